@@ -1,11 +1,23 @@
 """A caller's image, checked and made ready for the algorithms."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from superpixel_ros.images.encodings import Picture
+from superpixel_ros.images.encodings import Picture, decode
+from superpixel_ros.images.intensity import IntensityScale, to_8bit
+from superpixel_ros.images.masks import valid_pixels
 from superpixel_ros.images.pyramid import Pyramid
+from superpixel_ros.kernels.workshop import Workshop
+from superpixel_ros.options import Options
+
+
+class Decoded(NamedTuple):
+    picture: Picture
+    valid: np.ndarray | None  # uint8, 0 where a pixel is masked; None if none is
+    intensity: tuple[float, ...]
+    bytewise: np.ndarray  # the picture in 8 bits
 
 
 class Frame(NamedTuple):
@@ -30,6 +42,40 @@ class Frame(NamedTuple):
         rows, columns = (range(0, size, factor) for size in self.contours.shape)
         strongest = np.maximum.reduceat(np.maximum.reduceat(self.contours, rows), columns, axis=1)
         return np.ascontiguousarray(strongest)
+
+
+def decode_frame(
+    image: np.ndarray,
+    encoding: str | None,
+    mask: np.ndarray | None,
+    options: Options,
+    scale: IntensityScale,
+    intensity: tuple[float, ...] | None,
+) -> Decoded:
+    """Decode and mask an image. Its `intensity` is measured, unless a replay gives it."""
+    picture = decode(image, encoding)
+    stored = in_stored_units(options, picture.zero)
+    valid = valid_pixels(picture.pixels, mask, stored)
+    if intensity is None:
+        intensity = scale.measure(picture.pixels, valid, stored.intensity_range)
+    return Decoded(picture, valid, intensity, to_8bit(picture.pixels, intensity))
+
+
+def build_frame(
+    decoded: Decoded, contours: np.ndarray | None, options: Options, workshop: Workshop
+) -> Frame:
+    picture, valid, intensity, bytewise = decoded
+    pyramid = Pyramid(bytewise, picture.rgb, valid, options, workshop)
+    area = pyramid.height * pyramid.width if valid is None else int(np.count_nonzero(valid))
+    return Frame(picture, intensity, pyramid, area, contours)
+
+
+def in_stored_units(options: Options, zero: int) -> Options:
+    """Return the options with their pixel values as a `Picture` of this `zero` holds them."""
+    if not zero or (math.isnan(options.invalid_value) and not options.intensity_range):
+        return options
+    span = [end + zero for end in options.intensity_range]
+    return options.changed(invalid_value=options.invalid_value + zero, intensity_range=span)
 
 
 def checked_contours(contours: np.ndarray | None, shape: tuple[int, ...]) -> np.ndarray | None:

@@ -103,7 +103,13 @@ class Options:
         (), "Each fisheye lens as centre x / width, centre y / height, radius / height."
     )
     invalid_value: float = option(
-        math.nan, "Pixels of this value are masked, such as a depth camera's 0. NaN means none."
+        math.nan,
+        "Pixels of this value are masked. NaN masks only depth's 0 (16UC1); -1 keeps that too.",
+    )
+    yuv_range: str = option(
+        "limited",
+        "Luma of YUV frames: limited is 16 to 235; full, as from a Raspberry Pi, 0 to 255.",
+        choices=("limited", "full"),
     )
     intensity_range: tuple[float, ...] = option(
         (), "Low and high end of the scene, in the sensor's units. Empty follows the stream."

@@ -7,13 +7,10 @@ from typing import Any
 import numpy as np
 
 from superpixel_ros.budget import Budget, Costs, Step
-from superpixel_ros.frame import Frame, checked_contours
+from superpixel_ros.frame import Frame, build_frame, checked_contours, decode_frame
 from superpixel_ros.graph.tables import describe
 from superpixel_ros.images.camera import CameraModel
-from superpixel_ros.images.encodings import decode
-from superpixel_ros.images.intensity import IntensityScale, to_8bit
-from superpixel_ros.images.masks import valid_pixels
-from superpixel_ros.images.pyramid import Pyramid
+from superpixel_ros.images.intensity import IntensityScale
 from superpixel_ros.kernels.workshop import Workshop
 from superpixel_ros.options import Options, is_number
 from superpixel_ros.pipeline import label
@@ -140,17 +137,10 @@ class Segmenter:
         budget: Budget,
         scale: IntensityScale,
     ) -> Frame:
-        picture = decode(image, encoding)
-        pixels, (height, width) = picture.pixels, picture.pixels.shape[:2]
+        decoded = decode_frame(image, encoding, mask, options, scale, work and work.intensity)
+        pixels, valid = decoded.picture.pixels, decoded.valid
+        height, width = pixels.shape[:2]
         contours = checked_contours(contours, (height, width))
-        stored = in_stored_units(options, picture.zero)
-        valid = valid_pixels(pixels, mask, stored)
-        area = height * width if valid is None else int(np.count_nonzero(valid))
-        if work is None:
-            intensity = scale.measure(pixels, valid, stored.intensity_range)
-        else:
-            intensity = work.intensity
-        bytewise = to_8bit(pixels, intensity)
 
         kind = (pixels.shape, pixels.dtype, valid is None, options)
         if kind != self._costs_are_for:
@@ -162,21 +152,12 @@ class Segmenter:
         budget.done(Step(("decode",), 0))
 
         self._workshop.expect(height * width)
-        pyramid = Pyramid(bytewise, picture.rgb, valid, options, self._workshop)
-        frame = Frame(picture, intensity, pyramid, area, contours)
-        pyramid.level(unhurried_factor(frame, options))
+        frame = build_frame(decoded, contours, options, self._workshop)
+        frame.pyramid.level(unhurried_factor(frame, options))
         features = Step(("features",), 50_000 + 0.5 * height * width)
         budget.done(features)
         self._costs.pace = self._costs.usual_ns(features) / features.guess_ns
         return frame
-
-
-def in_stored_units(options: Options, zero: int) -> Options:
-    """Return the options with their pixel values as a `Picture` of this `zero` holds them."""
-    if not zero or (math.isnan(options.invalid_value) and not options.intensity_range):
-        return options
-    span = [end + zero for end in options.intensity_range]
-    return options.changed(invalid_value=options.invalid_value + zero, intensity_range=span)
 
 
 def timed(stopped_by: str, work: Work, budget: Budget) -> Stats:

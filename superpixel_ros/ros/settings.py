@@ -36,6 +36,12 @@ NODE_OPTIONS = {
             False,
             "Wait for each frame's camera_info and mask, instead of using the latest.",
         ),
+        Option(
+            "calibration",
+            "auto",
+            "raw uses K and D; rectified uses P and R. auto is rectified on topics image_rect*.",
+            choices=("auto", "raw", "rectified"),
+        ),
         Option("mask_file", "", "An image that is 0 where pixels are masked; scaled to the frame."),
         Option("overlay_graph", False, "Draw the graph on ~/overlay."),
     )
