@@ -76,10 +76,12 @@ def paired_frames(
     topics: CameraTopics,
     complain: Complain = lambda _record, _cause: None,
     recorded: Callable[[int], Recorded | None] = lambda _stamp: {},
+    calibration: str = "auto",
 ) -> Iterator[Frame]:
     """Yield the frames in the order of recording. Messages that cannot be used go to `complain`.
 
     `recorded` gives the `~/stats` of each frame in turn, from its stamp, to replay a run.
+    `calibration` is the node's parameter of that name.
     """
     infos = Companion(bag, topics.camera_info, "camera_info_stamp", CameraModel.from_camera_info)
     masks = Companion(bag, topics.mask, "mask_stamp", read_mask_message)
