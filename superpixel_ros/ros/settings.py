@@ -7,6 +7,7 @@ from typing import Any
 
 from superpixel_ros.options import OPTIONS, Option, Options
 from superpixel_ros.parameter_files import read_preset
+from superpixel_ros.topic_names import TRANSPORTS
 
 NODE_OPTIONS = {
     each.name: each
@@ -14,9 +15,10 @@ NODE_OPTIONS = {
         Option("preset", "", "A preset's name or YAML file. Other parameters win over it."),
         Option(
             "image_transport",
-            "raw",
-            "raw reads Image on image; compressed reads CompressedImage on image/compressed.",
-            choices=("raw", "compressed"),
+            "auto",
+            "auto reads image in the type that it has, and raw as Image. The others read "
+            "CompressedImage on image/compressed or image/compressedDepth.",
+            choices=("auto", "raw", *TRANSPORTS),
         ),
         Option(
             "input_reliability",
