@@ -4,7 +4,7 @@ import argparse
 import tempfile
 import time
 
-from superpixel_ros.kernels.jit import cache_folder
+from superpixel_ros.kernels.cache import cache_folder
 from superpixel_ros.segmenter import Segmenter
 
 
