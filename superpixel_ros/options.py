@@ -147,6 +147,22 @@ class Options:
     def __hash__(self) -> int:
         return hash((self.algorithm, self.n_segments, self.projection))  # It is taken every frame.
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Options.from_record, (self.to_record(),)  # which restores the one NaN
+
+    def to_record(self) -> dict[str, Any]:
+        """Return values that strict JSON can hold: null for NaN, and text for infinity."""
+        value = self.invalid_value
+        invalid = value if math.isfinite(value) else None if math.isnan(value) else str(value)
+        return {**vars(self), "invalid_value": invalid}
+
+    @staticmethod
+    def from_record(record: dict[str, Any]) -> "Options":
+        """Undo `to_record`. Options that an earlier release lacked take their defaults."""
+        if record.get("invalid_value") in ("inf", "-inf"):
+            record = {**record, "invalid_value": float(record["invalid_value"])}
+        return Options().changed(**record)
+
     def changed(self, **changes: Any) -> "Options":
         """Return a copy with these options changed, or raise a ValueError."""
         for name in sorted(changes.keys() - OPTIONS.keys()):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from superpixel_ros.algorithms.catalogue import ALGORITHMS
+from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.encodings import PIXEL_TYPES
 
 Keywords = dict[str, Any]
@@ -16,6 +17,7 @@ def sample_calls() -> Iterator[tuple[Keywords, Keywords]]:
     image = np.random.default_rng(0).integers(0, 256, (24, 48, 3), np.uint8)
     plain, masked = {"image": image}, {"image": image, "mask": image[..., 0] > 64}
     small = {"n_segments": 8, "downscale": 2}
+    yield small, {"image": image, "camera": CameraModel(50, 50, 24, 12, distortion=(0.1,))}
     for dtype in PIXEL_TYPES:
         yield small, {"image": image[..., 0].astype(dtype)}
     yield small, {"image": image.reshape(72, 48), "encoding": "nv24"}

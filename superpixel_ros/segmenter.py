@@ -1,6 +1,7 @@
 """The library's entry points."""
 
 import math
+import warnings
 from copy import copy
 from typing import Any
 
@@ -18,7 +19,7 @@ from superpixel_ros.planning import DELIVERY, MOTION, Plan, Replay, unhurried_fa
 from superpixel_ros.result import Result, Stats
 from superpixel_ros.samples import sample_calls
 from superpixel_ros.temporal.tracking import Past, Tracking
-from superpixel_ros.work import Work
+from superpixel_ros.work import VersionWarning, Work, version_note
 
 FRAME_KEYWORDS = ("camera", "stamp", "started_ns", "contours", "replay")
 
@@ -86,6 +87,8 @@ class Segmenter:
             raise ValueError(f"replay must be a result's stats.work or its JSON, got {replay!r}")
         if not isinstance(camera, CameraModel | None):
             raise ValueError("camera must be a CameraModel; see CameraModel.from_camera_info")
+        if work and not work.is_current:
+            warnings.warn(f"replay: {version_note(work.version)}", VersionWarning, stacklevel=2)
         options = work.options if work else self.options
 
         scale = copy(self._intensity)  # A frame that raises leaves the stream as it was.
@@ -137,7 +140,8 @@ class Segmenter:
         budget: Budget,
         scale: IntensityScale,
     ) -> Frame:
-        decoded = decode_frame(image, encoding, mask, options, scale, work and work.intensity)
+        recorded = work.intensity if work and work.is_current else None
+        decoded = decode_frame(image, encoding, mask, options, scale, recorded)
         pixels, valid = decoded.picture.pixels, decoded.valid
         height, width = pixels.shape[:2]
         contours = checked_contours(contours, (height, width))

@@ -1,11 +1,32 @@
 """The record of what shaped one frame's labels, from which the frame can be replayed."""
 
 import json
+import math
 from dataclasses import dataclass
 
 from superpixel_ros.options import Options
 
-FORMAT = 1
+FORMAT = 2  # of the JSON. Format 1 has no version, and writes NaN.
+LABELS_VERSION = 2  # rises whenever some frame and options give other labels than before
+
+
+class VersionWarning(UserWarning):
+    """A record was made by another version of the labels."""
+
+
+def version_note(version: int) -> str:
+    """Say what it means that stored results have this version, or "" if it is the present one."""
+    if version == LABELS_VERSION:
+        return ""
+    step = (
+        "make the golden bag or the recording again with this release"
+        if version < LABELS_VERSION
+        else "upgrade superpixel_ros"
+    )
+    return (
+        f"it was made with labels version {version} and this is version {LABELS_VERSION}, "
+        f"so labels may differ; for equal labels, {step}"
+    )
 
 
 @dataclass(frozen=True)
@@ -19,6 +40,7 @@ class Work:
     passes: tuple[int, ...]  # refinement passes at full size, at half size, and so on
     intensity: tuple[float, ...] = ()  # how deep pixels were mapped to 8 bits
     previous: int | None = None  # with `temporal`: a checksum of the state it started from
+    version: int = LABELS_VERSION
 
     def __post_init__(self) -> None:
         if self.algorithm not in ("plant", self.options.algorithm):
@@ -27,26 +49,38 @@ class Work:
             raise ValueError(f"passes {self.passes} do not fit downscale {self.downscale}")
         if not 0 <= self.steps < 2**63 or not all(0 <= each <= 64 for each in self.passes):
             raise ValueError(f"steps {self.steps} or passes {self.passes} are out of range")
+        if not all(map(math.isfinite, self.intensity)):
+            raise ValueError(f"intensity {self.intensity} is not finite")
+
+    @property
+    def is_current(self) -> bool:
+        """Whether this release gives the same labels, and reads `intensity` and `previous`."""
+        return self.version == LABELS_VERSION
 
     def to_json(self) -> str:
-        """Return one line of text, as `~/stats` carries it."""
-        return json.dumps({"format": FORMAT, **vars(self), "options": vars(self.options)})
+        """Return one line of strict JSON, as `~/stats` carries it."""
+        record = {"format": FORMAT, **vars(self), "options": self.options.to_record()}
+        return json.dumps(record, allow_nan=False)
 
     @classmethod
     def from_json(cls, text: str) -> "Work":
-        """Read what `to_json` wrote, or raise a ValueError."""
+        """Read what `to_json` wrote, in this or an earlier release, or raise a ValueError."""
         try:
             record = json.loads(text)
-            if record["format"] != FORMAT:
-                raise ValueError(f"it has format {record['format']}, and this is format {FORMAT}")
+            if record["format"] not in range(1, FORMAT + 1):
+                raise ValueError(
+                    f"its format version is {record['format']}, and this release reads up to "
+                    f"{FORMAT}; upgrade superpixel_ros"
+                )
             return cls(
-                Options().changed(**record["options"]),
+                Options.from_record(record["options"]),
                 record["algorithm"],
                 int(record["downscale"]),
                 int(record["steps"]),
                 tuple(map(int, record["passes"])),
                 tuple(map(float, record["intensity"])),
                 record["previous"],
+                int(record.get("version", 1)),
             )
-        except (KeyError, TypeError, ValueError) as error:
+        except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
             raise ValueError(f"replay is not a usable work record: {error}") from error

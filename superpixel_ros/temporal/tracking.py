@@ -66,7 +66,7 @@ class Tracking:
         self._last = last
         self._number = self._last.number + 1 if self._last else 0
         self.previous = self._last.checksum if self._last else None
-        if replay and replay.previous != self.previous:
+        if replay and replay.is_current and replay.previous != self.previous:
             raise ValueError(
                 "this frame started from the one before it; replay every frame in order on one "
                 "Segmenter, from one whose record has no `previous`"

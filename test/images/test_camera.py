@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from superpixel_ros import segment
-from superpixel_ros.images.camera import CameraModel
+from superpixel_ros.images.camera import CalibrationWarning, CameraModel
 
 K = np.array([[420.0, 0, 331], [0, 410, 236], [0, 0, 1]])
 DISTORTIONS = {
@@ -17,12 +17,14 @@ DISTORTIONS = {
 }
 
 
-def camera_info(model="plumb_bob", d=(), k=K, binning=(0, 0), roi=(0, 0, 0, 0)):
+def camera_info(model="plumb_bob", d=(), k=K, binning=(0, 0), roi=(0, 0, 0, 0), p=None, r=None):
     return SimpleNamespace(
         width=640,
         height=480,
         k=k.ravel(),
         d=d,
+        p=np.zeros(12) if p is None else np.c_[p, [-40, 0, 0]].ravel(),
+        r=(np.eye(3) if r is None else r).ravel(),
         distortion_model=model,
         binning_x=binning[0],
         binning_y=binning[1],
@@ -83,6 +85,9 @@ def test_a_fully_masked_frame_has_no_bearings():
     ("info", "cause"),
     [
         (camera_info("double_sphere", (0.1, 0.5)), "distortion model 'double_sphere'"),
+        (camera_info("ftheta", (0,) * 5), "distortion model 'ftheta'"),
+        (camera_info(k=np.eye(3)), "K is a placeholder"),
+        (camera_info(k=np.eye(3), d=(0.2,), p=K), "K is a placeholder"),
         (camera_info(d=(np.nan,) * 5), "finite"),
         (camera_info("equidistant", (0.1,) * 5), "5 coefficients"),
     ],
@@ -90,3 +95,54 @@ def test_a_fully_masked_frame_has_no_bearings():
 def test_a_camera_info_that_cannot_be_used_says_why(info, cause):
     with pytest.raises(ValueError, match=cause):
         CameraModel.from_camera_info(info)
+
+
+PIXELS = np.mgrid[5:640:70, 5:480:67].reshape(2, -1).T.astype(float)
+
+
+def rays_of(info, size=(640, 480), **keywords):
+    return CameraModel.from_camera_info(info, **keywords).bearings(*PIXELS.T, *size)
+
+
+def test_a_rectified_pixel_has_the_bearing_of_the_raw_pixel_that_it_shows():
+    d, r = DISTORTIONS["plumb_bob"], cv2.Rodrigues(np.array([0.02, -0.05, 0.01]))[0]
+    p = np.array([[380.0, 0, 310], [0, 380, 250], [0, 0, 1]])
+    raw, _ = cv2.initUndistortRectifyMap(K, np.array(d), r, p, (640, 480), cv2.CV_32FC2)
+    rays = rays_of(camera_info(d=d, p=p, r=r), rectified=True)
+    u, v = PIXELS.astype(int).T
+    np.testing.assert_allclose(projected(rays, "plumb_bob"), raw[v, u], atol=0.01)
+
+
+def test_without_distortion_either_matrix_stands_in_for_a_missing_other():
+    expected = rays_of(camera_info())
+    assert np.array_equal(rays_of(camera_info(k=np.eye(3), p=K)), expected)
+    assert np.array_equal(rays_of(camera_info(), rectified=True), expected)
+    with pytest.raises(ValueError, match="P is a placeholder"):
+        rays_of(camera_info(d=(0.2,)), rectified=True)
+
+
+@pytest.mark.parametrize("name", ["radtan", "Brown Conrady", "plumb bob", ""])
+def test_other_names_of_plumb_bob(name):
+    d = DISTORTIONS["plumb_bob"]
+    assert np.array_equal(rays_of(camera_info(name, d)), rays_of(camera_info(d=d)))
+
+
+def test_thin_prism_and_tilt_are_undone():
+    d = np.array((*DISTORTIONS["rational_polynomial"], 0.002, -0.001, 0.003, 0.001, 0.03, -0.02))
+    rays, still = rays_of(camera_info("rational_polynomial", d)).astype(float), np.zeros(3)
+    points = cv2.projectPoints(rays[:, None], still, still, K, d)[0]
+    np.testing.assert_allclose(points.reshape(-1, 2), PIXELS, atol=0.01)
+
+
+@pytest.mark.parametrize("size", [(640, 360), (480, 640), (1280, 1024)])
+def test_a_frame_of_another_aspect_has_no_bearings(size):
+    with pytest.warns(CalibrationWarning, match="640x480"):
+        assert np.isnan(rays_of(camera_info(), size)).all()
+
+
+@pytest.mark.parametrize(("model", "d"), [("plumb_bob", (-0.5, 0.06)), ("equidistant", (-0.4,))])
+def test_bearings_beyond_the_models_reach_are_nan(model, d):
+    with pytest.warns(CalibrationWarning, match="does not reach"):
+        rays = rays_of(camera_info(model, d))
+    radii = np.hypot(*((PIXELS - K[:2, 2]) / np.diag(K)[:2]).T)
+    assert np.isnan(rays[radii > 0.7]).all() and np.isfinite(rays[radii < 0.5]).all()
