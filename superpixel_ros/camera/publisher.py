@@ -11,9 +11,9 @@ from std_msgs.msg import Header
 
 from superpixel_ros.camera.sources import Shot
 from superpixel_ros.images.encodings import frame_size
-from superpixel_ros.launching.plan import beside
 from superpixel_ros.messages import image_fields
 from superpixel_ros.ros.conversion import image_message
+from superpixel_ros.topic_names import beside
 
 DEPTH = 10  # frames kept to be sent again
 SETTLE_S = 0.5  # a subscriber that has found one topic takes a moment to find the others
@@ -69,7 +69,7 @@ def shot_fields(shot: Shot) -> dict[str, Any]:
 
 
 def info_message(header: Header, shot: Shot) -> CameraInfo:
-    """Return the recorded calibration, or else an uncalibrated camera's, whose K is zero."""
+    """Return the shot's calibration, or else an uncalibrated camera's, whose K is zero."""
     if (info := shot.camera_info) is None:
         height, width = frame_size(shot.image, shot.encoding)
         return CameraInfo(header=header, height=height, width=width)

@@ -1,22 +1,26 @@
 """The options as command-line flags, over a preset and a parameter file."""
 
 import argparse
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from superpixel_ros.launching.plan import is_ros_name
 from superpixel_ros.options import OPTIONS, Option, Options
 from superpixel_ros.parameter_files import preset_names, read_parameter_file
 from superpixel_ros.ros.settings import refuse_misspelt, with_preset
 
 
 def add_option_flags(parser: argparse.ArgumentParser) -> None:
-    """Add `--preset`, `--params-file` and one flag per option."""
+    """Add `--preset`, `--params-file`, `--node` and one flag per option."""
     group = parser.add_argument_group(
         "options of the segmenter", "A flag wins over the parameter file, and that over the preset."
     )
     presets = ", ".join(preset_names())
     group.add_argument("--preset", metavar="NAME", help=f"One of {presets}, or a YAML file.")
     group.add_argument("--params-file", type=Path, metavar="YAML", help="A ROS 2 parameter file.")
+    with suppress(argparse.ArgumentError):  # A command may have a --node that does more.
+        group.add_argument("--node", type=node_name, help="Whose sections of those files apply.")
     for option in OPTIONS.values():
         unit = f" {option.unit}" if option.unit else ""
         default = "" if option.default == () else f" Default: {option.default}{unit}."
@@ -45,25 +49,40 @@ def flagged_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name, value in given.items() if value is not None}
 
 
-def filed_parameters(arguments: argparse.Namespace) -> dict[str, Any]:
-    """Return all that the preset and the parameter file set, the node's own parameters too."""
-    parameters = read_parameter_file(arguments.params_file) if arguments.params_file else {}
+def filed_parameters(arguments: argparse.Namespace, node: str = "") -> dict[str, Any]:
+    """Return all that the preset and the parameter file set, the node's own parameters too.
+
+    `node` is the full name whose sections apply. It defaults to the first `--node`.
+    """
+    flagged = arguments.node or ""
+    node = node or (flagged[0] if isinstance(flagged, list) else flagged)
+    parameters = read_parameter_file(arguments.params_file, node) if arguments.params_file else {}
     for name in parameters:
         refuse_misspelt(name)
-    return with_preset(parameters | ({"preset": arguments.preset} if arguments.preset else {}))
+    parameters |= {"preset": arguments.preset} if arguments.preset else {}
+    parameters = with_preset(parameters, node)
+    if parameters.get("preset") not in preset_names():
+        parameters.pop("preset", None)  # The demo's node would look for its own name in the file.
+    return parameters
 
 
-def chosen_options(arguments: argparse.Namespace) -> dict[str, Any]:
+def chosen_options(arguments: argparse.Namespace, node: str = "") -> dict[str, Any]:
     """Return the library options that the user chose, or raise a ValueError.
 
     A deadline in a file is meant for a live camera. Offline it would only make results depend on
     the machine, so it counts only as a flag.
     """
-    filed = filed_parameters(arguments)
+    filed = filed_parameters(arguments, node)
     options = {name: filed[name] for name in OPTIONS if name in filed and name != "budget_ms"}
     options |= flagged_options(arguments)
     checked = Options().changed(**options)
     return {name: getattr(checked, name) for name in options}
+
+
+def node_name(text: str) -> str:
+    if not is_ros_name(text.strip("/")):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a ROS name such as /front/superpixels")
+    return "/" + text.strip("/")
 
 
 def number(text: str) -> float:

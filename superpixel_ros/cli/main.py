@@ -5,11 +5,15 @@ import importlib
 import signal
 import sys
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import cv2
 
 from superpixel_ros.cli.flags import chosen_options
 from superpixel_ros.options import Options
+from superpixel_ros.parameter_files import NODE_NAME, parameters_of, read_sections, superpixel_nodes
+from superpixel_ros.user_paths import user_path
 
 # Each names a module of this package that has `add_arguments(parser)` and `run(arguments)`.
 COMMANDS = {
@@ -30,6 +34,24 @@ CURE_FOR_MISSING_MODULE = {
 }
 
 
+class StoreOnce(argparse.Action):
+    """Refuses a second file, topic or list, which would replace the first, and expands `~`.
+
+    A later number or choice wins, as scripts expect that add flags to their defaults.
+    """
+
+    given: Any = None
+
+    def __call__(self, _parser: Any, namespace: Any, values: Any, _flag: Any = None) -> None:
+        is_setting = self.choices or isinstance(values, int | float)
+        if not is_setting and self.given is not None and self.given != values:
+            raise argparse.ArgumentError(
+                self, f"given twice, as {self.given} and as {values}; give it once"
+            )
+        self.given = values
+        setattr(namespace, self.dest, user_path(values) if isinstance(values, Path) else values)
+
+
 def main(words: Sequence[str] | None = None) -> int:
     """Run the command line and return its exit status."""
     words = sys.argv[1:] if words is None else words
@@ -37,6 +59,8 @@ def main(words: Sequence[str] | None = None) -> int:
         arguments = parser_for(words).parse_args(words)
         options = chosen_options(arguments) if "threads" in arguments else {}
         cv2.setNumThreads(options.get("threads", Options.threads))
+        if "params_file" in arguments and arguments.params_file and not arguments.node:
+            mention_other_nodes(arguments.params_file)
         return arguments.run(arguments)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
@@ -58,9 +82,19 @@ def parser_for(words: Sequence[str]) -> argparse.ArgumentParser:
         subparser = subparsers.add_parser(name, help=summary, description=summary)
         if name in words[:1]:
             command = importlib.import_module(f"superpixel_ros.cli.{name}")
+            subparser.register("action", None, StoreOnce)  # for arguments that name no action
             command.add_arguments(subparser)
             subparser.set_defaults(run=command.run)
     return parser
+
+
+def mention_other_nodes(params_file: Path) -> None:
+    """Say which sections were passed over, for the user may have meant one of them."""
+    sections = read_sections(params_file)
+    others = [node for node in superpixel_nodes(sections) if node != f"/{NODE_NAME}"]
+    if others and parameters_of(f"/{NODE_NAME}", sections) is not None:
+        unused = f"{params_file}: what is only for {' or '.join(others)} is not used"
+        print(f"superpixels: {unused}; choose a node with --node", file=sys.stderr)
 
 
 def fail(reason: str) -> int:

@@ -6,16 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import yaml
-
 from superpixel_ros.options import Option
-from superpixel_ros.parameter_files import NODE_NAME, RosLoader, read_parameter_file
+from superpixel_ros.parameter_files import NODE_NAME, read_parameter_file
+from superpixel_ros.parameter_values import from_text
 from superpixel_ros.ros.settings import PARAMETERS, check_parameters, with_preset
-
-COMPRESSED = "/compressed"
+from superpixel_ros.topic_names import beside, without_transport
 
 WIRING = (
-    Option("image", "image", "The camera's topic. Ending in /compressed, it is CompressedImage."),
+    Option("image", "image", "The camera's topic, an Image or a CompressedImage."),
     Option("camera_info", "", "The calibration's topic. Default: camera_info beside the image."),
     Option("mask", "mask", "The mask's topic."),
     Option("namespace", "", "The node's namespace."),
@@ -32,6 +30,7 @@ class NodePlan:
     namespace: str
     remappings: dict[str, str]
     parameters: dict[str, Any]
+    image_transport: str  # as the node will have it, from its preset too
 
 
 def plan_node(given: Mapping[str, Any], preferred: Mapping[str, Any] | None = None) -> NodePlan:
@@ -41,24 +40,28 @@ def plan_node(given: Mapping[str, Any], preferred: Mapping[str, Any] | None = No
     """
     parameters = {name: checked(name, value) for name, value in given.items()}
     wiring = {each.name: parameters.pop(each.name, each.default) for each in WIRING}
-    namespace, image = wiring["namespace"].strip("/"), wiring["image"].removesuffix(COMPRESSED)
+    namespace, image = wiring["namespace"].strip("/"), wiring["image"]
     if namespace and not is_ros_name(namespace):
         raise ValueError(f"namespace must be a ROS name such as head/left, got {namespace!r}")
-    if image != wiring["image"]:
-        parameters["image_transport"] = "compressed"
+    for name in "image", "camera_info", "mask":
+        if name in given and wiring[name] and not is_topic_name(wiring[name]):
+            raise ValueError(f"{name} must be a topic such as /front/{name}, got {wiring[name]!r}")
     # launch_ros would only warn of a missing file, and ROS would pass over another node's section.
-    node = "/".join(filter(None, (namespace, NODE_NAME)))
-    filed = read_parameter_file(wiring["params_file"], f"/{node}") if wiring["params_file"] else {}
+    node = "/" + "/".join(filter(None, (namespace, NODE_NAME)))
+    filed = read_parameter_file(wiring["params_file"], node) if wiring["params_file"] else {}
     parameters = {**filed, **(preferred or {}), **parameters}
-    merged = with_preset(parameters)
+    merged = with_preset(parameters, node)
     check_parameters(merged)
+    if image != without_transport(image) and "image_transport" in merged:
+        # The topic is named in full, so the node must not add a transport to it.
+        parameters["image_transport"] = merged["image_transport"] = "auto"
     if any(value in ((), []) for value in parameters.values()):
         # Launch cannot pass an empty list, so the preset that it might clear is applied here.
         parameters = {name: value for name, value in merged.items() if value not in ((), [])}
         parameters.pop("preset", None)
     camera_info = wiring["camera_info"] or beside(image, "camera_info")
     remappings = {"image": image, "camera_info": camera_info, "mask": wiring["mask"]}
-    return NodePlan(namespace, remappings, parameters)
+    return NodePlan(namespace, remappings, parameters, merged.get("image_transport", "auto"))
 
 
 def checked(name: str, value: Any) -> Any:
@@ -66,6 +69,8 @@ def checked(name: str, value: Any) -> Any:
         similar = difflib.get_close_matches(str(name), NODE_ARGUMENTS, n=1)
         hint = f"; did you mean {similar[0]}?" if similar else ""
         raise ValueError(f"unknown setting {name}{hint}")
+    if isinstance(value, str) and "\0" in value:
+        raise ValueError(f"{name} holds a NUL character; remove it")
     return NODE_ARGUMENTS[name].checked(value)
 
 
@@ -74,20 +79,11 @@ def is_ros_name(name: str) -> bool:
     return bool(re.fullmatch(r"(/[A-Za-z_]\w*)+", f"/{name}", re.ASCII))
 
 
-def beside(topic: str, name: str) -> str:
-    """Return the topic of this name in the same namespace, where drivers put `camera_info`."""
-    namespace, slash, _ = topic.rpartition("/")
-    return namespace + slash + name
+def is_topic_name(name: str) -> bool:
+    """Tell whether a topic can be remapped to this name, which may hold `~` and `{node}`."""
+    return is_ros_name(re.sub(r"^~|\{\w+\}", "node", name).removeprefix("/"))
 
 
 def read_arguments(texts: Mapping[str, str], declared: Mapping[str, Option]) -> dict[str, Any]:
     """Return the declared arguments that are not empty, each in its own type."""
-    return {name: typed(texts[name], each) for name, each in declared.items() if texts.get(name)}
-
-
-def typed(text: str, argument: Option) -> Any:
-    try:
-        value = text if isinstance(argument.default, str) else yaml.load(text, RosLoader)
-    except yaml.YAMLError:
-        value = text
-    return argument.checked(value)
+    return {name: from_text(texts[name], declared[name]) for name in declared if texts.get(name)}

@@ -5,7 +5,9 @@ from typing import Any
 
 from superpixel_ros.launching.plan import NodePlan, plan_node
 from superpixel_ros.options import Option
-from superpixel_ros.parameter_files import mapping, preset_names, read_yaml
+from superpixel_ros.parameter_files import preset_names
+from superpixel_ros.user_paths import user_path
+from superpixel_ros.yaml_files import mapping, read_yaml
 
 RIG_ARGUMENTS = {"rig": Option("rig", "", "A YAML file that lists cameras, as config/rig.yaml.")}
 
@@ -18,7 +20,7 @@ def plan_rig(path: str | Path) -> list[NodePlan]:
         raise ValueError(f"{path} may hold cameras and defaults, but not {next(iter(rig))}")
     if not cameras or not isinstance(cameras, list):
         raise ValueError(f"{path} must list cameras, each beginning `- namespace: NAME`")
-    folder = Path(path).expanduser().absolute().parent
+    folder = user_path(path).absolute().parent
     plans: list[NodePlan] = []
     for number, camera in enumerate(cameras, 1):
         try:
@@ -34,7 +36,7 @@ def plan_rig(path: str | Path) -> list[NodePlan]:
 def anchored(camera: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Take the files that a camera names as relative to the rig file."""
     return camera | {
-        name: str(folder / Path(value).expanduser())
+        name: str(folder / user_path(value))
         for name in ("preset", "params_file", "mask_file")
         if isinstance(value := camera.get(name), str) and value not in ("", *preset_names())
     }

@@ -15,6 +15,7 @@ from rclpy.qos import QoSPolicyKind
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
 from superpixel_ros.options import Option
+from superpixel_ros.parameter_values import from_text
 from superpixel_ros.ros.settings import (
     FIXED_AT_START,
     PARAMETERS,
@@ -22,22 +23,30 @@ from superpixel_ros.ros.settings import (
     refuse_misspelt,
     with_preset,
 )
+from superpixel_ros.ros.throttle import one_line
 
 
 def declare_parameters(node: Node) -> dict[str, Any]:
     """Declare every parameter and return their values, or raise a ValueError."""
     # rclpy has no public way to see what was given before it is declared.
-    given = with_preset({name: each.value for name, each in node._parameter_overrides.items()})
+    explicit = {name: each.value for name, each in node._parameter_overrides.items()}
+    given = with_preset(explicit, node.get_fully_qualified_name())
     values = {
         name: option.checked(given.get(name, option.default)) for name, option in PARAMETERS.items()
     }
     for name, value in values.items():
         node.declare_parameter(name, value, descriptor(PARAMETERS[name]), ignore_override=True)
-        if value == ():  # rclpy takes an empty list for one of bytes.
-            node.set_parameters([Parameter(name, Parameter.Type.DOUBLE_ARRAY, [])])
+        if value == ():
+            node.set_parameters([as_parameter(name, value)])
     for name in sorted(given.keys() - PARAMETERS.keys()):
         adopt_other_parameter(node, name, given[name])
     return values
+
+
+def as_parameter(name: str, value: Any) -> Parameter:
+    if isinstance(value, tuple):  # rclpy would take an empty list for one of bytes.
+        return Parameter(name, Parameter.Type.DOUBLE_ARRAY, list(value))
+    return Parameter(name, value=value)
 
 
 def adopt_other_parameter(node: Node, name: str, value: Any) -> None:
@@ -68,13 +77,19 @@ def descriptor(option: Option) -> ParameterDescriptor:
 
 
 def on_change(node: Node, apply: Callable[[dict[str, Any]], None]) -> None:
-    """Call `apply` with changed values. A ValueError refuses them, and gives the reason."""
+    """Call `apply` with changed values. Any exception refuses them, and gives the reason."""
 
     def consider(parameters: list[Parameter]) -> SetParametersResult:
         try:
-            apply({each.name: checked(each) for each in parameters if each.name in PARAMETERS})
-        except ValueError as error:
-            return SetParametersResult(successful=False, reason=str(error))
+            values = {each.name: checked(each) for each in parameters if each.name in PARAMETERS}
+            apply(values)
+        except Exception as error:  # rclpy would let it end the node.
+            return SetParametersResult(successful=False, reason=one_line(error))
+        # rclpy stores what is in this list, and Humble has no other way to correct a type.
+        parameters[:] = [
+            as_parameter(each.name, values[each.name]) if each.name in values else each
+            for each in parameters
+        ]
         return SetParametersResult(successful=True)
 
     node.add_on_set_parameters_callback(consider)
@@ -83,7 +98,8 @@ def on_change(node: Node, apply: Callable[[dict[str, Any]], None]) -> None:
 def checked(parameter: Parameter) -> Any:
     if parameter.value is None:
         raise ValueError(f"{parameter.name} cannot be unset")
-    return PARAMETERS[parameter.name].checked(parameter.value)
+    # `ros2 param set` and `load` send nan and 1e-06 as text, and a list with them as one text.
+    return from_text(parameter.value, PARAMETERS[parameter.name])
 
 
 def qos_overrides(node: Node, topic: str, entity: str) -> QoSOverridingOptions:

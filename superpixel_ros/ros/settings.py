@@ -88,12 +88,12 @@ def library_options(parameters: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def with_preset(explicit: Mapping[str, Any]) -> dict[str, Any]:
+def with_preset(explicit: Mapping[str, Any], node: str = "") -> dict[str, Any]:
     """Add the values of the `preset` that these parameters name, if any, beneath them."""
     preset = NODE_OPTIONS["preset"].checked(explicit.get("preset", ""))
     if not preset:
         return dict(explicit)
-    values = read_preset(preset)
+    values = read_preset(preset, node)
     try:
         Options().changed(**library_options(values))
     except ValueError as error:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from superpixel_ros.cli.flags import add_option_flags, chosen_options
-from superpixel_ros.cli.main import COMMANDS, main
+from superpixel_ros.cli.main import COMMANDS, main, parser_for
 from superpixel_ros.parameter_files import read_preset
 
 ROOT = Path(__file__).parents[2]
@@ -61,6 +61,58 @@ def test_a_parameter_file_may_set_other_nodes_parameters_but_not_misspell_ours(t
     file.write_text("/**: {ros__parameters: {n_segment: 7}}")
     with pytest.raises(ValueError, match="did you mean n_segments"):
         options("--params-file", file)
+
+
+@pytest.fixture
+def two_cameras(tmp_path):
+    (tmp_path / "robot.yaml").write_text("""
+    /**: {ros__parameters: {n_segments: 1}}
+    /front/superpixels: {ros__parameters: {n_segments: 2}}
+    /rear/**: {ros__parameters: {n_segments: 3}}
+    """)
+    return str(tmp_path / "robot.yaml")
+
+
+@pytest.mark.parametrize("command", ["bag in", "image in -o out", "evaluate in", "demo"])
+@pytest.mark.parametrize("flag", ["--params-file", "--preset"])
+def test_every_command_takes_the_named_nodes_sections(two_cameras, command, flag):
+    for node, expected in ([], 1), (["--node=front/superpixels"], 2), (["--node=/rear/x"], 3):
+        words = [*command.split(), flag, two_cameras, *node]
+        assert chosen_options(parser_for(words).parse_args(words)) == {"n_segments": expected}
+
+
+def test_a_section_that_was_passed_over_is_mentioned(two_cameras, capsys):
+    main(["evaluate", "absent", "--params-file", two_cameras])
+    assert "only for /front/superpixels is not used" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "camera in --topic a --topic b",
+        "image in -o a --output b",
+        "image in -o a --mask-file a --mask-file b",
+        "evaluate in --params-file a --params-file b",
+        "evaluate in --image-circles 1 1 1 --image-circles 2 2 2",
+    ],
+)
+def test_a_second_file_topic_or_list_is_refused(words, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(words.split())
+    assert "given twice" in capsys.readouterr().err
+
+
+def test_a_later_number_wins_and_a_file_may_be_repeated():
+    words = ["evaluate", "in", "--n-segments=1", "--n-segments=2", *["--preset=soccer"] * 2]
+    assert chosen_options(parser_for(words).parse_args(words))["n_segments"] == 2
+
+
+@pytest.mark.parametrize("command", ["camera", "evaluate", "bag", "demo"])
+@pytest.mark.parametrize(("path", "cause"), [("~no_such_user/a", "user's home"), ("a\0", "NUL")])
+def test_an_impossible_path_costs_one_line(command, path, cause, capsys):
+    assert main([command, path]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
 
 
 @pytest.mark.parametrize("command", COMMANDS)

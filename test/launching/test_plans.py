@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from superpixel_ros.bags.reader import Bag
 from superpixel_ros.launching.plan import NODE_ARGUMENTS, WIRING, plan_node, read_arguments
 from superpixel_ros.launching.replay import plan_replay
 from superpixel_ros.launching.rig import plan_rig
@@ -54,7 +55,7 @@ def test_a_launch_file_sets_no_parameter_itself_and_imports_only_what_exists(pat
 
 def test_planning_needs_no_numba_since_ros2_launch_runs_outside_the_venv():
     modules = ("launching.rig", "launching.replay", "ros.transport")
-    code = "import sys; sys.modules['numba'] = None; "
+    code = "import sys; sys.modules.update(numba=None, rosbags=None, mcap=None); "
     code += "; ".join(f"import superpixel_ros.{module}" for module in modules)
     done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
@@ -79,18 +80,26 @@ def test_a_bad_argument_is_refused_by_name(text):
 
 
 @pytest.mark.parametrize(
-    ("given", "topics", "transport"),
+    ("image", "camera_info"),
     [
-        ("/cam/image_raw", ["/cam/image_raw", "/cam/camera_info", "mask"], None),
-        ("left/rgb/compressed", ["left/rgb", "left/camera_info", "mask"], "compressed"),
-        ("/rgb", ["/rgb", "/camera_info", "mask"], None),
-        ("rgb", ["rgb", "camera_info", "mask"], None),
+        ("/cam/image_raw", "/cam/camera_info"),
+        ("left/rgb/compressed", "left/camera_info"),
+        ("/depth/image/compressedDepth", "/depth/camera_info"),
+        ("/rgb", "/camera_info"),
+        ("~/rgb", "~/camera_info"),
+        ("rgb", "camera_info"),
     ],
 )
-def test_the_image_topic_implies_its_camera_info_and_its_transport(given, topics, transport):
-    plan = plan_node({"image": given})
-    assert plan.remappings == dict(zip(("image", "camera_info", "mask"), topics, strict=True))
-    assert plan.parameters.get("image_transport") == transport
+def test_the_image_topic_is_passed_as_given_and_implies_its_camera_info(image, camera_info):
+    plan = plan_node({"image": image})
+    assert plan.remappings == {"image": image, "camera_info": camera_info, "mask": "mask"}
+    assert plan.parameters == {}
+
+
+@pytest.mark.parametrize("transport", ["raw", "compressed"])
+def test_a_topic_that_names_its_transport_wins_over_the_parameter(transport):
+    plan = plan_node({"image": "/rgb/compressed", "image_transport": transport})
+    assert plan.parameters == {"image_transport": "auto"}
 
 
 def test_an_argument_wins_over_a_parameter_file_that_knows_no_namespace(tmp_path):
@@ -116,6 +125,9 @@ def test_each_namespace_takes_its_own_section_of_a_shared_parameter_file(tmp_pat
     ("given", "cause"),
     [
         ({"params_file": "absent.yaml"}, "cannot read absent.yaml"),
+        ({"params_file": "~no_such_user/a.yaml"}, "no user's home"),
+        ({"mask_file": "a\0.png"}, "NUL"),
+        ({"image": "/left eye"}, "image must be a topic"),
         ({"preset": "socer"}, "preset must be one of"),
         ({"namespace": "left eye"}, "namespace must be a ROS name"),
         ({"preset": "panorama", "algorithm": "ssce"}, "ssce needs projection planar"),
@@ -156,6 +168,10 @@ def test_a_rig_gives_each_camera_its_own_settings_and_finds_files_beside_itself(
     [
         ("", "must list cameras"),
         ("cameras: {left: {}}", "must list cameras"),
+        ("cameras:\n- namespace: a\n  namespace: b", "line 3 gives namespace a second time"),
+        ("cameras: [{namespace: a}]\ncameras: [{namespace: b}]", "line 2 gives cameras"),
+        ("cameras: [{namespace: a}]\n---\ncameras: [{namespace: b}]", "several documents"),
+        ("cameras: [{namespace: a, mask_file: ~no_such_user/a.png}]", "camera 1: cannot find"),
         ("camera: []", "but not camera"),
         ("cameras: [left]", "camera 1: it must hold"),
         ("cameras: [{image: /rgb}]", "camera 1: it needs a namespace"),
@@ -186,7 +202,7 @@ def test_a_replay_plays_only_what_was_asked_for_and_the_inputs_reliably(tmp_path
     inputs = ["/cam/rgb/compressed", "/cam/camera_info", "/cam/mask"]
     assert plan.player[:4] == ["ros2", "bag", "play", str(bag)]
     assert plan.player[-5:] == ["--topics", *inputs, "/tf"]
-    assert plan.node.remappings["image"] == "/cam/rgb"
+    assert plan.node.remappings["image"] == "/cam/rgb/compressed"
     qos_file = Path(plan.player[plan.player.index("--qos-profile-overrides-path") + 1])
     qos = yaml.safe_load(qos_file.read_text())
     assert [qos[topic]["reliability"] for topic in inputs] == ["reliable"] * 3
@@ -199,3 +215,35 @@ def test_a_replay_plays_only_what_was_asked_for_and_the_inputs_reliably(tmp_path
 def test_a_replay_without_its_bag_or_topic_is_refused(tmp_path, given, cause):
     with pytest.raises(ValueError, match=cause):
         plan_replay(given, tmp_path)
+
+
+RELEASED = ROOT / "test/released/d291e76/recorded"
+BAGS = ["sqlite3", "sqlite3/sq_0.db3", "mcap_chunk_zstd", "mcap_chunk_zstd/chunkz_0.mcap"]
+
+
+@pytest.mark.parametrize("bag", [*BAGS, "split_zstd_mcap"])
+def test_a_replay_refuses_a_topic_that_the_bag_lacks_and_lists_its_topics(tmp_path, bag):
+    with Bag(RELEASED / bag) as opened:
+        types = {name: each.type.rpartition("/")[2] for name, each in opened.topics.items()}
+    image = next(name for name in types if name.startswith("/camera") and "Image" in types[name])
+    given = {"bag": str(RELEASED / bag), "image": image}
+    assert image in plan_replay(given, tmp_path).player
+    for name in "image", "camera_info", "mask", "topics":
+        with pytest.raises(ValueError, match="has no messages on /absent") as refusal:
+            plan_replay(given | {name: "absent"}, tmp_path)
+        assert all(f"{topic} ({kind})" in str(refusal.value) for topic, kind in types.items())
+    with pytest.raises(ValueError, match="no image topic"):
+        plan_replay(given | {"image": "/camera/camera_info"}, tmp_path)
+
+
+def test_a_cut_recording_is_left_to_the_player_and_a_ros_1_bag_is_refused(tmp_path):
+    (tmp_path / "cut.mcap").write_bytes((RELEASED / BAGS[-1]).read_bytes()[:-50])
+    assert plan_replay({"bag": str(tmp_path / "cut.mcap"), "image": "/rgb"}, tmp_path).player
+    with pytest.raises(ValueError, match="ROS 1"):
+        plan_replay({"bag": written(tmp_path / "old.bag", ""), "image": "/rgb"}, tmp_path)
+
+
+def test_a_replay_plays_the_topic_that_a_presets_transport_implies(tmp_path):
+    preset = written(tmp_path / "mine.yaml", "image_transport: compressed")
+    plan = plan_replay({"bag": str(tmp_path), "image": "/rgb", "preset": preset}, tmp_path)
+    assert "/rgb/compressed" in plan.player and plan.node.remappings["image"] == "/rgb"
