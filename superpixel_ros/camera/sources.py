@@ -26,7 +26,7 @@ class Shot(NamedTuple):
     image: np.ndarray
     encoding: str
     gap: float = 1 / USUAL_RATE  # seconds after the frame before it
-    header: Any = None  # This and the rest come only from bags.
+    header: Any = None  # This and the mask come only from bags.
     camera_info: Any = None
     mask: np.ndarray | None = None  # 0 or 1; in every shot of a bag that has masks
 

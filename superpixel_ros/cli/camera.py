@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from superpixel_ros.camera.calibration import calibrated, read_calibration
 from superpixel_ros.camera.pacing import paced
 from superpixel_ros.camera.sources import Shot, scene_shots, source_shots
 from superpixel_ros.cli.flags import count, positive
@@ -32,6 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--restamp", action="store_true", help="Stamp a bag's frames with the present time.")
     add("--frame-id", default="camera", help="For frames not from a bag. Default: camera.")
+    add(
+        "--calibration-file",
+        metavar="YAML",
+        help="Publish this file of camera_calibration's as camera_info. A file:// URL will do.",
+    )
     add("--ros-args", nargs=argparse.REMAINDER, default=[], help="Such as: -r image:=/cam/rgb")
 
 
@@ -59,14 +65,19 @@ def chosen_shots(arguments: argparse.Namespace, loop: bool) -> Iterator[Shot]:
     if arguments.source and arguments.scene:
         raise ValueError("give a source or a --scene, not both")
     if arguments.source:
-        return source_shots(arguments.source.expanduser(), loop, arguments.size, arguments.topic)
+        return source_shots(arguments.source, loop, arguments.size, arguments.topic)
     if arguments.topic:
         raise ValueError("--topic names a bag's topic; to rename ours: --ros-args -r image:=NAME")
     return scene_shots(arguments.scene or "soccer", arguments.size, arguments.rate)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    info = read_calibration(arguments.calibration_file) if arguments.calibration_file else None
+    if info and not arguments.size and (not arguments.source or arguments.source.is_char_device()):
+        arguments.size = info.frame_size
     shots = chosen_shots(arguments, arguments.loop)
+    if info:
+        shots = calibrated(shots, info)
     first = next(shots)  # A bad source is refused before ROS starts.
     with suppress(KeyboardInterrupt), ros_session(arguments.ros_args):
         from superpixel_ros.camera.publisher import Camera

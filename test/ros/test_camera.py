@@ -51,6 +51,17 @@ def test_a_scene_plays_until_a_signal_ends_it_quietly(session, number):
     assert np.array_equal(read_frame(images[0])[0], SCENES["thermal"](80, 60).draw(0))
 
 
+def test_a_calibration_file_is_published_and_sets_the_size_of_a_scene(session, tmp_path):
+    k = [70.0, 0, 40, 0, 71, 30, 0, 0, 1]
+    text = f"{{image_width: 80, image_height: 60, camera_matrix: {{data: {k}}}}}"
+    (tmp_path / "ost.yaml").write_text(text)
+    images, infos = session.collect("image", Image), session.collect("camera_info", CameraInfo)
+    session.start([*CAMERA, "--calibration-file", tmp_path / "ost.yaml"])
+    session.wait_for(lambda: images and infos)
+    assert (images[0].width, images[0].height) == (infos[0].width, infos[0].height) == (80, 60)
+    assert list(infos[0].k) == k
+
+
 def test_a_bad_topic_name_costs_one_line(session):
     camera = session.start([*CAMERA, "--ros-args", "-r", "image:=no good"])
     assert camera.popen.wait(60) == 1
