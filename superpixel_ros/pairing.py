@@ -1,58 +1,119 @@
 """Which camera info and which mask belong to a frame. One rule for the node and for bags."""
 
 from collections import deque
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 Value = TypeVar("Value")
+
+SKEW_NS = 10**9  # Stamps this close are of one clock, whichever message arrived first.
+FAR_NS = 3600 * 10**9  # No queue holds a message this long, so these are of two clocks.
+NOW = 2**63  # the `count` of a frame that arrived after every value
 
 
 class Latest(Generic[Value]):
     """The live rule: a frame takes the last value that arrived, and waits for none."""
 
     def __init__(self) -> None:
+        self.count = 0
         self._value: Value | None = None
 
     def add(self, stamp: int, value: Value | None) -> None:
+        self.count += 1
         self._value = value
 
-    def is_settled(self, stamp: int) -> bool:
+    def is_settled(self, stamp: int, count: int = NOW) -> bool:
         return True
 
-    def take(self, stamp: int) -> Value | None:
+    def take(self, stamp: int, count: int = NOW) -> Value | None:
         return self._value
+
+
+@dataclass
+class Entry(Generic[Value]):
+    """One value of a topic."""
+
+    stamp: int
+    number: int  # of values that arrived before it
+    value: Value | None
 
 
 class ByStamp(Generic[Value]):
     """The replay rule: a frame takes the value of its own stamp, or else the newest earlier one.
 
-    Frames that repeat a stamp take the values of that stamp in turn.
+    Frames that repeat a stamp take the values of that stamp in turn. Where the stamps are of two
+    clocks, the live rule decides. So note `count` when a frame arrives, and pass it with its stamp.
+
+    A calibration describes the camera, not one picture. It therefore also serves the frames just
+    before it, and a smaller gap between stamps is taken for another clock.
     """
 
-    def __init__(self, capacity: int = 1000) -> None:
-        self._waiting: deque[tuple[int, Value | None]] = deque(maxlen=capacity)
-        self._current: list[tuple[int, Value | None]] = []
+    def __init__(self, is_calibration: bool = False, capacity: int = 1000) -> None:
+        self.count = 0  # of values so far
+        self._is_calibration = is_calibration
+        self._waiting: deque[Entry[Value]] = deque(maxlen=capacity)
+        self._current: list[Entry[Value]] = []
+        self._clock_is_ahead = False
+        self._last_stamp = 0  # of a frame
 
     def add(self, stamp: int, value: Value | None) -> None:
         """Add a topic's next value, in the order of publication."""
-        self._waiting.append((stamp, value))
+        self._waiting.append(Entry(stamp, self.count, value))
+        self.count += 1
 
-    def is_settled(self, stamp: int) -> bool:
+    def is_settled(self, stamp: int, count: int = NOW) -> bool:
         """Tell whether values yet to come can no longer change what this frame takes."""
-        return any(other >= stamp for other, _ in self._waiting)
+        return any(
+            each.stamp >= stamp or (each.number >= count and are_far(each.stamp, stamp))
+            for each in self._waiting
+        )
 
-    def take(self, stamp: int) -> Value | None:
+    def take(self, stamp: int, count: int = NOW) -> Value | None:
         """Return the value for the next frame, and forget those that came before that value."""
-        stamps = [other for other, _ in self._waiting]
-        if stamp in stamps:
-            self._advance(stamps.index(stamp))
-        else:
-            earlier = [(other, place) for place, other in enumerate(stamps) if other < stamp]
-            held = [(other, -1) for other, _ in self._current if other <= stamp]
-            if not earlier + held:
-                return None
-            self._advance(max(earlier + held)[1])
-        return self._current[0][1]
+        is_stray = stamp == 0 and self._last_stamp != 0  # Later frames pair by their stamps again.
+        self._last_stamp = stamp
+        chosen = self._choose(stamp, count)
+        if chosen is None:
+            return None
+        if chosen.stamp == stamp or not is_stray:
+            self._clock_is_ahead = chosen.stamp > stamp + SKEW_NS or (
+                self._clock_is_ahead and chosen.stamp != stamp
+            )
+            while self._waiting and self._waiting[0].number <= chosen.number:
+                self._current = [self._waiting.popleft()]
+        return chosen.value
 
-    def _advance(self, place: int) -> None:
-        for _ in range(place + 1):
-            self._current = [self._waiting.popleft()]
+    def _choose(self, stamp: int, count: int) -> Entry[Value] | None:
+        known = [*self._current, *self._waiting]
+        if not known:
+            return None
+        live = next((each for each in reversed(known) if each.number < count), known[0])
+        if self._is_calibration and stamp == live.stamp == 0:
+            return live
+        if own := next((each for each in self._waiting if each.stamp == stamp), None):
+            return own
+        earlier = [each for each in known if self._precedes(each, stamp, count)]
+        newest = max(reversed(earlier), key=lambda each: each.stamp, default=None)
+        if newest and newest.stamp == stamp:
+            return newest
+        is_recent = newest and stamp - newest.stamp <= SKEW_NS
+        if self._clock_is_ahead or (are_far(live.stamp, stamp) and not is_recent):
+            return live
+        if newest or not self._is_calibration:
+            return newest
+        if known[0].stamp <= stamp + SKEW_NS:
+            return known[0]
+        return live if live.number < count else None
+
+    def _precedes(self, entry: Entry[Value], stamp: int, count: int) -> bool:
+        """Tell whether a value is older than a frame, and not just stamped by an earlier clock."""
+        if entry.stamp > stamp or entry.number < count:
+            return entry.stamp <= stamp
+        if self._is_calibration:
+            return stamp - entry.stamp <= SKEW_NS
+        return not are_far(entry.stamp, stamp)
+
+
+def are_far(stamp: int, other: int) -> bool:
+    """Tell whether two stamps cannot be compared. A stamp of 0 is one that was never set."""
+    return abs(stamp - other) > (FAR_NS if stamp and other else SKEW_NS)

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.stream import read_mask_message
 from superpixel_ros.messages import read_stamp
 from superpixel_ros.pairing import ByStamp
+from superpixel_ros.topic_names import is_rectified
 
 # How far reading runs ahead of a frame, for a camera info or mask that was recorded after it.
 PATIENCE_NS = 1_000_000_000
@@ -43,26 +45,42 @@ class Frame(NamedTuple):
 class Companion:
     """A topic whose messages go with frames."""
 
-    def __init__(self, bag: Bag, topic: str, key: str, interpret: Callable[[Any], Any]) -> None:
+    def __init__(
+        self,
+        bag: Bag,
+        topic: str,
+        key: str,
+        interpret: Callable[[Any], Any],
+        is_calibration: bool = False,
+    ) -> None:
         self._key = key  # under which `~/stats` gives the stamp of the message that was used
-        self._interpret = interpret
+        self._interpret, self._is_calibration = interpret, is_calibration
         self._unread = bag.topics[topic].messages if topic else 0
-        self._values: ByStamp[tuple[Any, Any]] = ByStamp()
+        self._values: ByStamp[tuple[Any, Any]] = ByStamp(is_calibration)
+        self._counts: deque[int] = deque()  # of messages before each frame that waits
 
     def add(self, record: Record) -> None:
         self._unread -= 1
         message = record.message()
-        self._values.add(read_stamp(message), (message, self._interpret(message)))
+        try:
+            self._values.add(read_stamp(message), (message, self._interpret(message)))
+        except ValueError:
+            if self._is_calibration:  # The camera has changed, so the last one no longer holds.
+                self._values.add(read_stamp(message), (message, None))
+            raise
+
+    def expect_frame(self) -> None:
+        self._counts.append(self._values.count)
 
     def is_settled(self, frame: Frame) -> bool:
         if self._unread <= 0 or (stamp := self._stamp_for(frame)) is None:
             return True
-        return self._values.is_settled(stamp)
+        return self._values.is_settled(stamp, self._counts[0])
 
     def take(self, frame: Frame) -> tuple[Any, Any]:
-        """Return the frame's message and its meaning."""
-        stamp = self._stamp_for(frame)
-        return (None if stamp is None else self._values.take(stamp)) or (None, None)
+        """Return the message of the frame that has waited longest, and its meaning."""
+        stamp, count = self._stamp_for(frame), self._counts.popleft()
+        return (None if stamp is None else self._values.take(stamp, count)) or (None, None)
 
     def _stamp_for(self, frame: Frame) -> int | None:
         if frame.recorded is None:
@@ -83,7 +101,11 @@ def paired_frames(
     `recorded` gives the `~/stats` of each frame in turn, from its stamp, to replay a run.
     `calibration` is the node's parameter of that name.
     """
-    infos = Companion(bag, topics.camera_info, "camera_info_stamp", CameraModel.from_camera_info)
+    rectified = is_rectified(topics.image, calibration)
+    read_camera = partial(CameraModel.from_camera_info, rectified=rectified)
+    infos = Companion(
+        bag, topics.camera_info, "camera_info_stamp", read_camera, is_calibration=True
+    )
     masks = Companion(bag, topics.mask, "mask_stamp", read_mask_message)
     waiting: deque[Frame] = deque()
 
@@ -104,10 +126,14 @@ def paired_frames(
             if record.topic == topics.image:
                 image = record.message()
                 waiting.append(Frame(record, image, recorded(read_stamp(image))))
+                infos.expect_frame()
+                masks.expect_frame()
             else:
                 (masks if record.topic == topics.mask else infos).add(record)
         except ValueError as error:
             complain(record, str(error))
+            if record.is_zeroed:
+                bag.note(f"{bag.path} has a damaged message on {record.topic}")
         while waiting and oldest_is_due(record.time):
             yield take_oldest()
     while waiting:

@@ -1,8 +1,9 @@
-"""Which files make up a bag. Needs none of the bag libraries."""
+"""Which files make up a bag. Imports without numba and the bag libraries."""
 
 from pathlib import Path
+from typing import Any
 
-from superpixel_ros.images.files import natural_order
+from superpixel_ros.file_order import natural_order
 from superpixel_ros.parameter_files import read_yaml
 
 METADATA = "metadata.yaml"
@@ -27,9 +28,7 @@ def storage_files(bag: Path) -> list[Path]:
     if not bag.is_dir() and bag.name != METADATA:
         return [bag]
     folder = bag if bag.is_dir() else bag.parent
-    # A recorder that was killed leaves no metadata, or an empty file.
-    metadata = read_yaml(folder / METADATA) if (folder / METADATA).exists() else {}
-    if metadata:
+    if metadata := read_metadata(bag):
         try:
             names = metadata["rosbag2_bagfile_information"]["relative_file_paths"]
             return [folder / Path(name).name for name in names]
@@ -38,4 +37,22 @@ def storage_files(bag: Path) -> list[Path]:
     files = [file for file in folder.iterdir() if file.is_file() and is_storage(file)]
     if not files:
         raise ValueError(f"{folder} is not a bag: it holds no {', '.join(SUFFIXES)} file")
-    return sorted(files, key=natural_order)
+    # `ros2 bag play` leaves what it unpacks, and `rosbag reindex` what it started from.
+    copies = {file.with_suffix("") for file in files if file.suffix.lower() == ".zstd"}
+    copies |= {file.with_suffix(".orig.bag") for file in files if file.suffix == ".bag"}
+    return sorted(set(files) - copies, key=natural_order)
+
+
+def recorded_counts(bag: Path) -> dict[str, int]:
+    """Return the number of messages on each topic by the bag's metadata; empty if it has none."""
+    try:
+        topics = read_metadata(bag)["rosbag2_bagfile_information"]["topics_with_message_count"]
+        return {each["topic_metadata"]["name"]: int(each["message_count"]) for each in topics}
+    except (KeyError, TypeError):
+        return {}
+
+
+def read_metadata(bag: Path) -> dict[Any, Any]:
+    """A bare file has none, and a recorder that was killed leaves none, or an empty file."""
+    file = bag / METADATA if bag.is_dir() else bag
+    return read_yaml(file) if file.name == METADATA and file.exists() else {}

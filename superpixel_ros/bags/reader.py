@@ -1,19 +1,23 @@
 """Read any bag, whole or damaged, as a stream of records."""
 
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import zstandard
 
-from superpixel_ros.bags.paths import storage_files
-from superpixel_ros.bags.records import ZSTD_START, Record, Topic
+from superpixel_ros.bags.paths import METADATA, recorded_counts, storage_files
+from superpixel_ros.bags.records import Record, Topic
 from superpixel_ros.bags.storage import mcap_file, ros1_file, sqlite_file
+from superpixel_ros.bags.storage.chunks import surviving
+from superpixel_ros.bags.unpacking import ZSTD_START, RefusedError, Report, unpack_file, zstd_head
 
 FORMATS = (mcap_file, sqlite_file, ros1_file)
+HEAD_BYTES = 2**18  # hold the first block of a zstd file
 
 
 class Part(NamedTuple):
@@ -22,7 +26,7 @@ class Part(NamedTuple):
     source: Path
     path: Path  # the source, or its decompressed copy
     storage: ModuleType
-    topics: Collection[str]
+    topics: dict[str, Topic]
     is_indexed: bool
 
 
@@ -37,9 +41,11 @@ class Bag:
         self.topics: dict[str, Topic] = {}
         self.damage: list[str] = []
         self._parts: list[Part] = []
+        self._failed: set[Path] = set()
         with ExitStack() as self._scratch:
             for file in storage_files(self.path):
                 self._add(file)
+            self._check_metadata()
             if self.damage and not self.topics:
                 raise ValueError(f"{self.damage[0]}, and no message can be read")
             self._scratch = self._scratch.pop_all()
@@ -53,48 +59,74 @@ class Bag:
     def records(self, topics: Collection[str]) -> Iterator[Record]:
         """Yield these topics' messages in the order of recording. Each call reads for itself."""
         for part in self._parts:
-            if not any(topic in part.topics for topic in topics):
+            left = sum(of.messages for name, of in part.topics.items() if name in topics)
+            if not left:
                 continue
+            report = partial(self._note_error, part.source)
             if part.is_indexed:
-                records = part.storage.read_indexed(part.path, topics)
+                records = part.storage.read_indexed(part.path, topics, report)
             else:
-                records = (each for each in part.storage.scan(part.path) if each.topic in topics)
-            yield from self._until_damage(records, part.source)
+                records = part.storage.scan(part.path, report)
+            for record in surviving(records, report):
+                if record.topic in topics:
+                    left -= 1
+                    yield record
+            if left > 0 and part.source not in self._failed:
+                report(ValueError("the index lists more messages"))
 
     def _add(self, source: Path) -> None:
         if not source.exists():
             self.note(f"{source} is missing")
             return
-        path = self._decompressed(source) if starts_with(source, ZSTD_START) else source
-        storage = next((each for each in FORMATS if starts_with(path, each.START)), None)
-        if storage is None:
-            self.note(f"{source} is not an MCAP, sqlite3 or ROS 1 bag")
-            return
+        errors: list[Exception] = []
+        part = self._open(source, errors.append)
+        twin = source.with_suffix("")
+        if errors and source.suffix == ".zstd" and twin.is_file():
+            # A recorder that was killed while it compressed a file leaves the whole original.
+            twin_errors: list[Exception] = []
+            unpacked = self._open(twin, twin_errors.append)
+            if not twin_errors:
+                part, errors = unpacked, []
+        for error in errors:
+            self._note_error(source, error)
+        if part:
+            self._parts.append(part)
+            for name, topic in part.topics.items():
+                add_count(self.topics, name, topic)
+
+    def _open(self, source: Path, report: Report) -> Part | None:
+        path, head = source, head_of(source)
         try:
-            topics, is_indexed = storage.read_topics(path), True
+            if head.startswith(ZSTD_START):
+                storage = storage_for(zstd_head(head, 100))
+                path = Path(self._scratch.enter_context(TemporaryDirectory())) / source.stem
+                unpack_file(source, path, report)
+            else:
+                storage = storage_for(head)
+        except (RefusedError, zstandard.ZstdError) as error:
+            report(error)
+            return None
+        try:
+            return Part(source, path, storage, storage.read_topics(path), is_indexed=True)
         except Exception:  # The scan tells a file that only lacks an index from a damaged one.
-            topics, is_indexed = {}, False
-            for record in self._until_damage(storage.scan(path), source):
+            topics: dict[str, Topic] = {}
+            for record in surviving(storage.scan(path, report), report):
                 add_count(topics, record.topic, Topic(record.type, 1))
-        self._parts.append(Part(source, path, storage, topics, is_indexed))
-        for name, topic in topics.items():
-            add_count(self.topics, name, topic)
+            return Part(source, path, storage, topics, is_indexed=False)
 
-    def _decompressed(self, source: Path) -> Path:
-        copy = Path(self._scratch.enter_context(TemporaryDirectory())) / source.stem
-        with source.open("rb") as packed, copy.open("wb") as plain:
-            try:
-                zstandard.ZstdDecompressor().copy_stream(packed, plain)
-            except zstandard.ZstdError:
-                self.note(f"{source} is truncated or damaged")
-        return copy
+    def _check_metadata(self) -> None:
+        for name, listed in recorded_counts(self.path).items():
+            found = self.topics[name].messages if name in self.topics else 0
+            if found < listed and not self.damage:
+                self.note(
+                    f"{self.path} is truncated or damaged: {METADATA} lists {listed} messages "
+                    f"on {name}, and its files hold {found}"
+                )
 
-    def _until_damage(self, records: Any, source: Path) -> Iterator[Record]:
-        try:
-            with closing(records):
-                yield from records
-        except Exception:  # The libraries fail in whichever way the bytes lead them.
-            self.note(f"{source} is truncated or damaged")
+    def _note_error(self, source: Path, error: Exception) -> None:
+        self._failed.add(source)
+        is_explained = isinstance(error, RefusedError)
+        self.note(f"{source}: {error}" if is_explained else f"{source} is truncated or damaged")
 
     def note(self, damage: str) -> None:
         """Add a line to `damage`, once."""
@@ -102,9 +134,16 @@ class Bag:
             self.damage.append(damage)
 
 
-def starts_with(path: Path, start: bytes) -> bool:
+def head_of(path: Path) -> bytes:
     with path.open("rb") as file:
-        return file.read(len(start)) == start
+        return file.read(HEAD_BYTES)
+
+
+def storage_for(head: bytes) -> ModuleType:
+    for storage in FORMATS:
+        if head.startswith(storage.START):
+            return storage
+    raise RefusedError("this is not an MCAP, sqlite3 or ROS 1 bag")
 
 
 def add_count(topics: dict[str, Topic], name: str, more: Topic) -> None:

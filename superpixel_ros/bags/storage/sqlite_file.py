@@ -1,41 +1,78 @@
-"""rosbag2's sqlite3 files."""
+"""rosbag2's sqlite3 files. They have no checksums, so damage shows only in their structure."""
 
+import struct
 from collections.abc import Collection, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import apsw
-from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
 
 from superpixel_ros.bags.records import Record, Topic
+from superpixel_ros.bags.unpacking import Report
 
 START = b"SQLite format 3"
-IN_FILE_ORDER = """
-    SELECT name, type, timestamp, data FROM messages NOT INDEXED
-    CROSS JOIN topics ON topics.id = topic_id ORDER BY messages.id
-"""
+HEADER = struct.Struct(">16xH6xII60xI")  # page size, changes, pages, changes when pages was set
+# The index on time is left aside, so that damage to it costs no message.
+ROWS = "SELECT id, topic_id, timestamp FROM messages NOT INDEXED"
 
 
 def read_topics(path: Path) -> dict[str, Topic]:
     if has_pending_log(path):
-        raise ValueError("rosbags would ignore the messages in the write-ahead log")
-    with closing(opened(path)) as reader:
-        return {each.topic: Topic(each.msgtype, each.msgcount) for each in reader.connections}
+        raise ValueError("some messages are in the write-ahead log")
+    with closing(connect(path, "immutable=1")) as database:
+        if is_suspect(last_page(path)):
+            check_structure(database)
+        names = topic_names(database)
+        counts = {name: 0 for name, _ in names.values()}
+        row: Any
+        for row in database.execute(f"SELECT topic_id, count(*) FROM ({ROWS}) GROUP BY topic_id"):
+            counts[names[row[0]][0]] += row[1]  # A zeroed row has no topic, and raises.
+    return {name: Topic(kind, counts[name]) for name, kind in names.values()}
 
 
-def read_indexed(path: Path, topics: Collection[str]) -> Iterator[Record]:
-    with closing(opened(path)) as reader:
-        wanted = [connection for connection in reader.connections if connection.topic in topics]
-        for connection, time, data in reader.messages(wanted):
-            yield Record(connection.topic, connection.msgtype, time, data)
+def read_indexed(path: Path, topics: Collection[str], report: Report) -> Iterator[Record]:
+    with closing(connect(path, "immutable=1")) as database:
+        wanted = [number for number, (name, _) in topic_names(database).items() if name in topics]
+        listed = ", ".join(map(str, wanted))
+        query = f"{ROWS} WHERE topic_id IN ({listed}) ORDER BY timestamp, id"
+        yield from whole_records(database, query, report)
 
 
-def opened(path: Path) -> Sqlite3Reader:
-    reader = Sqlite3Reader(Path(quote(str(path))))  # It puts the path into a URI as it is.
-    reader.open()
-    return reader
+def scan(path: Path, report: Report) -> Iterator[Record]:
+    has_log = has_pending_log(path)
+    access = "mode=ro" if has_log else f"immutable=1&vfs={WHOLE_PAGES.name}"
+    with closing(connect(path, access)) as database:
+        database.execute("PRAGMA writable_schema = ON")  # Lets SQLite open a file that is cut.
+        yield from whole_records(database, f"{ROWS} ORDER BY id", report)
+        database.execute("PRAGMA writable_schema = RESET")
+        check_structure(database)
+    if not has_log:
+        last_page(path)
+
+
+def whole_records(database: apsw.Connection, query: str, report: Report) -> Iterator[Record]:
+    """Fetch each message by itself, so that a damaged one does not end the query."""
+    names = topic_names(database)
+    rows: Any = database.execute(query)
+    for number, topic, time in rows:
+        try:
+            with closing(database.blob_open("main", "messages", "data", number, False)) as blob:
+                record = Record(*names[topic], time, blob.read())
+        except (apsw.Error, KeyError) as error:
+            report(error)
+        else:
+            yield record
+
+
+def connect(path: Path, access: str) -> apsw.Connection:
+    flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
+    return apsw.Connection(f"{path.absolute().as_uri()}?{access}", flags)
+
+
+def topic_names(database: apsw.Connection) -> dict[int, tuple[str, str]]:
+    rows: Any = database.execute("SELECT id, name, type FROM topics")
+    return {number: (name, kind) for number, name, kind in rows if name and kind}
 
 
 def has_pending_log(path: Path) -> bool:
@@ -43,19 +80,29 @@ def has_pending_log(path: Path) -> bool:
     return log.exists() and log.stat().st_size > 0
 
 
-def scan(path: Path) -> Iterator[Record]:
-    access = "mode=ro" if has_pending_log(path) else f"immutable=1&vfs={WHOLE_PAGES.name}"
-    flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
-    with closing(apsw.Connection(f"{path.absolute().as_uri()}?{access}", flags)) as database:
-        database.execute(
-            "PRAGMA writable_schema = ON"
-        )  # Lets SQLite open a file that is cut short.
-        row: Any
-        for row in database.execute(IN_FILE_ORDER):
-            yield Record(*row)
-        database.execute("PRAGMA writable_schema = RESET")
-        if database.execute("PRAGMA quick_check").fetchall() != [("ok",)]:
-            raise ValueError("the database is damaged")
+def last_page(path: Path) -> bytes:
+    """Return the file's last page, or raise if the file is shorter than its header says."""
+    with path.open("rb") as file:
+        page_size, changes, pages, valid_for = HEADER.unpack(file.read(HEADER.size))
+        page_size = 2**16 if page_size == 1 else page_size
+        size = file.seek(0, 2)
+        if size % page_size or (changes == valid_for and size < pages * page_size):
+            raise ValueError("the file is cut short")
+        file.seek(size - page_size)
+        return file.read()
+
+
+def is_suspect(page: bytes) -> bool:
+    """Tell whether a last page may be zeroed, which is worth a check of the whole file.
+
+    A page of rows fills from its end. One that ends a long message starts with 0, and is padded.
+    """
+    return page.endswith(bytes(4)) if page[0] else not any(page)
+
+
+def check_structure(database: apsw.Connection) -> None:
+    if database.execute("PRAGMA integrity_check(1)").fetchall() != [("ok",)]:
+        raise ValueError("the database is damaged")
 
 
 class WholePagesFile(apsw.VFSFile):
