@@ -53,12 +53,13 @@ def arranged(bgr: np.ndarray, order: str) -> np.ndarray:
     return mosaic
 
 
-def yuv_samples(bgr: np.ndarray, encoding: str) -> np.ndarray:
-    """BT.601, with luma from 16 to 235."""
+def yuv_samples(bgr: np.ndarray, encoding: str, yuv_range: str = "limited") -> np.ndarray:
+    """BT.601, with luma from 16 to 235 or, in the full range, from 0 to 255."""
     height, width = bgr.shape[:2]
+    black, luma_span, chroma_span = (16, 219, 224) if yuv_range == "limited" else (0, 255, 255)
     luma = bgr @ (0.114, 0.587, 0.299)
-    y = 16 + luma * 219 / 255
-    uv = 128 + (bgr[..., ::2] - luma[..., None]) / (1.772, 1.402) * 224 / 255
+    y = black + luma * luma_span / 255
+    uv = 128 + (bgr[..., ::2] - luma[..., None]) / (1.772, 1.402) * chroma_span / 255
     if encoding != "nv24":
         uv = (uv[:, ::2] + uv[:, 1::2]) / 2
     if encoding in ("nv12", "nv21"):
@@ -68,7 +69,7 @@ def yuv_samples(bgr: np.ndarray, encoding: str) -> np.ndarray:
     else:
         pair = y, uv.reshape(height, width)
         samples = np.dstack(pair[::-1] if encoding in ("yuv422", "uyvy") else pair)
-    return np.rint(samples).astype(np.uint8, order="C")
+    return np.rint(samples).clip(0, 255).astype(np.uint8, order="C")
 
 
 def image_message(

@@ -1,14 +1,15 @@
 """A caller's image, checked and made ready for the algorithms."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from superpixel_ros.images.encodings import Picture, decode
+from superpixel_ros.images.encodings import decode
 from superpixel_ros.images.intensity import IntensityScale, to_8bit
 from superpixel_ros.images.masks import valid_pixels
+from superpixel_ros.images.picture import Picture
 from superpixel_ros.images.pyramid import Pyramid
+from superpixel_ros.images.yuv import Yuv
 from superpixel_ros.kernels.workshop import Workshop
 from superpixel_ros.options import Options
 
@@ -17,7 +18,7 @@ class Decoded(NamedTuple):
     picture: Picture
     valid: np.ndarray | None  # uint8, 0 where a pixel is masked; None if none is
     intensity: tuple[float, ...]
-    bytewise: np.ndarray  # the picture in 8 bits
+    bytewise: np.ndarray | Yuv  # the picture in 8 bits
 
 
 class Frame(NamedTuple):
@@ -53,11 +54,14 @@ def decode_frame(
     intensity: tuple[float, ...] | None,
 ) -> Decoded:
     """Decode and mask an image. Its `intensity` is measured, unless a replay gives it."""
-    picture = decode(image, encoding)
-    stored = in_stored_units(options, picture.zero)
-    valid = valid_pixels(picture.pixels, mask, stored)
+    picture = decode(image, encoding, options.yuv_range)
+    valid = valid_pixels(picture, mask, options)
+    if isinstance(picture.samples, Yuv) and not (intensity or options.intensity_range):
+        return Decoded(picture, valid, (), picture.samples)
+    picture = picture.without_offset(valid)
     if intensity is None:
-        intensity = scale.measure(picture.pixels, valid, stored.intensity_range)
+        span = tuple(end + picture.zero for end in options.intensity_range)
+        intensity = scale.measure(picture.pixels, valid, span)
     return Decoded(picture, valid, intensity, to_8bit(picture.pixels, intensity))
 
 
@@ -68,14 +72,6 @@ def build_frame(
     pyramid = Pyramid(bytewise, picture.rgb, valid, options, workshop)
     area = pyramid.height * pyramid.width if valid is None else int(np.count_nonzero(valid))
     return Frame(picture, intensity, pyramid, area, contours)
-
-
-def in_stored_units(options: Options, zero: int) -> Options:
-    """Return the options with their pixel values as a `Picture` of this `zero` holds them."""
-    if not zero or (math.isnan(options.invalid_value) and not options.intensity_range):
-        return options
-    span = [end + zero for end in options.intensity_range]
-    return options.changed(invalid_value=options.invalid_value + zero, intensity_range=span)
 
 
 def checked_contours(contours: np.ndarray | None, shape: tuple[int, ...]) -> np.ndarray | None:

@@ -1,10 +1,12 @@
 """Borders and the graph drawn on the picture, for people."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
-from superpixel_ros.images.encodings import Picture
 from superpixel_ros.images.intensity import to_8bit
+from superpixel_ros.images.picture import Picture
 from superpixel_ros.labels import MASKED
 from superpixel_ros.result import Result
 
@@ -19,13 +21,15 @@ def draw_overlay(picture: Picture, result: Result, graph: bool = False) -> np.nd
     dot for each region, if the result has its tables.
     """
     work, labels = result.stats.work, result.labels
+    masked = labels == MASKED
+    picture = replace(picture, yuv_range=work.options.yuv_range).without_offset(~masked)
     pixels = to_8bit(picture.pixels, work.intensity)
     if pixels.ndim == 2:
         canvas = cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
     else:
         canvas = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if picture.rgb else pixels.copy()
     wraps = work.options.projection == "equirectangular"
-    if (masked := labels == MASKED).any():
+    if masked.any():
         cv2.copyTo(cv2.subtract(canvas, filled(canvas, MASKED_DIMMING)), masked.view("u1"), canvas)
     cv2.copyTo(filled(canvas, BORDER_COLOUR), borders(labels, wraps).view("u1"), canvas)
     if graph and result.regions is not None and result.edges is not None:

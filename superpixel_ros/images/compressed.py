@@ -1,20 +1,15 @@
-"""JPEG and PNG, as `CompressedImage` messages carry them."""
+"""`CompressedImage` messages, read as image_transport's plugins write them."""
 
-import re
 import struct
 from typing import Any
 
 import cv2
 import numpy as np
 
-from superpixel_ros.images.encodings import LAYOUTS, check_size, encoding_of
+from superpixel_ros.images.encodings import LAYOUTS, encoding_of
+from superpixel_ros.images.headers import PNG_START, check_header, file_format
 
-CODECS = ("", "jpeg", "jpg", "mjpeg", "mjpg", "png")
-PNG_START, PNG_END = b"\x89PNG\r\n\x1a\n", b"IEND"
-JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
-JPEG_SEGMENT = re.compile(rb"\xff([^\x00\xff])(..)", re.DOTALL)  # marker and length
-JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}  # the markers that state the size
-JPEG_SCAN = 0xDA
+CODECS = ("JPEG", "PNG", "TIFF")
 DEPTH_PREFIX = struct.Struct("<iff")  # a format, and a and b of: metres = a / (sample − b)
 AS_STORED = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
 
@@ -22,37 +17,58 @@ AS_STORED = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
 def decompress(data: Any, format: str) -> tuple[np.ndarray, str]:
     """Return a message's image and its encoding, or raise a ValueError.
 
-    `format` reads `<original>; <codec> compressed <stored>`, or is any part of that.
+    `format` reads `<original>; <codec> compressed <stored>`, or `<original>; compressedDepth
+    <codec>`. Drivers write much else there, so the data itself tells the codec.
     """
-    original, _, details = format.rpartition(";")
-    words = details.lower().removeprefix("image/").split()
-    is_depth = "compresseddepth" in words
-    codec = next((word for word in words if not word.startswith("compressed")), "")
-    if codec not in CODECS and codec not in LAYOUTS:
-        raise ValueError(f"codec {codec!r} is not supported; publish jpeg, png or raw images")
+    original, _, details = format.partition(";") if ";" in format else ("", "", format)
+    original, words = original.strip(), details.lower().split()
     stored = bytes(data)
-    payload = stored[DEPTH_PREFIX.size :] if is_depth else stored
-    if not payload.startswith((JPEG_START, PNG_START)):
-        raise ValueError(f"the data of format {format!r} is neither JPEG nor PNG")
+    has_prefix = stored.startswith(PNG_START, DEPTH_PREFIX.size)
+    payload = stored[DEPTH_PREFIX.size :] if has_prefix else stored
+    if (codec := file_format(payload)) not in CODECS:
+        raise ValueError(
+            f"the data of format {format!r} is neither JPEG, PNG nor TIFF; "
+            "publish one of those, or raw images"
+        )
+    check_header(payload)
     image = unpack(payload, AS_STORED | cv2.IMREAD_IGNORE_ORIENTATION)
-    original, encoding = original.strip(), encoding_of(image)
-    if is_depth and original == "32FC1":
-        _, a, b = DEPTH_PREFIX.unpack_from(stored)
-        with np.errstate(all="ignore"):
-            metres = np.float32(a) / (image.astype(np.float32) - np.float32(b))
-        metres[image == 0] = np.nan
-        return metres, original
-    if original.startswith("bayer") and encoding.startswith("mono"):
-        return image, original.rstrip("168") + encoding.removeprefix("mono")
-    return image, encoding
+    if has_prefix or "compresseddepth" in words:
+        if original == "32FC1" and has_prefix:
+            return in_metres(image, *DEPTH_PREFIX.unpack_from(stored)[1:]), original
+        if original == "32FC1" and image.dtype != np.float32:
+            raise ValueError(f"the data of format {format!r} lacks the header that gives its scale")
+        original = "16UC1"
+    layout = LAYOUTS.get(original)
+    if layout and codec == "JPEG" and layout.dtype.itemsize == 2 and image.dtype == np.uint8:
+        image = image.astype(np.uint16) << 8  # The publisher kept the upper byte.
+    return image, encoding_after_transport(image, original, codec, words[-1] if words else "")
+
+
+def encoding_after_transport(image: np.ndarray, original: str, codec: str, stored_as: str) -> str:
+    encoding = encoding_of(image)
+    if encoding == "mono16" and original in ("16UC1", "16UC"):
+        return "16UC1"
+    if encoding.startswith("mono") and original.startswith("bayer"):
+        was_made_grey = stored_as.startswith("mono")
+        mosaic = original.rstrip("168") + encoding.removeprefix("mono")
+        return mosaic if mosaic in LAYOUTS and not was_made_grey else encoding
+    order = original if codec == "TIFF" and stored_as not in LAYOUTS else stored_as
+    if original and order.startswith("rgb"):  # A TIFF's publisher converts nothing.
+        return encoding.replace("bgr", "rgb")
+    return encoding
+
+
+def in_metres(inverse_depth: np.ndarray, a: float, b: float) -> np.ndarray:
+    if inverse_depth.ndim != 2:
+        raise ValueError("compressedDepth must have one channel, and this is a colour image")
+    with np.errstate(all="ignore"):
+        metres = np.float32(a) / (inverse_depth.astype(np.float32) - np.float32(b))
+    metres[inverse_depth == 0] = np.nan
+    return metres
 
 
 def unpack(stored: bytes, flags: int) -> np.ndarray:
-    """Decode an image file's bytes. A JPEG or PNG is first checked for its size and its end."""
-    if stored.startswith(JPEG_START):
-        check_jpeg(stored)
-    elif stored.startswith(PNG_START):
-        check_png(stored)
+    """Decode an image file's bytes, which have passed `check_header`."""
     try:
         image = cv2.imdecode(np.frombuffer(stored, np.uint8), flags)
     except cv2.error:
@@ -60,27 +76,3 @@ def unpack(stored: bytes, flags: int) -> np.ndarray:
     if image is None:
         raise ValueError("the data is corrupt, or not an image")
     return image
-
-
-def check_jpeg(stored: bytes) -> None:
-    """OpenCV may fill the missing part of a JPEG with grey, and report success."""
-    position = len(JPEG_START)
-    while segment := JPEG_SEGMENT.search(stored, position):
-        marker, content = segment[1][0], segment.end()
-        if marker in JPEG_FRAMES and content + 5 <= len(stored):
-            height, width = struct.unpack_from(">xHH", stored, content)
-            check_size(width, height, "JPEG")
-        if marker == JPEG_SCAN and stored.rfind(JPEG_END, content) >= 0:
-            return
-        has_length = marker != 0x01 and not 0xD0 <= marker <= 0xD9
-        position = segment.start(2) + (int.from_bytes(segment[2], "big") if has_length else 0)
-    raise ValueError(f"the JPEG is truncated or corrupt: its {len(stored)} bytes have no end")
-
-
-def check_png(stored: bytes) -> None:
-    if stored[12:16] == b"IHDR" and len(stored) >= 24:
-        width, height = struct.unpack_from(">II", stored, 16)
-        check_size(width, height, "PNG")
-        if stored.rfind(PNG_END, 24) >= 0:
-            return
-    raise ValueError(f"the PNG is truncated or corrupt: its {len(stored)} bytes have no end")

@@ -1,5 +1,6 @@
 """Every `sensor_msgs` image encoding: from message fields to an array, and from that to pixels."""
 
+import math
 import re
 from collections.abc import Callable
 from functools import partial
@@ -8,20 +9,12 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from superpixel_ros.images.nv24 import nv24_to_bgr
+from superpixel_ros.images.bayer import demosaic
+from superpixel_ros.images.picture import PIXEL_TYPES, SIGN_BIT, Picture
+from superpixel_ros.images.yuv import MATRICES, NV12, NV21, NV24, UYVY, YUYV, Yuv, as_yuv
 
 MAX_PIXELS = 64_000_000
-SIGN_BIT = 128
 MAX_SIDE = 65_535  # bounding boxes are uint16
-PIXEL_TYPES = (np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.float32))
-
-
-class Picture(NamedTuple):
-    """A decoded frame. It may share memory with its source, so it is only ever read."""
-
-    pixels: np.ndarray  # contiguous, height × width (× 3), one of PIXEL_TYPES, in sensor units
-    rgb: bool  # red comes first, not blue
-    zero: int = 0  # the pixel that stands for the sensor's 0, as signed bytes are stored unsigned
 
 
 class Layout(NamedTuple):
@@ -29,50 +22,43 @@ class Layout(NamedTuple):
 
     dtype: np.dtype
     channels: int
-    convert: Callable[[np.ndarray], np.ndarray] | None = None
+    convert: Callable[[np.ndarray], np.ndarray | Yuv] | None = None
     rgb: bool = False
     rows: float = 1  # stored rows per row of the frame: chroma planes lie below the luma
     cell: tuple[int, int] = (1, 1)  # width and height of the pixels that share one chroma sample
+    no_reading: float = math.nan
 
 
-def opencv(code: int) -> Callable[[np.ndarray], np.ndarray]:
-    return partial(cv2.cvtColor, code=code)
-
-
-def demosaic(mosaic: np.ndarray, code: int) -> np.ndarray:
-    if min(mosaic.shape) < 3:  # OpenCV would return black.
-        raise ValueError("a Bayer frame needs at least 3x3 pixels")
-    return cv2.cvtColor(mosaic, code)
+def drop_alpha(image: np.ndarray) -> np.ndarray:
+    if image.dtype == np.int8:
+        return drop_alpha(image.view(np.uint8)).view(np.int8)
+    return cv2.cvtColor(image, cv2.COLOR_BGRA2BGR) if image.dtype in PIXEL_TYPES else image[..., :3]
 
 
 def known_layouts() -> dict[str, Layout]:
-    byte, drop_alpha = np.dtype(np.uint8), opencv(cv2.COLOR_BGRA2BGR)
+    byte = np.dtype(np.uint8)
     layouts = {
-        "uyvy": Layout(byte, 2, opencv(cv2.COLOR_YUV2BGR_UYVY), cell=(2, 1)),
-        "yuyv": Layout(byte, 2, opencv(cv2.COLOR_YUV2BGR_YUY2), cell=(2, 1)),
-        "nv12": Layout(byte, 1, opencv(cv2.COLOR_YUV2BGR_NV12), rows=1.5, cell=(2, 2)),
-        "nv21": Layout(byte, 1, opencv(cv2.COLOR_YUV2BGR_NV21), rows=1.5, cell=(2, 2)),
-        "nv24": Layout(byte, 1, nv24_to_bgr, rows=3),
+        "uyvy": Layout(byte, 2, partial(as_yuv, packing=UYVY), cell=(2, 1)),
+        "yuyv": Layout(byte, 2, partial(as_yuv, packing=YUYV), cell=(2, 1)),
+        "nv12": Layout(byte, 1, partial(as_yuv, packing=NV12), rows=1.5, cell=(2, 2)),
+        "nv21": Layout(byte, 1, partial(as_yuv, packing=NV21), rows=1.5, cell=(2, 2)),
+        "nv24": Layout(byte, 1, partial(as_yuv, packing=NV24), rows=3),
     }
     layouts["yuv422"], layouts["yuv422_yuy2"] = layouts["uyvy"], layouts["yuyv"]
-    mosaics = {  # OpenCV names a pattern by its second row, from the second column.
-        "rggb": cv2.COLOR_BayerBG2BGR,
-        "bggr": cv2.COLOR_BayerRG2BGR,
-        "gbrg": cv2.COLOR_BayerGR2BGR,
-        "grbg": cv2.COLOR_BayerGB2BGR,
-    }
     for bits in (8, 16):
         dtype = np.dtype(f"uint{bits}")
         layouts[f"mono{bits}"] = Layout(dtype, 1)
         for order in ("bgr", "rgb"):
             layouts[f"{order}{bits}"] = Layout(dtype, 3, rgb=order == "rgb")
             layouts[f"{order}a{bits}"] = Layout(dtype, 4, drop_alpha, rgb=order == "rgb")
-        for pattern, code in mosaics.items():
-            layouts[f"bayer_{pattern}{bits}"] = Layout(dtype, 1, partial(demosaic, code=code))
+        for pattern in ("rggb", "bggr", "gbrg", "grbg"):
+            layouts[f"bayer_{pattern}{bits}"] = Layout(dtype, 1, partial(demosaic, pattern=pattern))
     for depth, name in GENERIC_DEPTHS.items():
         layouts[f"{depth}C1"] = layouts[f"{depth}C"] = Layout(np.dtype(name), 1)
         layouts[f"{depth}C3"] = Layout(np.dtype(name), 3)
         layouts[f"{depth}C4"] = Layout(np.dtype(name), 4, drop_alpha)
+    # REP 118. 32FC1 has NaN for this, and thermal cameras send 0 °C in it.
+    layouts["16UC1"] = layouts["16UC"] = layouts["16UC1"]._replace(no_reading=0.0)
     return layouts
 
 
@@ -116,13 +102,15 @@ def view(
     return image[..., 0] if layout.channels == 1 else image
 
 
-def decode(image: np.ndarray, encoding: str | None = None) -> Picture:
+def decode(image: np.ndarray, encoding: str | None = None, yuv_range: str = "limited") -> Picture:
     """Return a frame as grey or colour pixels, or raise a ValueError that says why it is none.
 
     `image` is rows × columns, with a third axis for several channels: two for `uyvy` and `yuyv`.
     `nv12`, `nv21` and `nv24` have one, and their chroma in further rows. Without an encoding,
-    three channels are BGR and four BGRA. Other wide or signed samples become float32.
+    three channels are BGR and four BGRA.
     """
+    if yuv_range not in MATRICES:
+        raise ValueError(f"yuv_range must be {' or '.join(MATRICES)}, got {yuv_range!r}")
     image = np.asarray(image)
     if image.ndim not in (2, 3) or image.dtype.kind not in "buif":
         raise ValueError(f"an image must be height × width (× channels) of numbers, {got(image)}")
@@ -140,12 +128,10 @@ def decode(image: np.ndarray, encoding: str | None = None) -> Picture:
         if rows % layout.rows:
             raise ValueError(f"encoding {encoding} needs {layout.rows} × height rows, {got(image)}")
     check_frame(width, int(rows / layout.rows), encoding or "image", layout)
-    pixels = as_pixel_type(image[..., 0] if channels == 1 and image.ndim == 3 else image)
-    pixels = layout.convert(pixels) if layout.convert else pixels
-    if image.dtype == np.int8:
-        pixels = np.bitwise_xor(pixels, SIGN_BIT, out=pixels if layout.convert else None)
-        return Picture(pixels, layout.rgb, SIGN_BIT)
-    return Picture(pixels, layout.rgb)
+    image = native(image[..., 0] if channels == 1 and image.ndim == 3 else image)
+    samples = layout.convert(image) if layout.convert else image
+    zero = float(SIGN_BIT if image.dtype == np.int8 else 0)
+    return Picture(samples, layout.rgb, zero, layout.no_reading, yuv_range)
 
 
 def frame_size(image: np.ndarray, encoding: str) -> tuple[int, int]:
@@ -191,13 +177,11 @@ def check_frame(width: int, height: int, kind: str, layout: Layout) -> None:
         raise ValueError(f"{kind} {width}x{height} needs an even {sides}")
 
 
-def as_pixel_type(image: np.ndarray) -> np.ndarray:
-    image = image.view(np.uint8) if image.dtype == np.int8 else image
-    if image.dtype in PIXEL_TYPES and image.flags.c_contiguous and image.flags.aligned:
+def native(image: np.ndarray) -> np.ndarray:
+    """Return the image contiguous, aligned and in this CPU's byte order."""
+    if image.dtype.isnative and image.flags.c_contiguous and image.flags.aligned:
         return image
-    native = image.dtype.newbyteorder("=")
-    with np.errstate(over="ignore", invalid="ignore"):  # Beyond float32 is infinite, so masked.
-        return image.astype(native if native in PIXEL_TYPES else np.float32, order="C")
+    return image.astype(image.dtype.newbyteorder("="), order="C")
 
 
 def got(image: np.ndarray) -> str:

@@ -1,43 +1,69 @@
 """Images on disk."""
 
+import mmap
 import re
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
 from superpixel_ros.images.compressed import AS_STORED, unpack
-from superpixel_ros.images.encodings import check_size, encoding_of
+from superpixel_ros.images.encodings import encoding_of
+from superpixel_ros.images.headers import check_header
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".pfm")
 
 
 def read_image(path: str | Path, flags: int = AS_STORED) -> tuple[np.ndarray, str]:
     """Return a file's pixels and encoding: by default upright, at full depth and without alpha."""
-    try:
-        image = unpack(Path(path).read_bytes(), flags)
-        check_size(image.shape[1], image.shape[0], "image")
+    with naming(path):
+        image = unpack(read_checked(Path(path)), flags)
         return image, encoding_of(image)
-    except OSError as error:
-        raise ValueError(f"cannot read {path}: {error.strerror}") from error
-    except ValueError as error:
-        raise ValueError(f"cannot read {path}: {error}") from error
+
+
+def read_checked(path: Path) -> bytes:
+    """Return an image file's bytes. They stay on the disk until its header has passed."""
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):  # Opening a pipe would wait for ever.
+        kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe, socket or device"
+        raise ValueError(f"it is {kind}; name an image file")
+    if not status.st_size:
+        raise ValueError("it is empty")
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+        check_header(mapped)
+        return file.read()
+
+
+@contextmanager
+def naming(path: str | Path) -> Iterator[None]:
+    """Turn a failure to read into a ValueError of one line, with the path."""
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        shown = path if str(path).isprintable() else repr(str(path))
+        cause = getattr(error, "strerror", None) or error
+        raise ValueError(f"cannot read {shown}: {cause}") from error
 
 
 def image_paths(file_or_folder: str | Path) -> list[Path]:
     """Return the file, or the folder's images in natural order: frame2 before frame10."""
     source = Path(file_or_folder)
-    if not source.exists():
+    with naming(source):
+        exists, is_folder = source.exists(), source.is_dir()
+        named = [path for path in sorted(source.iterdir()) if is_image(path)] if is_folder else []
+    if not exists:
         raise ValueError(f"{source} does not exist")
-    if not source.is_dir():
+    if not is_folder:
         return [source]
-    paths = [
-        path
-        for path in sorted(source.iterdir())
-        if path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and not path.is_dir()
-    ]
-    if not paths:
+    if not named:
         raise ValueError(f"{source} holds no images ({', '.join(SUFFIXES)})")
-    return sorted(paths, key=natural_order)
+    return sorted(named, key=natural_order)
+
+
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and not path.is_dir()
 
 
 def natural_order(path: Path) -> list[str | int]:

@@ -8,42 +8,56 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from superpixel_ros.images.compressed import JPEG_START
-from superpixel_ros.images.files import read_image
+from superpixel_ros.images.compressed import unpack
+from superpixel_ros.images.files import naming, read_checked
+from superpixel_ros.images.headers import JPEG_START
+from superpixel_ros.images.picture import Picture
 from superpixel_ros.kernels.jit import read_only
 from superpixel_ros.options import Options
+from superpixel_ros.user_paths import user_path
+
+LARGEST = np.finfo(np.float32).max
 
 
-def valid_pixels(
-    pixels: np.ndarray, mask: np.ndarray | None, options: Options
-) -> np.ndarray | None:
+def valid_pixels(picture: Picture, mask: np.ndarray | None, options: Options) -> np.ndarray | None:
     """Return read-only uint8, 1 where a decoded pixel counts and 0 elsewhere; None if all count."""
-    conditions = [each for each in conditions_to_count(pixels, mask, options) if not each.all()]
+    conditions = [each for each in conditions_to_count(picture, mask, options) if not each.all()]
     return read_only(reduce(np.logical_and, conditions).view(np.uint8)) if conditions else None
 
 
 def conditions_to_count(
-    pixels: np.ndarray, mask: np.ndarray | None, options: Options
+    picture: Picture, mask: np.ndarray | None, options: Options
 ) -> Iterator[np.ndarray]:
-    height, width = pixels.shape[:2]
+    height, width = picture.shape[:2]
     if mask is not None:
         given = nonzero(mask)
         if given.shape != (height, width):
             raise ValueError(f"mask must have the shape {(height, width)}, got {given.shape}")
         yield given
-    if pixels.dtype == np.float32 and not (finite := np.isfinite(pixels)).all():
+    if picture.dtype == np.float32 and not (finite := fits_float32(picture.values)).all():
         yield ~in_any_channel(~finite)
-    if can_hold(pixels.dtype, options.invalid_value):
-        with np.errstate(over="ignore"):
-            yield in_any_channel(pixels != pixels.dtype.type(options.invalid_value))
+    invalid = picture.no_reading if math.isnan(options.invalid_value) else options.invalid_value
+    if math.isfinite(invalid) and (stored := as_type(invalid, picture.values.dtype)) is not None:
+        yield in_any_channel(picture.values != stored)
     if options.image_circles:
         yield inside_circles(options.image_circles, height, width)
 
 
-def can_hold(dtype: np.dtype, value: float) -> bool:
-    if dtype == np.float32:
-        return math.isfinite(value)
-    return value.is_integer() and 0 <= value <= np.iinfo(dtype).max
+def fits_float32(values: np.ndarray) -> np.ndarray:
+    if values.dtype.kind == "f" and values.itemsize > LARGEST.itemsize:
+        return (values >= -LARGEST) & (values <= LARGEST)
+    return np.isfinite(values)
+
+
+def as_type(value: float, dtype: np.dtype) -> np.generic | None:
+    """Return a value as a pixel of this type, or None if no such pixel has it."""
+    if dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            return dtype.type(value)
+    low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    if value == float(high):  # The largest of 64 bits, a usual marker, is rounded up as a float.
+        return dtype.type(high)
+    return dtype.type(int(value)) if value.is_integer() and low <= value <= high else None
 
 
 def nonzero(mask: np.ndarray) -> np.ndarray:
@@ -79,9 +93,11 @@ def inside_circles(circles: tuple[float, ...], height: int, width: int) -> np.nd
 
 def read_mask(path: str | Path) -> np.ndarray:
     """Return a mask file as uint8: 0 where it is black or transparent, 1 elsewhere."""
-    path = Path(path).expanduser()
-    image, _ = read_image(path, cv2.IMREAD_UNCHANGED)
-    mask = as_mask(image, is_jpeg=path.read_bytes().startswith(JPEG_START))
+    path = user_path(path)
+    with naming(path):
+        stored = read_checked(path)
+        image = unpack(stored, cv2.IMREAD_UNCHANGED)
+    mask = as_mask(image, is_jpeg=stored.startswith(JPEG_START))
     if image.shape[2:] == (4,):
         mask &= image[..., 3] != 0
     if not mask.any():
@@ -91,7 +107,7 @@ def read_mask(path: str | Path) -> np.ndarray:
 
 def as_mask(image: np.ndarray, is_jpeg: bool) -> np.ndarray:
     """Return uint8, 0 where the image is black. JPEG leaves black only nearly black."""
-    return nonzero(image > 127 if is_jpeg else image).view(np.uint8)
+    return nonzero(image > np.iinfo(image.dtype).max // 2 if is_jpeg else image).view(np.uint8)
 
 
 def fit_mask(mask: np.ndarray, height: int, width: int) -> np.ndarray:

@@ -5,9 +5,10 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from superpixel_ros.images.halving import halve
+from superpixel_ros.images.halving import Colour, halve
 from superpixel_ros.images.level import Level
 from superpixel_ros.images.projection import row_scales
+from superpixel_ros.images.yuv import NEUTRAL, Yuv, load_yuv
 from superpixel_ros.kernels.jit import inline, kernel, read_only
 from superpixel_ros.kernels.lane_memory import load, load_triples, store
 from superpixel_ros.kernels.lanes import WIDTH, Lanes, where
@@ -15,7 +16,7 @@ from superpixel_ros.kernels.workshop import Workshop
 from superpixel_ros.options import Options
 
 ALL_VALID = np.empty((0, 0), np.uint8)
-NEUTRAL = 128  # the chroma of grey
+PIVOT = 144  # the luma below which chroma is raised, and above which it is lowered
 
 cached_row_scales = lru_cache(maxsize=64)(row_scales)
 
@@ -23,13 +24,13 @@ cached_row_scales = lru_cache(maxsize=64)(row_scales)
 class Pyramid:
     """Makes each level when it is first asked for. Masked pixels leave no trace in any.
 
-    `pixels` is uint8, grey or with three channels. The levels live in the workshop's buffers, so
-    the next frame overwrites them.
+    `pixels` is uint8, grey or with three channels, or YUV. The levels live in the workshop's
+    buffers, so the next frame overwrites them.
     """
 
     def __init__(
         self,
-        pixels: np.ndarray,
+        pixels: np.ndarray | Yuv,
         rgb: bool,
         valid: np.ndarray | None,
         options: Options,
@@ -38,7 +39,12 @@ class Pyramid:
         self.height, self.width = pixels.shape[:2]
         self.workshop = workshop or Workshop()
         self._options = options
-        self._rows, self._rgb, self._valid = read_only(pixels).reshape(self.height, -1), rgb, valid
+        self._valid = valid
+        self._split = (
+            partial(split_yuv, pixels)
+            if isinstance(pixels, Yuv)
+            else partial(split_colours, read_only(pixels).reshape(self.height, -1), rgb)
+        )
         self._levels: dict[int, Level] = {}
 
     def shape(self, factor: int) -> tuple[int, int]:
@@ -65,7 +71,7 @@ class Pyramid:
                 continue
             if self._valid is not None:
                 level.valid[start:end] = self._valid[start:end]
-            split_colours(self._rows, self._rgb, level.valid, level.colour, start, end)
+            self._split(level.valid, level.colour, start, end)
 
     def _blank(self, factor: int) -> Level:
         shape, array = self.shape(factor), self.workshop.array
@@ -82,7 +88,7 @@ class Pyramid:
 def split_colours(
     rows: np.ndarray, rgb: bool, valid: np.ndarray, colour: np.ndarray, top: int, bottom: int
 ) -> None:
-    """Convert to BT.601 luma and chroma, in fixed point. Masked pixels become black."""
+    """Convert to BT.601 luma and chroma, in fixed point."""
     width = colour.shape[2]
     for y in range(top, bottom):
         for x in range(0, width, WIDTH):
@@ -96,13 +102,38 @@ def split_colours(
             blue, green, red = lifted(blue), lifted(green), lifted(red)
             cb = (blue * 128 - green * 85 - red * 43 + (NEUTRAL * 256 + 127)) >> 8
             cr = (red * 128 - green * 107 - blue * 21 + (NEUTRAL * 256 + 127)) >> 8
-            if valid.size:
-                counts = load(valid, (y, x)) != 0
-                luma = where(counts, luma, 0)
-                cb, cr = where(counts, cb, NEUTRAL), where(counts, cr, NEUTRAL)
-            store(colour, (0, y, x), luma)
-            store(colour, (1, y, x), cb)
-            store(colour, (2, y, x), cr)
+            store_cells(colour, valid, y, x, (luma, cb, cr))
+
+
+@kernel
+def split_yuv(frame: Yuv, valid: np.ndarray, colour: np.ndarray, top: int, bottom: int) -> None:
+    """Keep the frame's own luma, whatever its range: stretching it would clip both ends."""
+    for y in range(top, bottom):
+        for x in range(0, colour.shape[2], WIDTH):
+            luma, cb, cr = load_yuv(frame, y, x)
+            cells = luma, lifted_chroma(cb, luma), lifted_chroma(cr, luma)
+            store_cells(colour, valid, y, x, cells)
+
+
+@inline
+def store_cells(colour: np.ndarray, valid: np.ndarray, y: int, x: int, cells: Colour) -> None:
+    """Masked pixels become black."""
+    luma, cb, cr = cells
+    if valid.size:
+        counts = load(valid, (y, x)) != 0
+        luma = where(counts, luma, 0)
+        cb, cr = where(counts, cb, NEUTRAL), where(counts, cr, NEUTRAL)
+    store(colour, (0, y, x), luma)
+    store(colour, (1, y, x), cb)
+    store(colour, (2, y, x), cr)
+
+
+@inline
+def lifted_chroma(chroma: Lanes, luma: Lanes) -> Lanes:
+    """Do to chroma what `lifted` does. The gain fades with saturation, so that nothing clips."""
+    hue = chroma - NEUTRAL
+    room = ((hue * (abs(hue) * -1 + NEUTRAL) + 4096) >> 6) - 64  # 2 × hue near grey
+    return chroma + ((room * (luma * -1 + PIVOT) + 16384 + 256) >> 9) - 32
 
 
 @inline

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from superpixel_ros.images.compressed import JPEG_START, decompress
+from superpixel_ros.images.compressed import decompress
 from superpixel_ros.images.encodings import decode, view
+from superpixel_ros.images.headers import JPEG_START
 from superpixel_ros.images.masks import as_mask, fit_mask, read_mask
 
 
@@ -21,8 +22,7 @@ def read_frame(message: Any) -> tuple[np.ndarray, str]:
 def read_mask_message(message: Any) -> np.ndarray:
     """Return a mask message of any encoding as uint8: 0 where it is black, 1 elsewhere."""
     is_jpeg = hasattr(message, "format") and bytes(message.data[:2]) == JPEG_START
-    picture = decode(*read_frame(message))
-    return as_mask(picture.pixels != picture.zero if picture.zero else picture.pixels, is_jpeg)
+    return as_mask(decode(*read_frame(message)).values, is_jpeg)
 
 
 class StreamMask:

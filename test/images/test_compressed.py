@@ -7,7 +7,9 @@ import cv2
 import numpy as np
 import pytest
 
+from superpixel_ros import segment
 from superpixel_ros.images.compressed import decompress
+from superpixel_ros.labels import MASKED
 
 COLOUR = np.full((24, 32, 3), (200, 90, 30), np.uint8)
 GREY = np.tile(np.arange(32, dtype=np.uint8) * 4, (24, 1))
@@ -32,7 +34,16 @@ def packed(image, suffix, *settings):
         ("rgb8; jpeg compressed bgr8", COLOUR, ".jpg", "bgr8"),
         ("yuv422; jpeg compressed bgr8", COLOUR, ".jpg", "bgr8"),
         ("mono8; jpeg compressed ", GREY, ".jpg", "mono8"),
-        ("16UC1; png compressed ", DEEP, ".png", "mono16"),
+        ("16UC1; png compressed ", DEEP, ".png", "16UC1"),
+        ("mono16; png compressed ", DEEP, ".png", "mono16"),
+        ("whatever the driver likes", COLOUR, ".jpg", "bgr8"),
+        ("MJPG; 30 fps; q=80", GREY, ".jpg", "mono8"),
+        ("mono16", GREY, ".jpg", "mono8"),
+        ("bgr8; jpeg compressed rgb8", COLOUR, ".jpg", "rgb8"),
+        ("rgb8; tiff compressed ", COLOUR, ".tiff", "rgb8"),
+        ("32FC1; tiff compressed ", GREY / np.float32(7), ".tiff", "32FC1"),
+        ("bayer_gbrg8; jpeg compressed mono8", GREY, ".jpg", "mono8"),
+        ("bayer_gbrg8; jpeg compressed ", GREY, ".jpg", "bayer_gbrg8"),
         ("rgb16; png compressed bgr16", COLOUR.astype(np.uint16) * 200, ".png", "bgr16"),
         ("bayer_gbrg8; png compressed ", GREY, ".png", "bayer_gbrg8"),
         ("bayer_rggb16; png compressed bayer_rggb16", DEEP, ".png", "bayer_rggb16"),
@@ -44,10 +55,31 @@ def test_a_spelling_gives_the_stored_pixels(format, image, suffix, encoding):
     np.testing.assert_allclose(decoded, image, atol=2 if suffix == ".jpg" else 0)
 
 
-@pytest.mark.parametrize("format", ["16UC1; compressedDepth", "16UC1; compressedDepth png"])
-def test_compressed_depth_keeps_its_millimetres(format):
-    decoded, _ = decompress(bytes(12) + packed(DEEP, ".png"), format)
+@pytest.mark.parametrize(
+    ("format", "image", "encoding"),
+    [
+        ("mono16; jpeg compressed mono8", GREY, "mono16"),
+        ("16UC1; jpeg compressed mono8", GREY, "16UC1"),
+        ("bayer_rggb16; jpeg compressed mono8", GREY, "mono16"),
+        ("rgb16; jpeg compressed bgr8", COLOUR, "bgr16"),
+    ],
+)
+def test_16_bits_sent_as_jpeg_regain_their_scale(format, image, encoding):
+    decoded, named = decompress(packed(image, ".jpg"), format)
+    assert (named, decoded.dtype) == (encoding, np.uint16)
+    np.testing.assert_allclose(decoded, image * 256.0, atol=2 * 256)
+
+
+@pytest.mark.parametrize("prefix", [bytes(12), b""])
+@pytest.mark.parametrize("format", ["16UC1; compressedDepth", "mono16; compressedDepth png"])
+def test_compressed_depth_keeps_its_millimetres_and_masks_its_zeros(format, prefix):
+    decoded, encoding = decompress(prefix + packed(DEEP, ".png"), format)
     np.testing.assert_array_equal(decoded, DEEP)
+    np.testing.assert_array_equal(segment(decoded, encoding).labels == MASKED, DEEP == 0)
+
+
+def test_compressed_depth_is_known_without_a_format():
+    assert decompress(bytes(12) + packed(DEEP, ".png"), "")[1] == "16UC1"
 
 
 def test_compressed_float_depth_is_in_metres_and_nan_where_unknown():
@@ -62,21 +94,17 @@ def test_compressed_float_depth_is_in_metres_and_nan_where_unknown():
 
 
 @pytest.mark.parametrize(
-    ("format", "codec"),
+    ("format", "data"),
     [
-        ("h264", "h264"),
-        ("bgr8; tiff compressed bgr8", "tiff"),
-        ("16UC1; compressedDepth rvl", "rvl"),
+        ("h264", b"\0\0\0\1" + bytes(40)),
+        ("16UC1; compressedDepth rvl", bytes(40)),
+        ("jpeg", packed(COLOUR, ".bmp")),
     ],
+    ids=["h264", "rvl", "bmp"],
 )
-def test_other_codecs_are_refused_by_name(format, codec):
-    with pytest.raises(ValueError, match=f"codec '{codec}' is not supported"):
-        decompress(packed(COLOUR, ".jpg"), format)
-
-
-def test_another_file_type_under_a_known_name_is_refused():
-    with pytest.raises(ValueError, match="neither JPEG nor PNG"):
-        decompress(packed(COLOUR, ".bmp"), "jpeg")
+def test_other_codecs_are_refused_with_their_format(format, data):
+    with pytest.raises(ValueError, match=f"'{format}' is neither JPEG, PNG nor TIFF"):
+        decompress(data, format)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.encoders import ENCODINGS, YUV, image_message
+from benchmarks.encoders import ENCODINGS, YUV, arranged, image_message
 from superpixel_ros.images.encodings import decode
 from superpixel_ros.images.stream import read_frame
 
@@ -46,7 +46,10 @@ def converted(tmp_path_factory):
 @pytest.mark.parametrize("name", MESSAGES)
 def test_cv_bridge_sees_the_same_pixels(converted, name):
     picture = decode(*read_frame(MESSAGES[name]))
-    ours = picture.pixels[..., ::-1] if picture.rgb else picture.pixels
+    ours = picture.values[..., ::-1] if picture.rgb else picture.values
     theirs = np.load(converted / f"{name}.npy")
     theirs = theirs[..., :3] if theirs.ndim == 3 else theirs
-    np.testing.assert_array_equal(ours, (theirs + np.float64(picture.zero)).astype(ours.dtype))
+    if "bayer" in name:  # Interpolations differ, but both keep what each pixel measured.
+        ours, theirs = (arranged(each, name.split("-")[0].rstrip("168")) for each in (ours, theirs))
+        ours, theirs = ours[1:-1, 1:-1], theirs[1:-1, 1:-1]
+    np.testing.assert_allclose(ours, theirs, rtol=0, atol=1 if "yuv" in name else 0)

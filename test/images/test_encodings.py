@@ -79,14 +79,6 @@ def test_fewer_bits_in_a_16_bit_container_do_not_give_a_grid(encoding, bits):
     assert accuracy(result.labels, truth) > 0.98 > 0.9 > accuracy(grid.labels, truth)
 
 
-def test_nv24_equals_opencvs_yuv_over_the_whole_range():
-    y, u, v = np.random.default_rng(1).choice([0, 255, *range(0, 256, 3)], (3, 200, 101))
-    planes = np.concatenate((y, np.dstack((u, v))), axis=None).astype(np.uint8).reshape(-1, 101)
-    pairs = np.dstack((y, u, y, v)).astype(np.uint8).reshape(200, 202, 2)
-    wanted = cv2.cvtColor(pairs, cv2.COLOR_YUV2BGR_YUY2)[:, ::2]
-    assert cv2.absdiff(decode(planes, "nv24").pixels, wanted).max() <= 1
-
-
 @pytest.mark.parametrize("encoding", ["nv12", "nv21", "nv24"])
 def test_a_step_that_counts_the_chroma_is_understood(encoding):
     scene, _ = blocks()

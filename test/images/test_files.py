@@ -1,12 +1,15 @@
 """Image files and folders, as people keep them."""
 
+import os
 import struct
+import tracemalloc
 
 import cv2
 import numpy as np
 import pytest
 
 from superpixel_ros.images.files import image_paths, read_image
+from superpixel_ros.images.masks import read_mask
 
 GREY = np.arange(48, dtype=np.uint8).reshape(6, 8)
 
@@ -42,6 +45,35 @@ def test_an_unreadable_file_is_named(tmp_path, content):
         (tmp_path / "a.png").write_bytes(content)
     with pytest.raises(ValueError, match=r"cannot read .*a\.png: \w+"):
         read_image(tmp_path / "a.png")
+
+
+@pytest.mark.parametrize("read", [read_image, read_mask])
+@pytest.mark.parametrize(
+    "name", ["~no such user/a.png", "a\0.png", "a\n.png", "a" * 5000, "\ud800", "pipe", "loop", "."]
+)
+def test_a_path_that_is_no_file_gets_one_line(tmp_path, monkeypatch, read, name):
+    monkeypatch.chdir(tmp_path)
+    os.mkfifo("pipe")
+    (tmp_path / "loop").symlink_to("loop")
+    with pytest.raises(ValueError, match=r"\A(cannot|the path) .+\Z"):
+        read(name)
+
+
+def test_a_device_is_not_read():
+    with pytest.raises(ValueError, match="device"):
+        read_image(os.devnull)
+
+
+def test_a_huge_file_is_refused_before_it_is_read(tmp_path):
+    with (tmp_path / "huge.pgm").open("wb") as file:
+        file.write(b"P5 9000 9000 255\n")
+        file.truncate(file.tell() + 9000 * 9000)
+    tracemalloc.start()
+    with pytest.raises(ValueError, match="9000x9000 is too large"):
+        read_image(tmp_path / "huge.pgm")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 10**6
 
 
 def test_a_folder_lists_its_images_in_natural_order(tmp_path):

@@ -1,5 +1,7 @@
 """Masks from arrays, files and topics, from bad pixels, and from a lens's image circle."""
 
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
@@ -55,6 +57,40 @@ def test_an_invalid_value_that_the_type_cannot_hold_masks_nothing(value):
     assert MASKED not in segment(np.zeros((8, 8), np.uint8), invalid_value=value).labels
 
 
+@pytest.mark.parametrize(
+    ("encoding", "options", "masked"),
+    [
+        ("16UC1", {}, [0]),
+        ("16UC1", {"invalid_value": -1}, []),
+        ("16UC1", {"invalid_value": 65535}, [65535]),
+        ("mono16", {}, []),
+        (None, {}, []),
+        ("32FC1", {}, []),
+    ],
+)
+def test_0_is_no_reading_only_in_depth(encoding, options, masked):
+    image = np.where(BODY, 0, np.where(ROWS < 5, 65535, 900 + COLUMNS))
+    result = segment(image.astype("f4" if encoding == "32FC1" else "u2"), encoding, **options)
+    np.testing.assert_array_equal(result.labels == MASKED, np.isin(image, masked))
+    assert result.regions["min"].min() == (900 if masked == [0] else 0)
+
+
+def test_a_mask_message_is_not_depth():
+    picture = np.dstack([~BODY * 255] * 3)
+    np.testing.assert_array_equal(read_mask_message(image_message(picture, "16UC1")), ~BODY)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value"),
+    [("i4", 2**24), ("u4", 2**32 - 1), ("i8", -(2**60)), ("u8", 2**64 - 1), ("f8", 2**40)],
+)
+def test_invalid_value_spares_its_neighbours_in_wide_pixels(dtype, value):
+    image = np.full(BODY.shape, value - 1, dtype)
+    image[ROWS < 9] = np.array(value - 2 if dtype[0] == "u" else value + 1, dtype)
+    image[BODY] = np.array(value, dtype)
+    np.testing.assert_array_equal(segment(image, invalid_value=value).labels == MASKED, BODY)
+
+
 def test_a_colour_is_invalid_only_if_every_channel_is():
     image = SCENE.copy()
     image[..., 1], image[BODY] = 0, 0
@@ -106,11 +142,10 @@ def test_a_mask_message_may_have_any_plain_encoding(encoding):
     np.testing.assert_array_equal(read_mask_message(image_message(picture, encoding)), ~BODY)
 
 
-def test_a_jpeg_mask_message_is_not_fooled_by_ringing():
-    class Message:
-        format, data = "jpeg", cv2.imencode(".jpg", ~BODY * np.uint8(255))[1]
-
-    np.testing.assert_array_equal(read_mask_message(Message), ~BODY)
+@pytest.mark.parametrize("format", ["jpeg", "mono16; jpeg compressed mono8"])
+def test_a_jpeg_mask_message_is_not_fooled_by_ringing(format):
+    message = SimpleNamespace(format=format, data=cv2.imencode(".jpg", ~BODY * np.uint8(255))[1])
+    np.testing.assert_array_equal(read_mask_message(message), ~BODY)
 
 
 def test_a_stream_joins_its_file_and_its_topic_and_follows_the_frames_size(tmp_path):
