@@ -37,6 +37,21 @@ def play(segmenter: Segmenter, frames: list[np.ndarray], count: int) -> tuple[np
     return times_ms, float(np.mean(explained))
 
 
+def in_time_while_changing(
+    algorithm: str, frames: list[np.ndarray], lowest_ms: float, highest_ms: float
+) -> float:
+    """Return the share of frames in time when each gets another budget, drawn at random."""
+    segmenter, in_time = stream(algorithm, highest_ms), 0
+    for index, budget_ms in enumerate(
+        np.random.default_rng(0).uniform(lowest_ms, highest_ms, FRAMES)
+    ):
+        segmenter.configure(budget_ms=budget_ms)
+        started = time.perf_counter()
+        segmenter(frames[index % len(frames)])
+        in_time += 1000 * (time.perf_counter() - started) <= budget_ms
+    return in_time / FRAMES
+
+
 def budget_rows(frames: list[np.ndarray]) -> Iterator[list[object]]:
     scored = SCORED_EVERY * len(frames)
     for algorithm in ALGORITHMS:
@@ -54,7 +69,8 @@ def budget_rows(frames: list[np.ndarray]) -> Iterator[list[object]]:
             times_ms, explained = play(stream(algorithm, budget_ms), frames, FRAMES)
             won = (explained - least) / (most - least)
             row.append(f"{np.mean(times_ms <= budget_ms):.1%}, {won:.0%}")
-        yield row
+        lowest_ms = floor_ms + min(SHARES) * (unhurried_ms - floor_ms)
+        yield [*row, f"{in_time_while_changing(algorithm, frames, lowest_ms, unhurried_ms):.1%}"]
 
 
 def main() -> None:
@@ -62,7 +78,14 @@ def main() -> None:
     Segmenter().warmup()
     print_table(
         "Frames in time, and explained variation won. Targets: 99%; 70% at 0.6 and 40% at 0.3",
-        ["Algorithm", "Floor, ms", "Unhurried, ms", "fast-slic ÷ floor", *map(str, SHARES)],
+        [
+            "Algorithm",
+            "Floor, ms",
+            "Unhurried, ms",
+            "fast-slic ÷ floor",
+            *map(str, SHARES),
+            "Changing",
+        ],
         budget_rows(frames),
     )
 

@@ -18,19 +18,23 @@ from superpixel_ros.ros.conversion import cloud_message
 from superpixel_ros.ros.process import run_node
 
 RISE = 1000.0  # 10 K, for a camera that reports centikelvin
+SMALL = 256  # pixels
 
 
 def find_hot_spots(superpixels: Superpixels, rise: float) -> np.ndarray:
-    """Return a row for each group of touching regions that peak `rise` above the usual level."""
+    """Return a row for each group of touching regions `rise` above the scene's median."""
     regions, edges = superpixels.regions, superpixels.edges
     if not len(regions):
         return regions
-    # A region's `max` shows a target of a few pixels, which its mean would hide.
-    threshold = np.median(regions["mean"]) + rise
-    hot = regions["max"] > threshold
+    by_mean = regions[np.argsort(regions["mean"])]
+    covered = by_mean["area"].cumsum()
+    threshold = by_mean["mean"][np.searchsorted(covered, covered[-1] / 2)] + rise
+    # `max` shows a target of a few pixels, which the mean would hide. But in a large region it
+    # may be one stuck pixel, and the region says nothing of where that is.
+    hot = np.where(regions["area"] <= SMALL, regions["max"], regions["mean"]) > threshold
     parted = ~(hot[edges["source"]] & hot[edges["target"]])
     merged = superpixels.merge(1, costs=parted).regions
-    spots = merged[merged["max"] > threshold]
+    spots = merged[np.unique(superpixels.groups(~parted)[hot])]
     return spots[np.argsort(-spots["max"], kind="stable")]
 
 

@@ -1,7 +1,7 @@
 """One frame's time: what its steps took, and whether another still fits before the deadline."""
 
 import time
-from collections import defaultdict, deque
+from collections import deque
 from statistics import median_high, median_low
 from typing import NamedTuple
 
@@ -36,9 +36,17 @@ class Costs:
         self.pace = 1.0  # this machine's time over that of the guesses
         self._paces: dict[object, float] = {}  # the same, for each family that has run
         self._frame = 0
-        self._samples: dict[object, deque[int]] = defaultdict(lambda: deque(maxlen=SAMPLES))
+        self._frames: object = None  # what the samples are of
+        self._samples: dict[object, deque[int]] = {}
         self._last_run: dict[object, int] = {}
         self._stretches = deque([1.0, 1.0], maxlen=RECENT)  # frames' wall time over the expected
+
+    def expect(self, frames: object) -> None:
+        """Forget the steps' times when frames change size or type, but not the machine's speed."""
+        if frames != self._frames:
+            self._frames = frames
+            self._samples.clear()
+            self._last_run.clear()
 
     def usual_ns(self, step: Step) -> float:
         samples = self._samples.get(step.name)
@@ -55,7 +63,7 @@ class Costs:
         return max(LEAST_CAUTION, 1.1 * min(worst, 1.5 * second))
 
     def record(self, step: Step, cpu_ns: int) -> None:
-        samples = self._samples[step.name]
+        samples = self._samples.setdefault(step.name, deque(maxlen=SAMPLES))
         samples.append(cpu_ns)
         if step.guess_ns and len(samples) > 1:  # A first run may have loaded its kernels.
             self._paces[step.family] = median_low(samples) / step.guess_ns

@@ -36,6 +36,9 @@ def label(plan: Plan, tracking: Tracking | None = None) -> Labelling:
         plan.follows_at = tracking.factor
     algorithm, factor = plan.start()
     coarse = partition(plan, algorithm, factor, tracking)
+    if tracking:  # Followed regions are still those of the algorithm that formed them.
+        algorithm = tracking.origin.algorithm
+        plan.hurried |= tracking.origin.is_makeshift
     refinement = Refinement(frame.pyramid, coarse.labels, factor, coarse.count, options.compactness)
     passes, finest = [0] * factor.bit_length(), 0
     depths = len(passes) - bool(plan.follows_at)  # Following has refined its own level.
@@ -73,7 +76,8 @@ def partition(plan: Plan, algorithm: str, factor: int, tracking: Tracking | None
         frame.contours_at(factor),
         frame.pyramid.workshop,
     )
-    afresh = ALGORITHMS[algorithm].partition
-    coarse = tracking.partition(task, afresh) if tracking else afresh(task)
+    coarse = (
+        tracking.partition(task, algorithm) if tracking else ALGORITHMS[algorithm].partition(task)
+    )
     plan.budget.done(plan.partition_step(algorithm, factor), coarse.stopped_by == "deadline")
     return coarse

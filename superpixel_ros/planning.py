@@ -32,6 +32,9 @@ class Plan:
     def __init__(self, frame: Frame, options: Options, budget: Budget) -> None:
         self.frame, self.options, self.budget = frame, options, budget
         self.hurried = False  # Something was left out for lack of time.
+        # What bears on the cost of every step. Counts within a fifth of each other cost alike.
+        count = round(4 * math.log2(options.n_segments))
+        self._load = count, frame.masked, options.threads, options.projection == "planar"
 
     def start(self) -> tuple[str, int]:
         """Return the algorithm to run, and the factor of its level."""
@@ -43,6 +46,12 @@ class Plan:
                 break
             self.hurried = True
         return algorithm, factor
+
+    def has_time_for_algorithm(self) -> bool:
+        """Tell whether the chosen algorithm could form this frame's regions, with time to spare."""
+        algorithm, factor = next(self._starts())
+        step = self.partition_step(algorithm, factor)
+        return self.budget.allows(step, step, *self._worth_refining(algorithm, factor))
 
     def partition_deadline_ns(self) -> int:
         return self.budget.deadline_before(*self._closing(0)) if self.budget.limited else NEVER
@@ -60,22 +69,34 @@ class Plan:
 
     def partition_step(self, algorithm: str, factor: int) -> Step:
         ns_per_cell = FOLLOW_NS_PER_CELL if self.follows_at else ALGORITHMS[algorithm].ns_per_cell
-        regions = min(self.options.n_segments, self._cells(factor))
+        options = self.options
+        regions = min(options.n_segments, self._cells(factor))
         guess_ns = 50_000 + ns_per_cell * self._cells(factor) + NS_PER_REGION * regions
-        return Step(("partition", algorithm, factor, self.follows_at), guess_ns)
+        extras: tuple[bool, ...] = (
+            options.refine,
+            options.adaptive_compactness,
+            options.texture_weight > 0,
+        )
+        extras += options.contour_seeding, options.contour_distance, options.min_priority > 0
+        kind = "following" if self.follows_at else "cold"
+        return Step(("partition", algorithm, kind, factor, *extras, *self._load), guess_ns)
 
     def refine_step(self, factor: int, passes: int) -> Step:
-        return Step(("refine", factor, passes), 50_000 + self._cells(factor) * (1 + 0.7 * passes))
+        guess_ns = 50_000 + self._cells(factor) * (1 + 0.7 * passes)
+        return Step(("refine", factor, passes, *self._load), guess_ns)
 
     def labels_step(self, finest: int) -> Step:
         """Labels at full size. `finest` is the factor of the last level refined, or 0."""
         ns_per_pixel = 0.2 + self.frame.masked + 3 * bool(self.options.merge_threshold)
-        return Step(("labels", finest), self._cells(1) * ns_per_pixel)
+        parts = ("mask",) * self.frame.masked + ("merge",) * bool(self.options.merge_threshold)
+        return Step(("labels", *parts, finest, *self._load), self._cells(1) * ns_per_pixel)
 
     def graph_step(self, finest: int) -> Step:
         """The tables, which take longer where borders are ragged."""
         guess_ns = 100_000 + self._cells(1) * (0.55 + 0.4 / math.sqrt(finest or math.inf))
-        return Step(("graph", finest), guess_ns * self.options.graph)
+        return Step(
+            ("graph", self.options.graph, finest, *self._load), guess_ns * self.options.graph
+        )
 
     def _closing(self, finest: int) -> tuple[Step, ...]:
         return self.labels_step(finest), self.graph_step(finest), DELIVERY

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from superpixel_ros.algorithms.catalogue import ALGORITHMS
+from superpixel_ros.graph.pooling import VALUE_TYPES
 from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.encodings import PIXEL_TYPES
+from superpixel_ros.result import Superpixels
 
 Keywords = dict[str, Any]
 
@@ -30,3 +32,10 @@ def sample_calls() -> Iterator[tuple[Keywords, Keywords]]:
         yield {**options, "adaptive_compactness": True, "texture_weight": 1}, masked
         if algorithm != "ssce":
             yield {**options, "projection": "equirectangular", "temporal": True}, plain
+
+
+def use_every_method(result: Superpixels) -> None:
+    """Reach the kernels behind a result's methods."""
+    for dtype in VALUE_TYPES:
+        result.pool(np.zeros(result.labels.shape, dtype))
+    result.merge(50)

@@ -3,6 +3,7 @@
 import math
 import warnings
 from copy import copy
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,14 @@ from superpixel_ros.frame import Frame, build_frame, checked_contours, decode_fr
 from superpixel_ros.graph.tables import describe
 from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.intensity import IntensityScale
+from superpixel_ros.kernels.cache import prune_cache
 from superpixel_ros.kernels.workshop import Workshop
 from superpixel_ros.options import Options, is_number
 from superpixel_ros.pipeline import label
 from superpixel_ros.planning import DELIVERY, MOTION, Plan, Replay, unhurried_factor
+from superpixel_ros.presets import preset_options
 from superpixel_ros.result import Result, Stats
-from superpixel_ros.samples import sample_calls
+from superpixel_ros.samples import sample_calls, use_every_method
 from superpixel_ros.temporal.tracking import Past, Tracking
 from superpixel_ros.work import VersionWarning, Work, version_note
 
@@ -25,33 +28,39 @@ FRAME_KEYWORDS = ("camera", "stamp", "started_ns", "contours", "replay")
 
 
 class Segmenter:
-    """Segments the frames of one stream, from one thread at a time. Keywords are options."""
+    """Segments the frames of one stream, from one thread at a time.
 
-    def __init__(self, **options: Any) -> None:
-        self.options = Options().changed(**options)
+    Keywords are options. They win over those of `preset`, which is a name or a YAML file.
+    """
+
+    def __init__(self, preset: str | Path = "", **options: Any) -> None:
+        self.options = Options().changed(**preset_options(preset) | options)
         self._workshop = Workshop(self.options.threads)
         self._past = Past()
         self.reset()
 
-    def configure(self, **changes: Any) -> None:
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy goes on with the stream, but the last frame's clock is this process's."""
+        return {**vars(self), "_budget": None}
+
+    def configure(self, preset: str | Path = "", **changes: Any) -> None:
         """Change options for the frames to come, or raise a ValueError and change none."""
-        self.options = self.options.changed(**changes)
-        if self.options.threads != self._workshop.threads:
-            self._workshop = Workshop(self.options.threads)
+        self.options = self.options.changed(**preset_options(preset) | changes)
 
     def reset(self) -> None:
         """Forget the frames so far. Their track ids are not given out again."""
         self._past = self._past.forgotten()
         self._intensity = IntensityScale()
         self._costs = Costs()
-        self._costs_are_for: object = None
         self._budget: Budget | None = None
 
     def warmup(self) -> None:
         """Compile or load every kernel, so that no frame and no change of options waits for one."""
         for options, frame in sample_calls():
             stream = Segmenter(**options)
-            stream(**frame), stream(**frame)
+            stream(**frame)
+            use_every_method(stream(**frame))
+        prune_cache()
 
     def __call__(
         self,
@@ -91,12 +100,16 @@ class Segmenter:
             warnings.warn(f"replay: {version_note(work.version)}", VersionWarning, stacklevel=2)
         options = work.options if work else self.options
 
+        if not self._workshop.is_fit_for(self.options.threads):
+            self._workshop = Workshop(self.options.threads)
         scale = copy(self._intensity)  # A frame that raises leaves the stream as it was.
         frame = self._prepare(image, encoding, mask, contours, options, work, budget, scale)
         plan = Replay(frame, work, budget) if work else Plan(frame, options, budget)
         tracking = None
         if options.temporal:
-            tracking = Tracking(self._past, frame, options, stamp, work)
+            tracking = Tracking(
+                self._past, frame, options, stamp, work, plan.has_time_for_algorithm
+            )
             budget.done(MOTION)
         done = label(plan, tracking)
         regions = edges = None
@@ -146,19 +159,16 @@ class Segmenter:
         height, width = pixels.shape[:2]
         contours = checked_contours(contours, (height, width))
 
-        kind = (pixels.shape, pixels.dtype, valid is None, options)
-        if kind != self._costs_are_for:
-            self._costs = budget.costs = Costs()
-            self._costs_are_for = kind
+        self._costs.expect((pixels.shape, pixels.dtype))
         if work is None and options.budget_ms:
             budget.limit(options.budget_ms)
             self._workshop.labels((height, width))  # If it needs new memory, the plan must know.
-        budget.done(Step(("decode",), 0))
+        budget.done(Step(("decode", valid is None), 0))
 
         self._workshop.expect(height * width)
         frame = build_frame(decoded, contours, options, self._workshop)
         frame.pyramid.level(unhurried_factor(frame, options))
-        features = Step(("features",), 50_000 + 0.5 * height * width)
+        features = Step(("features", valid is None), 50_000 + 0.5 * height * width)
         budget.done(features)
         self._costs.pace = self._costs.usual_ns(features) / features.guess_ns
         return frame

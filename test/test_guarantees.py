@@ -194,7 +194,11 @@ def run_every_kind_of_frame(frame, data):
         temporal=data.draw(st.booleans()),
     )
     for view in image, image[::-1], np.asfortranarray(image), np.broadcast_to(image, image.shape):
-        stream(view, encoding, mask)
+        result = stream(view, encoding, mask)
+    dtype = data.draw(st.sampled_from([*"?bBhHiIlLefd", ">u2", ">f4"]))
+    planes = np.ones((2, *result.labels.shape), dtype)
+    result.pool(planes[0], "max"), result.pool(planes.transpose(1, 2, 0))
+    result.merge(10)
 
 
 def check_warm_up():

@@ -1,5 +1,9 @@
+import json
+import multiprocessing
+import pickle
 import subprocess
 import sys
+import threading
 import time
 
 import numpy as np
@@ -7,8 +11,10 @@ import pytest
 
 from superpixel_ros import Segmenter, segment
 from superpixel_ros.algorithms.catalogue import ALGORITHMS
+from superpixel_ros.budget import Costs
 from superpixel_ros.options import OPTIONS
 from superpixel_ros.scenes import SCENES
+from superpixel_ros.work import LABELS_VERSION, VersionWarning, Work
 
 IMAGE = SCENES["soccer"]().draw(0.0)
 
@@ -79,6 +85,8 @@ def test_an_ample_budget_changes_nothing(algorithm):
         ({"camera": "front"}, "CameraModel"),
         ({"stamp": "now"}, "stamp must be"),
         ({"started_ns": float("nan")}, "started_ns must be"),
+        ({"preset": "thermo"}, "preset must be one of"),
+        ({"replay": '{"format": 99}'}, "format version is 99"),
         ({"replay": "{}"}, "not a usable work record"),
     ],
 )
@@ -106,3 +114,86 @@ def test_signed_bytes_keep_their_units(channels):
     assert np.array_equal(ours.labels, expected.labels)
     for name in ("mean", "min", "max") if channels == 1 else ("mean_r",):
         np.testing.assert_allclose(ours.regions[name], expected.regions[name] - 128, atol=1e-4)
+
+
+LARGE = np.tile(IMAGE, (2, 2, 1))  # enough for threads
+
+
+def test_options_win_over_a_preset_and_its_deadline_is_left_out():
+    options = Segmenter(preset="thermal", n_segments=200).options
+    assert (options.algorithm, options.n_segments, options.budget_ms) == ("ssce", 200, 0)
+    assert segment(IMAGE, preset="thermal").stats.work.algorithm == "ssce"
+
+
+@pytest.mark.parametrize("invalid_value", [np.nan, np.inf, -np.inf, 3])
+def test_work_is_strict_json_and_reads_back(invalid_value):
+    work = segment(IMAGE, invalid_value=invalid_value).stats.work
+    assert json.loads(work.to_json(), parse_constant=pytest.fail)["version"] == LABELS_VERSION
+    assert Work.from_json(work.to_json()) == work
+
+
+def test_a_record_of_the_first_release_replays_and_says_that_labels_may_differ():
+    deep = IMAGE[..., 1] * np.uint16(20)
+    record = json.loads(segment(deep).stats.work.to_json())
+    del record["version"], record["options"]["yuv_range"]
+    record |= {"format": 1, "intensity": [0.0, 5000.0, 16.0, 200.0]}
+    record["options"]["invalid_value"] = np.nan
+    with pytest.warns(VersionWarning, match="version 1 .* again with this release"):
+        assert segment(deep, replay=json.dumps(record)).count == 400
+
+
+def test_a_pickled_stream_goes_on_as_the_original_does():
+    stream = Segmenter(temporal=True, threads=2, budget_ms=60_000)
+    stream(LARGE)
+    copied = pickle.loads(pickle.dumps(stream))(LARGE)
+    assert copied.regions.tobytes() == stream(LARGE).regions.tobytes()
+    assert copied.regions["age"].max() == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_used_stream_works_in_a_forked_process():
+    stream = Segmenter(threads=2)
+    expected = stream(LARGE).labels
+    worker = multiprocessing.get_context("fork").Process(
+        target=lambda: sys.exit(not np.array_equal(stream(LARGE).labels, expected)), daemon=True
+    )
+    worker.start()
+    worker.join(120)
+    worker.kill()
+    assert worker.exitcode == 0
+
+
+def test_a_job_left_running_by_ctrl_c_cannot_touch_the_next_frame():
+    stream, over = Segmenter(threads=2), threading.Event()
+    expected, workshop = stream(LARGE).labels, stream._workshop
+
+    def interrupted():
+        raise KeyboardInterrupt
+
+    def scribble():
+        for _ in range(2000):
+            if not over.wait(0.001):
+                workshop.array(("colour", 1), (3, *expected.shape), np.uint8).fill(0)
+
+    with pytest.raises(KeyboardInterrupt):
+        workshop.together([interrupted, scribble], cost_ns=1e9)
+    labels = stream(LARGE).labels
+    over.set()
+    assert np.array_equal(labels, expected)
+
+
+def test_learnt_costs_outlast_changes_of_options_and_of_the_mask(monkeypatch):
+    record = Costs.record
+
+    def record_slowly(costs, step, _cpu_ns):
+        """As on a machine where refining takes a minute."""
+        record(costs, step, 60 * 10**9 if step.name[0] == "refine" else 1000)
+
+    monkeypatch.setattr(Costs, "record", record_slowly)
+    stream, image = Segmenter(budget_ms=30_000), IMAGE.astype(np.float32)
+    holed = np.where(np.eye(*image.shape[:2], dtype=bool)[..., None], np.nan, image)
+    stream(image), stream(holed)
+    unhurried = segment(image).stats.work.passes[-1]
+    for turn in range(6):
+        stream.configure(budget_ms=30_000 + turn, compactness=10 + turn)
+        assert stream(holed if turn % 2 else image).stats.work.passes[-1] < unhurried

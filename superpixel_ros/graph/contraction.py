@@ -43,7 +43,7 @@ def contract_regions(regions: np.ndarray, groups: np.ndarray) -> np.ndarray:
 def place_on_panorama(merged: np.ndarray, labels: np.ndarray) -> None:
     """Take `u` and its bounds from the merged labels, since those of parts wrap at the seam."""
     count, width = len(merged), labels.shape[1]
-    columns = np.tile(np.arange(width, dtype=np.int32), (len(labels), 1))
+    columns = np.tile(np.arange(width, dtype=np.uint16), (len(labels), 1))
     for name, reduction in ("u", "mean"), ("u_min", "min"), ("u_max", "max"):
         merged[name] = pool(labels, count, columns, reduction)
     is_at_seam = (merged["u_min"] == 0) & (merged["u_max"] == width - 1)

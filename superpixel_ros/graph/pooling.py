@@ -10,7 +10,7 @@ from superpixel_ros.kernels.jit import inline, kernel, read_only
 MEAN, SUM, MIN, MAX = range(4)
 REDUCTIONS = {"mean": MEAN, "sum": SUM, "min": MIN, "max": MAX}
 BLOCK_BYTES, FEWEST_PIXELS = 2**18, 64
-OPENCV_TYPES = {1: np.uint8, 2: np.uint16, 4: np.int32, 8: np.float64}  # by size in bytes
+VALUE_TYPES = tuple(map(np.dtype, ("uint8", "uint16", "float32", "float64")))  # that are compiled
 
 
 def pool(labels: np.ndarray, count: int, values: np.ndarray, reduction: str) -> np.ndarray:
@@ -40,9 +40,12 @@ def blocks_of(values: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     """Yield pixels × channels, each block with its first pixel's number.
 
     Planes, as a network gives them, are interleaved a piece at a time, within the cache.
+    OpenCV does that several times faster than NumPy.
     """
-    if values.dtype.kind == "b" or values.dtype == np.float16 or not values.dtype.isnative:
-        values = values.astype(np.promote_types(values.dtype, np.float32))
+    if values.dtype not in VALUE_TYPES:
+        values = values.astype(
+            next((t for t in VALUE_TYPES if np.can_cast(values.dtype, t)), float)
+        )
     pixels = values.shape[0] * values.shape[1]
     channels_first = np.moveaxis(values, (0, 1), (-2, -1))
     if values.flags.c_contiguous or not channels_first.flags.c_contiguous:
@@ -51,12 +54,7 @@ def blocks_of(values: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     planes = channels_first.reshape(-1, pixels)
     step = max(BLOCK_BYTES // planes[:, 0].nbytes, FEWEST_PIXELS)
     for start in range(0, pixels, step):
-        yield start, read_only(transposed(planes[:, start : start + step]))
-
-
-def transposed(matrix: np.ndarray) -> np.ndarray:
-    """OpenCV is several times faster than NumPy. It is given types that it knows, of equal size."""
-    return cv2.transpose(matrix.view(OPENCV_TYPES[matrix.itemsize])).view(matrix.dtype)
+        yield start, read_only(cv2.transpose(planes[:, start : start + step]))
 
 
 @kernel

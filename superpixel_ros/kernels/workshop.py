@@ -1,6 +1,7 @@
 """What a stream keeps from frame to frame so that kernels can run: buffers and threads."""
 
 import math
+import os
 import weakref
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -35,6 +36,14 @@ class Workshop:
         self._memory: dict[object, np.ndarray] = {}
         self._given: list[tuple[np.ndarray, weakref.ref[np.ndarray]]] = []
         self._pool = ThreadPoolExecutor(max(threads - 1, 1))  # It starts threads on first use.
+        self._process, self._has_jobs_out = os.getpid(), False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Workshop, (self.threads,)
+
+    def is_fit_for(self, threads: int) -> bool:
+        """A fork has lost the threads. After Ctrl-C, they may still be writing to the buffers."""
+        return (threads, os.getpid(), False) == (self.threads, self._process, self._has_jobs_out)
 
     def expect(self, pixels: int) -> None:
         """Get ready for a frame of this size."""
@@ -89,5 +98,8 @@ class Workshop:
         """Return the results of jobs, run at once if that is allowed and their cost repays it."""
         if self._in_use == 1 or cost_ns < 2 * LEAST_SHARE_NS:
             return [job() for job in jobs]
+        self._has_jobs_out = True
         others = [self._pool.submit(job) for job in jobs[1:]]
-        return [jobs[0](), *(other.result() for other in others)]
+        results = [jobs[0](), *(other.result() for other in others)]
+        self._has_jobs_out = False
+        return results

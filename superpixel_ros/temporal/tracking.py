@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from superpixel_ros.algorithms.catalogue import ALGORITHMS
 from superpixel_ros.algorithms.partition import Partition, Task
 from superpixel_ros.frame import Frame
 from superpixel_ros.options import Options
@@ -18,7 +19,17 @@ from superpixel_ros.work import Work
 
 CELLS = 40  # per region; with fewer, noise would decide too much at the finer levels
 FINEST_IN_MOTION = 4  # On finer cells, borders would move too little in a frame to keep up.
+ROOM = 2  # cells per region; a frame with fewer says nothing of the count that later ones need
+GROWTH = 2  # times the valid area of the cold frame, from which tracking starts afresh
 FREE_OPTIONS = ("budget_ms", "graph", "threads")  # Changing any other one starts afresh.
+
+
+class Origin(NamedTuple):
+    """The cold frame that the regions stem from."""
+
+    algorithm: str  # that formed them
+    is_makeshift: bool  # there was no time for the chosen one
+    area: int  # valid pixels
 
 
 class Memory(NamedTuple):
@@ -28,6 +39,7 @@ class Memory(NamedTuple):
     stamp: int | None
     glimpse: Glimpse
     in_motion: bool
+    origin: Origin
     layout: Layout
     number: int  # of the frame, counted from the last fresh start
     checksum: int
@@ -47,16 +59,24 @@ class Tracking:
     """One frame of a stream. The pipeline calls `partition`, `keep` and `finish`, in this order."""
 
     def __init__(
-        self, past: Past, frame: Frame, options: Options, stamp: int | None, replay: Work | None
+        self,
+        past: Past,
+        frame: Frame,
+        options: Options,
+        stamp: int | None,
+        replay: Work | None,
+        has_time: Callable[[], bool],
     ) -> None:
         self.past = past.forgotten()  # the state after this frame
         self.tracks = self.ages = np.empty(0, np.int64)  # per published region
         self._frame, self._options, self._stamp = frame, options, stamp
-        shaping = [value for name, value in vars(options).items() if name not in FREE_OPTIONS]
+        shaping = [value for name, value in options.to_record().items() if name not in FREE_OPTIONS]
         self._kind = frame.picture.pixels.shape, shaping
 
         last = past.memory
         if last and (last.kind != self._kind or starts_afresh(last, stamp, replay)):
+            last = None
+        if last and not replay and is_outgrown(last.origin, frame, has_time):
             last = None
         # Chroma only helps to tell what has changed, which is needless while nearly all does.
         self._glimpse = glimpse(frame.pyramid, with_chroma=not (last and last.in_motion))
@@ -81,16 +101,21 @@ class Tracking:
             if self._last:
                 self.factor = min(max(min(self._last.layout.labels), resting), moving)
 
-    def partition(self, task: Task, afresh: Callable[[Task], Partition]) -> Partition:
+    def partition(self, task: Task, algorithm: str) -> Partition:
         """Follow the last frame's regions or, if there are none, take those of an algorithm."""
         if self._last and self._motion:
+            self.origin = self._last.origin
             self._layout, found = follow(
                 self._last.layout, self._motion, self._number, task, self._frame.pyramid
             )
             return found
-        found, factor = afresh(task), task.level.factor
+        found, factor = ALGORITHMS[algorithm].partition(task), task.level.factor
+        never_began = found.stopped_by == "deadline" and not found.steps
+        is_makeshift = algorithm != task.options.algorithm or never_began
+        self.origin = Origin(algorithm, is_makeshift, self._frame.area)
         whole = found.stopped_by == "count" and factor == self._start
-        wanted = found.count if whole else task.options.n_segments
+        has_room = self._frame.cells(factor) >= ROOM * task.options.n_segments
+        wanted = found.count if whole and has_room else task.options.n_segments
         self._layout = Layout({factor: found.labels.copy()}, no_identities(found.count), wanted)
         return found
 
@@ -117,7 +142,7 @@ class Tracking:
 
         checksum = zlib.crc32(self._glimpse.coarse.data, self.previous or 0)
         checksum = zlib.crc32(labels[::8].tobytes(), checksum)
-        seen = self._kind, self._stamp, self._glimpse, self._in_motion
+        seen = self._kind, self._stamp, self._glimpse, self._in_motion, self.origin
         self.past = Past(Memory(*seen, layout, frame, checksum), next_track)
 
 
@@ -125,6 +150,11 @@ def starts_afresh(last: Memory, stamp: int | None, replay: Work | None) -> bool:
     if replay:
         return replay.previous is None
     return stamp is not None and last.stamp is not None and stamp < last.stamp
+
+
+def is_outgrown(origin: Origin, frame: Frame, has_time: Callable[[], bool]) -> bool:
+    """Tell whether a cold start would now give much better regions than those being followed."""
+    return frame.area > GROWTH * origin.area or (origin.is_makeshift and has_time())
 
 
 def factors(frame: Frame, options: Options, start: int) -> tuple[int, int]:

@@ -39,3 +39,12 @@ def test_the_node_publishes_the_spots_above_its_parameter(session):
     assert read_table(session.ask(camera, frame(night()), spots))["max"].tolist() == [31_000]
     assert session.ask(camera, frame(night()[:10]), spots).width == 0
     assert example.stop() == 0
+
+
+@pytest.mark.parametrize("place", [(5, 5), (200, 300), (411, 77)])
+def test_a_stuck_pixel_makes_no_spot_away_from_itself(place):
+    image = np.random.default_rng(0).normal(28_000, 4, (512, 640)).astype(np.uint16)
+    image[300:360, 400:480] += 300
+    image[place] = 65_535
+    for spot in find_hot_spots(segment(image, preset="thermal"), 1000):
+        assert np.hypot(spot["v"] - place[0], spot["u"] - place[1]) < 20

@@ -1,11 +1,15 @@
 """What always holds, and exact replay, on random streams with random options."""
 
+import time
+
 import numpy as np
 import pytest
 from numba.core import event
 
 from superpixel_ros import Segmenter
+from superpixel_ros.algorithms.catalogue import ALGORITHMS
 from superpixel_ros.labels import MASKED
+from superpixel_ros.scenes import SCENES
 from testbed.footage import mosaic, noisy, panned, track_image
 from testbed.pieces import count_pieces
 
@@ -111,3 +115,24 @@ def test_nothing_compiles_after_warm_up():
             for frame, mask in frames:
                 segmenter(frame, mask=mask)
     assert not compiled.buffer
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_first_frame_with_few_valid_pixels_does_not_fix_the_count(algorithm):
+    image, mask = SCENES["soccer"]().draw(0.0), np.zeros((480, 640), bool)
+    mask[100:103, 100:103] = True
+    stream = Segmenter(algorithm=algorithm, temporal=True)
+    assert stream(image, mask=mask).count <= 9
+    assert stream(image).count == Segmenter(algorithm=algorithm)(image).count
+
+
+def test_a_late_first_frame_is_named_for_what_it_is_until_there_is_time_for_the_algorithm():
+    image, replayer = SCENES["soccer"]().draw(0.0), Segmenter()
+    stream = Segmenter(algorithm="ssce", temporal=True, budget_ms=60_000)
+    late = {"started_ns": time.monotonic_ns() - 10**11}
+    results = [stream(image, **late), stream(image, **late), stream(image), stream(image)]
+    assert [each.stats.work.algorithm for each in results] == ["plant", "plant", "ssce", "ssce"]
+    assert [each.stats.stopped_by for each in results] == ["deadline"] * 2 + ["count"] * 2
+    assert np.array_equal(results[2].labels, Segmenter(algorithm="ssce")(image).labels)
+    for result in results:
+        assert np.array_equal(replayer(image, replay=result.stats.work).labels, result.labels)
