@@ -1,100 +1,36 @@
 """Every kind of bag, whole and cut short."""
 
+import re
 import shutil
+import struct
+import subprocess
+import sys
 from contextlib import closing
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
 import apsw
-import mcap.writer
 import numpy as np
 import pytest
 import yaml
 import zstandard
-from rosbags import rosbag1
-from rosbags.typesys import Stores, get_typestore
+from mcap.records import Statistics
 
 from superpixel_ros import segment
 from superpixel_ros.bags.reader import Bag
-from superpixel_ros.bags.records import TYPES
 from superpixel_ros.messages import read_labels, read_stamp
-from testbed.camera_bag import image_entry, write_bag
-
-# Noise does not compress, so half of any file holds about half of the frames.
-FRAMES = np.random.default_rng(0).integers(0, 256, (12, 160, 200, 3), np.uint8)
-ENTRIES = [image_entry("/image", 10**9 + index, frame) for index, frame in enumerate(FRAMES)]
-
-
-def ros2_folder(storage, compress=False):
-    return write_bag(Path("a bag"), ENTRIES, storage, compress).rename("a bag #1?")
-
-
-def data_file(bag):
-    return max(bag.iterdir(), key=lambda file: file.stat().st_size) if bag.is_dir() else bag
-
-
-def bare_file(storage):
-    return data_file(ros2_folder(storage)).rename("renamed.data")
-
-
-def zstd_file(storage):
-    """As `ros2 bag record --compression-mode file` leaves it."""
-    bag = ros2_folder(storage)
-    plain, metadata = data_file(bag), yaml.safe_load((bag / "metadata.yaml").read_text())
-    Path(f"{plain}.zstd").write_bytes(zstandard.compress(plain.read_bytes()))
-    plain.unlink()
-    metadata["rosbag2_bagfile_information"]["relative_file_paths"] = [f"{plain.name}.zstd"]
-    (bag / "metadata.yaml").write_text(yaml.safe_dump(metadata))
-    return bag
-
-
-def serialized(message, encoding):
-    data = TYPES.serialize_cdr(message, message.__msgtype__)
-    return bytes(TYPES.cdr_to_ros1(data, message.__msgtype__) if encoding == "ros1" else data)
-
-
-def foreign_mcap(encoding="cdr", **settings):
-    """As recorders other than rosbag2 write it: no profile and no metadata."""
-    with Path("foreign.mcap").open("wb") as file:
-        writer = mcap.writer.Writer(file, chunk_size=200_000, **settings)
-        writer.start(profile="")
-        name = "sensor_msgs/Image" if encoding == "ros1" else "sensor_msgs/msg/Image"
-        channel = writer.register_channel("/image", encoding, writer.register_schema(name, "", b""))
-        for _, time, message in ENTRIES:
-            writer.add_message(channel, time, serialized(message, encoding), time)
-        writer.finish()
-    return Path("foreign.mcap")
-
-
-def ros1(compression=""):
-    writer, kind = rosbag1.Writer("old.bag"), "sensor_msgs/msg/Image"
-    writer.chunk_threshold = 200_000
-    if compression:
-        writer.set_compression(writer.CompressionFormat[compression])
-    with writer:
-        types = get_typestore(Stores.ROS1_NOETIC)
-        connection = writer.add_connection("/image", kind, typestore=types)
-        for _, time, message in ENTRIES:
-            writer.write(connection, time, serialized(message, "ros1"))
-    return Path("old.bag")
-
-
-FORMATS = {
-    "mcap": partial(ros2_folder, "mcap"),
-    "mcap, zstd chunks": partial(ros2_folder, "mcap", compress=True),
-    "mcap, bare": partial(bare_file, "mcap"),
-    "mcap, zstd file": partial(zstd_file, "mcap"),
-    "mcap, foreign": partial(foreign_mcap, compression=mcap.writer.CompressionType.LZ4),
-    "mcap, no chunks": partial(foreign_mcap, use_chunking=False),
-    "mcap, ROS 1 messages": partial(foreign_mcap, "ros1"),
-    "sqlite3": partial(ros2_folder, "sqlite3"),
-    "sqlite3, zstd messages": partial(ros2_folder, "sqlite3", compress=True),
-    "sqlite3, bare": partial(bare_file, "sqlite3"),
-    "sqlite3, zstd file": partial(zstd_file, "sqlite3"),
-    "ros1": ros1,
-    "ros1, bz2": partial(ros1, "BZ2"),
-    "ros1, lz4": partial(ros1, "LZ4"),
-}
+from testbed.bag_formats import (
+    ENTRIES,
+    FORMATS,
+    FRAMES,
+    bare_file,
+    data_file,
+    foreign_mcap,
+    read_pixels,
+    ros1,
+    zstd_file,
+)
+from testbed.camera_bag import write_bag
 
 
 def assert_are_the_first_frames(labels):
@@ -182,3 +118,57 @@ def test_what_is_no_bag_is_refused(run, tmp_path_factory, path, cause):
     Path("notes.txt").write_text("Second half")
     ran = run(path, "-o", tmp_path_factory.mktemp("elsewhere"))
     assert ran.status == 1 and cause in ran.err
+
+
+WHOLE = [frame.tobytes() for frame in FRAMES], []
+
+
+def test_an_mcap_file_without_message_counts_is_counted(monkeypatch):
+    write = Statistics.write
+    monkeypatch.setattr(
+        Statistics, "write", lambda self, to: write(replace(self, channel_message_counts={}), to)
+    )
+    with Bag(foreign_mcap()) as bag:
+        assert bag.topics["/image"].messages == len(FRAMES)
+    assert read_pixels(bag.path) == WHOLE
+
+
+def test_a_ros1_index_that_points_beside_its_messages_loses_none():
+    data = bytearray(ros1().read_bytes())
+    for entry in ENTRIES:  # The index has a message's time again, followed by its offset.
+        time = struct.pack("<II", *divmod(entry.time, 10**9))
+        place = re.search(rb"(?s)op=\x04.{20,90}?" + re.escape(time), data).end()
+        data[place] ^= 1
+    Path("old.bag").write_bytes(data)
+    assert read_pixels("old.bag") == WHOLE
+
+
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
+@pytest.mark.parametrize("unfinished", ["", "packed", "plain"])
+def test_a_file_beside_its_compressed_twin_is_read_once(storage, unfinished):
+    packed = data_file(zstd_file(storage))
+    (packed.parent / "metadata.yaml").unlink()
+    plain = packed.with_suffix("")
+    plain.write_bytes(zstandard.decompress(packed.read_bytes()))
+    if file := {"packed": packed, "plain": plain}.get(unfinished):
+        file.write_bytes(file.read_bytes()[:500_000])
+    assert read_pixels(packed.parent) == WHOLE
+
+
+def test_a_ros1_bag_beside_its_backup_is_read_once():
+    shutil.copy(ros1(), "old.orig.bag")
+    assert read_pixels(".") == WHOLE
+
+
+def test_overlapping_chunks_are_read_in_the_order_of_their_times(monkeypatch):
+    monkeypatch.setattr("testbed.bag_formats.ENTRIES", ENTRIES[1::2] + ENTRIES[::2])
+    assert read_pixels(foreign_mcap()) == read_pixels(ros1()) == WHOLE
+
+
+def test_a_bags_topics_are_listed_without_numba_or_the_bag_libraries(camera_bag):
+    program = (
+        "import sys; sys.modules.update(numba=None, rosbags=None, mcap=None, cv2=None);"
+        "from superpixel_ros.bags.paths import Path, recorded_counts;"
+        f"assert recorded_counts(Path({str(camera_bag)!r}))['/eye/image'] == 6"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True, cwd=Path(__file__).parents[2])

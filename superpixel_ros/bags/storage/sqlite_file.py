@@ -81,15 +81,21 @@ def has_pending_log(path: Path) -> bool:
 
 
 def last_page(path: Path) -> bytes:
-    """Return the file's last page, or raise if the file is shorter than its header says."""
+    """Return the file's last page, or raise if the file's end is cut off or zeroed."""
     with path.open("rb") as file:
         page_size, changes, pages, valid_for = HEADER.unpack(file.read(HEADER.size))
         page_size = 2**16 if page_size == 1 else page_size
         size = file.seek(0, 2)
         if size % page_size or (changes == valid_for and size < pages * page_size):
             raise ValueError("the file is cut short")
-        file.seek(size - page_size)
-        return file.read()
+        file.seek(size - 2 * page_size)
+        before, page = file.read(page_size), file.read()
+    # A long message is a chain of pages, and SQLite cannot tell a lost last link from black
+    # pixels. But those would hardly begin just where a page does.
+    is_link = int.from_bytes(before[:4], "big") == size // page_size
+    if is_link and all(before[-8:]) and not any(page):
+        raise ValueError("the last page is zeroed")
+    return page
 
 
 def is_suspect(page: bytes) -> bool:
