@@ -8,7 +8,7 @@ import numpy as np
 from superpixel_ros.algorithms.catalogue import ALGORITHMS
 from superpixel_ros.graph.pooling import VALUE_TYPES
 from superpixel_ros.images.camera import CameraModel
-from superpixel_ros.images.encodings import PIXEL_TYPES
+from superpixel_ros.images.picture import PIXEL_TYPES
 from superpixel_ros.result import Superpixels
 
 Keywords = dict[str, Any]
@@ -23,6 +23,8 @@ def sample_calls() -> Iterator[tuple[Keywords, Keywords]]:
     for dtype in PIXEL_TYPES:
         yield small, {"image": image[..., 0].astype(dtype)}
     yield small, {"image": image.reshape(72, 48), "encoding": "nv24"}
+    for bits in 8, 16:
+        yield small, {"image": image[..., 0].astype(f"uint{bits}"), "encoding": f"bayer_rggb{bits}"}
     yield {**small, "refine": False, "merge_threshold": 0.5}, masked
     yield {**small, "temporal": True}, masked
     yield {**small, "algorithm": "snic"}, {"image": image, "mask": image[..., 0] > 200}  # islands

@@ -155,11 +155,11 @@ class Segmenter:
     ) -> Frame:
         recorded = work.intensity if work and work.is_current else None
         decoded = decode_frame(image, encoding, mask, options, scale, recorded)
-        pixels, valid = decoded.picture.pixels, decoded.valid
-        height, width = pixels.shape[:2]
+        picture, valid = decoded.picture, decoded.valid
+        height, width = picture.shape[:2]
         contours = checked_contours(contours, (height, width))
 
-        self._costs.expect((pixels.shape, pixels.dtype))
+        self._costs.expect((picture.shape, picture.dtype, type(picture.samples)))
         if work is None and options.budget_ms:
             budget.limit(options.budget_ms)
             self._workshop.labels((height, width))  # If it needs new memory, the plan must know.

@@ -8,8 +8,8 @@ from superpixel_ros.graph.edges import shared_sides
 from superpixel_ros.graph.regions import region_totals
 from superpixel_ros.graph.spherical import describe_on_sphere
 from superpixel_ros.images.camera import CameraModel
-from superpixel_ros.images.encodings import Picture
 from superpixel_ros.images.intensity import to_8bit
+from superpixel_ros.images.picture import Picture
 from superpixel_ros.kernels.jit import kernel
 from superpixel_ros.kernels.workshop import Workshop
 from superpixel_ros.options import Options
@@ -80,7 +80,7 @@ def as_bytes(table: np.ndarray) -> np.ndarray:
 
 @kernel
 def fill_regions(
-    totals: np.ndarray, colour: bool, rgb: bool, zero: int, means: np.ndarray, regions: np.ndarray
+    totals: np.ndarray, colour: bool, rgb: bool, zero: float, means: np.ndarray, regions: np.ndarray
 ) -> None:
     """Turn sums into means. In `means` they are red, green and blue, or three times the grey."""
     for label, total in enumerate(totals):

@@ -71,7 +71,7 @@ class Tracking:
         self.tracks = self.ages = np.empty(0, np.int64)  # per published region
         self._frame, self._options, self._stamp = frame, options, stamp
         shaping = [value for name, value in options.to_record().items() if name not in FREE_OPTIONS]
-        self._kind = frame.picture.pixels.shape, shaping
+        self._kind = frame.picture.shape, shaping
 
         last = past.memory
         if last and (last.kind != self._kind or starts_afresh(last, stamp, replay)):
