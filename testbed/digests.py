@@ -1,0 +1,120 @@
+"""Digests of labels and tables, which pin what `LABELS_VERSION` stands for.
+
+`python -m testbed.digests` adds new cases to the pinned file. It replaces a digest only once the
+version has risen.
+"""
+
+import hashlib
+import json
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from superpixel_ros import Result, Segmenter
+from superpixel_ros.options import OPTIONS
+from superpixel_ros.work import LABELS_VERSION
+
+PINNED = Path(__file__).parents[1] / "test" / "digests.json"
+# Not those made from sines, whose last bits differ between machines.
+EXACT_FIELDS = (
+    *("u", "v", "area", "u_min", "v_min", "u_max", "v_max", "track", "age"),
+    *("mean", "min", "max", "mean_r", "mean_g", "mean_b", "rgb"),
+    *("source", "target", "length", "contrast"),
+)
+
+
+class Case(NamedTuple):
+    options: dict[str, Any]
+    frames: list[np.ndarray]
+    encoding: str | None = None
+    mask: np.ndarray | None = None
+    is_cut: bool = False  # replayed with half of its work
+
+
+def scrambled(numbers: np.ndarray) -> np.ndarray:
+    """Return 16 random bits for each number. Libraries' generators may change between releases."""
+    bits = numbers.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9)
+    return (bits >> np.uint64(48)).astype(np.int64)
+
+
+def film(height: int, width: int, count: int = 1) -> list[np.ndarray]:
+    """Return noisy bgr8 views of discs on a slope. The camera rests, then pans; some discs move."""
+    rows, columns = np.indices((height, width))
+    frames = []
+    for time in range(count):
+        y, x = rows + 2 * max(time - 2, 0), columns + 5 * max(time - 2, 0)
+        picture = np.dstack([40 + y * 90 // height, 60 + x * 70 // width, 90 + 0 * x])
+        for disc, (v, u, size, *colour) in enumerate(scrambled(np.arange(360)).reshape(-1, 6)):
+            u = u % width + 6 * time * (disc % 9 == 0)
+            inside = (y - v % height) ** 2 + (x - u) ** 2 < (3 + size % (height // 7)) ** 2
+            picture[inside] = 20 + np.array(colour) % 200
+        noise = scrambled(np.arange(picture.size) + time * picture.size).reshape(picture.shape)
+        frames.append((picture + noise % 7).astype(np.uint8))
+    return frames
+
+
+def cases() -> Iterator[tuple[str, Case]]:
+    frames, large, sphere = film(243, 322, 6), film(600, 900), film(160, 320, 5)
+    rows, columns = np.indices(frames[0].shape[:2])
+    mask = (abs(rows - columns // 2 - 20) > 1) & ((rows - 240) ** 2 + (columns - 90) ** 2 > 4000)
+    first, grey = frames[:1], frames[0][..., 1]
+    on_sphere, merged = {"projection": "equirectangular"}, {"merge_threshold": 0.05}
+    for_each_algorithm = {
+        "colour": Case({}, first),
+        "grey": Case({}, [grey]),
+        "large": Case({"n_segments": 1000, "threads": 2}, large),
+        "unrefined": Case({"refine": False, "downscale": 1}, first),
+        "masked": Case({}, first, mask=mask),
+        "merged": Case(merged, first, mask=mask),
+        "panorama": Case(on_sphere, sphere[:1]),
+        "cut": Case({}, first, is_cut=True),
+        "cut and masked": Case({}, first, mask=mask, is_cut=True),
+        "temporal": Case({"temporal": True, "n_segments": 150}, frames),
+        "temporal, masked and merged": Case({"temporal": True, **merged}, frames, mask=mask),
+        "temporal panorama": Case({"temporal": True, **on_sphere}, sphere),
+    }
+    for algorithm in OPTIONS["algorithm"].choices:
+        for name, case in for_each_algorithm.items():
+            if algorithm != "ssce" or "projection" not in case.options:
+                options = {**case.options, "algorithm": algorithm}
+                yield f"{algorithm}: {name}", case._replace(options=options)
+    yield "min_priority", Case({"min_priority": 1e-5, "temporal": True}, frames)
+    terms = {"adaptive_compactness": True, "texture_weight": 6}
+    yield "snic's terms", Case({"algorithm": "snic", **terms}, first)
+
+
+def digest(case: Case) -> str:
+    segmenter, summed = Segmenter(**case.options), hashlib.sha256()
+    for frame in case.frames:
+        result = segmenter(frame, case.encoding, case.mask)
+        if case.is_cut:
+            work = result.stats.work
+            cut = replace(work, steps=work.steps // 2, passes=tuple(n // 2 for n in work.passes))
+            result = segmenter(frame, case.encoding, case.mask, replay=cut)
+        for array in exact_parts(result):
+            summed.update(array.tobytes())
+    return summed.hexdigest()[:16]
+
+
+def exact_parts(result: Result) -> Iterator[np.ndarray]:
+    yield result.labels
+    for table in result.regions, result.edges:
+        yield from (table[name] for name in EXACT_FIELDS if name in table.dtype.names)
+
+
+def main() -> None:
+    pinned = json.loads(PINNED.read_text())
+    digests = {name: digest(case) for name, case in cases()}
+    changed = [name for name, old in pinned["digests"].items() if digests.get(name, old) != old]
+    if changed and pinned["version"] >= LABELS_VERSION:
+        sys.exit(f"labels have changed, so raise LABELS_VERSION first: {', '.join(changed)}")
+    PINNED.write_text(json.dumps({"version": LABELS_VERSION, "digests": digests}, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()
