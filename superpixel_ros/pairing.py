@@ -48,7 +48,7 @@ class ByStamp(Generic[Value]):
     before it, and a smaller gap between stamps is taken for another clock.
     """
 
-    def __init__(self, is_calibration: bool = False, capacity: int = 1000) -> None:
+    def __init__(self, capacity: int = 1000, *, is_calibration: bool = False) -> None:
         self.count = 0  # of values so far
         self._is_calibration = is_calibration
         self._waiting: deque[Entry[Value]] = deque(maxlen=capacity)

@@ -10,7 +10,7 @@ START, STEP = 100 * 10**9, 10**8
 
 def paired(frames, values, is_calibration, lead):
     """Pair as the node does, when `lead` values arrive before the first frame."""
-    rule = ByStamp(is_calibration)
+    rule = ByStamp(is_calibration=is_calibration)
     for stamp in values:
         rule.add(stamp, stamp)
     return [rule.take(stamp, min(lead + index, len(values))) for index, stamp in enumerate(frames)]

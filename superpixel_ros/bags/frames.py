@@ -56,7 +56,7 @@ class Companion:
         self._key = key  # under which `~/stats` gives the stamp of the message that was used
         self._interpret, self._is_calibration = interpret, is_calibration
         self._unread = bag.topics[topic].messages if topic else 0
-        self._values: ByStamp[tuple[Any, Any]] = ByStamp(is_calibration)
+        self._values: ByStamp[tuple[Any, Any]] = ByStamp(is_calibration=is_calibration)
         self._counts: deque[int] = deque()  # of messages before each frame that waits
 
     def add(self, record: Record) -> None:
