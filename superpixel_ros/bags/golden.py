@@ -1,48 +1,127 @@
 """Compare outputs with those of an earlier run, and say how they differ."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from posixpath import basename, dirname, join
 from typing import Any
 
 import numpy as np
 
+from superpixel_ros.bags.provenance import Origin, is_our_output, original_metadata, stored_origins
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import IMAGE
+from superpixel_ros.bags.replay import START, after, is_same_camera, recorded_origin
 from superpixel_ros.bags.topics import the_only, topics_of
 from superpixel_ros.messages import read_labels, read_stamp, read_table
 
 TOLERANCE = 1e-6  # Sines and square roots may differ in their last bit between machines.
 
 
-class Golden:
-    """The labels in a bag, and the tables beside them if it has any."""
+class GoldenBag:
+    """An earlier output or a recording, with what it says of the nodes whose labels it holds."""
 
-    def __init__(self, bag: Bag, node: str) -> None:
-        labels = [name for name in topics_of(bag, [IMAGE]) if basename(name) == "labels"]
-        if join(node, "labels") not in labels:
-            node = dirname(the_only(bag, labels, "labels", "choose the node with --node"))
-        self._unread: dict[str, Iterator[Any]] = {
-            name: bag.records([topic])
+    def __init__(self, bag: Bag) -> None:
+        self.bag = bag
+        self._labels = [name for name in topics_of(bag, [IMAGE]) if basename(name) == "labels"]
+        metadata = original_metadata(bag.path)
+        self.is_recording = not is_our_output(metadata)
+        self.stored = stored_origins(metadata)
+        recorded = {node: recorded_origin(bag, join(node, "stats")) for node in self.nodes()}
+        self.origins = {node: origin for node, origin in recorded.items() if origin} | self.stored
+
+    def nodes(self) -> list[str]:
+        return [dirname(name) for name in self._labels]
+
+    def node_for(self, image_topic: str, node: str, is_named: bool) -> str:
+        """Return the node that answered a camera. `node` is the user's choice, or the usual one."""
+        readers = [
+            name
+            for name in self.nodes()
+            if name in self.origins and is_same_camera(self.origins[name].image_topic, image_topic)
+        ]
+        candidates = self.nodes() if is_named else readers or self.nodes()
+        if node in candidates:
+            return node
+        labels = [join(name, "labels") for name in candidates]
+        return dirname(the_only(self.bag, labels, "labels", "choose the node with --node"))
+
+
+class Stream:
+    """The messages of one golden topic. `next` is None after the last."""
+
+    def __init__(self, bag: Bag, topic: str) -> None:
+        self._unread = bag.records([topic])
+        self.next: Any = None
+        self.place = START
+        self.take()
+
+    def take(self) -> Any:
+        taken, record = self.next, next(self._unread, None)
+        self.next = record and record.message()
+        if record:
+            self.place = after(self.place, read_stamp(self.next))
+        return taken
+
+
+class Golden:
+    """One node's labels in a golden bag, and the tables beside them if it has any.
+
+    A recorder joins and leaves topics some frames apart, so a recording is compared from where all
+    have begun to where the first ends. An output of `superpixels bag` is compared in full.
+    """
+
+    def __init__(self, golden: GoldenBag, node: str) -> None:
+        self.bag = bag = golden.bag
+        self.node, self.is_recording = node, golden.is_recording
+        self.origin: Origin | None = golden.origins.get(node)
+        stored = golden.stored.get(node)
+        self.is_first_hand = bool(stored and not stored.replayed)  # made from the frames alone
+        self.compared = 0  # frames
+        self.has_unrecorded = False
+        self._place = START
+        self._streams = {
+            name: Stream(bag, topic)
             for name in ("labels", "regions", "edges")
             if (topic := join(node, name)) in bag.topics and bag.topics[topic].messages
         }
 
-    def difference(self, messages: Mapping[str, Any]) -> str:
-        """Say how the next frame's outputs differ from the golden ones; "" if they do not."""
-        for name, records in self._unread.items():
-            if (record := next(records, None)) is None:
+    def difference(self, messages: Mapping[str, Any], has_inputs: bool = True) -> str:
+        """Say how the next frame's outputs differ from the golden ones; "" if they do not.
+
+        `has_inputs` is false for a frame whose camera info was sent before the recording began.
+        """
+        self._place = after(self._place, read_stamp(messages["labels"]))
+        if self.is_recording and not (has_inputs and self._is_recorded()):
+            self.has_unrecorded = True
+            return ""
+        self.compared += 1
+        for name, stream in self._streams.items():
+            if (golden := stream.take()) is None:
                 return f"the golden bag's {name} end before it"
             if name not in messages:
                 return f"the golden bag has {name}, and this run has no graph"
-            ours, golden = messages[name], record.message()
+            ours = messages[name]
             compare = labels_difference if name == "labels" else table_difference
             if difference := header_difference(ours, golden) or compare(ours, golden):
                 return f"{name}: {difference}"
         return ""
 
-    def frames_left(self) -> int:
-        """Count the golden frames that were never compared."""
-        return sum(1 for _ in self._unread["labels"])
+    def difference_at_end(self) -> str:
+        """Say what is amiss once the input has ended; "" if nothing is."""
+        left = sum(1 for _ in iter(self._streams["labels"].take, None))
+        if not self.is_recording:
+            return f"the input has ended, and the golden bag has {left} more" if left else ""
+        self.has_unrecorded |= left > 0
+        return "" if self.compared else "the input has ended, and the golden bag has none of it"
+
+    def _is_recorded(self) -> bool:
+        streams = self._streams.values()
+        if self.compared:
+            return all(stream.next is not None for stream in streams)
+        for stream in streams:
+            while stream.next is not None and stream.place < self._place:
+                stream.take()
+                self.has_unrecorded = True
+        return all(stream.next is not None and stream.place == self._place for stream in streams)
 
 
 def header_difference(ours: Any, golden: Any) -> str:

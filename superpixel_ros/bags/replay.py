@@ -5,13 +5,16 @@ from posixpath import basename
 from typing import Any
 
 from superpixel_ros.bags.frames import Recorded
+from superpixel_ros.bags.provenance import Origin
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import DIAGNOSTICS
-from superpixel_ros.bags.topics import named, the_only, topics_of, without_transport
+from superpixel_ros.bags.topics import named, the_only, topics_of
 from superpixel_ros.messages import read_stamp, read_values
+from superpixel_ros.topic_names import without_transport
 from superpixel_ros.work import Work
 
 Place = tuple[int, int]  # how often a stream's stamps have jumped back, and the stamp
+START: Place = (0, -1)
 
 
 def stats_topic(bag: Bag, image_topic: str, given: str | None) -> str:
@@ -19,12 +22,31 @@ def stats_topic(bag: Bag, image_topic: str, given: str | None) -> str:
     if given:
         return named(bag, given, [DIAGNOSTICS])
     sources = {
-        name: without_transport(values.get("image_topic", image_topic)).strip("/")
+        name: values.get("image_topic", image_topic)
         for name in topics_of(bag, [DIAGNOSTICS])
         if basename(name) == "stats" and "work" in (values := first_values(bag, name))
     }
-    ours = [name for name in sources if sources[name] == without_transport(image_topic).strip("/")]
+    ours = [name for name in sources if is_same_camera(sources[name], image_topic)]
     return the_only(bag, ours, "~/stats", "choose one with --stats-topic") if ours else ""
+
+
+def is_same_camera(one_topic: str, other: str) -> bool:
+    return without_transport(one_topic).strip("/") == without_transport(other).strip("/")
+
+
+def recorded_origin(bag: Bag, topic: str) -> Origin | None:
+    """Return what a `~/stats` topic says of its first frame, or None if there is no such topic."""
+    values = first_values(bag, topic) if topic in topics_of(bag, [DIAGNOSTICS]) else {}
+    if "work" not in values:
+        return None
+    work = Work.from_json(values["work"])
+    return Origin(
+        values.get("image_topic", ""),
+        work.options.to_record(),
+        values.get("mask_file", ""),
+        values.get("calibration", "auto"),
+        labels_version=work.version,
+    )
 
 
 def first_values(bag: Bag, topic: str) -> Recorded:
@@ -42,19 +64,24 @@ def stamped_values(bag: Bag, topic: str) -> Iterator[tuple[int, Recorded]]:
 
 
 class RecordedRun:
-    """Matches a node's `~/stats` to the frames of a bag. Either may have gaps."""
+    """Matches a node's `~/stats` to the frames of a bag. Either may have gaps.
 
-    def __init__(self, bag: Bag, topic: str) -> None:
+    A run that `has_every_frame` dropped none, so a frame that it lacks is segmented afresh.
+    """
+
+    def __init__(self, bag: Bag, topic: str, has_every_frame: bool = False) -> None:
         self.topic = topic
         self.first = first_values(bag, topic)
+        self.first_work = Work.from_json(self.first.get("work", ""))
+        self._lacking: Recorded | None = {} if has_every_frame else None
         self._unread = stamped_values(bag, topic)
-        self._frame: Place = (0, -1)
-        self._place: Place = (0, -1)
+        self._frame = START
+        self._place = START
         self._values: Recorded | None = None
 
     def contradictions(self, options: Mapping[str, Any], mask_file: str) -> list[str]:
         """Name what the user asks for and the run began without. A mask file may have moved."""
-        recorded = vars(Work.from_json(self.first.get("work", "")).options)
+        recorded = vars(self.first_work.options)
         names = [name for name, value in options.items() if repr(value) != repr(recorded[name])]
         if mask_file and self.first.get("mask_file") == "":
             names.append("mask_file")
@@ -65,10 +92,10 @@ class RecordedRun:
         self._frame = after(self._frame, stamp)
         while self._values is None or self._place < self._frame:
             if not (entry := next(self._unread, None)):
-                return None
+                return self._lacking
             self._place, self._values = after(self._place, entry[0]), entry[1]
         if self._place > self._frame:
-            return None
+            return self._lacking
         values, self._values = self._values, None
         return values
 

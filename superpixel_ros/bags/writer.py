@@ -1,17 +1,21 @@
 """Write a ROS 2 bag that is readable however the run ends, and never at the cost of other data."""
 
+import os
 import re
-import shutil
+import sqlite3
 from collections import deque
+from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
-from tempfile import mkdtemp
 from typing import Any
 
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
-from superpixel_ros.bags.paths import METADATA, is_storage
+from superpixel_ros.bags.paths import METADATA, is_bag, storage_files
+from superpixel_ros.bags.provenance import is_our_output, original_metadata
 from superpixel_ros.bags.records import TYPES
+from superpixel_ros.staging import Stage, write_failure
 
 STORAGES = {
     "mcap": (StoragePlugin.MCAP, CompressionMode.STORAGE),
@@ -24,22 +28,32 @@ URI_SYNTAX = re.compile(r"[#?]|%[0-9a-f]{2}", re.IGNORECASE)
 
 
 class BagWriter:
-    """A new bag folder. Use it in a `with` statement.
+    """A new bag folder. Use it in a `with` statement, after which `place` says where the bag is.
 
-    With `overwrite`, an earlier bag stays until the new one is closed. With no message, no bag is
-    made.
+    With `overwrite`, an earlier output stays until the new one is closed. It stays for good after
+    an exception, or if `is_complete` was cleared: the new bag then goes beside it. With no message,
+    or when the disk fails, no bag is made.
     """
 
     def __init__(
-        self, path: Path, storage: str = "mcap", compress: bool = False, overwrite: bool = False
+        self,
+        path: Path,
+        storage: str = "mcap",
+        compress: bool = False,
+        overwrite: bool = False,
+        custom_data: Mapping[str, str] | None = None,
     ) -> None:
-        check_target(path, overwrite)
-        self._path = path.resolve()
-        if storage == "sqlite3" and (found := URI_SYNTAX.search(str(self._path))):
-            raise ValueError(f"an sqlite3 bag cannot have {found[0]} in its path, {self._path}")
+        if obstacle := obstacle_at(path, overwrite):
+            raise ValueError(obstacle)
+        self.path, self.is_complete = path, True
+        self.place: Path | None = None
+        self._stage = Stage(path.resolve())
+        if storage == "sqlite3" and (found := URI_SYNTAX.search(str(self._stage.target))):
+            raise ValueError(f"an sqlite3 bag cannot have {found[0]} in its path, {path.resolve()}")
         self._plugin, self._compression = STORAGES[storage]
-        self._compress = compress
+        self._compress, self._overwrite, self._custom_data = compress, overwrite, custom_data or {}
         self._writer: Writer | None = None
+        self._opened = ExitStack()
         self._connections: dict[str, Any] = {}
         self._disk = ThreadPoolExecutor(1)  # so that the next frame does not wait for the file
         self._pending: deque[Future[Any]] = deque()
@@ -53,8 +67,25 @@ class BagWriter:
         data = TYPES.serialize_cdr(message, kind)
         self._pending.append(self._disk.submit(self._append, topic, kind, time, data))
         if len(self._pending) > MOST_PENDING:
-            self._pending[0].result()
+            self._pending[0].result()  # A job that failed stays, for `__exit__` to report.
             self._pending.popleft()
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        try:
+            with self._disk:  # SQLite must be closed by the thread that opened it.
+                self._disk.submit(self._close).result()
+        except (OSError, sqlite3.Error) as error:
+            self._stage.clear()
+            raise write_failure(self.path, error) from error
+        if self._writer:
+            # Files may have been put there while the run went on.
+            obstacle = obstacle_at(self.path, self._overwrite)
+            is_complete = self.is_complete and not error_type
+            is_vacant = not obstacle and not any(self._stage.target.glob("*"))
+            may_replace = is_vacant or (is_complete and not obstacle)
+            self.place = self._stage.deliver(self._writer.path, may_replace)
+            if obstacle and is_complete:
+                raise ValueError(f"{self.path} changed meanwhile, so the new bag is {self.place}")
 
     def _append(self, topic: str, kind: str, time: int, data: Any) -> None:
         writer = self._writer or self._open()
@@ -62,38 +93,44 @@ class BagWriter:
             self._connections[topic] = writer.add_connection(topic, kind, typestore=TYPES)
         writer.write(self._connections[topic], time, data)
 
-    def __exit__(self, *_: object) -> None:
-        with self._disk:  # SQLite must be closed by the thread that opened it.
-            self._pending.append(self._disk.submit(self._close))
-        for job in self._pending:
-            job.result()  # If one failed, an earlier bag stays.
-        if self._writer and (written := self._writer.path) != self._path:
-            shutil.rmtree(self._path)
-            written.rename(self._path)
-            written.parent.rmdir()
-
-    def _close(self) -> None:
-        if self._writer:
-            self._writer.close()
-
     def _open(self) -> Writer:
-        path = self._path
-        if path.exists():
-            path = Path(mkdtemp(prefix=f"{path.name}.new.", dir=path.parent)) / path.name
+        # The file is named after this folder, and `ros2 bag reindex` needs the number.
+        path = self._stage.path(f"{self._stage.target.name}_0")
         writer = Writer(path, version=VERSION, storage_plugin=self._plugin)  # type: ignore[arg-type]
         if self._compress:
             writer.set_compression(self._compression, CompressionFormat.ZSTD)
-        writer.open()
-        self._writer = writer
+        for key, value in self._custom_data.items():
+            writer.set_custom_data(key, value)
+        self._writer = self._opened.enter_context(writer)
         return writer
 
+    def _close(self) -> None:
+        with self._opened:
+            for job in self._pending:
+                job.result()
 
-def check_target(path: Path, overwrite: bool) -> None:
+
+def obstacle_at(path: Path, overwrite: bool) -> str:
+    """Say why no bag may be written here; "" if one may."""
     if not path.exists():
-        return
-    if not path.is_dir() or not all(
-        file.is_file() and (file.name == METADATA or is_storage(file)) for file in path.iterdir()
-    ):
-        raise ValueError(f"{path} exists and is not a bag folder; choose another output")
-    if not overwrite and any(path.iterdir()):
-        raise ValueError(f"{path} exists; choose another output, or replace it with --overwrite")
+        return ""
+    if os.path.ismount(path.resolve()):
+        return f"{path} is a mount point; name a new folder inside it"
+    if path.is_dir() and not any(path.iterdir()):
+        return ""
+    if not path.is_dir() or not is_bag(path):
+        return f"{path} exists and is not a bag folder; choose another output"
+    if not holds_only_our_output(path):
+        return f"{path} holds files that this command did not write; choose another output"
+    if not overwrite:
+        return f"{path} exists; choose another output, or replace it with --overwrite"
+    return ""
+
+
+def holds_only_our_output(folder: Path) -> bool:
+    try:
+        files, metadata = storage_files(folder), original_metadata(folder)
+    except ValueError:
+        return False
+    ours = {folder / METADATA, *files}
+    return len(files) == 1 and ours.issuperset(folder.iterdir()) and is_our_output(metadata)

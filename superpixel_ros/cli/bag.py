@@ -1,191 +1,206 @@
 """`superpixels bag`: segment a bag into a new bag, or check it against an earlier output."""
 
 import argparse
+import heapq
 import time
+import warnings
 from contextlib import ExitStack, closing
+from itertools import repeat
 from pathlib import Path
 from posixpath import join
 from typing import Any
 
-import numpy as np
+import cv2
 
-from superpixel_ros.bags.golden import Golden
-from superpixel_ros.bags.job import Answer, Job
+from superpixel_ros.bags.golden import GoldenBag
+from superpixel_ros.bags.job import Answer
 from superpixel_ros.bags.outputs import output_messages, stats_message
 from superpixel_ros.bags.paths import storage_files
+from superpixel_ros.bags.provenance import custom_data
 from superpixel_ros.bags.reader import Bag
-from superpixel_ros.bags.replay import RecordedRun, stats_topic
-from superpixel_ros.bags.topics import camera_topics
 from superpixel_ros.bags.video import OverlayVideo, frame_rate
 from superpixel_ros.bags.writer import STORAGES, BagWriter
-from superpixel_ros.cli.flags import chosen_options
+from superpixel_ros.cli.bag_plan import USUAL_NODE, Camera, plan_cameras
+from superpixel_ros.cli.bag_report import likely_causes, summary, verdict
+from superpixel_ros.cli.flags import flag_name, node_name
 from superpixel_ros.cli.interruption import Interruption
-from superpixel_ros.cli.offline import (
-    add_offline_flags,
-    mask_file_and_overlay_graph,
-    warn,
-    with_progress,
-)
+from superpixel_ros.cli.offline import add_offline_flags, warn, with_progress
+from superpixel_ros.images.camera import CalibrationWarning
 from superpixel_ros.images.encodings import decode
-from superpixel_ros.launching.plan import is_ros_name
 from superpixel_ros.messages import read_stamp
 from superpixel_ros.overlay import draw_overlay
+from superpixel_ros.ros.settings import NODE_OPTIONS
 from superpixel_ros.ros.transport import keep_freed_memory
+from superpixel_ros.staging import lies_in
+from superpixel_ros.work import VersionWarning
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
+
+    def add_path(*flags: str, metavar: str, help: str) -> None:
+        add(*flags, type=Path, metavar=metavar, help=help)
+
+    def per_camera(name: str) -> dict[str, Any]:
+        return {"action": "append", "default": [], "dest": f"{name}s"}
+
     add("input", type=Path, metavar="IN", help="A ROS 2 or ROS 1 bag: a folder or a bare file.")
-    add("-o", "--output", type=Path, metavar="OUT_BAG", help="The ROS 2 bag to write, a folder.")
-    add("--check", type=Path, metavar="GOLDEN", help="Fail at the first frame unlike this bag's.")
-    add("--video", type=Path, metavar="FILE", help="Write the overlays as .mp4, .mkv or .avi.")
-    add("--topic", help="The image topic, if the bag has several.")
-    add("--camera-info-topic", metavar="TOPIC", help="Found if not given; '' uses none.")
-    add("--mask-topic", metavar="TOPIC", help="Found if not given; '' uses none.")
-    add("--stats-topic", metavar="TOPIC", help="The node's ~/stats to replay. Found if not given.")
-    add("--replay-from", type=Path, metavar="BAG", help="Take ~/stats from this bag, not from IN.")
-    add("--no-replay", action="store_true", help="Segment afresh, though IN holds ~/stats.")
-    add("--node", default="/superpixels", type=node_name, help="The outputs' prefix: %(default)s.")
+    add_path("-o", "--output", metavar="OUT_BAG", help="The ROS 2 bag to write, a folder.")
+    add_path("--check", metavar="GOLDEN", help="Fail at the first frame unlike this bag's.")
+    add_path("--video", metavar="FILE", help="Write the overlays as .mp4, .mkv or .avi.")
+    for name, described in {
+        "topic": "The image topic, if the bag has several. Repeat it for several cameras.",
+        "camera_info_topic": "Found if not given; '' uses none.",
+        "mask_topic": "Found if not given; '' uses none.",
+        "stats_topic": "The node's ~/stats to replay. Found if not given.",
+    }.items():
+        add(flag_name(name), metavar="TOPIC", help=described, **per_camera(name))
+    add_path("--replay-from", metavar="BAG", help="Take ~/stats from this bag, not from IN.")
+    add("--no-replay", action="store_true", help="Segment afresh, though a bag holds ~/stats.")
+    prefix = f"The outputs' prefix: {USUAL_NODE}, in each camera's namespace if there are several."
+    add("--node", type=node_name, metavar="NODE", help=prefix, **per_camera("node"))
     add("--storage", choices=STORAGES, default="mcap", help="Of OUT_BAG. Default: %(default)s.")
     add("--compress", action="store_true", help="Compress OUT_BAG with zstd.")
-    add_offline_flags(parser)
-
-
-def node_name(text: str) -> str:
-    if not is_ros_name(text.strip("/")):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a ROS name such as /front/superpixels")
-    return "/" + text.strip("/")
+    calibration = NODE_OPTIONS["calibration"]
+    add("--calibration", choices=calibration.choices, help=calibration.description)
+    add_offline_flags(parser, **per_camera("mask_file"))
+    parser.set_defaults(node=None)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    check_outputs(arguments)
-    keep_freed_memory()
-    with Interruption() as interruption, ExitStack() as files:
-        bags = {
-            path: files.enter_context(Bag(path))
-            for path in dict.fromkeys((arguments.input, arguments.check, arguments.replay_from))
-            if path
-        }
-        job = plan_job(arguments, bags[arguments.input], bags.get(arguments.replay_from))
-        outputs = Outputs(arguments, job, bags.get(arguments.check), files)
-        started = time.monotonic()
-        difference = answer_frames(job, outputs, interruption)
-        seconds = time.monotonic() - started
-
-    print(summary(job, seconds))
-    failures = [
-        *(f"{line}; only whole messages were read" for bag in bags.values() for line in bag.damage),
-        *([difference] if difference else []),
-        *([] if job.tally.times_ms else ["no frame was segmented, so nothing was written"]),
-        *(["interrupted; the outputs hold the frames so far"] if interruption.status else []),
-    ]
-    for line in failures:
-        warn(line)
-    if arguments.check and not failures:
-        print(f"Every frame equals {arguments.check}.")
-    return interruption.status or int(bool(failures))
-
-
-def check_outputs(arguments: argparse.Namespace) -> None:
     if not (arguments.output or arguments.check or arguments.video):
         raise ValueError("nothing to do; give -o OUT_BAG, --check GOLDEN or --video FILE")
-    if not arguments.output:
-        return
-    output = arguments.output.resolve()
-    for bag in filter(None, (arguments.input, arguments.check, arguments.replay_from)):
-        if any(output in file.resolve().parents for file in storage_files(bag)):
-            raise ValueError(f"{bag} is being read, so the output cannot be {arguments.output}")
-    if arguments.video and output in arguments.video.resolve().parents:
-        raise ValueError(f"put the video beside {arguments.output}, not inside the bag")
+    keep_freed_memory()
+    with Interruption() as interruption, warnings.catch_warnings(), ExitStack() as files:
+        for category in CalibrationWarning, VersionWarning:  # The command says these in one line.
+            warnings.simplefilter("ignore", category)
+        bags = {path: files.enter_context(Bag(path)) for path in paths_of_bags(arguments)}
+        golden = GoldenBag(bags[arguments.check]) if arguments.check else None
+        cameras = plan_cameras(
+            arguments, bags[arguments.input], golden, bags.get(arguments.replay_from)
+        )
+        cv2.setNumThreads(max(camera.job.segmenter.options.threads for camera in cameras))
+        outputs = Outputs(arguments, cameras, files)
+        started = time.monotonic()
+        differences = answer_frames(cameras, outputs, interruption)
+        seconds, status = time.monotonic() - started, interruption.status
+        damage = [line for bag in bags.values() for line in bag.damage]
+        failures = [
+            *(f"{line}; only whole messages were read" for line in damage),
+            *differences,
+            *(["interrupted; the outputs hold the frames so far"] if status else []),
+        ]
+        if not (status or differences):
+            idle = [each.job.topics.image for each in cameras if not each.job.tally.times_ms]
+            failures += [f"no frame was segmented on {topic}" for topic in idle]
+        for output in outputs.files:
+            output.is_complete = not failures
+
+    for camera in cameras:
+        print(summary(camera.job, seconds))
+    for line in failures:
+        warn(line)
+    if golden and not failures:
+        print(verdict(cameras))
+    return status or int(bool(failures))
 
 
-def plan_job(arguments: argparse.Namespace, bag: Bag, stats_bag: Bag | None) -> Job:
-    """Choose the topics, and whether to replay a recorded run, and say what was chosen."""
-    topics = camera_topics(bag, arguments.topic, arguments.camera_info_topic, arguments.mask_topic)
-    options, (mask_file, _) = chosen_options(arguments), mask_file_and_overlay_graph(arguments)
-    run = None
-    if not arguments.no_replay:
-        topic = stats_topic(stats_bag or bag, topics.image, arguments.stats_topic)
-        if stats_bag and not topic:
-            raise ValueError(f"{stats_bag.path} holds no ~/stats for {topics.image}")
-        run = RecordedRun(stats_bag or bag, topic) if topic else None
-    if run and (changed := run.contradictions(options, mask_file)):
-        reason = f"the run on {run.topic} had another {' and '.join(changed)}"
-        if stats_bag or arguments.stats_topic:
-            raise ValueError(f"cannot replay: {reason}")
-        print(f"Segmenting afresh, since {reason}.")
-        run = None
-    elif run:
-        print(f"Replaying the run on {run.topic}; --no-replay segments afresh.")
-    return Job(bag, topics, options, mask_file, run, warn)
+def paths_of_bags(arguments: argparse.Namespace) -> list[Path]:
+    paths = arguments.input, arguments.check, arguments.replay_from
+    return [path for path in dict.fromkeys(paths) if path]
+
+
+def video_paths(video: Path | None, cameras: list[Camera]) -> dict[str, Path]:
+    """Return each node's video. Among several, `film.mp4` is `film_front.mp4` for `/front`."""
+    if video is None or len(cameras) == 1:
+        return {camera.node: video for camera in cameras if video}
+    names = {each.node: each.node.removesuffix(USUAL_NODE) or USUAL_NODE for each in cameras}
+    paths = {
+        node: video.with_name(video.stem + name.replace("/", "_") + video.suffix)
+        for node, name in names.items()
+    }
+    if len({path.name.casefold() for path in paths.values()}) < len(paths):
+        raise ValueError(f"the videos of {' and '.join(paths)} would share a name; see --node")
+    return paths
+
+
+def refuse_overlaps(arguments: argparse.Namespace, videos: list[Path]) -> None:
+    """Raise a ValueError if an output would take the place of an input or of another output."""
+    bag = arguments.output
+    for source in paths_of_bags(arguments):
+        for output in filter(None, (bag, *videos)):
+            if any(lies_in(file, output) for file in storage_files(source)):
+                raise ValueError(f"{source} is being read, so the output cannot be {output}")
+    if bag and any(lies_in(video, bag) or lies_in(bag, video) for video in videos):
+        raise ValueError(f"put the video beside {bag}, not inside the bag")
 
 
 class Outputs:
-    """Where answers go: to a bag, to a video, and to the comparison with a golden bag."""
+    """Where answers go: to a bag, to videos, and to the comparison with a golden bag."""
 
     def __init__(
-        self, arguments: argparse.Namespace, job: Job, golden: Bag | None, files: ExitStack
+        self, arguments: argparse.Namespace, cameras: list[Camera], files: ExitStack
     ) -> None:
-        self.golden = Golden(golden, arguments.node) if golden else None
-        self._node = arguments.node
-        _, self._draws_graph = mask_file_and_overlay_graph(arguments)
-        self._bag = self._video = None
+        videos = video_paths(arguments.video, cameras)
+        refuse_overlaps(arguments, list(videos.values()))
+        self.files: list[BagWriter | OverlayVideo] = []
+        files.callback(self._name_detours)  # once they are closed, however the run ends
+        self._bag = None
         if arguments.output:
             settings = arguments.storage, arguments.compress, arguments.overwrite
-            self._bag = files.enter_context(BagWriter(arguments.output, *settings))
-        if arguments.video:
+            origins = custom_data({camera.node: camera.origin for camera in cameras})
+            self._bag = files.enter_context(BagWriter(arguments.output, *settings, origins))
+            self.files.append(self._bag)
+        self._videos: dict[str, OverlayVideo] = {}
+        for node, job, *_ in cameras if videos else ():
             rate = frame_rate(job.bag, job.topics.image)
-            video = OverlayVideo(arguments.video, rate, arguments.overwrite)
-            self._video = files.enter_context(closing(video))
+            video = OverlayVideo(videos[node], rate, arguments.overwrite)
+            self._videos[node] = files.enter_context(video)
+            self.files.append(video)
 
-    def send(self, answer: Answer) -> str:
+    def send(self, camera: Camera, answer: Answer) -> str:
         """Write one frame's outputs, and return how they differ from the golden ones."""
         result, header = answer.result, answer.frame.image.header
-        messages = output_messages(result, header)
-        if self._video:
+        options, messages = result.stats.work.options, output_messages(result, header)
+        if self._videos:
             picture = decode(answer.image, answer.encoding)
-            self._video.write(draw_overlay(picture, result, self._draws_graph))
+            self._videos[camera.node].write(draw_overlay(picture, result, camera.draws_graph))
         if self._bag:
             written: dict[str, Any] = dict(messages)
-            if result.stats.work.options.budget_ms:  # Otherwise equal runs write equal bags.
+            if options.budget_ms:  # Otherwise equal runs write equal bags.
                 written["stats"] = stats_message(result.stats, answer.inputs, header)
             for name, message in written.items():
-                self._bag.write(join(self._node, name), answer.frame.time, message)
-        return self.golden.difference(messages) if self.golden else ""
+                self._bag.write(join(camera.node, name), answer.frame.time, message)
+        return camera.golden.difference(messages, answer.has_inputs) if camera.golden else ""
+
+    def _name_detours(self) -> None:
+        for output in self.files:
+            if output.place not in (None, output.path.resolve()):
+                warn(f"{output.path} stays as it was; this run's frames are in {output.place}")
 
 
-def answer_frames(job: Job, outputs: Outputs, interruption: Interruption) -> str:
-    """Work until the end, a signal or a difference from the golden bag, and return that."""
-    total = job.bag.topics[job.topics.image].messages
-    with with_progress(job.answers(), total, "frame") as answers:
-        for index, answer in enumerate(answers):
-            if answer:
+def answer_frames(cameras: list[Camera], outputs: Outputs, interruption: Interruption) -> list[str]:
+    """Work until the end, a signal or a difference from the golden bag, and describe that."""
+    totals = [job.bag.topics[job.topics.image].messages for _, job, *_ in cameras]
+    streams = [zip(enumerate(each.job.frames()), repeat(each)) for each in cameras]
+    in_order = heapq.merge(*streams, key=lambda entry: entry[0][1].time)
+
+    def described(camera: Camera, frame: str, difference: str) -> list[str]:
+        topic = f"{camera.job.topics.image}: " if len(cameras) > 1 else ""
+        return [f"{topic}frame {frame} differs: {difference}", *likely_causes(camera)]
+
+    with closing(with_progress(in_order, sum(totals), "frame")) as frames:
+        for (index, frame), camera in frames:
+            if answer := camera.job.answer(frame):
                 interruption.is_held = True
-                if difference := outputs.send(answer):
-                    stamp = read_stamp(answer.frame.image)
-                    return f"frame {index} (stamp {stamp} ns) differs: {difference}"
+                if difference := outputs.send(camera, answer):
+                    stamp = read_stamp(frame.image)
+                    return described(camera, f"{index} (stamp {stamp} ns)", difference)
             if interruption.status:
-                return ""
-    if outputs.golden and (left := outputs.golden.frames_left()):
-        return f"frame {total} differs: the input has ended, and the golden bag has {left} more"
-    return ""
-
-
-def summary(job: Job, seconds: float) -> str:
-    tally, frames = job.tally, len(job.tally.times_ms)
-    counts = {
-        "dropped by the node": tally.dropped,
-        "cut by the deadline": tally.cut,
-        f"with camera info from {job.topics.camera_info}": tally.with_camera,
-        "masked": tally.with_mask,
-    }
-    details = "".join(f", {count} {what}" for what, count in counts.items() if count)
-    line = f"{job.topics.image}: {frames} frames segmented, {tally.skipped} skipped{details}."
-    if not frames:
-        return line
-    # The first frame waits for the kernels to load.
-    median, p99 = np.percentile(tally.times_ms[1:] or tally.times_ms, (50, 99))
-    return (
-        f"{line}\n{seconds:.2f} s in all, {frames / seconds:.1f} frames/s; "
-        f"segmenting took {median:.2f} ms at the median and {p99:.2f} ms at p99."
-    )
+                return []
+    for camera, total in zip(cameras, totals, strict=True):
+        if camera.golden and (difference := camera.golden.difference_at_end()):
+            return described(camera, str(total), difference)
+        if camera.golden and (lost := camera.job.tally.unreplayed):
+            return [f"{lost} frames that the node answered could not be replayed, so not checked"]
+    return []

@@ -2,8 +2,9 @@
 
 import argparse
 import sys
-from collections.abc import Iterable
-from typing import TypeVar
+import time
+from collections.abc import Generator, Iterable
+from typing import Any, TypeVar
 
 from tqdm import tqdm
 
@@ -11,33 +12,39 @@ from superpixel_ros.cli.flags import add_option_flags, filed_parameters, flag_na
 from superpixel_ros.ros.settings import NODE_OPTIONS
 
 Item = TypeVar("Item")
+OFFLINE_PARAMETERS = ("mask_file", "overlay_graph", "calibration")
 
 
-def add_offline_flags(parser: argparse.ArgumentParser) -> None:
+def add_offline_flags(parser: argparse.ArgumentParser, **mask_file_syntax: Any) -> None:
     parser.add_argument("--overwrite", action="store_true", help="Replace earlier outputs.")
     mask_file, graph = NODE_OPTIONS["mask_file"], NODE_OPTIONS["overlay_graph"]
-    parser.add_argument(flag_name(mask_file.name), metavar="IMAGE", help=mask_file.description)
+    parser.add_argument(
+        flag_name(mask_file.name), metavar="IMAGE", help=mask_file.description, **mask_file_syntax
+    )
     parser.add_argument(
         flag_name(graph.name), action="store_true", default=None, help="Draw the graph too."
     )
     add_option_flags(parser)
 
 
-def mask_file_and_overlay_graph(arguments: argparse.Namespace) -> tuple[str, bool]:
-    """Return the two parameters of the node that apply offline, from flags or else from files."""
+def chosen_parameters(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return those of the node's own parameters that apply offline and that the user chose."""
     flagged = {name: value for name, value in vars(arguments).items() if value is not None}
     given = filed_parameters(arguments) | flagged
-    mask_file, graph = NODE_OPTIONS["mask_file"], NODE_OPTIONS["overlay_graph"]
-    return (
-        mask_file.checked(given.get(mask_file.name, mask_file.default)),
-        graph.checked(given.get(graph.name, graph.default)),
-    )
+    names = [name for name in OFFLINE_PARAMETERS if name in given]
+    return {name: NODE_OPTIONS[name].checked(given[name]) for name in names}
 
 
-def with_progress(items: Iterable[Item], total: int, unit: str) -> "tqdm[Item]":
+def with_progress(items: Iterable[Item], total: int, unit: str) -> Generator[Item, None, None]:
     """Show a bar once the work has taken a moment. A log file gets a new one only now and then."""
     interval = 0.2 if sys.stderr.isatty() else 5.0  # seconds
-    return tqdm(items, total=total, unit=unit, delay=interval, mininterval=interval, leave=False)
+    rest, due = iter(items), time.monotonic() + interval
+    for done, item in enumerate(rest, 1):  # tqdm has no `delay` before 4.58.
+        yield item
+        if time.monotonic() > due:
+            yield from tqdm(
+                rest, total=total, initial=done, unit=unit, mininterval=interval, leave=False
+            )
 
 
 def warn(line: str) -> None:

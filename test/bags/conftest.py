@@ -1,3 +1,4 @@
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -15,6 +16,15 @@ def in_a_folder_of_its_own(tmp_path, monkeypatch):
 @pytest.fixture
 def camera_bag(tmp_path):
     return write_camera_bag(tmp_path / "in")
+
+
+@pytest.fixture
+def contents():
+    """Return a function that gives all that lies below a folder: a file's bytes, or None."""
+    return lambda folder=".": {
+        path.relative_to(folder): path.read_bytes() if path.is_file() else None
+        for path in Path(folder).rglob("*")
+    }
 
 
 @pytest.fixture

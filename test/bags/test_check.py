@@ -1,7 +1,9 @@
 """`--check`, and the replay of a run from its `~/stats`."""
 
+import shutil
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
@@ -105,3 +107,91 @@ def test_frames_that_the_node_or_the_recorder_dropped_shift_no_record(run, read,
 def test_a_replay_without_the_masks_that_were_used_is_refused(run, camera_bag, hasty):
     ran = run(camera_bag, "-o", "out", "--replay-from", hasty, "--mask-topic=")
     assert ran.status == 1 and "lacks the mask that the node used" in ran.err
+
+
+@pytest.mark.parametrize("golden", ["golden", "bare.mcap", "bare.db3"])
+def test_a_check_takes_its_settings_from_the_golden_bag(run, camera_bag, golden):
+    cv2.imwrite("body.png", np.array([[0, 255]], np.uint8))
+    storage = "sqlite3" if golden.endswith("db3") else "mcap"
+    settings = "--n-segments=20", "--algorithm=snic", "--mask-file=body.png", "--mask-topic="
+    run(camera_bag, "-o", "golden", "--storage", storage, *settings)
+    for file in Path("golden").glob("golden_0.*"):
+        shutil.copy(file, f"bare{file.suffix}")
+    assert run(camera_bag, "--check", golden).status == 0
+    assert run(camera_bag, "--check", golden, "--n-segments=20").status == 0
+    ran = run(camera_bag, "--check", golden, "--n-segments=50")
+    assert ran.status == 1 and "made with n_segments 20 (now 50)\n" in ran.err
+    assert "version" not in ran.err
+    Path("body.png").rename("moved.png")
+    assert "give a copy with --mask-file" in run(camera_bag, "--check", golden).err
+    assert run(camera_bag, "--check", golden, "--mask-file=moved.png").status == 0
+
+
+def test_a_line_that_a_parameter_file_has_lost_fails_the_check(run, camera_bag):
+    Path("robot.yaml").write_text("{n_segments: 20, algorithm: snic}")
+    run(camera_bag, "-o", "golden", "--params-file=robot.yaml")
+    Path("robot.yaml").write_text("{n_segments: 20}")
+    ran = run(camera_bag, "--check=golden", "--params-file=robot.yaml")
+    assert ran.status == 1 and "algorithm 'snic' (now 'plant')" in ran.err
+
+
+def test_a_golden_bag_with_stats_is_replayed_and_must_hold_every_frame(run, camera_bag, hasty):
+    assert run(camera_bag, "--check", hasty).status == 0
+    assert "--replay-from hasty" in run(camera_bag, "--check", hasty, "--n-segments=50").err
+    run(write_bag(Path("short"), camera_entries()[:12]), "-o", "cut", "--budget-ms=0.001")
+    assert "labels end before it" in run(camera_bag, "--check=cut").err
+
+
+def test_a_golden_bag_that_ignored_the_stats_is_checked_without_them(run, hasty):
+    bag = recording(*camera_entries(), *entries_of(hasty))
+    run(bag, "-o", "afresh", "--no-replay"), run(bag, "-o", "replayed")
+    assert run(bag, "--check=afresh").status == run(bag, "--check=replayed").status == 0
+
+
+def test_a_recordings_stats_give_the_options(run, camera_bag):
+    run(camera_bag, "-o", "calm", "--budget-ms=60000", "--n-segments=20")
+    bag = recording(*camera_entries(), *entries_of("calm"))
+    assert run(camera_bag, "--check", bag, "--no-replay").status == 0
+
+
+TOPICS = ["image", "camera_info", "mask", "labels", "regions", "edges", "stats"]
+
+
+def recording_without(outputs, lost):
+    """Return a recording of a camera and a node that lacks the frames `lost[name]` of a topic."""
+    return recording(
+        *(
+            entry
+            for entry in (*camera_entries(), *entries_of(outputs))
+            if STAMPS.index(entry.time) not in lost.get(entry.topic.rpartition("/")[2], ())
+        )
+    )
+
+
+@pytest.mark.parametrize("early", TOPICS)
+@pytest.mark.parametrize("late", TOPICS)
+def test_a_recording_is_compared_where_all_its_topics_run(run, hasty, late, early):
+    lost = {late: [0, 1]}
+    lost.setdefault(early, []).append(5)
+    bag = recording_without(hasty, lost)
+    ran = run(bag, "--check", bag)
+    assert (ran.status, ran.err) == (0, "")
+    assert "dropped" not in ran.out and "0 skipped" in ran.out and "unrecorded" in ran.out
+    frames = 3 + (early == "camera_info")  # The last calibration still holds.
+    assert f"were recorded: {frames} frames" in ran.out
+
+
+@pytest.mark.parametrize(
+    "lost",
+    [{"labels": [3]}, {"mask": [3]}, {"labels": [0, 1, 2], "image": [3, 4, 5]}],
+    ids=["a gap", "a lost mask", "nothing in common"],
+)
+def test_a_recording_is_forgiven_only_its_ends(run, hasty, lost):
+    bag = recording_without(hasty, lost)
+    assert run(bag, "--check", bag).status == 1
+
+
+def test_a_recording_that_begins_late_still_shows_a_difference(run, hasty):
+    bag = recording_without(hasty, {"labels": [0], "stats": [0, 1]})
+    ran = run(bag, "--check", bag, "--no-replay")
+    assert ran.status == 1 and "frame 1 (stamp" in ran.err

@@ -1,5 +1,6 @@
-"""What `superpixels bag` writes, and what it leaves alone."""
+"""What `superpixels bag` writes."""
 
+import json
 import signal
 import tracemalloc
 from pathlib import Path
@@ -7,18 +8,23 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from rosbags.rosbag2 import Writer
+import yaml
 
 from superpixel_ros import segment
-from superpixel_ros.bags.outputs import build
 from superpixel_ros.bags.writer import BagWriter
+from superpixel_ros.cli.interruption import SIGNALS
 from superpixel_ros.messages import read_labels, read_stamp, read_table, read_values
 from superpixel_ros.overlay import BORDER_COLOUR
-from testbed.camera_bag import FRAMES, MASK, STAMPS, image_entry, write_bag, write_camera_bag
-
-
-def contents(folder):
-    return {file: file.read_bytes() for file in Path(folder).rglob("*") if file.is_file()}
+from superpixel_ros.work import LABELS_VERSION
+from testbed.camera_bag import (
+    FRAMES,
+    MASK,
+    STAMPS,
+    calibration_entry,
+    camera_entries,
+    image_entry,
+    write_bag,
+)
 
 
 @pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
@@ -49,41 +55,7 @@ def test_a_presets_deadline_is_ignored_and_a_flags_is_recorded(run, read, camera
     assert {read_values(each)["overran"] for each in read("hasty", "stats")} == {"true"}
 
 
-@pytest.mark.parametrize(
-    ("words", "cause"),
-    [
-        (["-o", "earlier"], "replace it with --overwrite"),
-        (["-o", "in", "--overwrite"], "is being read"),
-        (["-o", ".", "--overwrite"], "is being read"),
-        (["-o", "earlier", "--check", "earlier", "--overwrite"], "is being read"),
-        (["-o", "notes", "--overwrite"], "is not a bag folder"),
-        (["-o", "notes/film.mp4", "--overwrite"], "is not a bag folder"),
-        (["-o", "new", "--video", "notes/film.mp4"], "replace it with --overwrite"),
-        (["-o", "new", "--video", "new/film.mp4"], "not inside the bag"),
-        (["--video", "film.gif"], "must end in one of"),
-        (["-o", "earlier", "--overwrite", "--mask-file=absent.png"], "cannot read absent.png"),
-        (["-o", "notes/film.mp4#2", "--storage=sqlite3"], "cannot have # in its path"),
-        ([], "nothing to do"),
-    ],
-)
-def test_a_refused_run_changes_no_file(run, camera_bag, words, cause):
-    run(camera_bag, "-o", "earlier")
-    Path("notes").mkdir()
-    Path("notes/film.mp4").write_text("precious")
-    before = contents(".")
-    ran = run(camera_bag, *words)
-    assert ran.status == 1 and cause in ran.err
-    assert contents(".") == before
-
-
-def test_overwriting_replaces_the_bag_and_leaves_nothing_beside_it(run, read, camera_bag):
-    run(camera_bag, "-o", "out", "--storage=sqlite3")
-    assert run(camera_bag, "-o", "out", "--overwrite", "--n-segments=1").status == 0
-    assert read("out", "regions")[0].width == 1
-    assert sorted(map(str, Path().glob("out*/*"))) == ["out/metadata.yaml", "out/out.mcap"]
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", SIGNALS)
 @pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
 def test_a_signal_between_a_frames_messages_leaves_whole_frames(
     run, read, camera_bag, monkeypatch, number, storage
@@ -133,13 +105,57 @@ def test_ten_times_the_frames_take_the_same_memory(run, storage):
     assert peak_bytes(120) < 1.25 * peak_bytes(12)
 
 
-def test_a_write_that_fails_is_reported_and_the_earlier_bag_stays(tmp_path, monkeypatch):
-    def full_disk(*_):
-        raise OSError("no space left")
+@pytest.mark.parametrize(("storage", "file"), [("mcap", "out_0.mcap"), ("sqlite3", "out_0.db3")])
+def test_equal_runs_write_equal_bags_that_say_what_made_them(
+    run, contents, camera_bag, storage, file
+):
+    run(camera_bag, "-o", "a/out", "--storage", storage, "--n-segments=30")
+    run(camera_bag, "-o", "b/out", "--storage", storage, "--n-segments=30", "--threads=2")
+    assert contents("a") == contents("b")
+    metadata = yaml.safe_load(Path("a/out/metadata.yaml").read_text())[
+        "rosbag2_bagfile_information"
+    ]
+    assert (metadata["version"], metadata["relative_file_paths"]) == (8, [file])
+    origin = json.loads(metadata["custom_data"]["superpixel_ros"])["/superpixels"]
+    assert (origin["labels_version"], origin["options"]["n_segments"]) == (LABELS_VERSION, 30)
 
-    bag = write_camera_bag(tmp_path / "bag")
-    before = {file.name: file.read_bytes() for file in bag.iterdir()}
-    monkeypatch.setattr(Writer, "write", full_disk)
-    with pytest.raises(OSError, match="no space"), BagWriter(bag, overwrite=True) as writer:
-        writer.write("/time", 0, build("builtin_interfaces/msg/Time", sec=0, nanosec=0))
-    assert {file.name: file.read_bytes() for file in bag.iterdir()} == before
+
+def bearings(read, bag):
+    return read_table(read(bag, "regions")[0])["x"]
+
+
+def test_the_calibration_parameter_comes_from_a_flag_or_a_file(run, read):
+    info = calibration_entry("/eye/camera_info", STAMPS[0])
+    info.message.p[:] = [90, 0, 32, 0, 0, 90, 24, 0, 0, 0, 1, 0]
+    write_bag(Path("in"), [info, image_entry("/eye/image", STAMPS[0], FRAMES[0], "nv12")])
+    Path("rectified.yaml").write_text("calibration: rectified")
+    run("in", "-o", "raw"), run("in", "-o", "flag", "--calibration=rectified")
+    run("in", "-o", "file", "--params-file=rectified.yaml")
+    assert np.array_equal(bearings(read, "flag"), bearings(read, "file"))
+    assert np.ptp(bearings(read, "flag")) < 0.7 * np.ptp(bearings(read, "raw"))
+    assert run("in", "--check=flag").status == 0
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "summary"),
+    [("height", 20, "6 with NaN bearings"), ("k", np.full(9, np.nan), "6 unusable calibrations")],
+)
+def test_a_calibration_that_gives_no_bearings_is_named_once_and_counted(
+    run, read, field, value, summary
+):
+    entries = camera_entries()
+    for entry in entries[::3]:
+        setattr(entry.message, field, value)
+    ran = run(write_bag(Path("in"), entries), "-o", "out")
+    (warning,) = ran.err.splitlines()
+    assert ran.status == 0 and "/eye/camera_info" in warning
+    assert summary in ran.out and "with camera info" not in ran.out
+    assert np.isnan(bearings(read, "out")).all()
+
+
+def test_a_calibration_that_no_camera_claims_is_offered_and_not_used(run, read):
+    info = calibration_entry("/front/camera_info", STAMPS[0])
+    write_bag(Path("in"), [info, image_entry("/ir/image_raw", STAMPS[0], FRAMES[0], "nv12")])
+    assert "if /front/camera_info is this camera's, give --camera" in run("in", "-o", "out").err
+    assert np.isnan(bearings(read, "out")).all()
+    assert run("in", "--check=out", "--camera-info-topic=").err == ""

@@ -1,5 +1,7 @@
 """`superpixels image`."""
 
+import errno
+import signal
 from pathlib import Path
 
 import cv2
@@ -91,3 +93,69 @@ def test_a_bad_argument_costs_one_line(capsys, words, cause):
     assert main(["image", *words]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line and not Path("out").exists()
+
+
+def contents():
+    return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+
+
+def test_every_image_gets_outputs_of_its_own_even_on_a_disk_that_ignores_case():
+    names = ["a.png", "a.jpg", "a.png.jpg", "A.png", "a.PNG", "a.png_2.bmp", "a.png.jpg.tif"]
+    Path("many").mkdir()
+    for width, name in enumerate(names, 20):
+        cv2.imwrite(f"many/{name}", COLOUR[:, :width])
+    assert main(["image", "many", "-o", "out"]) == 0
+    written = {file.name.lower(): file for file in Path("out").glob("*_labels.png")}
+    assert sorted(cv2.imread(str(file)).shape[1] for file in written.values()) == [*range(20, 27)]
+
+
+@pytest.mark.parametrize("name", ["deep_labels.png", "deep_overlay.png", "deep_regions.csv"])
+def test_a_users_file_with_an_outputs_name_is_never_replaced(capsys, name):
+    cv2.imwrite("truth.png", DEEP)
+    Path("truth.png").rename(f"in/{name}")
+    before = contents()
+    assert main(["image", "in", "-o", "in", "--overwrite", "--no-graph"]) == 1
+    assert f"{name} is not of this command's making" in capsys.readouterr().err
+    assert contents() == before
+
+
+def test_an_earlier_output_that_is_the_mask_is_not_replaced(capsys):
+    main(["image", "in", "-o", "out"])
+    assert main(["image", "in", "-o", "out", "--overwrite", "--mask-file=out/deep_labels.png"]) == 1
+    assert "is being read" in capsys.readouterr().err
+
+
+def before_writing_tables(monkeypatch, action):
+    write = Path.write_bytes
+
+    def act_and_write(path, data):
+        if path.suffix == ".csv":
+            action()
+        return write(path, data)
+
+    monkeypatch.setattr(Path, "write_bytes", act_and_write)
+
+
+def test_a_full_disk_leaves_the_earlier_outputs_whole(monkeypatch, capsys):
+    def fail():
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    main(["image", "in", "-o", "out"])
+    before = contents()
+    before_writing_tables(monkeypatch, fail)
+    assert main(["image", "in", "-o", "out", "--overwrite", "--n-segments=1"]) == 1
+    assert "No space left" in capsys.readouterr().err and contents() == before
+
+
+def test_a_signal_leaves_whole_sets_of_outputs(monkeypatch):
+    before_writing_tables(monkeypatch, lambda: signal.raise_signal(signal.SIGTERM))
+    assert main(["image", "in", "-o", "out"]) == 128 + signal.SIGTERM
+    assert [file.name.partition("_")[0] for file in Path("out").iterdir()] == ["colour"] * 4
+
+
+def test_zero_is_a_value_in_a_deep_png_unless_it_is_called_depth():
+    cv2.imwrite("holes.png", DEEP * (np.arange(80) >= 40).astype(np.uint16))
+    main(["image", "holes.png", "-o", "plain"])
+    main(["image", "holes.png", "-o", "depth", "--encoding=16UC1"])
+    assert not (labels_in("plain/holes") == MASKED).any()
+    assert (labels_in("depth/holes")[:, :40] == MASKED).all()

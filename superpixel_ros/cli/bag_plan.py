@@ -1,0 +1,187 @@
+"""What `superpixels bag` does with each camera, from the flags, the golden bag and `~/stats`."""
+
+from argparse import Namespace
+from posixpath import dirname, join
+from typing import Any, NamedTuple
+
+from superpixel_ros.bags.golden import Golden, GoldenBag
+from superpixel_ros.bags.job import Job
+from superpixel_ros.bags.provenance import Origin
+from superpixel_ros.bags.reader import Bag
+from superpixel_ros.bags.records import DIAGNOSTICS
+from superpixel_ros.bags.replay import RecordedRun, stats_topic
+from superpixel_ros.bags.topics import (
+    IMAGE_TYPES,
+    CameraTopics,
+    camera_topics,
+    named,
+    topics_of,
+    unclaimed_companions,
+)
+from superpixel_ros.cli.flags import chosen_options, flag_name
+from superpixel_ros.cli.offline import chosen_parameters, warn
+from superpixel_ros.options import Options
+from superpixel_ros.topic_names import without_transport
+from superpixel_ros.work import version_note
+
+USUAL_NODE = "/superpixels"
+# Flags that come once for each camera. The parser lists the values of each under its plural.
+PER_CAMERA = ("node", "camera_info_topic", "mask_topic", "stats_topic", "mask_file")
+
+
+class Camera(NamedTuple):
+    """One camera's part in a run."""
+
+    node: str  # the prefix of its outputs
+    job: Job
+    origin: Origin
+    golden: Golden | None
+    draws_graph: bool
+
+
+def plan_cameras(
+    arguments: Namespace, bag: Bag, golden: GoldenBag | None, stats_bag: Bag | None
+) -> list[Camera]:
+    """Plan every camera and say what was chosen, or raise a ValueError."""
+    each_cameras = split_by_camera(arguments, bag, golden)
+    cameras = [plan_camera(flags, bag, golden, stats_bag) for flags in each_cameras]
+    if golden:
+        checked = [camera.golden.node for camera in cameras if camera.golden]
+        if len(set(checked)) < len(checked):
+            raise ValueError(
+                f"{golden.bag.path} lacks labels for one of these cameras; "
+                f"it has those of {', '.join(golden.nodes())}"
+            )
+        if others := [node for node in golden.nodes() if node not in checked]:
+            print(f"Not checking the labels of {', '.join(others)}; see --topic.")
+    return cameras
+
+
+def split_by_camera(arguments: Namespace, bag: Bag, golden: GoldenBag | None) -> list[Namespace]:
+    """Return the flags of each camera, as if it were the only one."""
+    given = [named(bag, topic, IMAGE_TYPES) for topic in arguments.topics]
+    topics = given or (golden and golden_topics(golden, bag, arguments.nodes)) or [None]
+    columns = {name: one_each(name, vars(arguments)[f"{name}s"], topics) for name in PER_CAMERA}
+    if len(topics) > 1 and not arguments.nodes:
+        columns["node"] = nodes_beside(topics)
+    for name, values in ("topic", topics), ("node", columns["node"]):
+        if twice := [value for value in values if values.count(value) > 1]:
+            raise ValueError(f"two cameras have the {name} {twice[0]}; give each its own --{name}")
+    return [
+        Namespace(**vars(arguments) | dict(zip(columns, values, strict=True)), topic=topic)
+        for topic, *values in zip(topics, *columns.values(), strict=True)
+    ]
+
+
+def golden_topics(golden: GoldenBag, bag: Bag, nodes: list[str]) -> list[Any]:
+    """Return the cameras that made a golden bag, or none if the input has them by other names."""
+    origins = [golden.origins.get(node) for node in nodes or golden.nodes()]
+    topics = [origin.image_topic for origin in origins if origin]
+    present = [topic for topic in topics if topic in topics_of(bag, IMAGE_TYPES)]
+    if golden.is_recording:  # It may hold nodes whose camera was not recorded.
+        return list(dict.fromkeys(present))
+    return topics if len(topics) > 1 else present
+
+
+def one_each(name: str, values: list[Any], topics: list[Any]) -> list[Any]:
+    if len(values) == len(topics):
+        return values
+    if not values or values == [""] or (name == "mask_file" and len(values) == 1):
+        return (values or [None]) * len(topics)
+    raise ValueError(
+        f"give {flag_name(name)} once for each --topic, in the same order; "
+        f"got {len(values)} for {len(topics)}"
+    )
+
+
+def nodes_beside(topics: list[Any]) -> list[str]:
+    """Name a node in each camera's namespace, or below its topic where two share a namespace."""
+    bases = [join("/", without_transport(topic)) for topic in topics]
+    spaces = [dirname(base) for base in bases]
+    return [
+        (space if spaces.count(space) == 1 else base).rstrip("/") + USUAL_NODE
+        for base, space in zip(bases, spaces, strict=True)
+    ]
+
+
+def plan_camera(
+    flags: Namespace, bag: Bag, golden_bag: GoldenBag | None, stats_bag: Bag | None
+) -> Camera:
+    node, golden = flags.node or USUAL_NODE, None
+    image = camera_topics(bag, flags.topic, "", flags.mask_topic).image
+    if golden_bag:
+        golden = Golden(golden_bag, golden_bag.node_for(image, node, is_named=bool(flags.nodes)))
+    options, parameters = chosen_options(flags), chosen_parameters(flags)
+    run = run_to_replay(flags, image, bag, golden, stats_bag)
+    if run and (changed := run.contradictions(options, parameters.get("mask_file", ""))):
+        reason = f"the run on {run.topic} had another {' and '.join(changed)}"
+        if stats_bag or flags.stats_topic:
+            raise ValueError(f"cannot replay: {reason}")
+        print(f"Segmenting afresh, since {reason}.")
+        run = None
+    elif run:
+        print(f"Replaying the run on {run.topic}; --no-replay segments afresh.")
+        if note := version_note(run.first_work.version):
+            warn(f"{run.topic}: {note}")
+
+    base = Origin(image, {})
+    if golden and golden.origin and not (flags.preset or flags.params_file):
+        base = golden.origin  # A file is a whole configuration, in which a missing line counts.
+    if run:
+        calibration = run.first.get("calibration", base.calibration)
+        base = base._replace(options=run.first_work.options.to_record(), calibration=calibration)
+    options = vars(repeatable(base.options)) | options
+    mask_file = parameters.get("mask_file", "" if run else base.mask_file)
+    calibration = parameters.get("calibration", base.calibration)
+    info, mask = (
+        getattr(base, name) if getattr(flags, name) is None else getattr(flags, name)
+        for name in ("camera_info_topic", "mask_topic")
+    )
+    topics = camera_topics(bag, image, info, mask)
+    mention_unclaimed(bag, topics, info, mask)
+    try:
+        job = Job(bag, topics, options, mask_file, calibration, run, warn)
+    except ValueError as error:
+        if mask_file and "mask_file" not in parameters:
+            cure = "the golden bag was made with it, so give a copy with --mask-file"
+            raise ValueError(f"{error}; {cure}") from error
+        raise
+    record = job.segmenter.options.changed(threads=1).to_record()  # Threads change no output.
+    origin = Origin(image, record, mask_file, calibration, info, mask, replayed=bool(run))
+    return Camera(node, job, origin, golden, parameters.get("overlay_graph", False))
+
+
+def mention_unclaimed(bag: Bag, topics: CameraTopics, info: str | None, mask: str | None) -> None:
+    """Name topics that may be this camera's, though their names do not say so."""
+    infos, masks = unclaimed_companions(bag)
+    for name, given, spare in ("camera_info", info, infos), ("mask", mask, masks):
+        if given is None and spare and not getattr(topics, name):
+            warn(
+                f"{topics.image} has no {name} beside it; if {' or '.join(spare)} is this "
+                f"camera's, give {flag_name(name)}-topic"
+            )
+
+
+def repeatable(record: dict[str, Any]) -> Options:
+    """Return stored options without those that suit only the machine that stored them."""
+    return Options.from_record(record).changed(budget_ms=0, threads=1) if record else Options()
+
+
+def run_to_replay(
+    flags: Namespace, image: str, bag: Bag, golden: Golden | None, stats_bag: Bag | None
+) -> RecordedRun | None:
+    """Find the `~/stats` that the flags name, or else the golden bag's, or else the input's."""
+    if flags.no_replay:
+        return None
+    if golden and not (stats_bag or flags.stats_topic):
+        is_first_hand = golden.is_first_hand
+        topic = join(golden.node, "stats")
+        is_told = chosen_options(flags).keys() - {"threads"}
+        if topic in topics_of(golden.bag, [DIAGNOSTICS]) and golden.origin and not is_told:
+            return RecordedRun(golden.bag, topic, has_every_frame=is_first_hand)
+        if is_first_hand:
+            return None
+    topic = stats_topic(stats_bag or bag, image, flags.stats_topic)
+    if stats_bag and not topic:
+        raise ValueError(f"{stats_bag.path} holds no ~/stats for {image}")
+    return RecordedRun(stats_bag or bag, topic) if topic else None
