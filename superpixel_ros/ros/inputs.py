@@ -11,7 +11,7 @@ from superpixel_ros.images.stream import read_mask_message
 from superpixel_ros.messages import read_stamp
 from superpixel_ros.pairing import ByStamp, Latest
 from superpixel_ros.ros.settings import queue_bytes
-from superpixel_ros.ros.subscription import MatchingSubscription
+from superpixel_ros.ros.subscription import MatchingSubscription, drain
 from superpixel_ros.ros.throttle import Throttle
 from superpixel_ros.topic_names import TRANSPORTS, beside, without_transport
 
@@ -36,6 +36,14 @@ class Frame(NamedTuple):
     mask: Stamped
 
 
+class Arrival(NamedTuple):
+    """A frame's message, before it has its camera info and mask."""
+
+    message: Image | CompressedImage
+    poll: int
+    counts: dict["SideInput", int]  # of the messages that each had by then
+
+
 class SideInput:
     """camera_info or mask: an optional topic whose messages go with frames."""
 
@@ -51,9 +59,12 @@ class SideInput:
     ) -> None:
         self._by_stamp, self._most_bytes = settings["pair_by_stamp"], queue_bytes(settings)
         depth = settings["queue_depth"] if self._by_stamp else 1
-        self._values: ByStamp[Stamped] | Latest[Stamped] = ByStamp() if self._by_stamp else Latest()
+        self._is_calibration = CameraInfo in message_types
+        self.values: ByStamp[Stamped] | Latest[Stamped] = Latest()
+        if self._by_stamp:
+            self.values = ByStamp(self._is_calibration)
         self._read, self._throttle = read, throttle
-        self.exists = self._has_values = False
+        self.exists = False
         self._last_stamp: int | None = None
         self._silent_polls = 0
         self.subscription = MatchingSubscription(
@@ -64,16 +75,18 @@ class SideInput:
         self._silent_polls += 1
         self._look()
 
-    def is_awaited(self, stamp: int, waited_polls: int) -> bool:
+    def is_awaited(self, arrival: Arrival, polls: int) -> bool:
         """Tell whether a message that may yet come would change what this frame takes."""
-        if self._values.is_settled(stamp) or min(waited_polls, self._silent_polls) >= PATIENCE:
+        if self.values.is_settled(read_stamp(arrival.message), arrival.counts[self]):
+            return False
+        if min(polls - arrival.poll, self._silent_polls) >= PATIENCE:
             return False
         if not self.exists:
             self._look()
         return self.exists
 
-    def take(self, stamp: int) -> Stamped:
-        return self._values.take(stamp) or Stamped()
+    def take(self, arrival: Arrival) -> Stamped:
+        return self.values.take(read_stamp(arrival.message), arrival.counts[self]) or Stamped()
 
     def _look(self) -> None:
         self.subscription.follow()
@@ -88,10 +101,10 @@ class SideInput:
         except Exception as error:  # Whatever a message holds, the next is read.
             self._throttle.warn(topic, error, "message ignored")
             return
-        if self._by_stamp and not self._has_values:  # The first tells how large they are.
+        if self._by_stamp and not self.values.count:  # The first tells how large they are.
             fitting = self._most_bytes // getattr(value, "nbytes", 1)
-            self._values, self._has_values = ByStamp(min(max(fitting, 2), MOST_VALUES)), True
-        self._values.add(stamp, Stamped(stamp, value, topic))
+            self.values = ByStamp(self._is_calibration, min(max(fitting, 2), MOST_VALUES))
+        self.values.add(stamp, Stamped(stamp, value, topic))
 
 
 class Inputs:
@@ -112,7 +125,7 @@ class Inputs:
         self._depth, self._most_bytes = settings["queue_depth"], queue_bytes(settings)
         # A side input that comes late releases a whole queue of frames at once.
         self._most_paired = self._depth * (2 if settings["pair_by_stamp"] else 1)
-        self._unpaired: deque[tuple[Any, int]] = deque()  # each message, and the poll it came at
+        self._unpaired: deque[Arrival] = deque()
         self._paired: deque[tuple[Frame, int]] = deque()  # each frame, and its bytes
         self._unpaired_bytes = self._paired_bytes = self._polls = self._dropped = 0
         self._last_mask = Stamped()
@@ -126,6 +139,7 @@ class Inputs:
         ]
         mask_types = image_types(node.resolve_topic_name("mask"))
         self._mask = SideInput(node, mask_types, "mask", read_mask_message, *shared)
+        self._sides = *self._camera_infos, self._mask
         self.image = self._subscribe(settings)
 
     @property
@@ -142,7 +156,7 @@ class Inputs:
     def poll(self) -> None:
         """Call this every `POLL_S` seconds."""
         self._polls += 1
-        for side in *self._camera_infos, self._mask:
+        for side in self._sides:
             side.poll()
         self.image.follow()
         if self._unpaired:
@@ -165,16 +179,15 @@ class Inputs:
         )
 
     def _store(self, message: Any) -> None:
-        self._unpaired.append((message, self._polls))
+        counts = {side: side.values.count for side in self._sides}
+        self._unpaired.append(Arrival(message, self._polls, counts))
         self._unpaired_bytes += len(message.data)
         self._pair()
 
     def _serve_next(self) -> None:
         """Serve one frame, so that timers and parameters get their turn before the next."""
         if self._depth > 1:
-            for side in *self._camera_infos, self._mask:
-                side.subscription.drain()
-            self.image.drain()
+            drain([*(side.subscription for side in self._sides), self.image])
         self._pair()
         if self._overflowing_bytes:  # Frames are lost as it is, so a new subscription costs little.
             self.image.limit_depth(max(self._most_bytes // self._overflowing_bytes // 2, 1))
@@ -186,11 +199,11 @@ class Inputs:
             self._serve(frame)
 
     def _pair(self) -> None:
-        while self._unpaired and not self._must_wait(*self._unpaired[0]):
-            message, _ = self._unpaired.popleft()
-            size = len(message.data)
+        while self._unpaired and not self._must_wait(self._unpaired[0]):
+            arrival = self._unpaired.popleft()
+            size = len(arrival.message.data)
             self._unpaired_bytes -= size
-            frame = Frame(message, self._camera_info(message), self._mask.take(read_stamp(message)))
+            frame = Frame(arrival.message, self._camera_info(arrival), self._mask.take(arrival))
             if frame.mask.value is not None and frame.mask is not self._last_mask:
                 size, self._last_mask = size + frame.mask.value.nbytes, frame.mask
             self._paired.append((frame, size))
@@ -208,23 +221,23 @@ class Inputs:
         self._paired_bytes -= size
         return frame
 
-    def _must_wait(self, message: Any, came_at: int) -> bool:
+    def _must_wait(self, arrival: Arrival) -> bool:
         if len(self._unpaired) > self._depth or self._unpaired_bytes > self._most_bytes // 2:
             return False
-        stamp, waited = read_stamp(message), self._polls - came_at
-        return any(side.is_awaited(stamp, waited) for side in (self._calibrations(), self._mask))
+        sides = self._calibrations(), self._mask
+        return any(side.is_awaited(arrival, self._polls) for side in sides)
 
     def _calibrations(self) -> SideInput:
         """Return the camera_info topic in use: the first that has had a publisher."""
         return next((side for side in self._camera_infos if side.exists), self._camera_infos[0])
 
-    def _camera_info(self, message: Any) -> Stamped:
+    def _camera_info(self, arrival: Arrival) -> Stamped:
         side = self._calibrations()
-        taken = side.take(read_stamp(message))
+        taken = side.take(arrival)
         if side is self._camera_infos[0] or taken.value is None:
             return taken
         # A topic that is neither named nor beside the image may be another camera's.
-        frame_ids = {each.header.frame_id.strip("/") for each in (message, taken.value)}
+        frame_ids = {each.header.frame_id.strip("/") for each in (arrival.message, taken.value)}
         return taken if len(frame_ids - {""}) <= 1 else Stamped()
 
 

@@ -1,7 +1,9 @@
 """A subscription whose type and QoS follow its publishers'."""
 
+import heapq
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from rclpy.node import Node
@@ -27,7 +29,8 @@ class MatchingSubscription:
     """Reliable when every publisher is, since best effort can lose most large frames.
 
     It has whichever of `message_types` is published, and the first until one is. Each message
-    goes to `store`; `wake` follows if the executor brought it, and not `drain`.
+    goes to `store`, and `wake` says that one has come. With a `depth` above 1, `wake` must call
+    `drain`, which does the storing.
     With `latched`, it also gets a message that was published, transient local, before it began.
     """
 
@@ -53,6 +56,8 @@ class MatchingSubscription:
         self._senders: list[Any] = []  # the ids of the last publishers that there were
         self._last_number: int | None = None
         self._skipped = 0
+        self._is_drained = depth > 1
+        self._held: list[tuple[Any, Any]] = []  # from the executor, until `drain`
         self.follow()
 
     def follow(self) -> None:
@@ -72,18 +77,15 @@ class MatchingSubscription:
         if self._subscription is None:
             self._subscribe()
 
-    def drain(self) -> None:
-        """Store all that has arrived by now. DDS limits its queue in messages, not in bytes."""
-        if self._subscription is None:
-            return
-        handle, began_ns = self._subscription.handle, time.time_ns()
-        for _ in range(self._depth):
-            with handle:
-                taken = handle.take_message(self.message_type, False)
+    def arrivals(self, until_ns: int) -> Iterator[tuple[int, Callable[[], None]]]:
+        """Yield, for each queued message, when it came and the call that stores it."""
+        for _ in range(self._depth + len(self._held)):
+            taken = self._held.pop(0) if self._held else self._take()
             if taken is None:
                 return
-            self._count_and_store(*taken)
-            if taken[1]["received_timestamp"] > began_ns:
+            came_ns = taken[1].get("received_timestamp", 0)
+            yield came_ns, partial(self._count_and_store, *taken)
+            if came_ns > until_ns:
                 return
 
     def limit_depth(self, depth: int) -> None:
@@ -102,6 +104,12 @@ class MatchingSubscription:
         if self._subscription is not None:
             self._node.destroy_subscription(self._subscription)
             self._subscription = None
+
+    def _take(self) -> tuple[Any, Any] | None:
+        if self._subscription is None:
+            return None
+        with self._subscription.handle:
+            return self._subscription.handle.take_message(self.message_type, False)
 
     def _subscribe(self) -> None:
         try:
@@ -141,7 +149,10 @@ class MatchingSubscription:
         }
 
     def _receive(self, message: Any, details: Any) -> None:
-        self._count_and_store(message, details)
+        if self._is_drained:
+            self._held.append((message, details))
+        else:
+            self._count_and_store(message, details)
         self._wake()
 
     def _count_and_store(self, message: Any, details: Any) -> None:
@@ -151,3 +162,11 @@ class MatchingSubscription:
             self._skipped += max(number - self._last_number - 1, 0)
         self._last_number = number
         self._store(message)
+
+
+def drain(subscriptions: Sequence[MatchingSubscription]) -> None:
+    """Store all that has arrived by now, in that order. DDS limits its queues only in messages."""
+    now_ns = time.time_ns()
+    queues = (each.arrivals(now_ns) for each in subscriptions)
+    for _, store in heapq.merge(*queues, key=lambda arrival: arrival[0]):
+        store()

@@ -97,8 +97,8 @@ def test_diagnostics_go_on_when_simulated_time_stands_still(running, picture):
     [
         (compressed(cv2.imencode(".jpg", np.eye(64, dtype="u1"))[1][:-9]), "truncated or corrupt"),
         (compressed(b"\xff\xd8\xff\xda\x00\x02noise\xff\xd9"), "corrupt"),
-        (compressed(b""), "neither JPEG nor PNG"),
-        (compressed(b"\0\0\0\1", "h264"), "'h264' is not supported"),
+        (compressed(b""), "neither JPEG"),
+        (compressed(b"\0\0\0\1", "h264"), "format 'h264'"),
         (compressed(png_claiming(30_000, 30_000), "png"), "30000x30000 is too large"),
     ],
     ids=["truncated", "corrupt", "empty", "codec", "huge"],

@@ -6,7 +6,7 @@ import signal
 import numpy as np
 import pytest
 
-from superpixel_ros.messages import read_stamp
+from superpixel_ros.messages import read_stamp, read_values
 from superpixel_ros.ros import history
 from superpixel_ros.ros.subscription import NUMBERS_MESSAGES
 from testbed.process import READER
@@ -50,3 +50,14 @@ def test_an_outputs_history_shrinks_only_for_a_stalled_reader(session, monkeypat
     if not stalls:
         session.wait_for(lambda: reader.has_said("received 30."))
         assert all(reader.has_said(f"received {stamp}.") for stamp in range(1, 31))
+
+
+def test_queued_masks_of_another_clock_pair_in_their_order_of_arrival(session, picture):
+    session.node(preset="replay", n_segments=4)
+    stats, player, masks = session.output("stats"), session.publisher(), session.publisher("mask")
+    other_clock = [10**18 + number for number in range(6)]
+    for number, stamp in enumerate(other_clock, 1):
+        masks.publish(frame(np.ones((1, 1), np.uint8), stamp))
+        player.publish(frame(picture(), number))
+    session.wait_for(lambda: len(stats) == 6)
+    assert [int(read_values(each)["mask_stamp"]) for each in stats] == other_clock
