@@ -18,6 +18,8 @@ from superpixel_ros.images.stream import read_frame
 TARGET = 1.3  # times bgr8's time, for every uncompressed 8-bit encoding
 EIGHT_BIT = [name for name in ENCODINGS if name in YUV or name[-1] == "8" or name[0] == "8"]
 OTHERS = ["bgr8, padded rows", "mono16", "bgr16", "bayer_rggb16", "32FC1", "jpeg", "png"]
+WITH_GRAPH = ["bgr8", "nv12", "yuyv", "bayer_rggb8", "bgr16", "bayer_rggb16"]
+SEGMENTERS = {graph: Segmenter(n_segments=1000, graph=graph) for graph in (False, True)}
 QUALITY_CASES = [
     *((name, 8) for name in ("bgr8", "yuyv", "nv12", "nv24", "bayer_rggb8", "mono8")),
     *((name, bits) for name in ("bgr16", "bayer_rggb16", "mono16") for bits in (10, 12, 14, 16)),
@@ -33,14 +35,14 @@ def message_of(frame: np.ndarray, name: str) -> SimpleNamespace:
     return image_message(frame, encoding, padding=64 if padded else 0)
 
 
-def labeller(frames: list[np.ndarray], name: str) -> Callable[[int], object]:
+def labeller(frames: list[np.ndarray], name: str, graph: bool) -> Callable[[int], object]:
     messages = [message_of(frame, name) for frame in frames]
-    return lambda index: SEGMENTER(*read_frame(messages[index]))
+    return lambda index: SEGMENTERS[graph](*read_frame(messages[index]))
 
 
-def times_ms(data: Path, size: Size) -> dict[str, float]:
+def times_ms(data: Path, size: Size, names: list[str], graph: bool) -> dict[str, float]:
     frames = timing_frames(data, size)[:3]
-    methods = {name: labeller(frames, name) for name in EIGHT_BIT + OTHERS}
+    methods = {name: labeller(frames, name, graph) for name in names}
     return typical_ms(methods, range(len(frames)), rounds=15 if size == VGA else 7)
 
 
@@ -55,14 +57,10 @@ def quality_rows(data: Path) -> Iterator[list[object]]:
         yield [encoding, bits, *score_cells(mean_scores(scores))]
 
 
-SEGMENTER = Segmenter(n_segments=1000, graph=False)
-
-
-def main() -> None:
-    data = data_parser(__doc__).parse_args().data
-    small, large = times_ms(data, VGA), times_ms(data, FULL_HD)
+def print_times(data: Path, names: list[str], graph: bool) -> None:
+    small, large = (times_ms(data, size, names, graph) for size in (VGA, FULL_HD))
     print_table(
-        "Encodings: plant, 1000 regions, labels only",
+        f"Encodings: plant, 1000 regions, {'with the graph' if graph else 'labels only'}",
         ("Encoding", "640×480, ms", "× bgr8", "1920×1080, ms", "× bgr8"),
         (
             (
@@ -77,9 +75,15 @@ def main() -> None:
     )
     print()
     for size, times in ("640×480", small), ("1920×1080", large):
-        slowest = max(EIGHT_BIT, key=times.__getitem__)
+        slowest = max(set(EIGHT_BIT) & set(names), key=times.__getitem__)
         ratio = times[slowest] / times["bgr8"]
         print(f"Slowest 8-bit encoding at {size}: {slowest}, {ratio:.2f}× (target: {TARGET}×).")
+
+
+def main() -> None:
+    data = data_parser(__doc__).parse_args().data
+    print_times(data, EIGHT_BIT + OTHERS, graph=False)
+    print_times(data, WITH_GRAPH, graph=True)
     print_table(
         "Encodings: 400 regions on 10 images of bsds500/val",
         ("Encoding", "Bits used", *SCORE_HEADINGS),

@@ -39,7 +39,7 @@ def interpolate_bytes(padded: np.ndarray, green_column: int, red_row: int, bgr: 
         is_green, has_red = row_colours(y, green_column, red_row)
         for x in range(0, bgr.shape[1] // 3, WIDTH):
             blue, green, red = estimates(padded, y, x, 0, is_green, has_red)
-            store_triples(bgr, (y, 3 * x), (to_byte(blue), to_byte(green), to_byte(red)))
+            store_triples(bgr, y, x, (to_byte(blue), to_byte(green), to_byte(red)))
 
 
 @kernel
@@ -53,7 +53,7 @@ def interpolate_words(
             high = estimates(padded, y, x, 8, is_green, has_red)
             low = estimates(padded, y, x, 0, is_green, has_red)
             blue, green = to_word(high[0], low[0], white), to_word(high[1], low[1], white)
-            store_triples(bgr, (y, 3 * x), (blue, green, to_word(high[2], low[2], white)))
+            store_triples(bgr, y, x, (blue, green, to_word(high[2], low[2], white)))
 
 
 @inline

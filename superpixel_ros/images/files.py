@@ -1,7 +1,6 @@
 """Images on disk."""
 
 import mmap
-import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from superpixel_ros.file_order import natural_order
 from superpixel_ros.images.compressed import AS_STORED, unpack
 from superpixel_ros.images.encodings import encoding_of
 from superpixel_ros.images.headers import check_header
@@ -64,8 +64,3 @@ def image_paths(file_or_folder: str | Path) -> list[Path]:
 
 def is_image(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and not path.is_dir()
-
-
-def natural_order(path: Path) -> list[str | int]:
-    parts = re.split(r"(\d+)", path.name)
-    return [int(part) if part.isdecimal() else part for part in parts]

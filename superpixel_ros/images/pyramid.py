@@ -16,7 +16,7 @@ from superpixel_ros.kernels.workshop import Workshop
 from superpixel_ros.options import Options
 
 ALL_VALID = np.empty((0, 0), np.uint8)
-PIVOT = 144  # the luma below which chroma is raised, and above which it is lowered
+PIVOT = 160  # the luma below which chroma is raised, and above which it is lowered
 
 cached_row_scales = lru_cache(maxsize=64)(row_scales)
 
