@@ -13,7 +13,7 @@ from superpixel_ros.camera.sources import Shot
 from superpixel_ros.images.encodings import frame_size
 from superpixel_ros.messages import image_fields
 from superpixel_ros.ros.conversion import image_message
-from superpixel_ros.topic_names import beside
+from superpixel_ros.topic_names import beside, is_rectified
 
 DEPTH = 10  # frames kept to be sent again
 SETTLE_S = 0.5  # a subscriber that has found one topic takes a moment to find the others
@@ -46,7 +46,12 @@ class Camera(Node):
             header.frame_id = shot.header.frame_id
             if not self._restamp:
                 header.stamp = Time(sec=shot.header.stamp.sec, nanosec=shot.header.stamp.nanosec)
-        self._info.publish(info_message(header, shot))
+        info = info_message(header, shot)
+        if shot.is_rectified and not is_rectified(self.topic) and info.p[0]:
+            # Under our topic's name the frame is taken for raw, so K and D must describe it.
+            info.k, info.d = info.p.reshape(3, 4)[:, :3].ravel(), [0.0] * 5
+            info.distortion_model = "plumb_bob"
+        self._info.publish(info)
         if self._mask is not None and shot.mask is not None:
             self._mask.publish(image_message(header, image_fields(255 * shot.mask, "mono8")))
         self._image.publish(image_message(header, shot_fields(shot)))

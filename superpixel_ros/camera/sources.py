@@ -14,6 +14,7 @@ from superpixel_ros.bags.paths import is_bag
 from superpixel_ros.images.files import SUFFIXES, image_paths, read_image
 from superpixel_ros.images.stream import read_frame
 from superpixel_ros.scenes import SCENES
+from superpixel_ros.topic_names import is_rectified
 
 USUAL_RATE = 30.0  # Hz, for sources that have none of their own
 KEPT_BYTES = 256 << 20  # of decoded images, so that a loop over a short folder decodes it once
@@ -29,6 +30,7 @@ class Shot(NamedTuple):
     header: Any = None  # This and the mask come only from bags.
     camera_info: Any = None
     mask: np.ndarray | None = None  # 0 or 1; in every shot of a bag that has masks
+    is_rectified: bool = False  # by the name of the bag's topic
 
 
 def scene_shots(name: str, size: tuple[int, ...], rate: float | None) -> Iterator[Shot]:
@@ -119,7 +121,8 @@ def bag_shots(source: Path, topic: str | None) -> Iterator[Shot]:
             gap = 1 / USUAL_RATE if before is None else (frame.time - before) / 1e9
             before = frame.time
             mask = unmasked if frame.mask_pixels is None else frame.mask_pixels
-            yield Shot(image, encoding, gap, frame.image.header, frame.camera_info, mask)
+            header, rectified = frame.image.header, is_rectified(topics.image)
+            yield Shot(image, encoding, gap, header, frame.camera_info, mask, rectified)
         if bag.damage:
             raise ValueError("; ".join(bag.damage))
 

@@ -12,7 +12,16 @@ from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.stream import read_frame, read_mask_message
 from superpixel_ros.messages import read_stamp
 from superpixel_ros.scenes import SCENES
-from testbed.camera_bag import FOCAL, FRAMES, MASK, STAMPS, write_camera_bag
+from testbed.camera_bag import (
+    FOCAL,
+    FRAMES,
+    MASK,
+    STAMPS,
+    calibration_entry,
+    image_entry,
+    write_bag,
+    write_camera_bag,
+)
 
 CAMERA = (sys.executable, "-m", "superpixel_ros", "camera", "--wait=60")
 
@@ -79,6 +88,21 @@ def test_a_bag_loops_with_its_own_headers_encoding_calibration_and_masks(session
     assert np.array_equal([read_frame(image)[0] for image in images[:count]], FRAMES)
     assert CameraModel.from_camera_info(infos[0]).fx == FOCAL
     assert np.array_equal(read_mask_message(masks[0]), MASK)
+
+
+@pytest.mark.parametrize(("topic", "focal", "k1"), [("image", 40, 0), ("image_rect", FOCAL, 0.01)])
+def test_a_rectified_bag_has_no_distortion_under_a_raw_name(session, tmp_path, topic, focal, k1):
+    info = calibration_entry("/eye/camera_info", STAMPS[0])
+    info.message.p[:] = 40, 0, 30, 0, 0, 40, 20, 0, 0, 0, 1, 0
+    image = image_entry("/eye/image_rect", STAMPS[0], FRAMES[0], "nv12")
+    bag, infos = (
+        write_bag(tmp_path / "bag", [info, image]),
+        session.collect("camera_info", CameraInfo),
+    )
+    session.collect(topic, Image)
+    session.start([*CAMERA, bag, "--loop", "--ros-args", "-r", f"image:={topic}"])
+    got = session.wait_for(lambda: infos)[0]
+    assert (got.k[0], got.d[0], got.p[0]) == (focal, k1, 40)
 
 
 def test_a_bag_takes_the_present_time_if_asked_and_stops_at_the_count(session, bag):
