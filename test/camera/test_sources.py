@@ -6,9 +6,11 @@ import cv2
 import numpy as np
 import pytest
 
+from superpixel_ros.bags.records import COMPRESSED_IMAGE
 from superpixel_ros.camera import pacing
 from superpixel_ros.camera.sources import Shot, source_shots
 from superpixel_ros.cli.main import main
+from testbed.camera_bag import image_entry, stamped, write_bag
 
 
 def greys(shots, most=9):
@@ -95,3 +97,17 @@ def test_pacing_neither_drifts_nor_bursts_after_a_stall(monkeypatch, rate, times
         seen.append(clock.monotonic())
         clock.sleep(work)
     assert seen == times
+
+
+def test_a_bags_depth_stays_16uc1_so_that_its_zeros_stay_no_reading(tmp_path):
+    depth = np.arange(24, dtype=np.uint16).reshape(4, 6) * 500
+    data = np.concatenate((np.zeros(12, np.uint8), cv2.imencode(".png", depth)[1].ravel()))
+    packed = {"format": "16UC1; compressedDepth png", "data": data}
+    entries = [
+        image_entry("/raw/image", 1, depth, "16UC1"),
+        stamped("/packed/image/compressedDepth", 1, COMPRESSED_IMAGE, **packed),
+    ]
+    bag = write_bag(tmp_path / "bag", entries)
+    for entry in entries:
+        (shot,) = source_shots(bag, loop=False, topic=entry.topic)
+        assert shot.encoding == "16UC1" and np.array_equal(shot.image, depth)
