@@ -52,10 +52,9 @@ def flagged_options(arguments: argparse.Namespace) -> dict[str, Any]:
 def filed_parameters(arguments: argparse.Namespace, node: str = "") -> dict[str, Any]:
     """Return all that the preset and the parameter file set, the node's own parameters too.
 
-    `node` is the full name whose sections apply. It defaults to the first `--node`.
+    `node` is the full name whose sections apply. It defaults to `--node`.
     """
-    flagged = arguments.node or ""
-    node = node or (flagged[0] if isinstance(flagged, list) else flagged)
+    node = node or arguments.node or ""
     parameters = read_parameter_file(arguments.params_file, node) if arguments.params_file else {}
     for name in parameters:
         refuse_misspelt(name)

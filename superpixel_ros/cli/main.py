@@ -22,6 +22,7 @@ COMMANDS = {
     "image": "Write labels, tables and an overlay for an image or a folder of images.",
     "bag": "Segment every frame of a bag into a new bag, or check it against an earlier one.",
     "evaluate": "Score the superpixels of a labelled folder.",
+    "transport": "Print the line that gives a camera driver our Fast DDS profile.",
     "warmup": "Compile every algorithm now, so that later starts are quick.",
 }
 
@@ -57,9 +58,11 @@ def main(words: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if words is None else words
     try:
         arguments = parser_for(words).parse_args(words)
-        options = chosen_options(arguments) if "threads" in arguments else {}
+        # `bag` has options for each camera, and sets the threads itself.
+        has_options = "threads" in arguments and "nodes" not in arguments
+        options = chosen_options(arguments) if has_options else {}
         cv2.setNumThreads(options.get("threads", Options.threads))
-        if "params_file" in arguments and arguments.params_file and not arguments.node:
+        if "params_file" in arguments and arguments.params_file and not names_node(arguments):
             mention_other_nodes(arguments.params_file)
         return arguments.run(arguments)
     except KeyboardInterrupt:
@@ -86,6 +89,13 @@ def parser_for(words: Sequence[str]) -> argparse.ArgumentParser:
             command.add_arguments(subparser)
             subparser.set_defaults(run=command.run)
     return parser
+
+
+def names_node(arguments: argparse.Namespace) -> bool:
+    """Tell whether the user chose the node. In `bag`, several cameras or a golden bag do too."""
+    if "nodes" in arguments:
+        return bool(arguments.nodes or arguments.topics[1:] or arguments.check)
+    return bool(arguments.node)
 
 
 def mention_other_nodes(params_file: Path) -> None:

@@ -6,8 +6,9 @@ import struct
 from contextlib import closing
 from pathlib import Path
 from posixpath import basename
+from typing import Any
 
-from superpixel_ros.yaml_files import read_yaml
+from superpixel_ros.bags.paths import METADATA, read_metadata
 
 MCAP_MAGIC = b"\x89MCAP0\r\n"
 MCAP_FOOTER = struct.Struct("<Q12x8s")  # the file's end: where the summary starts, and the magic
@@ -19,8 +20,8 @@ def recorded_topics(bag: Path) -> dict[str, str] | None:
     """Return each topic's type, such as "Image", or None if the bag has no index to say so."""
     if bag.name.lower().endswith((".bag", ".bag.active")) and bag.is_file():
         raise ValueError(f"{bag} is a ROS 1 bag; play it with `superpixels camera`, or convert it")
-    if (metadata := bag / "metadata.yaml").is_file() and metadata.stat().st_size:
-        return listed_topics(metadata)
+    if metadata := read_metadata(bag):
+        return listed_topics(metadata, bag)
     readers = {".mcap": mcap_topics, ".db3": sqlite_topics}
     files = sorted(bag.iterdir()) if bag.is_dir() else [bag]
     try:
@@ -31,17 +32,18 @@ def recorded_topics(bag: Path) -> dict[str, str] | None:
     return topics if found and all(found) else None
 
 
-def listed_topics(metadata: Path) -> dict[str, str]:
+def listed_topics(metadata: dict[str, Any], bag: Path) -> dict[str, str]:
     try:
+        topics = metadata["rosbag2_bagfile_information"]["topics_with_message_count"]
         return {
             each["topic_metadata"]["name"]: basename(each["topic_metadata"]["type"])
-            for each in read_yaml(metadata)["rosbag2_bagfile_information"][
-                "topics_with_message_count"
-            ]
+            for each in topics
             if each["message_count"]
         }
     except (KeyError, TypeError) as error:
-        raise ValueError(f"{metadata} lists no topics; run `ros2 bag reindex`") from error
+        raise ValueError(
+            f"the {METADATA} of {bag} lists no topics; run `ros2 bag reindex`"
+        ) from error
 
 
 def sqlite_topics(file: Path) -> dict[str, str]:

@@ -73,9 +73,9 @@ def two_cameras(tmp_path):
     return str(tmp_path / "robot.yaml")
 
 
-@pytest.mark.parametrize("command", ["bag in", "image in -o out", "evaluate in", "demo"])
+@pytest.mark.parametrize("command", ["image in -o out", "evaluate in", "demo"])
 @pytest.mark.parametrize("flag", ["--params-file", "--preset"])
-def test_every_command_takes_the_named_nodes_sections(two_cameras, command, flag):
+def test_a_command_takes_the_named_nodes_sections(two_cameras, command, flag):
     for node, expected in ([], 1), (["--node=front/superpixels"], 2), (["--node=/rear/x"], 3):
         words = [*command.split(), flag, two_cameras, *node]
         assert chosen_options(parser_for(words).parse_args(words)) == {"n_segments": expected}
