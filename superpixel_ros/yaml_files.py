@@ -31,7 +31,9 @@ StrictLoader.add_implicit_resolver(
     re.compile(r"[-+]?((\d+\.?\d*|\.\d+)e[-+]?\d+|\.\d+|nan)$", re.IGNORECASE),
     None,
 )
-StrictLoader.add_constructor("tag:yaml.org,2002:opencv-matrix", StrictLoader.construct_mapping)
+StrictLoader.add_constructor(
+    "tag:yaml.org,2002:opencv-matrix", lambda loader, node: loader.construct_mapping(node)
+)
 
 
 def read_yaml(path: str | Path) -> dict[Any, Any]:
