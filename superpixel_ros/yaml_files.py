@@ -25,15 +25,16 @@ class StrictLoader(yaml.SafeLoader):
             seen.add(key.value)
         return node
 
+    def construct_matrix(self, node: Any) -> Any:
+        return self.construct_mapping(node)
+
 
 StrictLoader.add_implicit_resolver(
     "tag:yaml.org,2002:float",
     re.compile(r"[-+]?((\d+\.?\d*|\.\d+)e[-+]?\d+|\.\d+|nan)$", re.IGNORECASE),
     None,
 )
-StrictLoader.add_constructor(
-    "tag:yaml.org,2002:opencv-matrix", lambda loader, node: loader.construct_mapping(node)
-)
+StrictLoader.add_constructor("tag:yaml.org,2002:opencv-matrix", StrictLoader.construct_matrix)
 
 
 def read_yaml(path: str | Path) -> dict[Any, Any]:
