@@ -15,6 +15,7 @@ from superpixel_ros.cli.session import ros_session
 from superpixel_ros.demo.processes import confine_to_loopback, running
 from superpixel_ros.parameter_files import SECTION
 from superpixel_ros.scenes import SCENES
+from superpixel_ros.user_paths import user_path
 
 # The demo's own camera is raw and live, whatever a robot's parameter file says.
 DEMO_PARAMETERS = {"overlay_graph": True, "image_transport": "raw", "use_sim_time": False}
@@ -69,14 +70,14 @@ def check(arguments: argparse.Namespace, parameters: dict[str, Any]) -> None:
         raise ValueError("the demo shows the graph, so it needs graph to be true")
     if output.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise ValueError(f"the picture must be a .png or .jpg file, got {output}")
-    if source and source.expanduser().resolve() in (output.resolve(), output.resolve().parent):
+    if source and user_path(source).resolve() in (output.resolve(), output.resolve().parent):
         raise ValueError(f"{output} would change the source; name another picture with -o")
     next(chosen_shots(arguments, loop=False))
     output.parent.mkdir(parents=True, exist_ok=True)
 
 
 def camera_words(arguments: argparse.Namespace) -> list[str]:
-    source = [str(arguments.source.expanduser().absolute())] if arguments.source else []
+    source = [str(user_path(arguments.source).absolute())] if arguments.source else []
     size = "x".join(map(str, arguments.size))
     flags = {"rate": arguments.rate, "scene": arguments.scene, "topic": arguments.topic}
     given = [f"--{name}={value}" for name, value in {**flags, "size": size}.items() if value]

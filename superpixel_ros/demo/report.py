@@ -1,9 +1,13 @@
 """What the demo's subscriber saw, in a few lines."""
 
+import textwrap
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+
+from superpixel_ros.ros.degradation import USUAL_DEGRADED, degradation
+from superpixel_ros.work import Work
 
 
 class Answer(NamedTuple):
@@ -36,7 +40,24 @@ def report(
         "Latency": spread([answer.latency_ms for answer in answers]) + ", camera to subscriber",
         "Budget": f"{len(stats) - overran} of {len(stats)} frames in time, {cut} cut short to fit",
     }
+    if note := explanation(stats):
+        lines["Note"] = note
     return "\n".join(f"{name:13}{text}" for name, text in lines.items())
+
+
+def explanation(stats: Sequence[Mapping[str, str]]) -> str:
+    """Say why the picture is blocky, or not the chosen algorithm's, if most frames were so."""
+    works = [Work.from_json(each["work"]) for each in stats]
+    costs = [degradation(each["stopped_by"], work) for each, work in zip(stats, works, strict=True)]
+    costs = list(filter(None, costs))
+    if len(costs) <= USUAL_DEGRADED * len(stats):
+        return ""
+    text = (
+        f"This machine is too slow or too busy for a budget of {works[-1].options.budget_ms:g} ms: "
+        f"in {len(costs)} of {len(stats)} frames there was {costs[-1]}. "
+        "Raise --budget-ms, lower --size, or see the full result with --budget-ms 0."
+    )
+    return ("\n" + " " * 13).join(textwrap.wrap(text, 80, break_on_hyphens=False))
 
 
 def spread(times_ms: Sequence[float]) -> str:

@@ -2,42 +2,60 @@
 
 import time
 from collections import Counter, deque
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
-from rclpy.qos import QoSCompatibility, ReliabilityPolicy, qos_check_compatible
 from std_msgs.msg import Header
 
+from superpixel_ros.labels import MASKED
 from superpixel_ros.messages import ERROR, OK, WARN, status_fields
-from superpixel_ros.parameter_files import CONFIG
-from superpixel_ros.result import Stats
+from superpixel_ros.result import Result, Stats
+from superpixel_ros.ros.advice import cure_for_absence, cure_for_silence, mismatch
+from superpixel_ros.ros.calibration import Calibration
 from superpixel_ros.ros.conversion import diagnostics_message
+from superpixel_ros.ros.degradation import USUAL_DEGRADED, degradation
+from superpixel_ros.ros.settings import is_replay
 from superpixel_ros.ros.subscription import MatchingSubscription
-from superpixel_ros.ros.throttle import one_line
-from superpixel_ros.ros.transport import profile_variable
+from superpixel_ros.ros.throttle import PERIOD_S, describe
 
 REPORT_S = 1.0
 SILENCE_S = 2.5  # without a frame, before that is a fault
+PLAYER_START_S = 15.0  # for a replay's player to appear, before its absence is a fault
 TIMED_FRAMES = 500  # the latest, over which the percentiles are taken
 USUAL_OVERRUNS = 0.05  # share of frames; a general-purpose kernel causes a few
-IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
-MOST_SUGGESTIONS = 5
-NO_CAMERAS = ("/labels", "/overlay", "/mask")  # such as those of a rig's other nodes
+TOTALS = ("overruns", "degraded_frames", "bad_frames", "skipped_frames")
+MORE_TIME = "raise budget_ms, send smaller frames, or give the node a core of its own"
+ALL_MASKED = (
+    "every pixel is masked, so there are no regions; "
+    "check mask_file, the mask topic and invalid_value"
+)
 
 
 class Diagnostics:
     """Counts what becomes of frames, and reports it."""
 
-    def __init__(self, node: Node, own_topics: list[str]) -> None:
-        self._node, self._own_topics = node, own_topics
+    def __init__(
+        self,
+        node: Node,
+        settings: Mapping[str, Any],
+        own_topics: list[str],
+        calibration: Calibration,
+    ) -> None:
+        self._node, self._settings = node, settings
+        self._own_topics, self._calibration = own_topics, calibration
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._total: Counter[str] = Counter()
         self._recent: Counter[str] = Counter()  # since the last report
         self._times_ms: deque[float] = deque(maxlen=TIMED_FRAMES)
         self._age_ms: float | None = None
-        self._refusal = self._logged_fault = ""
-        self._reported_at = self._silent_since = time.monotonic()
+        self._refusal = self._logged_fault = self._logged_end = self._degradation = ""
+        self._warnings: dict[str, str] = {}  # by kind, as of the last report that had answers
+        self._reported_at = self._silent_since = self._started_at = time.monotonic()
+        self._warned_at: dict[str, float] = {}
+        self._logged_losses = 0
 
     def arrived(self, stamp: int) -> None:
         now = self._node.get_clock().now().nanoseconds
@@ -46,64 +64,108 @@ class Diagnostics:
         self._silent_since = time.monotonic()
         self._recent["arrived"] += 1
 
-    def answered(self, stats: Stats) -> None:
+    def answered(self, result: Result, stats: Stats) -> None:
         self._times_ms.append(stats.elapsed_ms)
         self._recent["answered"] += 1
         self._recent["overruns"] += stats.overran
+        # The first test spares nearly every frame the second.
+        self._recent["masked"] += bool(result.labels.flat[0] == MASKED and not result.count)
+        if cost := degradation(stats.stopped_by, stats.work):
+            self._degradation = cost
+            self._recent["degraded_frames"] += 1
 
     def refused(self, cause: object) -> None:
-        self._refusal = one_line(cause)
+        self._refusal = describe(cause)
         self._recent["bad_frames"] += 1
 
-    def report(self, image: MatchingSubscription, is_heard: bool) -> int:
-        """Publish one status, and return how many frames were skipped since the last."""
+    def report(self, image: MatchingSubscription, skipped: int, is_heard: bool) -> None:
+        """Publish one status. `skipped` counts the frames since the last."""
         now = time.monotonic()
-        self._recent["skipped_frames"] = skipped = image.take_skipped()
+        self._recent["skipped_frames"] = skipped
         self._total += self._recent
         if not image.publishers:
             self._silent_since = now
+        if not skipped or self._is_due("losses"):
+            self.log_losses(image.topic)
+        if self._recent["answered"]:
+            self._update_warnings()
         fault = self._input_fault(image, now)
         if fault and fault != self._logged_fault:
             self._node.get_logger().warning(fault)
         self._logged_fault = fault
-        level, summary = (ERROR, fault) if fault else self._condition(is_heard)
+        level, summary = (ERROR, fault) if fault else self._condition(image, is_heard)
         name = f"{self._node.get_fully_qualified_name().lstrip('/')}: frames"
         fields = status_fields(name, level, summary, self._values(image, now - self._reported_at))
         header = Header(stamp=self._node.get_clock().now().to_msg())
         self._publisher.publish(diagnostics_message(header, {**fields, "hardware_id": image.topic}))
         self._recent, self._reported_at = Counter(), now
-        return skipped
+
+    def log_losses(self, topic: str, unreported: int = 0) -> None:
+        """Log the total of frames that a replay has lost, if it has grown."""
+        total = self._total["skipped_frames"] + unreported
+        if self._settings["pair_by_stamp"] and total > self._logged_losses:
+            self._logged_losses = total
+            cure = "play the bag more slowly, or raise queue_mb and queue_depth"
+            self._node.get_logger().warning(f"{topic}: {total} frames were lost in all; {cure}")
+
+    def _is_due(self, kind: str) -> bool:
+        """Tell whether this kind of line may be logged now, and if so hold back the next."""
+        now = time.monotonic()
+        if now - self._warned_at.get(kind, -PERIOD_S) < PERIOD_S:
+            return False
+        self._warned_at[kind] = now
+        return True
+
+    def _update_warnings(self) -> None:
+        recent, found = self._recent, {}
+        if recent["masked"] == recent["answered"]:
+            found["masked"] = ALL_MASKED
+        if recent["overruns"] > USUAL_OVERRUNS * recent["answered"]:
+            found["late"] = "frames overrun the budget; raise budget_ms or send smaller frames"
+        if recent["degraded_frames"] > USUAL_DEGRADED * recent["answered"]:
+            found["degraded"] = f"the deadline leaves {self._degradation}; {MORE_TIME}"
+        for kind in found.keys() - self._warnings.keys() - {"late"}:
+            if self._is_due(kind):
+                self._node.get_logger().warning(found[kind])
+        self._warnings = found
 
     def _input_fault(self, image: MatchingSubscription, now: float) -> str:
         if self._recent["arrived"]:
             return ""
+        replays = is_replay(self._settings)
         if not image.publishers:
-            return f"no publisher on {image.topic}; {self._cure_for_absence()}"
-        if now - self._silent_since > SILENCE_S:
-            return f"{image.topic} has a publisher, but no frame arrives; {cure_for_silence(image)}"
-        return ""
+            if replays and (self._total["arrived"] or now - self._started_at < PLAYER_START_S):
+                return ""
+            start = "play the bag" if replays else "start the camera"
+            if self._total["arrived"]:
+                cure = "it has stopped, so its bag has ended or its driver needs a restart"
+            else:
+                cure = cure_for_absence(self._node, image, self._own_topics, start)
+            return f"no publisher on {image.topic}; {cure}"
+        if now - self._silent_since <= SILENCE_S:
+            return ""
+        # A player is silent during its delay, when paused, and where the bag has a gap.
+        cure = mismatch(image) or ("" if replays else cure_for_silence(image))
+        return cure and f"{image.topic} has a publisher, but no frame arrives; {cure}"
 
-    def _cure_for_absence(self) -> str:
-        found = [
-            topic + (" (with image_transport:=compressed)" if COMPRESSED_IMAGE in types else "")
-            for topic, types in sorted(self._node.get_topic_names_and_types())
-            if {IMAGE, COMPRESSED_IMAGE} & set(types)
-            and topic not in self._own_topics
-            and not topic.endswith(NO_CAMERAS)
-            and self._node.count_publishers(topic)
-        ]
-        if not found:
-            return "start the camera, and check that it has the same ROS_DOMAIN_ID"
-        return f"start the camera, or remap image to one of {', '.join(found[:MOST_SUGGESTIONS])}"
-
-    def _condition(self, is_heard: bool) -> tuple[int, str]:
-        recent = self._recent
+    def _condition(self, image: MatchingSubscription, is_heard: bool) -> tuple[int, str]:
+        recent, total = self._recent, self._total
+        if not (recent["arrived"] or image.publishers) and total["arrived"]:
+            counts = total["answered"], total["arrived"] + total["skipped_frames"]
+            summary = "the replay has ended; {} of {} frames were answered".format(*counts)
+            if summary != self._logged_end:
+                self._logged_end = summary
+                self._node.get_logger().info(summary)
+            return OK if counts[0] == counts[1] else WARN, summary
         if not is_heard:
             return OK, "nobody listens to any output"
+        warnings = [*self._warnings.values(), self._calibration.fault]
         if recent["bad_frames"]:
-            return WARN if recent["answered"] else ERROR, f"bad frames: {self._refusal}"
-        if recent["overruns"] > USUAL_OVERRUNS * recent["answered"]:
-            return WARN, "frames overrun the budget; raise budget_ms or send smaller frames"
+            if not recent["answered"]:
+                return ERROR, f"bad frames: {self._refusal}"
+            warnings.insert(0, f"bad frames: {self._refusal}")
+        if any(warnings):
+            return WARN, ". ".join(filter(None, warnings))
         return OK, "running" if recent["arrived"] else "waiting for a frame"
 
     def _values(self, image: MatchingSubscription, seconds: float) -> dict[str, str]:
@@ -118,26 +180,7 @@ class Diagnostics:
         }
         return {
             **{key: "unknown" if x is None else f"{x:.2f}" for key, x in measured.items()},
-            **{key: str(self._total[key]) for key in ("overruns", "bad_frames", "skipped_frames")},
+            **{key: str(self._total[key]) for key in TOTALS},
+            "calibration": self._calibration.state,
             "reliability": image.qos.reliability.name.lower(),
         }
-
-
-def cure_for_silence(image: MatchingSubscription) -> str:
-    """Name the likeliest reason why nothing comes from a topic's publishers."""
-    expected = f"sensor_msgs/msg/{image.message_type.__name__}"
-    for publisher in image.publishers:
-        offered = publisher.qos_profile
-        if publisher.topic_type == COMPRESSED_IMAGE != expected:
-            return "it is compressed: remap image without /compressed, image_transport:=compressed"
-        if publisher.topic_type != expected:
-            return f"its type is {publisher.topic_type}, and must be {expected}"
-        if offered.reliability != image.qos.reliability == ReliabilityPolicy.RELIABLE:
-            return "it is best effort: set input_reliability:=auto, and override no reliability"
-        compatibility, reason = qos_check_compatible(offered, image.qos)
-        if compatibility == QoSCompatibility.ERROR:
-            return f"its QoS does not match the overrides: {one_line(reason)}"
-    return (
-        "if the camera is running, its frames are lost on the way: make it publish reliably, or "
-        f"start it with {profile_variable()}={CONFIG / 'fastdds.xml'}"
-    )

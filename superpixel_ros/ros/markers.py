@@ -20,7 +20,7 @@ def graph_markers(
     """
     places = np.column_stack([regions[axis] for axis in "xyz"]).astype(np.float64)
     pairs = np.column_stack((edges["source"], edges["target"])).astype(np.intp)
-    on_sphere = np.isfinite(places).all()
+    on_sphere = np.allclose(np.linalg.norm(places, axis=1), 1, atol=1e-3)
     if not on_sphere:
         x, y = (regions["u"] + 0.5 - width / 2) / width, (regions["v"] + 0.5 - height / 2) / width
         places = np.column_stack((x, y, np.ones(len(regions))))

@@ -13,6 +13,7 @@ from superpixel_ros.images.encodings import frame_size
 from superpixel_ros.images.stream import StreamMask, read_frame
 from superpixel_ros.messages import read_stamp
 from superpixel_ros.parameter_files import NODE_NAME
+from superpixel_ros.ros.calibration import Calibration
 from superpixel_ros.ros.compiling import warm_up
 from superpixel_ros.ros.diagnostics import REPORT_S, Diagnostics
 from superpixel_ros.ros.inputs import POLL_S, Frame, Inputs
@@ -22,6 +23,7 @@ from superpixel_ros.ros.process import run_node
 from superpixel_ros.ros.settings import READY, library_options
 from superpixel_ros.ros.throttle import Throttle
 from superpixel_ros.segmenter import Segmenter
+from superpixel_ros.topic_names import is_rectified
 
 
 class SuperpixelNode(Node):
@@ -33,16 +35,24 @@ class SuperpixelNode(Node):
         self._mask = open_mask(self._settings["mask_file"])
         self._segmenter = Segmenter(**library_options(self._settings))
         self._throttle = Throttle(self.get_logger())
-        self._outputs = Outputs(self, self._settings)
+        self._outputs = Outputs(self, self._settings, self._throttle)
+        self._calibration = Calibration(self._throttle)
         cv2.setNumThreads(self._settings["threads"])
         warm_up(self._segmenter, self.get_logger(), stopping or Event())
-        self._diagnostics = Diagnostics(self, self._outputs.topics)
-        self._inputs = Inputs(self, self._settings, self._throttle, self._serve)
+        self._diagnostics = Diagnostics(
+            self, self._settings, self._outputs.topics, self._calibration
+        )
+        arguments = [*sys.argv, *(node_options.get("cli_args") or ())]
+        self._inputs = Inputs(self, self._settings, arguments, self._throttle, self._serve)
         on_change(self, self._apply)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # Simulated time may stand still.
         self.create_timer(POLL_S, self._inputs.poll, clock=steady)
         self.create_timer(REPORT_S, self._report, clock=steady)
         self.get_logger().info(f"{READY} on {self._inputs.image.topic}")
+
+    def destroy_node(self) -> None:
+        self._diagnostics.log_losses(self._inputs.image.topic, self._inputs.take_skipped())
+        super().destroy_node()
 
     def _serve(self, frame: Frame) -> None:
         started_ns = time.monotonic_ns()
@@ -52,24 +62,31 @@ class SuperpixelNode(Node):
         if self._settings["pair_by_stamp"] or self._outputs.is_heard():
             try:
                 self._answer(frame, stamp, started_ns)
-            except (ValueError, MemoryError, cv2.error) as error:
+            except Exception as error:  # Whatever a frame holds, the next is served.
                 self._diagnostics.refused(error)
                 self._throttle.warn(self._inputs.image.topic, error, "frame dropped")
 
     def _answer(self, frame: Frame, stamp: int, started_ns: int) -> None:
         header = frame.message.header
         image, encoding = read_frame(frame.message)
-        mask = self._mask.fitted(frame.mask.value, *frame_size(image, encoding))
+        height, width = frame_size(image, encoding)
+        mask = self._mask.fitted(frame.mask.value, height, width)
         if (graph := self._needs_graph()) != self._segmenter.options.graph:
             self._segmenter.configure(graph=graph)
-        result = self._segmenter(
-            image, encoding, mask, camera=frame.camera.value, stamp=stamp, started_ns=started_ns
-        )
+        topic = frame.camera_info.topic
+        # A panorama's bearings follow from its projection.
+        info = frame.camera_info.value if self._settings["projection"] == "planar" else None
+        rectified = is_rectified(self._inputs.image.topic, self._settings["calibration"])
+        with self._calibration.fitted(topic, info, rectified, width, height) as camera:
+            result = self._segmenter(
+                image, encoding, mask, camera=camera, stamp=stamp, started_ns=started_ns
+            )
         self._outputs.publish_result(header, result)
         stats = self._segmenter.delivered(result)
-        self._diagnostics.answered(stats)
+        self._diagnostics.answered(result, stats)
         self._outputs.publish_stats(header, stats, self._sources(frame))
-        self._outputs.offer_views(Answered(header, image, encoding, result))
+        answered = Answered(header, image, encoding, result)
+        self._outputs.offer_views(answered, is_overtaken=self._inputs.are_waiting)
 
     def _needs_graph(self) -> bool:
         settings = self._settings
@@ -78,7 +95,7 @@ class SuperpixelNode(Node):
 
     def _sources(self, frame: Frame) -> dict[str, str]:
         """Say what went into a frame besides its pixels, so that a bag can replay it."""
-        stamps = {"mask_stamp": frame.mask.stamp, "camera_info_stamp": frame.camera.stamp}
+        stamps = {"mask_stamp": frame.mask.stamp, "camera_info_stamp": frame.camera_info.stamp}
         return {
             "image_topic": self._inputs.image.topic,
             "mask_file": self._settings["mask_file"],
@@ -96,11 +113,8 @@ class SuperpixelNode(Node):
             self._inputs.resubscribe(self._settings)
 
     def _report(self) -> None:
-        image = self._inputs.image
-        skipped = self._diagnostics.report(image, self._outputs.is_heard())
-        if skipped and self._settings["pair_by_stamp"]:
-            cure = "play the bag more slowly, or raise queue_depth"
-            self._throttle.warn(image.topic, f"{skipped} frames were lost", cure)
+        inputs = self._inputs
+        self._diagnostics.report(inputs.image, inputs.take_skipped(), self._outputs.is_heard())
 
 
 def open_mask(mask_file: str) -> StreamMask:

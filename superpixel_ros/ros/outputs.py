@@ -16,8 +16,10 @@ from superpixel_ros.messages import cloud_fields, image_fields, labels_fields, s
 from superpixel_ros.overlay import draw_overlay
 from superpixel_ros.result import Result, Stats
 from superpixel_ros.ros.conversion import cloud_message, diagnostics_message, image_message
+from superpixel_ros.ros.history import BoundedPublisher
 from superpixel_ros.ros.markers import graph_markers
-from superpixel_ros.ros.parameters import qos_overrides
+from superpixel_ros.ros.settings import queue_bytes
+from superpixel_ros.ros.throttle import Throttle
 
 MESSAGE_TYPES = {
     "labels": Image,
@@ -28,7 +30,7 @@ MESSAGE_TYPES = {
     "markers": MarkerArray,
 }
 VIEWS = ("overlay", "markers")
-LIVE_DEPTH = 5  # messages kept to be sent again; older ones are dropped, so no reader holds us up
+POINT_BYTES = 24  # of a marker
 VIEW_PATIENCE_S = 0.5  # a node that is never idle still draws this often
 
 
@@ -44,16 +46,12 @@ class Answered(NamedTuple):
 class Outputs:
     """Publishes labels and graph at once, and the views for people when no frame is waiting."""
 
-    def __init__(self, node: Node, settings: Mapping[str, Any]) -> None:
-        self._settings = settings
-        depth = max(settings["queue_depth"], LIVE_DEPTH)
+    def __init__(self, node: Node, settings: Mapping[str, Any], throttle: Throttle) -> None:
+        self._settings, self._throttle = settings, throttle
+        # Labels and overlay are the large ones, and leave half for the rest.
+        limits = settings["queue_depth"], queue_bytes(settings) // 4
         self._publishers = {
-            name: node.create_publisher(
-                message_type,
-                f"~/{name}",
-                depth,
-                qos_overriding_options=qos_overrides(node, f"~/{name}", "publisher"),
-            )
+            name: BoundedPublisher(node, message_type, f"~/{name}", *limits)
             for name, message_type in MESSAGE_TYPES.items()
         }
         self._undrawn: Answered | None = None
@@ -64,11 +62,12 @@ class Outputs:
 
     @property
     def topics(self) -> list[str]:
-        return [publisher.topic_name for publisher in self._publishers.values()]
+        return [each.publisher.topic_name for each in self._publishers.values()]
 
     def is_heard(self, *names: str) -> bool:
         """Tell whether any of these outputs, or else any at all, has a subscriber."""
-        return any(self._publishers[n].get_subscription_count() for n in names or MESSAGE_TYPES)
+        outputs = (self._publishers[name] for name in names or MESSAGE_TYPES)
+        return any(each.publisher.get_subscription_count() for each in outputs)
 
     def is_graph_heard(self) -> bool:
         """Tell whether an output with a subscriber shows the graph, or records that it was made."""
@@ -78,22 +77,22 @@ class Outputs:
 
     def publish_result(self, header: Header, result: Result) -> None:
         if self.is_heard("labels"):
-            self._publishers["labels"].publish(image_message(header, labels_fields(result.labels)))
+            self._publish("labels", image_message(header, labels_fields(result.labels)))
         for name, table in ("regions", result.regions), ("edges", result.edges):
             if table is not None and self.is_heard(name):
-                self._publishers[name].publish(cloud_message(header, cloud_fields(table)))
+                self._publish(name, cloud_message(header, cloud_fields(table)))
 
     def publish_stats(self, header: Header, stats: Stats, inputs: dict[str, str]) -> None:
         if self.is_heard("stats"):
             fields = stats_fields(stats, inputs)
             self._publishers["stats"].publish(diagnostics_message(header, fields))
 
-    def offer_views(self, answered: Answered) -> None:
+    def offer_views(self, answered: Answered, is_overtaken: bool) -> None:
         """Draw this frame, unless a newer one takes its place first. A replay draws them all."""
         if self._settings["pair_by_stamp"]:
             self._draw(answered)
         elif self.is_heard(*VIEWS):
-            self._overtaken, self._undrawn = self._undrawn is not None, answered
+            self._overtaken, self._undrawn = is_overtaken or self._undrawn is not None, answered
             self._idle.trigger()
 
     def _draw_unless_overtaken(self) -> None:
@@ -105,11 +104,25 @@ class Outputs:
             self._draw(answered)
             self._drawn_at = time.monotonic()
 
+    def _publish(self, name: str, message: Image | PointCloud2) -> None:
+        self._publishers[name].publish(message, len(message.data))
+
     def _draw(self, answered: Answered) -> None:
+        for name, draw in ("overlay", self._draw_overlay), ("markers", self._draw_markers):
+            try:
+                if self.is_heard(name):
+                    draw(answered)
+            except Exception as error:  # A view is never worth the node, or the other view.
+                self._throttle.warn(self._publishers[name].publisher.topic_name, error, "not drawn")
+
+    def _draw_overlay(self, answered: Answered) -> None:
         header, image, encoding, result = answered
-        if self.is_heard("overlay"):
-            canvas = draw_overlay(decode(image, encoding), result, self._settings["overlay_graph"])
-            self._publishers["overlay"].publish(image_message(header, image_fields(canvas, "bgr8")))
-        if result.regions is not None and result.edges is not None and self.is_heard("markers"):
-            markers = graph_markers(header, result.regions, result.edges, *result.labels.shape)
-            self._publishers["markers"].publish(markers)
+        canvas = draw_overlay(decode(image, encoding), result, self._settings["overlay_graph"])
+        self._publish("overlay", image_message(header, image_fields(canvas, "bgr8")))
+
+    def _draw_markers(self, answered: Answered) -> None:
+        header, _, _, result = answered
+        if result.regions is not None and result.edges is not None:
+            drawn = graph_markers(header, result.regions, result.edges, *result.labels.shape)
+            points = sum(len(marker.points) for marker in drawn.markers)
+            self._publishers["markers"].publish(drawn, points * POINT_BYTES)

@@ -12,7 +12,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from superpixel_ros.ros.throttle import one_line
+from superpixel_ros.ros.throttle import Throttle, one_line
 from superpixel_ros.ros.transport import keep_freed_memory, transport_environment
 
 WAKE_S = 0.2  # the longest that a signal goes unnoticed
@@ -39,8 +39,14 @@ def run_node(create: Callable[[Event], Node], program: str) -> int:
         gc.freeze()  # A full collection of numba's objects would outlast several frames.
         executor = SingleThreadedExecutor()
         executor.add_node(node)
+        throttle = Throttle(node.get_logger())
         while not stopping.is_set():
-            executor.spin_once(timeout_sec=WAKE_S)
+            try:
+                executor.spin_once(timeout_sec=WAKE_S)
+            except Exception as error:  # such as rclpy's, for a message whose text is not UTF-8
+                if not rclpy.ok():
+                    raise
+                throttle.warn(program, error, "carrying on")
         executor.shutdown()
         node.destroy_node()
         return 0

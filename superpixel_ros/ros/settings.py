@@ -34,6 +34,13 @@ NODE_OPTIONS = {
             limits=(1, 5000),
         ),
         Option(
+            "queue_mb",
+            512,
+            "Memory for the frames that wait. Beyond it, the oldest are dropped.",
+            unit="megabytes",
+            limits=(1, 1_000_000),
+        ),
+        Option(
             "pair_by_stamp",
             False,
             "Wait for each frame's camera_info and mask, instead of using the latest.",
@@ -49,7 +56,7 @@ NODE_OPTIONS = {
     )
 }
 PARAMETERS = {**OPTIONS, "budget_ms": replace(OPTIONS["budget_ms"], default=25.0), **NODE_OPTIONS}
-FIXED_AT_START = ("preset", "queue_depth", "pair_by_stamp")
+FIXED_AT_START = ("preset", "queue_depth", "queue_mb", "pair_by_stamp")
 MISSPELT = 0.8  # difflib's similarity, from which an unknown name is taken for one of ours
 READY = "ready for frames"  # logged once, when the kernels are warm and the node has subscribed
 
@@ -58,6 +65,15 @@ def is_ros_parameter(name: str) -> bool:
     """Tell whether ROS itself, and not this package, gives the name a meaning."""
     built_in = ("use_sim_time", "start_type_description_service")
     return name in built_in or name.startswith("qos_overrides.")
+
+
+def queue_bytes(settings: Mapping[str, Any]) -> int:
+    return settings["queue_mb"] * 1_000_000
+
+
+def is_replay(settings: Mapping[str, Any]) -> bool:
+    """Tell whether frames come from a bag, which starts late and ends, and not from a camera."""
+    return settings["pair_by_stamp"] and not settings["budget_ms"]
 
 
 def refuse_misspelt(name: str) -> None:

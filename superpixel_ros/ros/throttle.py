@@ -19,11 +19,17 @@ class Throttle:
     def warn(self, topic: str, cause: object, consequence: str) -> None:
         now = time.monotonic()
         self._quiet_until = {key: end for key, end in self._quiet_until.items() if end > now}
-        line = one_line(cause)[:LONGEST_LINE]
+        line = describe(cause)
         key = topic, re.sub(r"\d+", "", line)
         if key not in self._quiet_until and len(self._quiet_until) < MOST_CAUSES:
             self._quiet_until[key] = now + PERIOD_S
             self._logger.warning(f"{topic}: {line}; {consequence}")
+
+
+def describe(cause: object) -> str:
+    """Return one short line. A ValueError is worded for users; other errors need their name."""
+    is_foreign = isinstance(cause, Exception) and type(cause) is not ValueError
+    return one_line(f"{type(cause).__name__}: {cause}" if is_foreign else cause)[:LONGEST_LINE]
 
 
 def one_line(text: object) -> str:

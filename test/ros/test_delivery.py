@@ -19,6 +19,7 @@ DOCKER = """
 mount -t tmpfs -o size=64m tmpfs /dev/shm
 ip link set lo up
 """
+WORKSTATION = DOCKER.replace("64m", "1g")
 # Two namespaces, joined to each other and to nothing else.
 SECOND_HOST = """
 mount -t tmpfs tmpfs /run
@@ -50,7 +51,7 @@ def start_reader(session, camera, output, prefix=()):
     return reader
 
 
-def best_effort_frames_arrive_in_dockers_shared_memory():
+def best_effort_frames_arrive(width, height):
     with Session(discovery="SUBNET") as session:
         session.start_ready()
         camera = session.publisher(qos=qos_profile_sensor_data)
@@ -58,8 +59,16 @@ def best_effort_frames_arrive_in_dockers_shared_memory():
         segments = [file.stat().st_size for file in Path("/dev/shm").iterdir()]
         assert sum(size > 2**23 for size in segments) == 3
         for stamp in range(1, 11):
-            camera.publish(frame(ramp(1920, 1080), stamp))
+            camera.publish(frame(ramp(width, height), stamp))
             session.wait_for(lambda text=f"received {stamp}.": reader.has_said(text))
+
+
+def best_effort_frames_arrive_in_dockers_shared_memory():
+    best_effort_frames_arrive(1920, 1080)
+
+
+def best_effort_panoramas_arrive():
+    best_effort_frames_arrive(3840, 1920)
 
 
 def outputs_reach_a_second_host():
@@ -76,9 +85,10 @@ def outputs_reach_a_second_host():
     ("set_up", "scenario"),
     [
         (DOCKER, best_effort_frames_arrive_in_dockers_shared_memory),
+        (WORKSTATION, best_effort_panoramas_arrive),
         (DOCKER + SECOND_HOST, outputs_reach_a_second_host),
     ],
-    ids=["64 MB of shared memory", "second host"],
+    ids=["64 MB of shared memory", "3840x1920", "second host"],
 )
 def test_in_a_sandbox(set_up, scenario):
     if subprocess.run([*SANDBOX, set_up], capture_output=True).returncode:

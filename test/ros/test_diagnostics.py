@@ -1,33 +1,16 @@
 import time
 
+import numpy as np
 import pytest
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CompressedImage, Image
 
 from superpixel_ros.messages import read_values
-from superpixel_ros.ros import diagnostics, node
+from superpixel_ros.ros import diagnostics
 from superpixel_ros.ros.subscription import NUMBERS_MESSAGES
 from testbed.session import frame
-
-
-@pytest.fixture
-def report_saying(session, monkeypatch):
-    """Return a function that waits for a report whose summary holds a text. Time runs faster."""
-    monkeypatch.setattr(node, "REPORT_S", 0.1)
-    monkeypatch.setattr(diagnostics, "SILENCE_S", 0.25)
-    reports = session.collect("/diagnostics", DiagnosticArray)
-
-    def wait(text, meanwhile=lambda: None):
-        def find():
-            meanwhile()
-            ours = [each for each in reports if session.namespace in each.status[0].hardware_id]
-            return next((each for each in ours if text in each.status[0].message), None)
-
-        reports.clear()
-        return session.wait_for(find)
-
-    return wait
 
 
 def test_no_publisher_is_logged_once_with_the_cameras_that_exist(session, report_saying, capfd):
@@ -45,11 +28,12 @@ def test_no_publisher_is_logged_once_with_the_cameras_that_exist(session, report
 @pytest.mark.parametrize(
     ("parameters", "qos", "cure"),
     [
-        ({}, 1, "fastdds.xml"),
+        ({}, 1, "check that the camera is streaming"),
+        ({}, qos_profile_sensor_data, "fastdds.xml"),
         ({"input_reliability": "reliable"}, qos_profile_sensor_data, "input_reliability:=auto"),
         ({"qos_overrides.{}/image.subscription.durability": "transient_local"}, 1, "overrides"),
     ],
-    ids=["lost", "reliability", "durability"],
+    ids=["idle", "lost", "reliability", "durability"],
 )
 def test_a_publisher_without_frames_gets_its_cure(
     session, report_saying, capfd, parameters, qos, cure
@@ -63,10 +47,10 @@ def test_a_publisher_without_frames_gets_its_cure(
 
 
 def test_a_compressed_camera_on_the_raw_topic_gets_its_cure(session, report_saying):
-    session.node()
+    session.node(image_transport="raw")
     with type(session)() as other:  # One participant cannot give a topic two types.
         other.probe.create_publisher(CompressedImage, f"{session.namespace}/image", 1)
-        assert "image_transport:=compressed" in report_saying("no frame arrives").status[0].message
+        assert "image_transport:=auto" in report_saying("no frame arrives").status[0].message
 
 
 def test_with_nobody_listening_frames_are_counted_but_not_segmented(
@@ -104,3 +88,61 @@ def test_the_figures_count_what_happened(session, report_saying, picture):
     values = read_values(report_saying("bad frames: bgr8 0x0 is empty"))
     assert (values["overruns"], values["bad_frames"]) == (str(len(labels)), "1")
     assert values["skipped_frames"] == ("3" if NUMBERS_MESSAGES else "0")
+
+
+@pytest.mark.parametrize("algorithm", ["plant", "snic"])
+def test_a_deadline_that_leaves_rectangles_warns_until_it_is_lifted(
+    session, report_saying, picture, capfd, algorithm
+):
+    ours = session.node(budget_ms=0.001, algorithm=algorithm)
+    labels, camera = session.output("labels"), session.publisher()
+
+    def send():
+        session.ask(camera, frame(picture(0, 320, 240)), labels)
+
+    report = report_saying("rectangles", send)
+    assert report.status[0].level == DiagnosticStatus.WARN
+    assert int(read_values(report)["degraded_frames"]) > 0
+    assert capfd.readouterr().err.count("rectangles") == 1
+    ours.set_parameters([Parameter("budget_ms", value=0.0)])
+    assert report_saying("running", send).status[0].level == DiagnosticStatus.OK
+
+
+def test_only_a_mask_that_hides_everything_warns(session, report_saying, picture):
+    session.node(budget_ms=0)
+    labels, camera, masks = session.output("labels"), session.publisher(), session.publisher("mask")
+    for mask, text, level in (
+        ([[0, 0]], "every pixel is masked", DiagnosticStatus.WARN),
+        ([[0, 1]], "running", DiagnosticStatus.OK),
+    ):
+        masks.publish(frame(np.array(mask, np.uint8)))
+        report = report_saying(text, lambda: session.ask(camera, frame(picture()), labels))
+        assert report.status[0].level == level
+
+
+def test_a_good_replay_warns_of_nothing_from_start_to_end(session, report_saying, picture, capfd):
+    session.node(preset="replay")
+    labels = session.output("labels")
+    report_saying("waiting for a frame")
+    player = session.publisher()
+    session.spin(3 * diagnostics.SILENCE_S)  # its delay
+    for stamp in range(3):
+        session.ask(player, frame(picture(), stamp), labels)
+    session.probe.destroy_publisher(player)
+    (status,) = report_saying("the replay has ended; 3 of 3 frames were answered").status
+    assert status.level == DiagnosticStatus.OK
+    assert "WARN" not in capfd.readouterr().err
+
+
+def test_a_replay_whose_player_never_comes_says_so(session, report_saying, monkeypatch):
+    monkeypatch.setattr(diagnostics, "PLAYER_START_S", 0.2)
+    session.node(preset="replay")
+    assert report_saying("play the bag").status[0].level == DiagnosticStatus.ERROR
+
+
+def test_a_camera_that_stops_is_not_told_to_remap(session, report_saying, picture):
+    session.node()
+    labels, camera = session.output("labels"), session.publisher()
+    session.ask(camera, frame(picture()), labels)
+    session.probe.destroy_publisher(camera)
+    assert report_saying("it has stopped").status[0].level == DiagnosticStatus.ERROR

@@ -9,10 +9,11 @@ import cv2
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from sensor_msgs.msg import CompressedImage, Image
 
 from superpixel_ros import segment
 from superpixel_ros.messages import read_labels, read_stamp, read_values
+from superpixel_ros.ros import outputs
 from superpixel_ros.ros.compiling import COMPILING
 from superpixel_ros.ros.conversion import with_data
 from testbed.process import NODE
@@ -96,8 +97,8 @@ def test_diagnostics_go_on_when_simulated_time_stands_still(running, picture):
     [
         (compressed(cv2.imencode(".jpg", np.eye(64, dtype="u1"))[1][:-9]), "truncated or corrupt"),
         (compressed(b"\xff\xd8\xff\xda\x00\x02noise\xff\xd9"), "corrupt"),
-        (compressed(b""), "neither JPEG nor PNG"),
-        (compressed(b"\0\0\0\1", "h264"), "'h264' is not supported"),
+        (compressed(b""), "neither JPEG"),
+        (compressed(b"\0\0\0\1", "h264"), "format 'h264'"),
         (compressed(png_claiming(30_000, 30_000), "png"), "30000x30000 is too large"),
     ],
     ids=["truncated", "corrupt", "empty", "codec", "huge"],
@@ -113,18 +114,42 @@ def test_a_bad_compressed_frame_costs_one_warning(session, picture, capfd, bad, 
     assert cause in warning
 
 
-def test_a_bad_mask_or_calibration_leaves_the_last_good_one(session, picture, capfd):
+def test_a_bad_mask_leaves_the_last_good_one(session, picture, capfd):
     session.node()
     labels, camera = session.output("labels"), session.publisher()
-    masks, calibration = session.publisher("mask"), session.publisher("camera_info", CameraInfo)
+    masks = session.publisher("mask")
     masks.publish(frame(np.array([[0, 1]], np.uint8)))
     session.ask(camera, frame(picture()), labels)
     masks.publish(raw(size=1))
-    calibration.publish(CameraInfo(k=[1.0] * 9, d=[1.0], distortion_model="unheard_of"))
     assert (read_labels(session.ask(camera, frame(picture()), labels))[:, :48] == 65535).all()
-    log = capfd.readouterr().err
-    assert f"{session.namespace}/mask: bgr8 8x4" in log
-    assert f"{session.namespace}/camera_info: camera_info has the distortion model" in log
+    assert f"{session.namespace}/mask: bgr8 8x4" in capfd.readouterr().err
+
+
+def test_an_error_in_any_callback_leaves_the_node_running(session, picture):
+    program = (
+        "from superpixel_ros.ros import node; "
+        "node.SuperpixelNode._report = lambda self: {}['key']; node.main()"
+    )
+    process = session.start_ready([NODE[0], "-c", program])
+    session.wait_for(lambda: process.has_said("KeyError: 'key'; carrying on"))
+    session.connect(session.publisher(), frame(picture()), session.output("labels"))
+    assert process.stop() == 0
+
+
+@pytest.mark.parametrize(
+    ("function", "survivor"),
+    [("draw_overlay", "markers"), ("graph_markers", "overlay")],
+)
+def test_a_view_that_fails_costs_only_itself(
+    session, picture, monkeypatch, capfd, function, survivor
+):
+    monkeypatch.setattr(outputs, function, lambda *_: [][0])
+    session.node()
+    views = {name: session.output(name) for name in outputs.VIEWS}
+    camera = session.publisher()
+    for stamp in 1, 2:
+        session.ask(camera, frame(picture(), stamp), views[survivor])
+    assert capfd.readouterr().err.count("IndexError: list index out of range; not drawn") == 1
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,10 @@
+import cv2
 import pytest
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CompressedImage, Image
 
-from testbed.session import frame
+from superpixel_ros.ros.conversion import with_data
+from testbed.session import Session, frame, header
 
 RELIABLE, BEST_EFFORT = ReliabilityPolicy.RELIABLE, ReliabilityPolicy.BEST_EFFORT
 
@@ -63,3 +65,40 @@ def test_an_outputs_qos_can_be_overridden(session):
     session.node(**{f"qos_overrides.{topic}.publisher.reliability": "best_effort"})
     (offer,) = session.probe.get_publishers_info_by_topic(topic)
     assert offer.qos_profile.reliability == BEST_EFFORT
+
+
+def packed(picture, topic):
+    if topic.endswith("Depth"):
+        png = cv2.imencode(".png", picture[..., 0].astype("u2") + 500)[1].tobytes()
+        data, stored_as = bytes(12) + png, "16UC1; compressedDepth png"
+    else:
+        data, stored_as = cv2.imencode(".png", picture)[1], "png"
+    return with_data(CompressedImage, header(), data, format=stored_as)
+
+
+@pytest.mark.parametrize("camera_first", [True, False], ids=["camera first", "node first"])
+@pytest.mark.parametrize("topic", ["eye/rgb/compressed", "eye/depth/compressedDepth", "eye/jpeg"])
+def test_a_compressed_topic_of_any_name_is_read(session, picture, topic, camera_first):
+    with Session() as driver:  # One participant cannot give a topic two types.
+        name = f"{session.namespace}/{topic}"
+        if not camera_first:
+            session.node("-r", f"image:={topic}")
+        publisher = driver.probe.create_publisher(CompressedImage, name, 1)
+        if camera_first:
+            session.wait_for(lambda: session.probe.count_publishers(name))
+            session.node("-r", f"image:={topic}")
+        session.connect(publisher, packed(picture(), topic), session.output("labels"))
+
+
+def test_a_topic_may_change_its_type_between_cameras(session, picture):
+    session.node()
+    labels, raw = session.output("labels"), frame(picture())
+    topic = f"{session.namespace}/image"
+    for message in raw, packed(picture(), "image"), raw:
+        with Session() as driver:
+            session.connect(driver.probe.create_publisher(type(message), topic, 1), message, labels)
+
+
+def test_a_transport_that_the_topic_names_is_not_added_again(session):
+    session.node("-r", "image:=rgb/compressed", image_transport="compressed")
+    assert session.publisher("rgb/compressed", CompressedImage).get_subscription_count() == 1
