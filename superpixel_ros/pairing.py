@@ -8,7 +8,6 @@ Value = TypeVar("Value")
 
 SKEW_NS = 10**9  # Stamps this close are of one clock, whichever message arrived first.
 FAR_NS = 3600 * 10**9  # No queue holds a message this long, so these are of two clocks.
-NOW = 2**63  # the `count` of a frame that arrived after every value
 
 
 class Latest(Generic[Value]):
@@ -22,10 +21,10 @@ class Latest(Generic[Value]):
         self.count += 1
         self._value = value
 
-    def is_settled(self, stamp: int, count: int = NOW) -> bool:
+    def is_settled(self, stamp: int, count: int) -> bool:
         return True
 
-    def take(self, stamp: int, count: int = NOW) -> Value | None:
+    def take(self, stamp: int, count: int) -> Value | None:
         return self._value
 
 
@@ -61,14 +60,14 @@ class ByStamp(Generic[Value]):
         self._waiting.append(Entry(stamp, self.count, value))
         self.count += 1
 
-    def is_settled(self, stamp: int, count: int = NOW) -> bool:
+    def is_settled(self, stamp: int, count: int) -> bool:
         """Tell whether values yet to come can no longer change what this frame takes."""
         return any(
             each.stamp >= stamp or (each.number >= count and are_far(each.stamp, stamp))
             for each in self._waiting
         )
 
-    def take(self, stamp: int, count: int = NOW) -> Value | None:
+    def take(self, stamp: int, count: int) -> Value | None:
         """Return the value for the next frame, and forget those that came before that value."""
         is_stray = stamp == 0 and self._last_stamp != 0  # Later frames pair by their stamps again.
         self._last_stamp = stamp
