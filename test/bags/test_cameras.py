@@ -49,9 +49,10 @@ def test_one_check_covers_every_camera_of_the_golden_bag(run, nodes):
 def test_each_camera_takes_its_own_section_of_a_parameter_file(run, read):
     Path("rig.yaml").write_text(
         "/front/superpixels: {ros__parameters: {n_segments: 1}}\n"
-        "/rear/**: {ros__parameters: {graph: false}}\n"
+        "/rear/superpixels: {ros__parameters: {graph: false}}\n"
     )
-    assert run(rig(), "-o", "out", *BOTH, "--params-file=rig.yaml").status == 0
+    assert run(rig(), "-o", "out", *BOTH, "--params-file=rig.yaml").err == ""
+    assert run("rig", "--check=out", "--params-file=rig.yaml").err == ""
     assert read("out", "regions", "/front/superpixels")[0].width == 1
     assert read_labels(read("out", "labels", "/rear/superpixels")[0]).any()
     assert not read("out", "regions", "/rear/superpixels")
