@@ -10,7 +10,6 @@ from typing import Any
 from superpixel_ros.parameter_values import Pairs, RosLoader
 from superpixel_ros.user_paths import user_path
 from superpixel_ros.yaml_files import read_documents
-from superpixel_ros.yaml_files import read_yaml as read_yaml
 
 CONFIG = Path(__file__).parent / "config"
 NODE_NAME = "superpixels"

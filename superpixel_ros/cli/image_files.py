@@ -9,6 +9,7 @@ from pathlib import Path
 
 from superpixel_ros.images.files import image_paths
 from superpixel_ros.staging import Stage, is_same_file, replace_file, write_failure
+from superpixel_ros.user_paths import user_path
 
 PNG = rb"\x89PNG.{20}"  # Its next two bytes are the bit depth and the colour type.
 # The ending of each output's name, and how its contents begin.
@@ -37,7 +38,7 @@ def plan_targets(
             stranger = next((file for file in present if not begins_like_ours(file)), present[0])
             raise ValueError(f"{stranger} is not of this command's making; choose another folder")
         taken += present
-    if mask_file and any(is_same_file(Path(mask_file).expanduser(), file) for file in taken):
+    if mask_file and any(is_same_file(user_path(mask_file), file) for file in taken):
         raise ValueError(f"{mask_file} is being read as the mask; choose another folder")
     if taken and not overwrite:
         raise ValueError(f"{taken[0]} exists; choose another folder, or give --overwrite")

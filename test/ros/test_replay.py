@@ -55,7 +55,7 @@ def test_calibrations_pair_by_stamp_after_the_player_has_left(session, picture):
     regions, camera = session.output("regions"), session.publisher()
     calibrations = session.publisher("camera_info", CameraInfo)
     for stamp in range(1, 31):
-        k = [float(stamp), 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0]
+        k = [float(stamp), 0.0, 0.0, 0.0, 50.0, 0.0, 0.0, 0.0, 1.0]
         calibrations.publish(CameraInfo(header=header(stamp), width=96, height=64, k=k))
     for stamp in 10, 20, 30:
         camera.publish(frame(picture(), stamp))
