@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from superpixel_ros.images.bayer import Mosaic, demosaic
 from superpixel_ros.images.encodings import decode
 from superpixel_ros.images.intensity import IntensityScale, to_8bit
 from superpixel_ros.images.masks import valid_pixels
@@ -59,9 +60,15 @@ def decode_frame(
     if isinstance(picture.samples, Yuv) and not (intensity or options.intensity_range):
         return Decoded(picture, valid, (), picture.samples)
     picture = picture.without_offset(valid)
+    is_deep_and_whole = picture.dtype != np.uint8 and valid is None
+    mosaic = picture.samples if is_deep_and_whole and isinstance(picture.samples, Mosaic) else None
     if intensity is None:
         span = tuple(end + picture.zero for end in options.intensity_range)
-        intensity = scale.measure(picture.pixels, valid, span)
+        colours = mosaic.sampled_colours() if mosaic else picture.pixels
+        intensity = scale.measure(colours, valid, span)
+    if mosaic:  # Mapping one channel, and then demosaicing bytes, is quicker.
+        bytewise = demosaic(to_8bit(mosaic.raw, intensity), mosaic.pattern)
+        return Decoded(picture, valid, intensity, bytewise)
     return Decoded(picture, valid, intensity, to_8bit(picture.pixels, intensity))
 
 

@@ -4,6 +4,8 @@ Bilinear interpolation blurs each edge and fringes it with false colour, and reg
 Here the curvature of the colour that a pixel did measure corrects the two that it did not.
 """
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -13,15 +15,38 @@ from superpixel_ros.kernels.lane_memory import load_inside
 from superpixel_ros.kernels.lanes import WIDTH, Flags, Lanes, where
 
 REACH = 2  # pixels from the middle of the filters to their ends
+SAMPLED_ROWS = 32
 ALTERNATING = np.arange(WIDTH + 1, dtype=np.uint8) % 2
 BIAS = 4096  # in 16ths; above the filters' deepest undershoot, as lanes shift without a sign
 
 
-def demosaic(mosaic: np.ndarray, pattern: str) -> np.ndarray:
-    """Return BGR of the mosaic's type. `pattern` names its first 2 × 2 pixels, such as rggb."""
-    height, width = mosaic.shape
-    if min(height, width) <= REACH:
+class Mosaic(NamedTuple):
+    raw: np.ndarray
+    pattern: str  # the colours of the first 2 × 2 pixels, such as rggb
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """As BGR."""
+        return len(self.raw), self.raw.shape[1], 3
+
+    def sampled_colours(self) -> np.ndarray:
+        """Return a few rows of 2 × 2 blocks, each as one BGR pixel, to judge the exposure by."""
+        rows, columns = (size // 2 for size in self.raw.shape)
+        blocks = self.raw[: 2 * rows, : 2 * columns].reshape(rows, 2, columns, 2)
+        blocks = blocks[:: max(rows // SAMPLED_ROWS, 1)]
+        places = (divmod(self.pattern.index(colour), 2) for colour in "bgr")
+        return np.dstack([blocks[:, row, :, column] for row, column in places])
+
+
+def as_mosaic(image: np.ndarray, pattern: str) -> Mosaic:
+    if min(image.shape) <= REACH:
         raise ValueError("a Bayer frame needs at least 3x3 pixels")
+    return Mosaic(image, pattern)
+
+
+def demosaic(mosaic: np.ndarray, pattern: str) -> np.ndarray:
+    """Return BGR of the mosaic's type."""
+    height, width = mosaic.shape
     # Mirroring about the outermost pixels continues the pattern.
     padded = cv2.copyMakeBorder(mosaic, REACH, REACH, REACH, REACH + WIDTH, cv2.BORDER_REFLECT_101)
     bgr = np.empty((height, width, 3), mosaic.dtype)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from superpixel_ros.images.bayer import demosaic
+from superpixel_ros.images.bayer import Mosaic, as_mosaic
 from superpixel_ros.images.picture import PIXEL_TYPES, SIGN_BIT, Picture
 from superpixel_ros.images.yuv import MATRICES, NV12, NV21, NV24, UYVY, YUYV, Yuv, as_yuv
 
@@ -22,7 +22,7 @@ class Layout(NamedTuple):
 
     dtype: np.dtype
     channels: int
-    convert: Callable[[np.ndarray], np.ndarray | Yuv] | None = None
+    convert: Callable[[np.ndarray], np.ndarray | Yuv | Mosaic] | None = None
     rgb: bool = False
     rows: float = 1  # stored rows per row of the frame: chroma planes lie below the luma
     cell: tuple[int, int] = (1, 1)  # width and height of the pixels that share one chroma sample
@@ -52,7 +52,9 @@ def known_layouts() -> dict[str, Layout]:
             layouts[f"{order}{bits}"] = Layout(dtype, 3, rgb=order == "rgb")
             layouts[f"{order}a{bits}"] = Layout(dtype, 4, drop_alpha, rgb=order == "rgb")
         for pattern in ("rggb", "bggr", "gbrg", "grbg"):
-            layouts[f"bayer_{pattern}{bits}"] = Layout(dtype, 1, partial(demosaic, pattern=pattern))
+            layouts[f"bayer_{pattern}{bits}"] = Layout(
+                dtype, 1, partial(as_mosaic, pattern=pattern)
+            )
     for depth, name in GENERIC_DEPTHS.items():
         layouts[f"{depth}C1"] = layouts[f"{depth}C"] = Layout(np.dtype(name), 1)
         layouts[f"{depth}C3"] = Layout(np.dtype(name), 3)

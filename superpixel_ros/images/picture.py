@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from superpixel_ros.images.bayer import Mosaic, demosaic
 from superpixel_ros.images.yuv import Yuv, yuv_to_bgr
 
 PIXEL_TYPES = (np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.float32))
@@ -19,7 +20,7 @@ OFFSET_GRID = 2.0**6  # spreads; coarse, so that a stream's frames share one off
 class Picture:
     """It may share memory with its source, so it is only ever read."""
 
-    samples: np.ndarray | Yuv  # as an array: height × width (× 3), unrounded, of any type
+    samples: np.ndarray | Yuv | Mosaic  # an array is height × width (× 3), of any type
     rgb: bool = False  # red comes first, not blue
     zero: float = 0.0  # what `pixels` has for the sensor's 0
     no_reading: float = math.nan  # the value that the encoding reserves for that
@@ -32,6 +33,8 @@ class Picture:
     @property
     def dtype(self) -> np.dtype:
         """That of `pixels`, one of PIXEL_TYPES."""
+        if isinstance(self.samples, Mosaic):
+            return self.samples.raw.dtype
         if isinstance(self.samples, Yuv) or self.samples.dtype == np.int8:
             return np.dtype(np.uint8)
         return self.samples.dtype if self.samples.dtype in PIXEL_TYPES else np.dtype(np.float32)
@@ -39,14 +42,16 @@ class Picture:
     @property
     def values(self) -> np.ndarray:
         """Grey or three colours, exactly as the sensor gave them."""
-        return self.pixels if isinstance(self.samples, Yuv) else self.samples
+        return self.samples if isinstance(self.samples, np.ndarray) else self.pixels
 
     @cached_property
     def pixels(self) -> np.ndarray:
-        """`values` + `zero`, contiguous. They are made on first use, which YUV can often spare."""
+        """`values` + `zero`, contiguous. They are made on first use, as labels may need none."""
         samples = self.samples
         if isinstance(samples, Yuv):
             return yuv_to_bgr(samples, self.yuv_range)
+        if isinstance(samples, Mosaic):
+            return demosaic(*samples)
         if samples.dtype == np.int8:
             return np.bitwise_xor(samples.view(np.uint8), SIGN_BIT, order="C")
         with np.errstate(over="ignore", invalid="ignore"):  # Beyond float32 is masked.
@@ -56,7 +61,7 @@ class Picture:
     def without_offset(self, valid: np.ndarray | None) -> "Picture":
         """Shift a scene towards 0 if it lies so far out that float32 would flatten it."""
         samples = self.samples
-        if isinstance(samples, Yuv) or samples.itemsize < 4 or samples.dtype == np.float32:
+        if not isinstance(samples, np.ndarray) or samples.itemsize < 4 or samples.dtype == "f4":
             return self
         offset = scene_offset(samples, valid)
         return replace(self, zero=-offset) if offset else self

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from benchmarks.encoders import PATTERNS, encode
+from superpixel_ros import segment
 from superpixel_ros.images.bayer import demosaic
 
 # The paper's filters in 16ths, as their upper left quarters.
@@ -36,6 +37,19 @@ def test_colours_are_exactly_the_papers(pattern, shape, white):
     ]
     bgr = demosaic(mosaic.astype(np.min_scalar_type(white)), pattern)
     np.testing.assert_array_equal(bgr, np.dstack(wanted).clip(0, white))
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+@pytest.mark.parametrize("bits", [10, 12, 16])
+def test_a_deep_mosaic_is_segmented_like_its_bytes(pattern, bits):
+    scene = np.random.default_rng(0).integers(0, 256, (9, 13, 3)).repeat(15, 0).repeat(7, 1)
+    shallow, deep = (
+        segment(encode(scene, f"bayer_{pattern}{size}", bits), f"bayer_{pattern}{size}")
+        for size in (8, 16)
+    )
+    np.testing.assert_array_equal(deep.labels, shallow.labels)
+    means = deep.regions["mean_r"] / 2 ** (bits - 8)
+    np.testing.assert_allclose(means, shallow.regions["mean_r"], atol=0.6)
 
 
 def test_grey_edges_get_less_false_colour_than_from_bilinear_interpolation():
