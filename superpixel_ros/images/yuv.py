@@ -6,7 +6,7 @@ import numpy as np
 
 from superpixel_ros.kernels.jit import inline, kernel, read_only
 from superpixel_ros.kernels.lane_colours import repeat_pairs, store_triples
-from superpixel_ros.kernels.lane_memory import load, load_inside, load_pairs, store_inside
+from superpixel_ros.kernels.lane_memory import load, load_pairs
 from superpixel_ros.kernels.lanes import WIDTH, Lanes, where
 
 YUYV, UYVY, NV12, NV21, NV24 = range(5)
@@ -56,28 +56,6 @@ def yuv_to_bgr(frame: Yuv, yuv_range: str) -> np.ndarray:
     bgr = np.empty(frame.shape, np.uint8)
     convert(frame, MATRICES[yuv_range], bgr.reshape(len(bgr), -1))
     return bgr
-
-
-@kernel
-def sums_to_bgr(totals: np.ndarray, matrix: Matrix) -> None:
-    """Convert each region's `values`, which are sums over its `area`, in place."""
-    for total in totals:
-        sums, area = total.values, total.area
-        grey = (sums[0] - matrix.black * area) * matrix.twice_luma / 2
-        cb, cr = sums[1] - NEUTRAL * area, sums[2] - NEUTRAL * area
-        green = cb * matrix.green_cb + cr * matrix.green_cr
-        for channel, chroma in enumerate((cb * matrix.blue_cb, green, cr * matrix.red_cr)):
-            sums[channel] = min(max((grey + chroma) / 2**BITS, 0.0), 255.0 * area)
-
-
-@inline
-def add_row(frame: Yuv, y: int, sums: np.ndarray) -> None:
-    """Add a row's Y, Cb and Cr to uint16 sums, which are 3 × the width in whole sets of lanes."""
-    for x in range(0, frame.shape[1], WIDTH):
-        luma, cb, cr = load_yuv(frame, y, x)
-        store_inside(sums, (0, x), load_inside(sums, (0, x)) + luma)
-        store_inside(sums, (1, x), load_inside(sums, (1, x)) + cb)
-        store_inside(sums, (2, x), load_inside(sums, (2, x)) + cr)
 
 
 @inline
