@@ -4,9 +4,10 @@ from rclpy.node import Node
 from rclpy.qos import QoSCompatibility, ReliabilityPolicy, qos_check_compatible
 from sensor_msgs.msg import CompressedImage, Image
 
+from superpixel_ros.parameter_files import CONFIG
 from superpixel_ros.ros.subscription import MatchingSubscription, type_name
 from superpixel_ros.ros.throttle import one_line
-from superpixel_ros.ros.transport import fitted_profile, profile_variable
+from superpixel_ros.ros.transport import STOCK_MIB, fitted_profile, profile_variable
 from superpixel_ros.topic_names import without_transport
 
 IMAGE_TYPES = {type_name(Image), type_name(CompressedImage)}
@@ -50,7 +51,10 @@ def mismatch(image: MatchingSubscription) -> str:
 
 def cure_for_silence(image: MatchingSubscription) -> str:
     """Name the likeliest reason why nothing comes from publishers that match."""
-    profile = f"start it with {profile_variable()}={fitted_profile()}"
+    path = fitted_profile(least_mib=STOCK_MIB)  # A driver that restarts frees its own segment.
+    profile = f"start it with {profile_variable()}={path}"
+    if path.parent == CONFIG:
+        profile += " (frames above 1080p also need a /dev/shm of 256 MB or more)"
     if image.qos.reliability == ReliabilityPolicy.RELIABLE:
         return f"check that the camera is streaming; if it is, {profile}"
     lost = "if the camera is streaming, its frames are lost on the way"

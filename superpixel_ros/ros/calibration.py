@@ -8,17 +8,17 @@ from typing import Any
 from superpixel_ros.images.camera import CalibrationWarning, CameraModel
 from superpixel_ros.ros.throttle import Throttle, describe
 
-UNCALIBRATED = "the camera is not calibrated"
 BEYOND_THE_LENS = "the distortion model does not reach the regions at the rim; calibrate again"
 
 
 class Calibration:
     """An unusable camera info gives no model, and never an earlier one."""
 
-    def __init__(self, throttle: Throttle) -> None:
+    def __init__(self, logger: Any, throttle: Throttle) -> None:
         self.state = "none"  # of the last frame: none, uncalibrated, unusable, raw or rectified
         self.fault = ""  # why its bearings were NaN
-        self._throttle = throttle
+        self._logger, self._throttle = logger, throttle
+        self._has_said_uncalibrated = False
         self._info: Any = None
         self._use: tuple[bool, int, int] | None = None
         self._model: CameraModel | None = None
@@ -44,10 +44,12 @@ class Calibration:
             if any(each.category is CalibrationWarning for each in caught):
                 reason = BEYOND_THE_LENS
         self.fault = reason and f"bearings are NaN: {topic}: {reason}"
-        cause = UNCALIBRATED if self.state == "uncalibrated" else reason
-        if cause and cause != self._logged:
-            self._throttle.warn(topic, cause, "bearings are NaN")
-        self._logged = cause
+        if reason and reason != self._logged:
+            self._throttle.warn(topic, reason, "bearings are NaN")
+        self._logged = reason
+        if self.state == "uncalibrated" and not self._has_said_uncalibrated:
+            self._has_said_uncalibrated = True  # Many cameras are so on purpose.
+            self._logger.info(f"{topic}: the camera is not calibrated, so bearings are NaN")
 
     def _read(self, info: Any, rectified: bool, width: int, height: int) -> None:
         self._info, self._use = info, (rectified, width, height)

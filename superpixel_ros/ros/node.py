@@ -36,7 +36,7 @@ class SuperpixelNode(Node):
         self._segmenter = Segmenter(**library_options(self._settings))
         self._throttle = Throttle(self.get_logger())
         self._outputs = Outputs(self, self._settings, self._throttle)
-        self._calibration = Calibration(self._throttle)
+        self._calibration = Calibration(self.get_logger(), self._throttle)
         cv2.setNumThreads(self._settings["threads"])
         warm_up(self._segmenter, self.get_logger(), stopping or Event())
         self._diagnostics = Diagnostics(
@@ -98,6 +98,7 @@ class SuperpixelNode(Node):
         stamps = {"mask_stamp": frame.mask.stamp, "camera_info_stamp": frame.camera_info.stamp}
         return {
             "image_topic": self._inputs.image.topic,
+            "calibration": self._settings["calibration"],
             "mask_file": self._settings["mask_file"],
             **{name: "" if stamp is None else str(stamp) for name, stamp in stamps.items()},
         }

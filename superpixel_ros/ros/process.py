@@ -43,7 +43,7 @@ def run_node(create: Callable[[Event], Node], program: str) -> int:
         while not stopping.is_set():
             try:
                 executor.spin_once(timeout_sec=WAKE_S)
-            except Exception as error:  # such as rclpy's, for a message whose text is not UTF-8
+            except Exception as error:  # One failed callback is not worth the robot's stream.
                 if not rclpy.ok():
                     raise
                 throttle.warn(program, error, "carrying on")

@@ -36,13 +36,13 @@ def transport_environment(environ: Mapping[str, str]) -> dict[str, str]:
     return {profile_variable(): str(fitted_profile(environ))}
 
 
-def fitted_profile(environ: Mapping[str, str] = os.environ) -> Path:
+def fitted_profile(environ: Mapping[str, str] = os.environ, least_mib: int = 1) -> Path:
     """Return our profile, or a copy in ROS's home folder whose segment suits this machine."""
     # Humble confines only the UDP transport that it adds itself, so ours would leave the machine.
     confined = environ.get("ROS_LOCALHOST_ONLY") == "1" and environ.get("ROS_DISTRO") == "humble"
     stock = CONFIG / ("fastdds_localhost.xml" if confined else "fastdds.xml")
     try:
-        size = segment_mib(shutil.disk_usage(SHARED_MEMORY).free)
+        size = max(segment_mib(shutil.disk_usage(SHARED_MEMORY).free), least_mib)
         if size == STOCK_MIB:
             return stock
         home = Path(environ.get("ROS_HOME") or "~/.ros").expanduser().absolute()

@@ -98,3 +98,14 @@ def test_a_lens_model_that_ends_before_the_rim_is_reported(session, focal_length
     folded = info(40.0, d=[-0.5], distortion_model="plumb_bob")
     assert focal_length("image", {"camera_info": folded}) is None
     assert report_saying("rim").status[0].level == DiagnosticStatus.WARN
+
+
+def test_an_uncalibrated_camera_is_noted_once_and_is_no_fault(
+    session, focal_length, report_saying, capfd
+):
+    session.node(budget_ms=0)
+    for _ in range(2):
+        assert focal_length("image", {"camera_info": CameraInfo()}) is None
+    assert read_values(report_saying("waiting for a frame"))["calibration"] == "uncalibrated"
+    log = capfd.readouterr().err
+    assert log.count("not calibrated") == 1 and "WARN" not in log
