@@ -107,5 +107,5 @@ def test_an_uncalibrated_camera_is_noted_once_and_is_no_fault(
     for _ in range(2):
         assert focal_length("image", {"camera_info": CameraInfo()}) is None
     assert read_values(report_saying("waiting for a frame"))["calibration"] == "uncalibrated"
-    log = capfd.readouterr().err
-    assert log.count("not calibrated") == 1 and "WARN" not in log
+    (line,) = [each for each in capfd.readouterr().err.splitlines() if "not calibrated" in each]
+    assert "[INFO]" in line
