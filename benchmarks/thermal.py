@@ -1,4 +1,4 @@
-"""Infrared: ssce against plain SNIC, the thermal preset, small warm targets, and 16-bit speed."""
+"""Infrared: ssce against plain SNIC, the thermal preset, warm targets, fires, and 16-bit speed."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -15,7 +15,10 @@ from benchmarks.tables import SCORE_HEADINGS, print_table, score_cells
 from benchmarks.timing import typical_ms
 from superpixel_ros import Segmenter
 from superpixel_ros.algorithms.catalogue import ALGORITHMS
+from superpixel_ros.evaluation.scores import explained_variation
+from superpixel_ros.labels import MASKED
 from superpixel_ros.parameter_files import read_preset
+from superpixel_ros.scenes.hot_rooms import draw_room, photographed, with_fire, with_hot_patch
 
 REGIONS = 150
 PRESET = {
@@ -33,6 +36,8 @@ PAPER = {
     "ssce, merge_threshold=0.03": {**SSCE, "merge_threshold": 0.03},
 }
 CANDIDATES = {"preset": PRESET} | {name: {**PRESET, "algorithm": name} for name in ALGORITHMS}
+HOT_ROOM_METHODS = {"preset": PRESET, "plant": {}}
+TRIALS = 40
 
 
 def grey_samples(folder: Path, limit: int | None = None) -> list[Sample]:
@@ -65,6 +70,32 @@ def target_rows(raw: list[np.ndarray]) -> Iterator[list[object]]:
     for name, method in (peer | methods_of(CANDIDATES)).items():
         hits = np.array([found(method(frame, 400), targets) for frame, targets in planted])
         yield [name, f"{hits.mean():.1%}", f"{hits[:, 0].mean():.1%}"]
+
+
+def hot_room_trial(room: np.ndarray, seed: int, method: partial) -> tuple[bool, float]:
+    """Tell whether a hot patch is found, and how many times more a fire leaves unexplained."""
+    random = np.random.default_rng(seed)
+    scene, patch = with_hot_patch(room, random)
+    burning, fire = with_fire(room, random)
+    outside = cv2.dilate(fire.view(np.uint8), np.ones((5, 5), np.uint8)) == 0  # and its blur
+    calm = photographed(room, seed)
+    without, beside = (
+        1 - explained_variation(np.where(outside, method(frame, 400), MASKED), calm)
+        for frame in (calm, photographed(burning, seed))
+    )
+    return found(method(photographed(scene, seed), 400), [patch])[0], beside / without
+
+
+def hot_room_rows(raw: list[np.ndarray]) -> Iterator[list[object]]:
+    backgrounds = {
+        "drawn": [draw_room(np.random.default_rng([seed, 1])) for seed in range(TRIALS)],
+        "real": [cv2.normalize(frame, None, 20, 28, cv2.NORM_MINMAX, cv2.CV_32F) for frame in raw],
+    }
+    for name, method in methods_of(HOT_ROOM_METHODS).items():
+        for background, rooms in backgrounds.items():
+            trials = [hot_room_trial(room, seed, method) for seed, room in enumerate(rooms)]
+            hits, ratios = np.array(trials).T
+            yield [name, background, f"{hits.mean():.1%}", np.median(ratios), ratios.max()]
 
 
 def speed_rows(raw: list[np.ndarray]) -> Iterator[list[object]]:
@@ -103,6 +134,11 @@ def main() -> None:
         "Small warm targets with a region of their own, at 400 regions. Target for the preset: 90%",
         ["Method", "All", "On the warmest surface"],
         target_rows(raw),
+    )
+    print_table(
+        "Hot things in a room, at 400 regions. Targets: 90% of patches; 4× beside a fire",
+        ["Method", "Room", "Patches found", "Unexplained beside a fire ÷ without", "At worst"],
+        hot_room_rows(raw),
     )
     print_table(
         "Labels of raw 640×512 frames. Targets: ssce 1.5× fast-slic's time; plant 1.3× its 8-bit",

@@ -8,11 +8,18 @@ import yaml
 
 from superpixel_ros import Segmenter, segment
 from superpixel_ros.evaluation.scores import explained_variation
+from superpixel_ros.labels import MASKED
+from superpixel_ros.scenes.hot_rooms import draw_room, photographed, with_fire, with_hot_patch
 from superpixel_ros.scenes.thermal import Thermal
 
 ALGORITHMS = ["plant", "snic", "ssce", "cici"]
 PRESET_FILE = Path(__file__).parents[1] / "config" / "thermal.yaml"
 PRESET = {**yaml.safe_load(PRESET_FILE.read_text())["/**"]["ros__parameters"], "budget_ms": 0}
+
+
+def has_own_region(result, thing):
+    overlap = np.bincount(result.labels[thing].ravel(), minlength=len(result.regions))
+    return (overlap / (result.regions["area"] + overlap.sum() - overlap)).max() >= 0.5
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +44,7 @@ def test_raw_frames_segment_as_well_as_8_bits_and_keep_their_units(
     result = segment(raw, encoding, algorithm=algorithm)
     plain = segment(counts, algorithm=algorithm)
     assert explained_variation(result.labels, counts) > (
-        explained_variation(plain.labels, counts) - 0.02
+        explained_variation(plain.labels, counts) - 0.003
     )
     for label, region in list(enumerate(result.regions))[::9]:
         values = raw[result.labels == label]
@@ -52,11 +59,44 @@ def test_the_preset_gives_small_warm_targets_their_own_regions():
     for target in targets:
         frame[target] += rise
     result = segment(frame, **PRESET)
+    assert sum(has_own_region(result, target) for target in targets) >= 9
+
+
+@pytest.mark.parametrize("options", [PRESET, {}], ids=["preset", "plant"])
+@pytest.mark.parametrize("units", ["centikelvin", "signed", "degrees"])
+def test_a_patch_on_a_hot_surface_gets_its_own_region(options, units):
     found = 0
-    for target in targets:
-        overlap = np.bincount(result.labels[target].ravel(), minlength=len(result.regions))
-        found += (overlap / (result.regions["area"] + 25 - overlap)).max() >= 0.5
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        scene, patch = with_hot_patch(draw_room(random), random)
+        frame = photographed(scene, seed)
+        if units != "centikelvin":
+            frame = frame.astype(np.float32) - 27_315
+            frame = frame.astype(np.int16) if units == "signed" else frame / 100
+        found += has_own_region(segment(frame, **options), patch)
     assert found >= 9
+
+
+@pytest.mark.parametrize("options", [PRESET, {}], ids=["preset", "plant"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fire_leaves_the_room_its_regions(options, seed):
+    random = np.random.default_rng(seed)
+    room = draw_room(random)
+    burning, fire = with_fire(room, random)
+    calm = photographed(room, seed)
+    labels = [segment(frame, **options).labels for frame in (calm, photographed(burning, seed))]
+    without, beside = (1 - explained_variation(np.where(fire, MASKED, x), calm) for x in labels)
+    assert beside < 4 * without
+
+
+def test_a_frame_from_the_middle_of_a_stream_replays_from_its_record():
+    random, stream = np.random.default_rng(0), Segmenter()
+    room = draw_room(random)
+    stream(photographed(room, 0))
+    frame = photographed(with_hot_patch(room, random)[0], 0)
+    result = stream(frame)
+    assert not np.array_equal(segment(frame).labels, result.labels)
+    assert np.array_equal(segment(frame, replay=result.stats.work.to_json()).labels, result.labels)
 
 
 def test_an_empty_sky_with_dead_pixels_does_not_become_noise_regions():
