@@ -50,8 +50,10 @@ venv: $(VENV)/installed
 clean:
 	rm -rf .venv .venv-* build dist *.egg-info
 
+# Ubuntu 22.04's pip would build with the system's setuptools, too old for editable wheels.
 $(VENV)/installed: setup.py
 	$(PYTHON) -m venv $(VENV_FLAGS) $(VENV)
+	$(VENV)/bin/python -m pip install --quiet 'pip>=23'
 	$(VENV)/bin/python -m pip install --quiet $(PIP_FLAGS) $(PACKAGES)
 	touch $@
 

@@ -6,8 +6,10 @@
   <maintainer email="maintainers@users.noreply.superpixelros.example">Superpixelros maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <!-- numba is installed with pip, as docs/install.md shows: not every platform packages it. -->
+  <!-- numba and the bag libraries come from pip, as docs/install.md shows: not every platform
+       packages them. -->
   <exec_depend>ament_index_python</exec_depend>
+  <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
@@ -21,6 +23,8 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2bag</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <!-- ros2bag alone brings no storage plugin, and so plays nothing. -->
+  <exec_depend>rosbag2</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>

@@ -1,5 +1,7 @@
 """One build for colcon and pip. Name, version and maintainer are in package.xml."""
 
+import subprocess
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -11,6 +13,20 @@ NAME = MANIFEST.findtext("name")
 
 def files_in(folder):
     return sorted(str(path) for path in Path(folder).glob("*.*"))
+
+
+def hold_numpy_1():
+    """Require the NumPy 1.x that this Python already has, if it has one.
+
+    A robot's cv_bridge, OpenCV and SciPy were built against it, and pip would replace it to suit
+    the newest numba and OpenCV. `-E` sees past the isolated environment that pip builds in.
+    """
+    ask = "from importlib.metadata import version; print(version('numpy'))"
+    installed = subprocess.run([sys.executable, "-E", "-c", ask], capture_output=True, text=True)
+    if not installed.stdout.startswith("1."):
+        return []
+    python = "{}.{}".format(*sys.version_info)
+    return [f"numpy=={installed.stdout.strip()}; python_version == '{python}'"]
 
 
 setup(
@@ -30,7 +46,18 @@ setup(
         (f"share/{NAME}/config", files_in("config")),
         (f"share/{NAME}/launch", files_in("launch")),
     ],
-    install_requires=["numba", "numpy", "opencv-python-headless", "pyyaml", "scipy", "tqdm"],
+    # The tests run on the lower bounds: see .ci/humble.
+    install_requires=[
+        "llvmlite>=0.40.1",
+        # The kernels use numba's internals. 0.58.0 claims NumPy 1.21, and does not import with it.
+        "numba>=0.57.1,!=0.58.0,<0.69",
+        "numpy>=1.21.5",
+        *hold_numpy_1(),
+        "opencv-python-headless>=4.5.4",
+        "pyyaml>=5.3.1",
+        "scipy>=1.8",
+        "tqdm>=4.57",
+    ],
     extras_require={
         "ros": [
             "ros-rclpy[fastrtps]",
@@ -38,10 +65,17 @@ setup(
             "ros-sensor-msgs",
             "ros-visualization-msgs",
         ],
-        "bags": ["mcap", "rosbags>=0.11"],
-        "test": ["hypothesis", "networkx", "pytest"],
+        "bags": ["apsw>=3.38", "lz4>=3.1.10", "mcap>=1.2", "rosbags>=0.11", "zstandard>=0.17"],
+        "test": ["hypothesis", "networkx", "pytest>=7"],
         # A new release of a linter may bring new findings, so those come by choice.
-        "dev": [f"{NAME}[bags,test]", "mypy==2.5.*", "ruff==0.17.*", "types-PyYAML", "types-tqdm"],
+        "dev": [
+            f"{NAME}[bags,test]",
+            "import-linter==2.*",
+            "mypy==2.5.*",
+            "ruff==0.17.*",
+            "types-PyYAML",
+            "types-tqdm",
+        ],
     },
     entry_points={
         "console_scripts": [
