@@ -70,7 +70,7 @@ setup(
         # A new release of a linter may bring new findings, so those come by choice.
         "dev": [
             f"{NAME}[bags,test]",
-            "import-linter==2.*",
+            "import-linter>=2.15,<2.19",  # 2.15 is the last for Python 3.10.
             "mypy==2.5.*",
             "ruff==0.17.*",
             "types-PyYAML",
