@@ -9,7 +9,7 @@ from superpixel_ros.kernels.clock import NEVER
 
 SAMPLES = 9  # of each step's cost
 RECENT = 10  # frames
-LEAST_CAUTION = 1.25  # what is planned may take this many times its usual time
+LEAST_SAFETY_FACTOR = 1.25  # what is planned may take this many times its usual time
 SPARE = 0.03  # share of the budget that is never planned
 
 
@@ -25,6 +25,12 @@ class Step(NamedTuple):
         return tuple(part for part in self.name if isinstance(part, str))
 
 
+class Run(NamedTuple):
+    step: Step
+    cpu_ns: int
+    cut_short: bool  # by the deadline, so its time is only a lower bound
+
+
 class Costs:
     """What a stream has learnt about its steps, and about the machine.
 
@@ -32,60 +38,67 @@ class Costs:
     that was dropped under load is still known to fit once the load has gone.
     """
 
-    def __init__(self) -> None:
-        self.pace = 1.0  # this machine's time over that of the guesses
-        self._paces: dict[object, float] = {}  # the same, for each family that has run
+    def __init__(self, frames: object = None) -> None:
+        self._frames = frames  # the size and type that the steps were measured on
+        self._speed_ratios: dict[object, float] = {}  # a family's time over its guess
         self._frame = 0
-        self._frames: object = None  # what the samples are of
         self._samples: dict[object, deque[int]] = {}
         self._last_run: dict[object, int] = {}
         self._stretches = deque([1.0, 1.0], maxlen=RECENT)  # frames' wall time over the expected
 
-    def expect(self, frames: object) -> None:
-        """Forget the steps' times when frames change size or type, but not the machine's speed."""
-        if frames != self._frames:
-            self._frames = frames
-            self._samples.clear()
-            self._last_run.clear()
+    def for_frames(self, frames: object) -> "Costs":
+        """Return these costs or, for other frames, new ones that know only the machine's speed."""
+        if frames == self._frames:
+            return self
+        other = Costs(frames)
+        other._speed_ratios, other._stretches = self._speed_ratios.copy(), self._stretches.copy()
+        return other
 
-    def usual_ns(self, step: Step) -> float:
+    def usual_ns(self, step: Step, speed_ratio: float) -> float:
+        """`speed_ratio` is this machine's time over the guesses, for a step that is new to it."""
         samples = self._samples.get(step.name)
         if not samples:
-            return step.guess_ns * self._paces.get(step.family, self.pace)
+            return step.guess_ns * self._speed_ratios.get(step.family, speed_ratio)
         if self._frame - self._last_run[step.name] < RECENT:
             return median_high(samples)
         # It may have been dropped over one bad run, and must get another chance.
-        return min(samples) if len(samples) > 1 else min(samples[0], step.guess_ns * self.pace)
+        return min(samples) if len(samples) > 1 else min(samples[0], step.guess_ns * speed_ratio)
 
-    def caution(self) -> float:
+    def safety_factor(self) -> float:
         """Return how much longer than usual work may take. One slow frame counts only in part."""
         *_, second, worst = sorted(self._stretches)
-        return max(LEAST_CAUTION, 1.1 * min(worst, 1.5 * second))
+        return max(LEAST_SAFETY_FACTOR, 1.1 * min(worst, 1.5 * second))
+
+    def learn(self, runs: list[Run], wall_ns: int, speed_ratio: float) -> None:
+        """Take in a finished frame: its steps, and how much longer than expected they all took."""
+        expected_ns = 0.0
+        for step, cpu_ns, cut_short in runs:
+            if not cut_short or cpu_ns > self.usual_ns(step, speed_ratio):
+                self.record(step, cpu_ns)
+            expected_ns += cpu_ns if cut_short else self.usual_ns(step, speed_ratio)
+        self._stretches.append(wall_ns / max(expected_ns, 1))
+        self._frame += 1
 
     def record(self, step: Step, cpu_ns: int) -> None:
         samples = self._samples.setdefault(step.name, deque(maxlen=SAMPLES))
         samples.append(cpu_ns)
         if step.guess_ns and len(samples) > 1:  # A first run may have loaded its kernels.
-            self._paces[step.family] = median_low(samples) / step.guess_ns
+            self._speed_ratios[step.family] = median_low(samples) / step.guess_ns
         self._last_run[step.name] = self._frame
-
-    def record_frame(self, stretch: float) -> None:
-        self._stretches.append(stretch)
-        self._frame += 1
 
 
 class Budget:
-    """The clock of one frame."""
+    """The clock of one frame. It only reads the stream's costs, until it is closed."""
 
-    def __init__(self, costs: Costs, started_ns: int | None) -> None:
-        self.costs = costs
+    def __init__(self, started_ns: int | None = None) -> None:
         self.stages_ms: dict[str, float] = {}
         self._began_ns = self._wall_ns = time.monotonic_ns()
         self._cpu_ns = time.thread_time_ns()
         self._started_ns = self._began_ns if started_ns is None else int(started_ns)
         self._deadline_ns = NEVER
-        self._expected_ns = 0.0
-        self._caution = LEAST_CAUTION
+        self._costs: Costs | None = None
+        self._runs: list[Run] = []
+        self._safety_factor, self._speed_ratio = LEAST_SAFETY_FACTOR, 1.0
 
     @property
     def elapsed_ms(self) -> float:
@@ -94,34 +107,36 @@ class Budget:
 
     @property
     def limited(self) -> bool:
-        return self._deadline_ns != NEVER
+        return self._costs is not None
 
-    def limit(self, budget_ms: float) -> None:
+    def limit(self, budget_ms: float, costs: Costs) -> None:
         self._deadline_ns = self._started_ns + round(budget_ms * 1e6 * (1 - SPARE))
-        self._caution = self.costs.caution()
+        self._costs, self._safety_factor = costs, costs.safety_factor()
 
     def deadline_before(self, *steps: Step) -> int:
         """Return the last moment at which these steps can start and still end in time."""
-        if not self.limited:
+        if self._costs is None:
             return NEVER
-        return self._deadline_ns - round(self._caution * sum(map(self.costs.usual_ns, steps)))
+        usual_ns = sum(self._costs.usual_ns(step, self._speed_ratio) for step in steps)
+        return self._deadline_ns - round(self._safety_factor * usual_ns)
 
     def allows(self, *steps: Step) -> bool:
         return time.monotonic_ns() <= self.deadline_before(*steps)
 
-    def done(self, step: Step, cut_short: bool = False) -> None:
-        """Book the time since the last step ended."""
+    def done(self, step: Step, cut_short: bool = False, calibrates: bool = False) -> None:
+        """Book the time since the last step ended. One that `calibrates` scales the guesses."""
         wall_ns, stage = time.monotonic_ns(), str(step.name[0])
         self.stages_ms[stage] = self.stages_ms.get(stage, 0.0) + (wall_ns - self._wall_ns) / 1e6
         self._wall_ns = wall_ns
-        if self.limited:
+        if self._costs is not None:
             cpu_ns = time.thread_time_ns()
             spent_ns, self._cpu_ns = cpu_ns - self._cpu_ns, cpu_ns
-            if not cut_short or spent_ns > self.costs.usual_ns(step):
-                self.costs.record(step, spent_ns)
-            self._expected_ns += spent_ns if cut_short else self.costs.usual_ns(step)
+            self._runs.append(Run(step, spent_ns, cut_short))
+            if calibrates:
+                usual_ns = self._costs.usual_ns(step, spent_ns / step.guess_ns)
+                self._speed_ratio = min(usual_ns, spent_ns) / step.guess_ns
 
     def close(self) -> None:
-        """Learn how much longer than expected the whole frame took."""
-        if self.limited:
-            self.costs.record_frame((self._wall_ns - self._began_ns) / max(self._expected_ns, 1))
+        """Let the stream's costs learn from this frame."""
+        if self._costs is not None:
+            self._costs.learn(self._runs, self._wall_ns - self._began_ns, self._speed_ratio)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from superpixel_ros.images.bayer import Mosaic, demosaic
+from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.encodings import decode
 from superpixel_ros.images.intensity import IntensityScale, to_8bit
 from superpixel_ros.images.masks import valid_pixels
@@ -13,6 +14,19 @@ from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.images.yuv import Yuv
 from superpixel_ros.kernels.workshop import Workshop
 from superpixel_ros.options import Options
+from superpixel_ros.work import Work
+
+
+class FrameInput(NamedTuple):
+    """The arguments of `Segmenter.__call__`."""
+
+    image: np.ndarray
+    encoding: str | None = None
+    mask: np.ndarray | None = None
+    camera: CameraModel | None = None
+    stamp: int | None = None
+    contours: np.ndarray | None = None
+    replay: Work | None = None
 
 
 class Decoded(NamedTuple):
@@ -46,17 +60,11 @@ class Frame(NamedTuple):
         return np.ascontiguousarray(strongest)
 
 
-def decode_frame(
-    image: np.ndarray,
-    encoding: str | None,
-    mask: np.ndarray | None,
-    options: Options,
-    scale: IntensityScale,
-    intensity: tuple[float, ...] | None,
-) -> Decoded:
+def decode_frame(given: FrameInput, options: Options, scale: IntensityScale) -> Decoded:
     """Decode and mask an image. Its `intensity` is measured, unless a replay gives it."""
-    picture = decode(image, encoding, options.yuv_range)
-    valid = valid_pixels(picture, mask, options)
+    intensity = given.replay.intensity if given.replay and given.replay.is_current else None
+    picture = decode(given.image, given.encoding, options.yuv_range)
+    valid = valid_pixels(picture, given.mask, options)
     if isinstance(picture.samples, Yuv) and not (intensity or options.intensity_range):
         return Decoded(picture, valid, (), picture.samples)
     picture = picture.without_offset(valid)
@@ -76,6 +84,8 @@ def build_frame(
     decoded: Decoded, contours: np.ndarray | None, options: Options, workshop: Workshop
 ) -> Frame:
     picture, valid, intensity, bytewise = decoded
+    contours = checked_contours(contours, picture.shape[:2])
+    workshop.expect(picture.shape[0] * picture.shape[1])
     pyramid = Pyramid(bytewise, picture.rgb, valid, options, workshop)
     area = pyramid.height * pyramid.width if valid is None else int(np.count_nonzero(valid))
     return Frame(picture, intensity, pyramid, area, contours)

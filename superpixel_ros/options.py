@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from superpixel_ros.algorithms.catalogue import ALGORITHMS
+
 
 @dataclass(frozen=True)
 class Option:
@@ -62,9 +64,7 @@ def option(default: Any, description: str, **details: Any) -> Any:
 class Options:
     """A complete, valid set of options. Build one with `Options().changed(...)`."""
 
-    algorithm: str = option(
-        "plant", "How regions are first formed.", choices=("plant", "snic", "ssce", "cici")
-    )
+    algorithm: str = option("plant", "How regions are first formed.", choices=tuple(ALGORITHMS))
     n_segments: int = option(
         400,
         "Regions wanted. plant and snic land within 10%; ssce and cici adapt to the content.",
@@ -135,8 +135,10 @@ class Options:
             raise ValueError(f"intensity_range must be [low, high] with low < high, got {span}")
         if len(circles) % 3 or any(radius <= 0 for radius in circles[2::3]):
             raise ValueError(f"image_circles needs x, y and a radius > 0 per lens, got {circles}")
-        if self.algorithm == "ssce" and self.projection != "planar":
-            raise ValueError("ssce needs projection planar; use plant, snic or cici on panoramas")
+        if self.projection != "planar" and not ALGORITHMS[self.algorithm].on_sphere:
+            *others, last = (name for name, each in ALGORITHMS.items() if each.on_sphere)
+            cure = f"use {', '.join(others)} or {last} on panoramas"
+            raise ValueError(f"{self.algorithm} needs projection planar; {cure}")
 
     def __eq__(self, other: object) -> bool:
         """Fall back on the text, in which any NaN equals any other."""

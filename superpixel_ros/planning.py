@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator
 
-from superpixel_ros.algorithms.catalogue import ALGORITHMS
-from superpixel_ros.algorithms.refine import PASSES_AT_START
+from superpixel_ros.algorithms.catalogue import ALGORITHMS, FALLBACK
 from superpixel_ros.budget import Budget, Step
 from superpixel_ros.frame import Frame
 from superpixel_ros.kernels.clock import NEVER
 from superpixel_ros.options import Options
+from superpixel_ros.refine import PASSES_AT_START
 from superpixel_ros.work import Work
 
 FEWEST_CELLS = 9000  # A coarser level would save little, and hide small things.
@@ -27,11 +27,11 @@ class Plan:
     """
 
     max_steps = NEVER
-    follows_at = 0  # with `temporal`: the factor at which the last frame's regions are taken up
 
-    def __init__(self, frame: Frame, options: Options, budget: Budget) -> None:
+    def __init__(self, frame: Frame, options: Options, budget: Budget, follows_at: int = 0) -> None:
         self.frame, self.options, self.budget = frame, options, budget
-        self.hurried = False  # Something was left out for lack of time.
+        self.follows_at = follows_at  # the factor at which tracked regions are taken up, if any
+        self.degraded = False  # Something was left out for lack of time.
         # What bears on the cost of every step. Counts within a fifth of each other cost alike.
         count = round(4 * math.log2(options.n_segments))
         self._load = count, frame.masked, options.threads, options.projection == "planar"
@@ -44,7 +44,7 @@ class Plan:
             after = self._worth_refining(algorithm, factor)
             if self.budget.allows(self.partition_step(algorithm, factor), *after):
                 break
-            self.hurried = True
+            self.degraded = True
         return algorithm, factor
 
     def has_time_for_algorithm(self) -> bool:
@@ -64,7 +64,7 @@ class Plan:
         for passes in range(wanted, 0, -1):
             if self.budget.allows(self.refine_step(factor, passes), *after):
                 return passes
-            self.hurried = True
+            self.degraded = True
         return 0
 
     def partition_step(self, algorithm: str, factor: int) -> Step:
@@ -106,7 +106,7 @@ class Plan:
 
         Unrefined, the dearer algorithms gain less than the time that they take would.
         """
-        if algorithm == "plant" or self.follows_at or not self.options.refine:
+        if algorithm == FALLBACK or self.follows_at or not self.options.refine:
             return self._closing(0)
         return self.refine_step(factor, PASSES_AT_START), *self._closing(factor)
 
@@ -117,40 +117,48 @@ class Plan:
     def _starts(self) -> Iterator[tuple[str, int]]:
         """Yield ever cheaper ways to start. The last is the floor: a few of PLANT's rectangles."""
         options = self.options
-        factor = self.follows_at or unhurried_factor(self.frame, options)
+        factor = self.follows_at or start_factor(self.frame, options)
         yield options.algorithm, factor
-        if options.algorithm != "plant" or self.follows_at:
+        if options.algorithm != FALLBACK or self.follows_at:
             coarser = 2 * factor
             while self.frame.cells(coarser) >= 3 * options.n_segments:
                 yield options.algorithm, coarser
                 coarser *= 2
             if self.follows_at:  # A coarser level would lose the regions, and their ids.
                 return
-            yield "plant", factor
+            yield FALLBACK, factor
         while self.frame.cells(factor) > FLOOR_CELLS:
             factor *= 2
-            yield "plant", factor
+            yield FALLBACK, factor
 
 
 class Replay(Plan):
     """Does again what a work record says, however long that takes."""
 
-    def __init__(self, frame: Frame, work: Work, budget: Budget) -> None:
-        super().__init__(frame, work.options, budget)
+    def __init__(self, frame: Frame, work: Work, budget: Budget, follows_at: int = 0) -> None:
+        super().__init__(frame, work.options, budget, follows_at)
         self._work, self.max_steps = work, work.steps
 
     def start(self) -> tuple[str, int]:
         start = self._work.algorithm, self._work.downscale
-        self.hurried = start != next(self._starts())
+        self.degraded = start != next(self._starts())
         return start
 
     def passes(self, factor: int, wanted: int) -> int:
         passes = self._work.passes[factor.bit_length() - 1]
-        self.hurried |= passes < wanted
+        self.degraded |= passes < wanted
         return passes
 
 
-def unhurried_factor(frame: Frame, options: Options) -> int:
+def decode_step(masked: bool) -> Step:
+    return Step(("decode", masked), 0)
+
+
+def features_step(frame: Frame) -> Step:
+    return Step(("features", frame.masked), 50_000 + 0.5 * math.prod(frame.pyramid.shape(1)))
+
+
+def start_factor(frame: Frame, options: Options) -> int:
     """Return the factor at which regions are first formed when there is time enough."""
     if options.downscale:
         factor, cells = 1 << options.downscale.bit_length() - 1, float(options.n_segments)

@@ -28,11 +28,11 @@ def sample_calls() -> Iterator[tuple[Keywords, Keywords]]:
     yield {**small, "refine": False, "merge_threshold": 0.5}, masked
     yield {**small, "temporal": True}, masked
     yield {**small, "algorithm": "snic"}, {"image": image, "mask": image[..., 0] > 200}  # islands
-    for algorithm in ALGORITHMS:
+    for algorithm, traits in ALGORITHMS.items():
         options = {**small, "algorithm": algorithm}
         yield options, plain
         yield {**options, "adaptive_compactness": True, "texture_weight": 1}, masked
-        if algorithm != "ssce":
+        if traits.on_sphere:
             yield {**options, "projection": "equirectangular", "temporal": True}, plain
 
 

@@ -2,26 +2,24 @@
 
 import math
 import warnings
-from copy import copy
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from superpixel_ros.budget import Budget, Costs, Step
-from superpixel_ros.frame import Frame, build_frame, checked_contours, decode_frame
-from superpixel_ros.graph.tables import describe
+from superpixel_ros.budget import Budget, Costs
+from superpixel_ros.frame import FrameInput
 from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.intensity import IntensityScale
 from superpixel_ros.kernels.cache import prune_cache
 from superpixel_ros.kernels.workshop import Workshop
 from superpixel_ros.options import Options, is_number
-from superpixel_ros.pipeline import label
-from superpixel_ros.planning import DELIVERY, MOTION, Plan, Replay, unhurried_factor
+from superpixel_ros.planning import DELIVERY
 from superpixel_ros.presets import preset_options
 from superpixel_ros.result import Result, Stats
+from superpixel_ros.run import StreamState, run_frame
 from superpixel_ros.samples import sample_calls, use_every_method
-from superpixel_ros.temporal.tracking import Past, Tracking
+from superpixel_ros.temporal.tracker import TrackerState
 from superpixel_ros.work import VersionWarning, Work, version_note
 
 FRAME_KEYWORDS = ("camera", "stamp", "started_ns", "contours", "replay")
@@ -36,8 +34,8 @@ class Segmenter:
     def __init__(self, preset: str | Path = "", **options: Any) -> None:
         self.options = Options().changed(**preset_options(preset) | options)
         self._workshop = Workshop(self.options.threads)
-        self._past = Past()
-        self.reset()
+        self._state = StreamState(IntensityScale(), Costs(), TrackerState())
+        self._budget: Budget | None = None  # the last frame's, open for `delivered`
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy goes on with the stream, but the last frame's clock is this process's."""
@@ -49,10 +47,8 @@ class Segmenter:
 
     def reset(self) -> None:
         """Forget the frames so far. Their track ids are not given out again."""
-        self._past = self._past.forgotten()
-        self._intensity = IntensityScale()
-        self._costs = Costs()
-        self._budget: Budget | None = None
+        self._state = StreamState(IntensityScale(), Costs(), self._state.tracker.forgotten())
+        self._budget = None
 
     def warmup(self) -> None:
         """Compile or load every kernel, so that no frame and no change of options waits for one."""
@@ -88,9 +84,7 @@ class Segmenter:
         for name, value in ("stamp", stamp), ("started_ns", started_ns):
             if value is not None and not (is_number(value) and math.isfinite(value)):
                 raise ValueError(f"{name} must be a number of nanoseconds, got {value!r}")
-        if self._budget is not None:
-            self._budget.close()
-        self._budget, budget = None, Budget(self._costs, started_ns)
+        budget = Budget(started_ns)
         work = Work.from_json(replay) if isinstance(replay, str) else replay
         if not isinstance(work, Work | None):
             raise ValueError(f"replay must be a result's stats.work or its JSON, got {replay!r}")
@@ -100,37 +94,17 @@ class Segmenter:
             warnings.warn(f"replay: {version_note(work.version)}", VersionWarning, stacklevel=2)
         options = work.options if work else self.options
 
+        if self._budget is not None:
+            self._budget.close()
+            self._budget = None
         if not self._workshop.is_fit_for(self.options.threads):
             self._workshop = Workshop(self.options.threads)
-        scale = copy(self._intensity)  # A frame that raises leaves the stream as it was.
-        frame = self._prepare(image, encoding, mask, contours, options, work, budget, scale)
-        plan = Replay(frame, work, budget) if work else Plan(frame, options, budget)
-        tracking = None
-        if options.temporal:
-            tracking = Tracking(
-                self._past, frame, options, stamp, work, plan.has_time_for_algorithm
-            )
-            budget.done(MOTION)
-        done = label(plan, tracking)
-        regions = edges = None
-        if options.graph:
-            regions, edges = describe(
-                frame.picture,
-                done.labels,
-                done.regions,
-                options,
-                camera,
-                frame.intensity,
-                self._workshop,
-            )
-            if tracking:
-                regions["track"], regions["age"] = tracking.tracks, tracking.ages
-        self._intensity = scale
-        self._past = tracking.past if tracking else self._past.forgotten()
-        budget.done(plan.graph_step(done.finest))
-        self._budget = budget
-        stats = timed(done.stopped_by, done.work, budget)
-        return Result(done.labels, regions, edges, stats)
+
+        given = FrameInput(image, encoding, mask, camera, stamp, contours, work)
+        state, outcome = run_frame(self._state, given, options, budget, self._workshop)
+        self._state, self._budget = state, budget  # A frame that raises changes nothing.
+        stats = timed(outcome.stopped_by, outcome.work, budget)
+        return Result(outcome.labels, outcome.regions, outcome.edges, stats)
 
     def delivered(self, result: Result) -> Stats:
         """Count the time since the last frame's result into that frame, and return its stats.
@@ -141,37 +115,6 @@ class Segmenter:
             return result.stats
         self._budget.done(DELIVERY)
         return timed(result.stats.stopped_by, result.stats.work, self._budget)
-
-    def _prepare(
-        self,
-        image: np.ndarray,
-        encoding: str | None,
-        mask: np.ndarray | None,
-        contours: np.ndarray | None,
-        options: Options,
-        work: Work | None,
-        budget: Budget,
-        scale: IntensityScale,
-    ) -> Frame:
-        recorded = work.intensity if work and work.is_current else None
-        decoded = decode_frame(image, encoding, mask, options, scale, recorded)
-        picture, valid = decoded.picture, decoded.valid
-        height, width = picture.shape[:2]
-        contours = checked_contours(contours, (height, width))
-
-        self._costs.expect((picture.shape, picture.dtype, type(picture.samples)))
-        if work is None and options.budget_ms:
-            budget.limit(options.budget_ms)
-            self._workshop.labels((height, width))  # If it needs new memory, the plan must know.
-        budget.done(Step(("decode", valid is None), 0))
-
-        self._workshop.expect(height * width)
-        frame = build_frame(decoded, contours, options, self._workshop)
-        frame.pyramid.level(unhurried_factor(frame, options))
-        features = Step(("features", valid is None), 50_000 + 0.5 * height * width)
-        budget.done(features)
-        self._costs.pace = self._costs.usual_ns(features) / features.guess_ns
-        return frame
 
 
 def timed(stopped_by: str, work: Work, budget: Budget) -> Stats:

@@ -4,6 +4,7 @@ import json
 import math
 from dataclasses import dataclass
 
+from superpixel_ros.algorithms.catalogue import FALLBACK
 from superpixel_ros.options import Options
 
 FORMAT = 2  # of the JSON. Format 1 has no version, and writes NaN.
@@ -43,7 +44,7 @@ class Work:
     version: int = LABELS_VERSION
 
     def __post_init__(self) -> None:
-        if self.algorithm not in ("plant", self.options.algorithm):
+        if self.algorithm not in (FALLBACK, self.options.algorithm):
             raise ValueError(f"its algorithm {self.algorithm!r} is not that of its options")
         if not 0 < len(self.passes) <= 17 or self.downscale != 2 ** (len(self.passes) - 1):
             raise ValueError(f"passes {self.passes} do not fit downscale {self.downscale}")

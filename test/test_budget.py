@@ -19,8 +19,8 @@ def frame(monkeypatch):
     monkeypatch.setattr(module, "time", reads)
 
     def run(budget_ms=10, optional_ms=4, load=1):
-        budget = Budget(costs, None)
-        budget.limit(budget_ms)
+        budget = Budget()
+        budget.limit(budget_ms, costs)
         ran = budget.allows(OPTIONAL, CLOSING)
         for step, cost_ms in [(OPTIONAL, optional_ms)] * ran + [(CLOSING, 3)]:
             clock.cpu, clock.wall = clock.cpu + cost_ms * MS, clock.wall + load * cost_ms * MS

@@ -6,7 +6,7 @@ from superpixel_ros.algorithms.growth.context import redistributed
 from superpixel_ros.algorithms.growth.contours import contour_map
 from superpixel_ros.algorithms.growth.grower import Metric, grow
 from superpixel_ros.algorithms.growth.lattice import distinct, fibonacci_seeds
-from superpixel_ros.algorithms.partition import Algorithm, Partition, Task
+from superpixel_ros.algorithms.partition import Partition, Task
 from superpixel_ros.algorithms.snic import COMPACTNESS_SCALE
 
 STRENGTH_PER_BARRIER = 8  # the strongest contour makes what lies behind it 3.8 times as far
@@ -27,6 +27,3 @@ def partition(task: Task) -> Partition:
             metric = metric._replace(barriers=contours // STRENGTH_PER_BARRIER)
     grown = grow(task._replace(max_steps=task.max_steps - 1), distinct(seeds), metric)
     return grown._replace(steps=grown.steps + 1)
-
-
-CICI = Algorithm(partition, cells_per_region=24, ns_per_cell=50)

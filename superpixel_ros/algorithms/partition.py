@@ -1,6 +1,5 @@
 """What the pipeline asks of an algorithm, and what it gets back."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -25,18 +24,29 @@ class Partition(NamedTuple):
     """Regions on the cells of a level.
 
     Labels are 0..count-1, each in use, and MASKED on exactly the invalid cells. Without a mask each
-    region is one 4-connected piece. With one it may be in pieces, which the pipeline mends.
+    region is one 4-connected piece. With one it may be in pieces, which the pipeline connects.
     """
 
     labels: np.ndarray  # uint16, the level's height × width
     count: int  # type: ignore[assignment]
     steps: int
     stopped_by: str  # "count", "priority" or "deadline"; reaching `max_steps` early is "deadline"
+    successors: np.ndarray = np.empty(0, int)  # if tracked: each earlier region's label now, or -1
 
 
-class Algorithm(NamedTuple):
-    """A way to partition, with what the pipeline must know to choose its scale."""
+class Segmentation(NamedTuple):
+    """Labels at full size, and how they came about."""
 
-    partition: Callable[[Task], Partition]
-    cells_per_region: float  # `downscale=0` takes the coarsest level that has this many
-    ns_per_cell: float = 50  # a first guess at its cost, until a stream has measured it
+    labels: np.ndarray
+    regions: int
+    algorithm: str
+    factor: int  # of the level that was partitioned
+    coarse: Partition
+    passes: tuple[int, ...]  # of refinement at full size, at half size, and so on
+    levels: dict[int, np.ndarray]  # refined labels by their factor, as far as a tracker wants them
+    successors: np.ndarray | None  # each coarse region's label at full size, if that is another
+
+    @property
+    def finest(self) -> int:
+        """The factor of the last level that was refined, or 0."""
+        return next((2**depth for depth, passes in enumerate(self.passes) if passes), 0)

@@ -5,7 +5,7 @@ import numpy as np
 from superpixel_ros.algorithms.growth.grid import grid_seeds
 from superpixel_ros.algorithms.growth.grower import Metric, grow
 from superpixel_ros.algorithms.growth.texture import brighter_neighbours
-from superpixel_ros.algorithms.partition import Algorithm, Partition, Task
+from superpixel_ros.algorithms.partition import Partition, Task
 
 COMPACTNESS_SCALE = 2.2  # luma per unit of `compactness`; 10 is as compact as the original's m = 10
 GAMMA = 10
@@ -28,6 +28,3 @@ def partition(task: Task) -> Partition:
         scale = np.rint(np.arange(9) * options.texture_weight).clip(0, 255).astype(np.uint8)
         metric = metric._replace(texture=scale[brighter_neighbours(task.level)])
     return grow(task, grid_seeds(task.level, options.n_segments), metric)
-
-
-SNIC = Algorithm(partition, cells_per_region=16, ns_per_cell=40)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from superpixel_ros.graph.borders import changes, column_list
 from superpixel_ros.images.projection import latitudes, longitudes, vertical_fov
 from superpixel_ros.kernels.jit import kernel, read_only
 from superpixel_ros.labels import MASKED
 from superpixel_ros.options import Options
+from superpixel_ros.regions.runs import column_list, list_run_ends
 
 BALANCED = 1e-6  # a mean of unit vectors that is shorter than this has no direction, and gets +z
 
@@ -62,7 +62,7 @@ def add_runs(
     labels: np.ndarray,
     tables: Integrals,
     places: np.ndarray,
-    lasts: np.ndarray,
+    columns: np.ndarray,
     sums: np.ndarray,
     steps: np.ndarray,
 ) -> None:
@@ -70,13 +70,10 @@ def add_runs(
 
     For a region with a place in `steps`, note how its pixel count changes from column to column.
     """
-    height, width = labels.shape
-    for v in range(height):
-        count = changes(labels, v, 0, 1, lasts)
-        lasts[count] = width - 1
-        start = np.uint32(0)
-        for last in lasts[: count + 1]:
-            label, end = labels[v, last], np.uint32(last + 1)
+    for v in range(len(labels)):
+        start = np.uint16(0)
+        for end in columns[: list_run_ends(labels, v, columns)]:
+            label = labels[v, start]
             if label != MASKED:
                 for term in range(4):
                     run = tables.columns[end, term] - tables.columns[start, term]

@@ -4,8 +4,6 @@ from functools import cache, partial
 
 import numpy as np
 
-from superpixel_ros.graph.edges import shared_sides
-from superpixel_ros.graph.regions import region_totals
 from superpixel_ros.graph.spherical import describe_on_sphere
 from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.intensity import to_8bit
@@ -13,6 +11,8 @@ from superpixel_ros.images.picture import Picture
 from superpixel_ros.kernels.jit import kernel
 from superpixel_ros.kernels.workshop import Workshop
 from superpixel_ros.options import Options
+from superpixel_ros.regions.adjacency import shared_sides
+from superpixel_ros.regions.moments import centroid, region_moments
 
 BOX = ("u_min", "v_min", "u_max", "v_max")
 COLOUR_MEANS = ("mean_r", "mean_g", "mean_b")
@@ -51,7 +51,7 @@ def describe(
     spherical, colour = options.projection == "equirectangular", picture.pixels.ndim == 3
     totals, sides = workshop.together(
         [
-            partial(region_totals, picture.pixels, labels, count),
+            partial(region_moments, picture.pixels[None], labels, count),
             partial(shared_sides, labels, count, spherical, workshop),
         ],
         cost_ns=labels.size * 1.3,
@@ -86,7 +86,7 @@ def fill_regions(
     for label, total in enumerate(totals):
         region = regions[label]
         region.x = region.y = region.z = np.nan
-        region.u, region.v = total.u / total.area, total.v / total.area / 2
+        region.u, region.v = centroid(total)
         region.area, region.rgb = total.area, 0
         region.u_min, region.v_min = total.u_min, total.v_min
         region.u_max, region.v_max = total.u_max, total.v_max

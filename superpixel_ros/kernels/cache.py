@@ -36,7 +36,7 @@ class KernelCache(NullCache):
     """One kernel's cache. What cannot be read is compiled; what cannot be written is not kept."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._name = function.__qualname__
+        self._name = f"{function.__module__}.{function.__qualname__}"
         self._folder = cache_folder() / fingerprint(Path(function.__code__.co_filename))
         folders_in_use.add(self._folder)
 

@@ -1,1 +1,1 @@
-"""Ids that last: each frame starts from the regions of the one before."""
+"""Temporal tracking: each frame starts from the regions of the one before."""

@@ -4,46 +4,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from superpixel_ros.algorithms.connect import mend
+from superpixel_ros.algorithms.catalogue import ALGORITHMS
 from superpixel_ros.algorithms.partition import Partition, Task
 from superpixel_ros.algorithms.plant import SPREAD_WEIGHT
-from superpixel_ros.algorithms.plant.tree import STOPS, Limits
-from superpixel_ros.algorithms.refine import Refinement
+from superpixel_ros.algorithms.plant.tree import STOPS, SplitLimits
 from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.labels import MASKED
 from superpixel_ros.options import Options
-from superpixel_ros.temporal.carry import carry, resampled
-from superpixel_ros.temporal.ids import handed_on
+from superpixel_ros.refine import Refinement
+from superpixel_ros.regions.connectivity import enforce_connectivity
 from superpixel_ros.temporal.motion import Motion
-from superpixel_ros.temporal.patches import measured
-from superpixel_ros.temporal.renewal import renew
+from superpixel_ros.temporal.region_table import measured
+from superpixel_ros.temporal.split_and_merge import split_and_merge
+from superpixel_ros.temporal.warping import resampled, warp_labels
 
 REFIT_EVERY = 12  # frames, while the camera moves: changes too slow to notice would add up
-RANK_PER_PRIORITY = 1.8  # gives about the count that plant reaches with the same `min_priority`
+PRIORITY_SCALE = 1.8  # gives about the count that plant reaches with the same `min_priority`
 LEAST_SPREAD = 1e-3  # Even on a flat frame, large regions split first.
-MOSTLY = 0.9  # If this share of the regions is stirred, holding the rest still is not worth it.
+MOSTLY = 0.9  # If this share of the regions has changed, holding the rest still is not worth it.
 
 Shift = tuple[float, float]  # pixels down and right
 
 
-class Manner(NamedTuple):
-    """What keeps followed regions like those that an algorithm forms, and as good."""
-
-    evenness: float  # times plant's weight of size against colour
-    passes: int  # of refinement
-    firmness: float  # times `compactness`; borders that move in every frame grow ragged
-    inertia: int  # grey levels that a move must gain; borders wander over plain ground
-
-
-MANNERS = {
-    "plant": Manner(evenness=1, passes=3, firmness=1.4, inertia=0),
-    "snic": Manner(evenness=100, passes=2, firmness=1.5, inertia=4),
-    "cici": Manner(evenness=10, passes=6, firmness=1.4, inertia=2),
-    "ssce": Manner(evenness=1, passes=15, firmness=1.0, inertia=0),
-}
-
-
-class Layout(NamedTuple):
+class TrackedRegions(NamedTuple):
     """The regions that one frame hands on to the next."""
 
     labels: dict[int, np.ndarray]  # at coarse levels, by their factor
@@ -52,13 +35,18 @@ class Layout(NamedTuple):
     behind: Shift = (0.0, 0.0)  # motion, under a cell, still to be made
 
 
-def follow(
-    last: Layout, motion: Motion, number: int, task: Task, pyramid: Pyramid
-) -> tuple[Layout, Partition]:
-    """Move the regions with the picture. Where that has changed, renew them and refit them.
+class Prior(NamedTuple):
+    """The last frame's regions, and how the picture has moved since."""
 
-    `number` counts the frames since the stream started afresh.
-    """
+    regions: TrackedRegions
+    motion: Motion
+    number: int  # of this frame, counted from the cold one
+    factor: int  # of the level to follow at, if there is time
+
+
+def follow(prior: Prior, task: Task, pyramid: Pyramid) -> Partition:
+    """Move the regions with the picture. Where that has changed, split, merge and refine them."""
+    last, motion, number, _ = prior
     level, options = task.level, task.options
     if number % REFIT_EVERY == 0 and (motion.down or motion.right):
         motion.blocks["changed"] = True
@@ -66,21 +54,19 @@ def follow(
     if before is None:
         before = resampled(last.labels[min(last.labels)], min(last.labels), level)
         motion.blocks["changed"] = True
-    motion, behind = in_whole_cells(motion, last.behind, level.factor)
+    motion, _ = in_whole_cells(motion, last.behind, level.factor)
 
     known = len(last.identities)
     labels, used = np.empty_like(before), min(known + 1, MASKED)
-    carry(before, motion, level, used - 1, labels)
-    patches = measured(level, labels, min(used + last.wanted, MASKED), spread(options))
-    limits = Limits(threshold(options), task.deadline_ns, task.max_steps)
-    stirred, steps, stop = renew(patches, used, motion, last.wanted, limits)
+    warp_labels(before, motion, level, used - 1, labels)
+    regions = measured(level, labels, min(used + last.wanted, MASKED), spread(options))
+    limits = SplitLimits(threshold(options), task.deadline_ns, task.max_steps)
+    changed, steps, stop = split_and_merge(regions, used, motion, last.wanted, limits)
 
-    count, successors = mend(labels, len(stirred), level.wraps)
-    if options.refine or options.algorithm != "plant":  # The others follow edges even unrefined.
-        labels = refitted(labels, count, successors[stirred], task, pyramid)
-    identities = handed_on(last.identities, successors[:known], count)
-    layout = Layout({level.factor: labels}, identities, last.wanted, behind)
-    return layout, Partition(labels, count, steps, STOPS[stop])
+    count, successors = enforce_connectivity(labels, len(changed), level.wraps)
+    if options.refine or ALGORITHMS[options.algorithm].follows_edges:
+        labels = refitted(labels, count, successors[changed], task, pyramid)
+    return Partition(labels, count, steps, STOPS[stop], successors[:known])
 
 
 def in_whole_cells(motion: Motion, behind: Shift, factor: int) -> tuple[Motion, Shift]:
@@ -91,32 +77,32 @@ def in_whole_cells(motion: Motion, behind: Shift, factor: int) -> tuple[Motion, 
 
 
 def refitted(
-    labels: np.ndarray, count: int, stirred: np.ndarray, task: Task, pyramid: Pyramid
+    labels: np.ndarray, count: int, changed: np.ndarray, task: Task, pyramid: Pyramid
 ) -> np.ndarray:
-    """Refine the borders between the stirred regions. The others would only wander with noise."""
-    if not len(stirred):
+    """Refine the borders between the changed regions. The others would only wander with noise."""
+    if not len(changed):
         return labels
-    loose, factor, manner = labels, task.level.factor, MANNERS[task.options.algorithm]
-    if len(stirred) < MOSTLY * count:
+    loose, factor, tuning = labels, task.level.factor, ALGORITHMS[task.options.algorithm].tracking
+    if len(changed) < MOSTLY * count:
         shown = np.full(count + 1, MASKED, np.uint16)
-        shown[stirred[stirred >= 0]] = stirred[stirred >= 0]
+        shown[changed[changed >= 0]] = changed[changed >= 0]
         loose = shown.take(labels, mode="clip")
     refinement = Refinement(
-        pyramid, loose, factor, count, manner.firmness * task.options.compactness
+        pyramid, loose, factor, count, tuning.firmness * task.options.compactness
     )
-    refinement.refine(factor, manner.passes, manner.inertia)
+    refinement.refine(factor, tuning.passes, tuning.inertia)
     if loose is labels:
         return refinement.labels.copy()
     return np.where(loose == MASKED, labels, refinement.labels)
 
 
 def threshold(options: Options) -> float:
-    return RANK_PER_PRIORITY * options.min_priority if options.algorithm == "plant" else 0.0
+    return PRIORITY_SCALE * options.min_priority * ALGORITHMS[options.algorithm].has_priority
 
 
 def spread(options: Options) -> float:
     """Return how much size counts against colour, so that an algorithm keeps its character."""
     if threshold(options):  # which is one of colour alone
         return LEAST_SPREAD
-    weight = SPREAD_WEIGHT * MANNERS[options.algorithm].evenness
+    weight = SPREAD_WEIGHT * ALGORITHMS[options.algorithm].tracking.evenness
     return weight * options.compactness * options.compactness * options.n_segments + LEAST_SPREAD

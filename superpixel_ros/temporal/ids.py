@@ -23,7 +23,7 @@ def handed_on(identities: np.ndarray, successors: np.ndarray, count: int) -> np.
 
 
 @kernel
-def christen(identities: np.ndarray, next_track: int, frame: int) -> int:
+def assign_ids(identities: np.ndarray, next_track: int, frame: int) -> int:
     """Give an id to each region that has none, and return the next id that is free."""
     for identity in identities:
         if identity[TRACK] == NO_TRACK:
@@ -32,7 +32,7 @@ def christen(identities: np.ndarray, next_track: int, frame: int) -> int:
     return next_track
 
 
-def heirs(identities: np.ndarray, areas: np.ndarray, successors: np.ndarray) -> np.ndarray:
+def dominant_parts(identities: np.ndarray, areas: np.ndarray, successors: np.ndarray) -> np.ndarray:
     """Return `successors`, with -1 for each part whose id does not go on in its merged region.
 
     The parts of a merged region share its id. When they regroup, it goes with the most area.

@@ -8,19 +8,19 @@ from numba import int64
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import load_inside, store_inside
 from superpixel_ros.kernels.lanes import WIDTH, first, total, where
-from superpixel_ros.temporal.glimpse import COARSER, REACH, UNKNOWN, Glimpse
+from superpixel_ros.temporal.thumbnail import COARSER, REACH, UNKNOWN, Thumbnail
 
 BLOCK = WIDTH  # cells a side
 SAMPLED_ROWS = 16  # at most, to compare whole frames
-NOISE = 0.5  # grey levels of mismatch that are no evidence of motion
-OWN_MOTION = 0.8  # A block moves on its own if that leaves less than this share of its mismatch.
+NOISE = 0.5  # grey levels of difference that are no evidence of motion
+OWN_MOTION = 0.8  # A block moves on its own if that leaves less than this share of difference.
 ROUNDING = 0.75  # cells; a block that is nearer to the whole frame's shift moves with that
 STILL = 0.03  # cells; less motion than this is noise, which would add up to a drift
 CHANGE = 6  # grey levels in Y, Cb and Cr together by which a cell may differ, besides its noise
 PIXEL_NOISE = 16  # the same for one pixel; averaging lowers it
 FEWEST_CHANGES = 3  # cells, for a block to count as changed
-CUT = 0.29  # of two frames' summed contrast; more mismatch than this is another scene
-LEAST_CUT = 5.0  # grey levels of mismatch; less may be the noise of an empty scene
+CUT = 0.29  # of two frames' summed contrast; more difference than this is another scene
+LEAST_CUT = 5.0  # grey levels of difference; less may be the noise of an empty scene
 NO_MATCH = 1e9
 
 # Pixels from where a block is to where it was, beyond the motion of the whole frame.
@@ -41,7 +41,7 @@ class Motion(NamedTuple):
 
 
 class Pair(NamedTuple):
-    """One level of two glimpses."""
+    """One level of two thumbnails."""
 
     now: np.ndarray
     before: np.ndarray
@@ -51,10 +51,10 @@ class Pair(NamedTuple):
 
 
 Window = tuple[int, int, int, int, int]  # top, left, bottom, right, and the step between rows
-Match = tuple[float, int, int]  # mismatch, cells down, cells right
+Match = tuple[float, int, int]  # mean difference, cells down, cells right
 
 
-def find_motion(now: Glimpse, before: Glimpse) -> Motion | None:
+def find_motion(now: Thumbnail, before: Thumbnail) -> Motion | None:
     """Return the motion between two frames of one size, or None if they show different scenes.
 
     Where a still camera saw no change, `now` takes on the older picture, so slow changes add up.
@@ -78,27 +78,35 @@ def match_whole(coarse: Pair, fine: Pair) -> tuple[float, float]:
     """Return the shift of the whole frame, to a fraction of a cell."""
     zero = int64(0)
     window = zero, zero, coarse.height, coarse.width, 1 + coarse.height // SAMPLED_ROWS
-    best = mismatch(coarse, window, zero, zero) - NOISE / 2, zero, zero
+    best = mean_abs_difference(coarse, window, zero, zero) - NOISE / 2, zero, zero
     for y in range(-(coarse.height // REACH), coarse.height // REACH + 1, 2):
         for x in range(-(coarse.width // REACH), coarse.width // REACH + 1, 2):
             best = better(coarse, window, best, y, x)
 
-    best = descend(coarse, window, best)
+    best = diamond_search(coarse, window, best)
     window = zero, zero, fine.height, fine.width, 1 + fine.height // SAMPLED_ROWS
-    still = mismatch(fine, window, zero, zero), zero, zero
+    still = mean_abs_difference(fine, window, zero, zero), zero, zero
     guess = better(fine, window, (NO_MATCH, zero, zero), COARSER * best[1], COARSER * best[2])
-    best = descend(fine, window, guess)
+    best = diamond_search(fine, window, guess)
     _, y, x = best if best[0] + NOISE / 4 < still[0] else still
     window = zero, zero, fine.height, fine.width, int64(1)
-    here = mismatch(fine, window, y, x)
-    lower = vertex(mismatch(fine, window, y - 1, x), here, mismatch(fine, window, y + 1, x))
-    further = vertex(mismatch(fine, window, y, x - 1), here, mismatch(fine, window, y, x + 1))
+    here = mean_abs_difference(fine, window, y, x)
+    lower = subpixel_offset(
+        mean_abs_difference(fine, window, y - 1, x),
+        here,
+        mean_abs_difference(fine, window, y + 1, x),
+    )
+    further = subpixel_offset(
+        mean_abs_difference(fine, window, y, x - 1),
+        here,
+        mean_abs_difference(fine, window, y, x + 1),
+    )
     return y + lower, x + further
 
 
 @kernel
 def match_blocks(pair: Pair, down: float, right: float, factor: int, blocks: np.ndarray) -> float:
-    """Fill in the blocks, given the whole frame's shift. Return the mean mismatch that is left."""
+    """Fill in the blocks, given the whole frame's shift. Return the mean difference left."""
     summed, matched, y, x = 0.0, 0, round(down), round(right)
     for row in range(blocks.shape[0]):
         for column in range(blocks.shape[1]):
@@ -110,7 +118,7 @@ def match_blocks(pair: Pair, down: float, right: float, factor: int, blocks: np.
                 min(left + BLOCK, pair.width),
                 int64(2),
             )
-            best = along = mismatch(pair, window, y, x), y, x
+            best = along = mean_abs_difference(pair, window, y, x), y, x
             block.changed = has_changed(pair, window, y, x, CHANGE + PIXEL_NOISE // factor)
             if along[0] == NO_MATCH:
                 continue
@@ -119,7 +127,7 @@ def match_blocks(pair: Pair, down: float, right: float, factor: int, blocks: np.
                     if near.down or near.right:
                         guess = round(down + near.down / factor), round(right + near.right / factor)
                         best = better(pair, window, best, guess[0], guess[1])
-                best = descend(pair, window, best)
+                best = diamond_search(pair, window, best)
             apart = max(abs(best[1] - down), abs(best[2] - right))
             if apart > ROUNDING and best[0] + NOISE < OWN_MOTION * along[0]:
                 block.down = round((best[1] - down) * factor)
@@ -158,7 +166,7 @@ def hold(pair: Pair, blocks: np.ndarray) -> None:
 
 
 @kernel
-def descend(pair: Pair, window: Window, best: Match) -> Match:
+def diamond_search(pair: Pair, window: Window, best: Match) -> Match:
     """Step to the best of the four shifts next door, until none is better."""
     for _ in range(BLOCK // 2):
         lowest, y, x = best
@@ -171,12 +179,12 @@ def descend(pair: Pair, window: Window, best: Match) -> Match:
 
 @inline
 def better(pair: Pair, window: Window, best: Match, down: int, right: int) -> Match:
-    found = mismatch(pair, window, down, right)
+    found = mean_abs_difference(pair, window, down, right)
     return (found, down, right) if found < best[0] else best
 
 
 @inline
-def vertex(before: float, here: float, after: float) -> float:
+def subpixel_offset(before: float, here: float, after: float) -> float:
     """Return where the tip of a V through three evenly spaced values lies, from the middle one."""
     slope = max(before, after) - here
     if slope < NOISE / 4 or max(before, after) == NO_MATCH:
@@ -186,7 +194,7 @@ def vertex(before: float, here: float, after: float) -> float:
 
 
 @kernel
-def mismatch(pair: Pair, window: Window, down: int, right: int) -> float:
+def mean_abs_difference(pair: Pair, window: Window, down: int, right: int) -> float:
     """Return the mean difference of Y in a window under a shift, a change of exposure aside."""
     above, beside = pair.height // REACH, pair.width // REACH
     if abs(down) > above or abs(right) > beside:

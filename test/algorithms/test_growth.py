@@ -7,17 +7,16 @@ from hypothesis import strategies as st
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
-from superpixel_ros.algorithms.cici import CICI
+from superpixel_ros.algorithms import cici, snic
 from superpixel_ros.algorithms.growth.grid import grid_seeds
 from superpixel_ros.algorithms.partition import Task
-from superpixel_ros.algorithms.snic import SNIC
 from superpixel_ros.images.level import Level
 from superpixel_ros.images.projection import row_scales
 from superpixel_ros.kernels.clock import NEVER
 from superpixel_ros.labels import MASKED
 from superpixel_ros.options import Options
 
-ALGORITHMS = {"snic": SNIC, "cici": CICI}
+ALGORITHMS = {"snic": snic, "cici": cici}
 PANORAMA = {"projection": "equirectangular", "vertical_fov_deg": 180}
 seeded = settings(derandomize=True, deadline=None, max_examples=300)
 

@@ -7,10 +7,10 @@ import pytest
 from superpixel_ros import segment
 from superpixel_ros.algorithms import ssce
 from superpixel_ros.algorithms.partition import Task
-from superpixel_ros.algorithms.ssce.clustering import Cells, Metric, cluster
+from superpixel_ros.algorithms.ssce.clustering import Distance, EncodedLevel, cluster
 from superpixel_ros.algorithms.ssce.contours import CONTOUR, HIDDEN, OPEN, Surface, surface_of
 from superpixel_ros.algorithms.ssce.encoding import scan_columns, scan_rows
-from superpixel_ros.algorithms.ssce.pieces import Prices, merge_pieces
+from superpixel_ros.algorithms.ssce.pieces import MergeCosts, merge_pieces
 from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.kernels.clock import NEVER
 from superpixel_ros.kernels.workshop import Workshop
@@ -108,23 +108,27 @@ def first_width(start, metric, contour=None):
     labels = np.tile(np.arange(60) >= start, (9, 1)).astype(np.uint16)
     across, down = np.zeros((2, 9, 60), np.uint16)
     across[:, contour or 60 :] = 2
-    cluster(labels, 2, Cells(np.zeros((9, 60), np.uint8), across, down), metric)
+    cluster(labels, 2, EncodedLevel(np.zeros((9, 60), np.uint8), across, down), metric)
     return np.count_nonzero(labels[4] == 0)
 
 
 def test_a_contour_draws_the_border_towards_itself():
-    assert first_width(30, Metric(30.0, 20.0)) == 30
-    assert first_width(30, Metric(30.0, 20.0), contour=32) == 32
+    assert first_width(30, Distance(30.0, 20.0)) == 30
+    assert first_width(30, Distance(30.0, 20.0), contour=32) == 32
 
 
 def test_a_small_region_does_not_swell_at_a_large_ones_expense():
-    assert first_width(10, Metric(40.0, 20.0, 8.0)) < first_width(10, Metric(40.0, 20.0, 0.0)) - 2
+    assert (
+        first_width(10, Distance(40.0, 20.0, 8.0)) < first_width(10, Distance(40.0, 20.0, 0.0)) - 2
+    )
 
 
 def test_the_most_alike_pieces_merge_first():
     labels = np.repeat([np.arange(4, dtype=np.uint16)] * 8, 8, axis=1)
     luminance = np.array([0, 100, 120, 200], np.uint8)[labels]
-    assert merge_pieces(labels, luminance, Prices(*np.float32([64, 1, 0.1])), 3, Workshop()) == 3
+    assert (
+        merge_pieces(labels, luminance, MergeCosts(*np.float32([64, 1, 0.1])), 3, Workshop()) == 3
+    )
     assert labels[0, ::8].tolist() == [0, 1, 1, 2]
 
 

@@ -64,7 +64,7 @@ class Queue(NamedTuple):
     entries: np.ndarray
 
 
-class Limits(NamedTuple):
+class GrowthLimits(NamedTuple):
     cells: int  # that can join at all
     steps: int
     deadline_ns: int
@@ -83,7 +83,7 @@ def grow(task: Task, seeds: np.ndarray, metric: Metric) -> Partition:
         metric._replace(texture=read_only(metric.texture), barriers=read_only(metric.barriers)),
         open_claims(level.valid, height, width),
     )
-    limits = Limits(int(cells_per_row(level).sum()), task.max_steps, task.deadline_ns)
+    limits = GrowthLimits(int(cells_per_row(level).sum()), task.max_steps, task.deadline_ns)
     # Each side between two cells carries at most one offer.
     queue = Queue(np.zeros(COSTS, np.uint32), np.empty(2 * limits.cells + len(seeds) + 2, ENTRY))
     regions = np.zeros(len(seeds), REGION)
@@ -103,7 +103,7 @@ def run(
     queue: Queue,
     batch: np.ndarray,
     offers: np.ndarray,
-    limits: Limits,
+    limits: GrowthLimits,
 ) -> tuple[int, bool]:
     """Grow until nothing is on offer or a limit is reached. Return the steps, and if it was cut."""
     started_ns: int = now_ns()
@@ -131,7 +131,7 @@ def run(
 
 
 @inline
-def out_of_time(limits: Limits, started_ns: int, steps: int, swept: int) -> bool:
+def out_of_time(limits: GrowthLimits, started_ns: int, steps: int, swept: int) -> bool:
     """Tell whether filling the gaps must start now, judging its cost by the pace so far."""
     sweep = SWEEP_SHARE * swept
     if limits.deadline_ns == NEVER or limits.cells - steps < sweep:

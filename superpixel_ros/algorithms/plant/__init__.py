@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from superpixel_ros.algorithms.partition import Algorithm, Partition, Task
+from superpixel_ros.algorithms.partition import Partition, Task
 from superpixel_ros.algorithms.plant.rejoin import rejoin
-from superpixel_ros.algorithms.plant.sums import MOMENTS, integrate
+from superpixel_ros.algorithms.plant.sums import TERMS, integrate
 from superpixel_ros.algorithms.plant.tree import (
     COUNT,
     LEAF,
     PRIORITY,
     STOPS,
-    Limits,
     Shape,
+    SplitLimits,
     grow,
     paint,
 )
@@ -31,7 +31,7 @@ def partition(task: Task) -> Partition:
     # A panorama is laid out twice, so that a rectangle across the seam is like any other.
     columns = 2 * width if level.wraps else width
     workshop = task.workshop or Workshop()
-    sums = workshop.array("sums", (height + 1, columns + 1, MOMENTS), np.float64)
+    sums = workshop.array("sums", (height + 1, columns + 1, TERMS), np.float64)
     integrate(level, sums)
 
     total = float(sums[height, width, 0])
@@ -45,7 +45,7 @@ def partition(task: Task) -> Partition:
     )
     wanted = options.n_segments
     most = min(wanted + int(SURPLUS * wanted) * options.refine, height * width, MASKED)
-    limits = Limits(options.min_priority, task.deadline_ns, task.max_steps)
+    limits = SplitLimits(options.min_priority, task.deadline_ns, task.max_steps)
     leaves, queue = np.empty(most, LEAF), np.empty(most + 1, np.int64)
     count, stop = grow(sums, shape, limits, leaves, queue)
     labels = np.empty((height, width), np.uint16)
@@ -55,6 +55,3 @@ def partition(task: Task) -> Partition:
         labels[level.valid == 0] = MASKED
     stopped_by = STOPS[COUNT if stop == PRIORITY and count >= wanted else stop]
     return Partition(labels, regions, count - 1, stopped_by)
-
-
-PLANT = Algorithm(partition, cells_per_region=16, ns_per_cell=8)

@@ -4,20 +4,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from superpixel_ros.algorithms.plant.queue import pop, push
-from superpixel_ros.algorithms.plant.sums import MOMENTS, rectangle
+from superpixel_ros.algorithms.plant.sums import TERMS, rectangle
 from superpixel_ros.algorithms.plant.tree import Shape
-from superpixel_ros.graph.grouping import number_sets, relabel, root, unite
 from superpixel_ros.images.level import EQUATOR
+from superpixel_ros.kernels.heap import pop, push
 from superpixel_ros.kernels.integers import wrapped
 from superpixel_ros.kernels.jit import inline, kernel
+from superpixel_ros.regions.union_find import merge_labels, root, unite
 
 SPREAD = 10.0  # times its weight in a cut, since a join can make any shape
 
 # A leaf's offer to a `partner`, whose centre is `apart`. `sums` are its set's, if it is the root.
 OFFER = np.dtype(
     [
-        ("sums", np.float64, MOMENTS - 1),
+        ("sums", np.float64, TERMS - 1),
         ("apart", np.float64),
         ("cost", np.float64),
         ("partner", np.int64),
@@ -40,9 +40,7 @@ def rejoin(
     forest = Forest(parents, np.empty(count, OFFER), np.zeros(count + 1, np.int64))
     make_offers(sums, shape, leaves, labels, forest)
     take_offers(forest, count - wanted)
-    count = number_sets(parents)
-    relabel(labels.reshape(-1), parents)
-    return count
+    return merge_labels(labels, parents)
 
 
 @kernel
@@ -54,7 +52,7 @@ def make_offers(
     offers = forest.offers
     for index, leaf in enumerate(leaves):
         whole = rectangle(sums, leaf.top, leaf.left, leaf.bottom, leaf.right)
-        for moment in range(MOMENTS - 1):
+        for moment in range(TERMS - 1):
             offers[index].sums[moment] = whole[moment]
     for index, leaf in enumerate(leaves):
         offers[index].cost = np.inf
@@ -101,7 +99,7 @@ def take_offers(forest: Forest, joins: int) -> None:
             push(queue, 1 / price, index)
         else:
             kept, gone = unite(parents, one, other)
-            for moment in range(MOMENTS - 1):
+            for moment in range(TERMS - 1):
                 offers[kept].sums[moment] += offers[gone].sums[moment]
             joins -= 1
 
@@ -111,7 +109,7 @@ def cost(one: Any, other: Any, apart: float) -> float:
     """Return the rise in squared error, times the joint weight so that no region grows large."""
     m, n = one.sums[0], other.sums[0]
     squared = (apart + 1e-9) * m * n * m * n  # Even on a flat frame, small leaves go first.
-    for moment in range(1, MOMENTS - 1):
+    for moment in range(1, TERMS - 1):
         difference = one.sums[moment] * n - other.sums[moment] * m
         squared += difference * difference
     return squared / (m * n)

@@ -5,10 +5,10 @@ import numpy as np
 from superpixel_ros.images.level import Level
 from superpixel_ros.kernels.jit import inline, kernel
 
-MOMENTS = 5  # weight, then weight times Y, Cb, Cr and their squared length
+TERMS = 5  # weight, then weight times Y, Cb, Cr and their squared length
 CHROMA_WEIGHT = 4.0
 
-Moments = tuple[float, float, float, float, float]
+ColourSums = tuple[float, float, float, float, float]
 
 
 @kernel
@@ -32,28 +32,34 @@ def integrate(level: Level, sums: np.ndarray) -> None:
             for moment, value in enumerate((weight, luma, cb, cr, square)):
                 here[x + 1, moment] = above[x + 1, moment] + scale * value
         for x in range(width + 1, len(here)):
-            for moment in range(MOMENTS):
+            for moment in range(TERMS):
                 here[x, moment] = here[width, moment] + here[x - width, moment]
 
 
 @inline
-def corner(sums: np.ndarray, y: int, x: int) -> Moments:
-    at = sums[np.uint64(y), np.uint64(x)]  # Unsigned indices spare the test for negative ones.
+def term(sums: np.ndarray, index: int) -> ColourSums:
+    at = sums[np.uint64(index)]  # Unsigned indices spare the test for negative ones.
     return at[0], at[1], at[2], at[3], at[4]
 
 
 @inline
-def minus(a: Moments, b: Moments) -> Moments:
+def minus(a: ColourSums, b: ColourSums) -> ColourSums:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2], a[3] - b[3], a[4] - b[4]
 
 
 @inline
-def rectangle(sums: np.ndarray, top: int, left: int, bottom: int, right: int) -> Moments:
-    below = minus(corner(sums, bottom, right), corner(sums, bottom, left))
-    return minus(below, minus(corner(sums, top, right), corner(sums, top, left)))
+def rectangle(sums: np.ndarray, top: int, left: int, bottom: int, right: int) -> ColourSums:
+    return between(sums[np.uint64(top)], sums[np.uint64(bottom)], left, right)
 
 
 @inline
-def squared_error(whole: Moments) -> float:
+def between(near: np.ndarray, far: np.ndarray, start: int, end: int) -> ColourSums:
+    """Return the sums between two lines of an integral image, from one place to another."""
+    before = minus(term(far, start), term(near, start))  # In a loop over `end`, this is done once.
+    return minus(minus(term(far, end), term(near, end)), before)
+
+
+@inline
+def squared_error(whole: ColourSums) -> float:
     weight, a, b, c, square = whole
     return square - (a * a + b * b + c * c) / weight

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import int64
 
-from superpixel_ros.algorithms.plant.queue import pop, push
-from superpixel_ros.algorithms.plant.sums import Moments, corner, minus, rectangle, squared_error
+from superpixel_ros.algorithms.plant.sums import ColourSums, between, rectangle, squared_error
 from superpixel_ros.images.level import EQUATOR
 from superpixel_ros.kernels.clock import expired
+from superpixel_ros.kernels.heap import pop, push
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import load, store
 from superpixel_ros.kernels.lanes import WIDTH, first, where
@@ -31,7 +31,7 @@ class Shape(NamedTuple):
     weight: float  # of the whole frame
 
 
-class Limits(NamedTuple):
+class SplitLimits(NamedTuple):
     min_priority: float
     deadline_ns: int
     splits: int
@@ -39,7 +39,7 @@ class Limits(NamedTuple):
 
 @kernel
 def grow(
-    sums: np.ndarray, shape: Shape, limits: Limits, leaves: np.ndarray, queue: np.ndarray
+    sums: np.ndarray, shape: Shape, limits: SplitLimits, leaves: np.ndarray, queue: np.ndarray
 ) -> tuple[int, int]:
     """Split the most valuable leaf until a limit is reached. Return the count and the limit."""
     root = leaves[0]
@@ -74,7 +74,7 @@ def split(leaf: Any, sibling: Any) -> None:
 def offer(
     sums: np.ndarray,
     shape: Shape,
-    limits: Limits,
+    limits: SplitLimits,
     leaves: np.ndarray,
     queue: np.ndarray,
     index: int,
@@ -83,7 +83,13 @@ def offer(
     leaf = leaves[index]
     height, width = leaf.bottom - leaf.top, leaf.right - leaf.left
     whole = rectangle(sums, leaf.top, leaf.left, leaf.bottom, leaf.right)
-    gain, leaf.cut = best_cut(sums, leaf, whole, False, shape.spread_weight * height * height)
+    gain, leaf.cut = best_cut(
+        sums[:, leaf.left],
+        sums[:, leaf.right],
+        leaf.top,
+        leaf.bottom,
+        shape.spread_weight * height * height,
+    )
     leaf.upright = False
 
     is_ring = width == shape.width and shape.wraps
@@ -94,7 +100,13 @@ def offer(
         span = np.float64(width)
         if shape.wraps:
             span = whole[0] / (EQUATOR * height)  # Its true width, on average.
-        across, column = best_cut(sums, leaf, whole, True, shape.spread_weight * span * span)
+        across, column = best_cut(
+            sums[leaf.top],
+            sums[leaf.bottom],
+            leaf.left,
+            leaf.right,
+            shape.spread_weight * span * span,
+        )
         if across > gain:
             gain, leaf.cut, leaf.upright = across, column, True
     if gain < 0:
@@ -114,37 +126,28 @@ def offer(
 
 @inline
 def best_cut(
-    sums: np.ndarray, leaf: Any, whole: Moments, upright: bool, spread: float
+    near: np.ndarray, far: np.ndarray, start: int, end: int, spread: float
 ) -> tuple[float, int]:
     """Return the largest drop in squared error and where it is, or -1 if no cut parts two cells.
 
-    `spread` is the weighted square of the side that is cut. The halves' centres lie half of that
-    side apart, wherever the cut falls.
+    The region is as `between` takes it. `spread` is the weighted square of the side that is cut.
+    The halves' centres lie half of that side apart, wherever the cut falls.
     """
-    best, place = -1.0, 0
-    start, end = (leaf.left, leaf.right) if upright else (leaf.top, leaf.bottom)
+    best, place, whole = -1.0, 0, between(near, far, start, end)
     for cut in range(start + 1, end):
-        gain = drop(before(sums, leaf, upright, cut), whole, spread / 4)
+        gain = drop(between(near, far, start, cut), whole, spread / 4)
         best, place = (gain, cut) if gain > best else (best, place)
     return best, place
 
 
 @inline
-def colour_gain(sums: np.ndarray, leaf: Any, whole: Moments) -> float:
-    return drop(before(sums, leaf, leaf.upright, leaf.cut), whole, 0.0)
+def colour_gain(sums: np.ndarray, leaf: Any, whole: ColourSums) -> float:
+    bottom, right = (leaf.bottom, leaf.cut) if leaf.upright else (leaf.cut, leaf.right)
+    return drop(rectangle(sums, leaf.top, leaf.left, bottom, right), whole, 0.0)
 
 
 @inline
-def before(sums: np.ndarray, leaf: Any, upright: bool, cut: int) -> Moments:
-    """Return the moments before a cut, in an order that lets half of the work leave the loop."""
-    if upright:
-        start = minus(corner(sums, leaf.bottom, leaf.left), corner(sums, leaf.top, leaf.left))
-        return minus(minus(corner(sums, leaf.bottom, cut), corner(sums, leaf.top, cut)), start)
-    return rectangle(sums, leaf.top, leaf.left, cut, leaf.right)
-
-
-@inline
-def drop(part: Moments, whole: Moments, apart: float) -> float:
+def drop(part: ColourSums, whole: ColourSums, apart: float) -> float:
     """Return m (n − m) / n times the halves' squared distance, in colour plus `apart`."""
     m, n = part[0], whole[0]
     a, b, c = part[1] * n - whole[1] * m, part[2] * n - whole[2] * m, part[3] * n - whole[3] * m

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from superpixel_ros.graph.regions import region_totals
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import load, store
 from superpixel_ros.kernels.lanes import WIDTH, Flags, Lanes, first, where
 from superpixel_ros.labels import MASKED
+from superpixel_ros.regions.moments import centroid, mean, region_moments
 
 # Limits that keep a distance, penalty included, within 15 bits.
 GREATEST_STEP = 127  # grey levels
@@ -18,22 +18,22 @@ GREATEST_COMPACTNESS = 64.0  # beyond which grey is scaled down instead
 FAR = 32767
 
 
-class Cells(NamedTuple):
+class EncodedLevel(NamedTuple):
     luminance: np.ndarray
     across: np.ndarray  # the ray codes along rows
     down: np.ndarray  # and along columns
 
 
-class Metric(NamedTuple):
+class Distance(NamedTuple):
     spacing: float  # the paper's S, in cells
     compactness: float  # its m, in grey levels
     area_weight: float = 1 / 3  # Eq 13, for a seed among three others of the mean area
     crossing: int = 11  # sixteenths added across a contour: (1 + gamma)² − 1, for gamma = 0.3
 
 
-def cluster(labels: np.ndarray, count: int, cells: Cells, metric: Metric) -> None:
+def cluster(labels: np.ndarray, count: int, cells: EncodedLevel, metric: Distance) -> None:
     """Put a seed at each region's centroid and give every cell to the nearest, in place."""
-    totals = region_totals(cells.luminance, labels, count)
+    totals = region_moments(cells.luminance[None], labels, count)
     distances = (labels != MASKED) * np.uint16(FAR)  # Nothing is nearer than a masked cell's 0.
     assign(totals, cells, metric, np.empty(WIDTH, np.uint16), distances, labels)
 
@@ -41,8 +41,8 @@ def cluster(labels: np.ndarray, count: int, cells: Cells, metric: Metric) -> Non
 @kernel
 def assign(
     totals: np.ndarray,
-    cells: Cells,
-    metric: Metric,
+    cells: EncodedLevel,
+    metric: Distance,
     lanes: np.ndarray,
     distances: np.ndarray,
     labels: np.ndarray,
@@ -54,8 +54,8 @@ def assign(
     for label, total in enumerate(totals):
         if not total.area:
             continue
-        u, v = total.u / total.area, total.v / total.area / 2
-        grey = int(total.values[0] / total.area + 0.5)
+        u, v = centroid(total)
+        grey = int(mean(total, 0) + 0.5)
         weight = stiffness / (metric.area_weight * total.area + metric.spacing * metric.spacing)
         seed_x, seed_y = int(u + 0.5), int(v + 0.5)
         left, right = search_range(total.u_min, total.u_max, seed_x, metric.spacing, width)
@@ -85,7 +85,7 @@ def search_range(low: int, high: int, seed: int, spacing: float, size: int) -> t
 
 
 @inline
-def crosses(cells: Cells, seed_x: int, seed_y: int, x: int, y: int) -> Flags:
+def crosses(cells: EncodedLevel, seed_x: int, seed_y: int, x: int, y: int) -> Flags:
     """Flag the cells to which both paths with one corner meet a contour, as the ray codes tell."""
     across, down = cells.across, cells.down
     row_first = load(across, (seed_y, x)) != across[seed_y, seed_x]

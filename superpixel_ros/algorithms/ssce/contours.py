@@ -31,12 +31,12 @@ class Surface(NamedTuple):
 
     luminance: np.ndarray
     kinds: np.ndarray  # OPEN, CONTOUR, or HIDDEN by the mask
-    roughness: float = 1.0  # Canny's upper limit over its usual value
+    clutter: float = 1.0  # Canny's upper limit over its usual value
 
     @property
     def tolerance(self) -> float:
         """How many times wider limits on grey levels must be, lest noise shatter the regions."""
-        return max(self.roughness - 1, 1.0)
+        return max(self.clutter - 1, 1.0)
 
     @property
     def similar(self) -> float:
@@ -55,9 +55,9 @@ def surface_of(level: Level, workshop: Workshop) -> Surface:
     bilateral(padded, smooth)
     sobel(smooth, gradients)
     upper = upper_limit(gradients, padded)
-    mark_ridges(gradients, upper // 2, upper, ridges)
+    suppress_non_maxima(gradients, upper // 2, upper, ridges)
     stack = workshop.array("ssce stack", (height * width + 1,), np.int64)
-    follow_ridges(ridges.ravel(), shape[1], stack)
+    hysteresis(ridges.ravel(), shape[1], stack)
 
     luminance, kinds = workshop.array("ssce surface", (2, height, width), np.uint8)
     surface = Surface(luminance, kinds, upper / USUAL_LIMIT)
@@ -113,7 +113,7 @@ def sobel(smooth: np.ndarray, gradients: np.ndarray) -> None:
 
 
 @kernel
-def mark_ridges(gradients: np.ndarray, lower: int, upper: int, ridges: np.ndarray) -> None:
+def suppress_non_maxima(gradients: np.ndarray, lower: int, upper: int, ridges: np.ndarray) -> None:
     """Mark the cells whose gradient is greatest along its own direction."""
     for y in range(1, gradients.shape[0] - 1):
         for x in range(1, gradients.shape[1] - 1 - WIDTH, WIDTH):
@@ -129,7 +129,7 @@ def mark_ridges(gradients: np.ndarray, lower: int, upper: int, ridges: np.ndarra
 
 
 @kernel
-def follow_ridges(ridges: np.ndarray, stride: int, stack: np.ndarray) -> None:
+def hysteresis(ridges: np.ndarray, stride: int, stack: np.ndarray) -> None:
     """Make a contour of every weak ridge that leads to one."""
     size = 0
     for cell, kind in enumerate(ridges):

@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 
 from superpixel_ros.algorithms.ssce.contours import OPEN, Surface
-from superpixel_ros.graph.borders import changes, column_list
-from superpixel_ros.graph.grouping import number_sets, root, unite
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import store
 from superpixel_ros.kernels.lanes import WIDTH
 from superpixel_ros.kernels.workshop import Workshop
+from superpixel_ros.regions.runs import add_along, column_list, list_run_ends
+from superpixel_ros.regions.union_find import number_sets, root, unite
 
 NONE = -1
 
@@ -56,7 +56,7 @@ def scan_columns(surface: Surface, workshop: Workshop) -> Scan:
     height, width = surface.kinds.shape
     turned = workshop.array("ssce turned", (2, width, height), np.uint8)
     luminance, kinds = map(cv2.transpose, (surface.luminance, surface.kinds), turned)
-    scan = scan_rows(Surface(luminance, kinds, surface.roughness), workshop, "ssce turned scan")
+    scan = scan_rows(Surface(luminance, kinds, surface.clutter), workshop, "ssce turned scan")
     upright = workshop.array("ssce down", (2, height, width), np.uint16)
     return Scan(*map(cv2.transpose, scan, upright))
 
@@ -64,14 +64,12 @@ def scan_columns(surface: Surface, workshop: Workshop) -> Scan:
 @kernel
 def cut_rays(surface: Surface, rays: Rays, columns: np.ndarray, running: np.ndarray) -> None:
     """List the intervals, each with its code from the left (`ahead`) and from the right."""
-    height, width = surface.kinds.shape
-    for y in range(height):
+    for y in range(len(surface.kinds)):
         add_along(surface.luminance[y], running)
-        count = changes(surface.kinds, y, 0, 1, columns) + 1
-        columns[count - 1] = width - 1
-        start = 0
-        for code in range(count):
-            index, stop = np.uint64(rays.first[y] + code), columns[code] + 1
+        ends = columns[: list_run_ends(surface.kinds, y, columns)]
+        count, start = len(ends), 0
+        for code, stop in enumerate(ends):
+            index = np.uint64(rays.first[y] + code)
             interval = rays.intervals[index]
             interval.start, interval.stop = start, stop
             interval.ahead, interval.behind = code, count - code
@@ -79,15 +77,6 @@ def cut_rays(surface: Surface, rays: Rays, columns: np.ndarray, running: np.ndar
             rays.parents[index] = np.int32(index) if surface.kinds[y, start] == OPEN else NONE
             start = stop
         rays.first[y + 1] = rays.first[y] + count
-
-
-@inline
-def add_along(row: np.ndarray, running: np.ndarray) -> None:
-    """Make `running[x]` the sum of the row before column x."""
-    total = 0
-    for x, value in enumerate(row):
-        total += value
-        running[x + 1] = total
 
 
 @kernel

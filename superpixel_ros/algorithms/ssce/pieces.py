@@ -9,22 +9,21 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64, uint64
 
-from superpixel_ros.algorithms.connect import Runs, absorb_and_number, pieces
-from superpixel_ros.algorithms.ssce.encoding import add_along
-from superpixel_ros.graph.grouping import number_sets, root, unite
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.workshop import Workshop
+from superpixel_ros.regions.connectivity import Runs, absorb_and_number, pieces
+from superpixel_ros.regions.moments import MOMENTS, centroid
+from superpixel_ros.regions.runs import add_along
+from superpixel_ros.regions.union_find import number_sets, root, unite
 
-FIELDS = ("area", "grey", "x", "y")
-SUMS = np.dtype([(name, np.int64) for name in FIELDS])
-MEANS = np.dtype([(name, np.float32) for name in FIELDS])
+MEANS = np.dtype([(name, np.float32) for name in ("area", "grey", "x", "y")])
 
 SHARE = 0.5  # of the regions may merge in one round: those whose merges cost least
 SPECK = 3  # cells; a smaller piece is a dead pixel or noise, and merges at next to no cost
 INDISTINCT = 1.0  # regions that cost less than this merge even when there are few enough
 
 
-class Prices(NamedTuple):
+class MergeCosts(NamedTuple):
     """What a merge costs, in squared grey levels over one region of the mean area."""
 
     area: np.float32  # the mean, in cells
@@ -32,7 +31,7 @@ class Prices(NamedTuple):
     knee: np.float32  # share of the mean area below which contrast counts for more than its area
 
 
-class Forest(NamedTuple):
+class PieceSets(NamedTuple):
     """Disjoint sets of pieces. All but `parents` holds only at a set's root."""
 
     parents: np.ndarray
@@ -44,7 +43,7 @@ class Forest(NamedTuple):
 def merge_pieces(
     labels: np.ndarray,
     luminance: np.ndarray,
-    prices: Prices,
+    merge_costs: MergeCosts,
     most: int,
     workshop: Workshop,
     give_up: Callable[[], bool] = lambda: False,
@@ -56,28 +55,28 @@ def merge_pieces(
     runs = pieces(labels, wraps=False)
     first_runs = np.flatnonzero(runs.parents == np.arange(len(runs.parents)))
     count = number_sets(runs.parents)
-    forest = Forest(
+    forest = PieceSets(
         np.arange(count, dtype=np.int32),
         workshop.array("ssce means", (count,), MEANS),
         np.full(count, -1, np.int32),
         np.empty(count, np.float32),
     )
     running = np.zeros(labels.shape[1] + 1, np.int32)
-    measure(runs, luminance, running, np.zeros(count, SUMS), forest.means)
+    measure(runs, luminance, running, np.zeros(count, MOMENTS), forest.means)
     pairs = workshop.array("ssce pairs", (3 * len(runs.ends), 2), np.uint32)
     pairs = pairs[: list_pairs(runs, forest.partners, pairs)]
     merging = True
     while merging:
         if give_up():
             return 0
-        pairs = pairs[: find_partners(pairs, forest, prices)]
-        merging = merge_cheapest(forest, prices, most)
+        pairs = pairs[: find_partners(pairs, forest, merge_costs)]
+        merging = merge_cheapest(forest, merge_costs, most)
     runs.parents[:] = np.append(first_runs[forest.parents], -1)[runs.parents]
     runs.settled[:] = True
     return absorb_and_number(labels, runs, wraps=False)
 
 
-def merge_cheapest(forest: Forest, prices: Prices, most: int) -> bool:
+def merge_cheapest(forest: PieceSets, merge_costs: MergeCosts, most: int) -> bool:
     """Make one round of merges, and tell whether any was called for."""
     linked = np.flatnonzero(forest.costs < np.inf)
     costs = forest.costs[linked]
@@ -90,21 +89,24 @@ def merge_cheapest(forest: Forest, prices: Prices, most: int) -> bool:
     willing = linked[costs <= limit]
     if len(willing) > surplus:
         willing = willing[np.argsort(forest.costs[willing], kind="stable")]
-    return merge_partners(willing, forest, prices, limit, surplus) > 0
+    return merge_partners(willing, forest, merge_costs, limit, surplus) > 0
 
 
 @inline
-def merge_cost(one: np.record, other: np.record, prices: Prices) -> np.float32:
+def merge_cost(one: np.record, other: np.record, merge_costs: MergeCosts) -> np.float32:
     """Return Ward's rise in squared error, but with small regions' contrast counting for more."""
     grey, x, y = one.grey - other.grey, one.x - other.x, one.y - other.y
-    weight = one.area * other.area / ((one.area + other.area) * prices.area)
-    cost = grey * grey * np.sqrt(prices.knee * weight) + prices.shape * (x * x + y * y) * weight
-    is_speck = min(one.area, other.area) < min(np.float32(SPECK), prices.area / np.float32(8))
+    weight = one.area * other.area / ((one.area + other.area) * merge_costs.area)
+    cost = (
+        grey * grey * np.sqrt(merge_costs.knee * weight)
+        + merge_costs.shape * (x * x + y * y) * weight
+    )
+    is_speck = min(one.area, other.area) < min(np.float32(SPECK), merge_costs.area / np.float32(8))
     return cost * np.float32(1e-6) if is_speck else cost
 
 
 @kernel
-def find_partners(pairs: np.ndarray, forest: Forest, prices: Prices) -> int:
+def find_partners(pairs: np.ndarray, forest: PieceSets, merge_costs: MergeCosts) -> int:
     """Note each set's cheapest neighbour. Move the pairs still apart first, and count them."""
     parents, means, partners, costs = forest
     for piece in range(len(parents)):
@@ -115,7 +117,7 @@ def find_partners(pairs: np.ndarray, forest: Forest, prices: Prices) -> int:
         apart = add_pair(parents[pairs[index, 0]], parents[pairs[index, 1]], partners, pairs, apart)
     for index in range(apart):
         one, other = pairs[index, 0], pairs[index, 1]
-        cost = merge_cost(means[one], means[other], prices)
+        cost = merge_cost(means[one], means[other], merge_costs)
         for region, partner in ((one, other), (other, one)):
             partners[region] = partner if cost < costs[region] else partners[region]
             costs[region] = min(cost, costs[region])
@@ -124,14 +126,18 @@ def find_partners(pairs: np.ndarray, forest: Forest, prices: Prices) -> int:
 
 @kernel
 def merge_partners(
-    willing: np.ndarray, forest: Forest, prices: Prices, limit: float, most: int
+    willing: np.ndarray, forest: PieceSets, merge_costs: MergeCosts, limit: float, most: int
 ) -> int:
     """Merge regions with their partners, unless an earlier merge made that too dear; count them."""
     parents, means, partners, _ = forest
     merged = 0
     for region in willing:
         one, other = root(parents, region), root(parents, partners[region])
-        if merged < most and one != other and merge_cost(means[one], means[other], prices) <= limit:
+        if (
+            merged < most
+            and one != other
+            and merge_cost(means[one], means[other], merge_costs) <= limit
+        ):
             one, other = unite(parents, one, other)
             kept, gone = means[one], means[other]
             kept.area += gone.area
@@ -184,11 +190,11 @@ def measure(
             if piece >= 0:
                 total = sums[piece]
                 total.area += end - start
-                total.grey += running[end] - running[start]
-                total.x += (end - start) * (start + end - 1) // 2
-                total.y += (end - start) * y
+                total.values[0] += running[end] - running[start]
+                total.u += (end - start) * (start + end - 1) // 2
+                total.v += (end - start) * 2 * y
             start = end
     for piece, mean in enumerate(means):
         total = sums[piece]
-        mean.area, mean.grey = total.area, total.grey / total.area
-        mean.x, mean.y = total.x / total.area, total.y / total.area
+        mean.area, mean.grey = total.area, total.values[0] / total.area
+        mean.x, mean.y = centroid(total)

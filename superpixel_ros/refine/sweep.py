@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from superpixel_ros.algorithms.refine.choice import NO_LUMA, STRONGEST_PULL, Region, choose
 from superpixel_ros.images.halving import colour_pairs, either, present
 from superpixel_ros.images.level import EQUATOR, Level
 from superpixel_ros.kernels.jit import inline, kernel
@@ -27,10 +26,11 @@ from superpixel_ros.kernels.lane_memory import (
 from superpixel_ros.kernels.lanes import WIDTH, any_of, first, where
 from superpixel_ros.kernels.workshop import Workshop
 from superpixel_ros.labels import MASKED
+from superpixel_ros.refine.choice import MOST_SMOOTHNESS, NO_LUMA, Owner, choose
 
 MOST_PASSES = 3  # in one sweep
 RING_ROWS = 2 * MOST_PASSES + 2
-FIELDS = 3  # of a `Region`
+FIELDS = 3  # of a `Owner`
 SCRAMBLE = 40503  # 2¹⁶ / φ: the top bit of its multiples is as good as a coin
 MARGIN = WIDTH  # cells before a row of the ring, of which the last is its left neighbour
 
@@ -38,9 +38,9 @@ MARGIN = WIDTH  # cells before a row of the ring, of which the last is its left 
 class Sweep(NamedTuple):
     source: np.ndarray  # labels at this level or, if `doubles`, at the next coarser one
     doubles: bool
-    means: np.ndarray  # uint32 per label: the second and third field of a `Region`
+    means: np.ndarray  # uint32 per label: the second and third field of a `Owner`
     passes: int
-    pull: int
+    smoothness: int
     inertia: int  # the colour distance that a move must gain
     target: np.ndarray
 
@@ -140,9 +140,12 @@ def leave_row(ring: np.ndarray, target: np.ndarray, y: int) -> None:
 @inline
 def move_cells(level: Level, sweep: Sweep, window: Window, y: int, turn: int) -> None:
     """Let a row's even cells choose their regions, and then its odd cells."""
-    ring, row, colour, pull = window.ring, y % RING_ROWS, level.colour, sweep.pull
+    ring, row, colour, weight = window.ring, y % RING_ROWS, level.colour, sweep.smoothness
     # Towards a pole, cells narrow: the sides that they share in a row count for more.
-    pulls = pull, min(pull * EQUATOR // max(level.row_scale[y], EQUATOR // 8), STRONGEST_PULL)
+    smoothness = (
+        weight,
+        min(weight * EQUATOR // max(level.row_scale[y], EQUATOR // 8), MOST_SMOOTHNESS),
+    )
     # The order of the neighbours turns with each pass, which gives each its chance.
     step = 1 if turn & 1 else -1
     ahead, behind = (y - step) % RING_ROWS, (y + step) % RING_ROWS
@@ -165,7 +168,7 @@ def move_cells(level: Level, sweep: Sweep, window: Window, y: int, turn: int) ->
                 load_inside(ring, (ahead, other, 0, here + far)),
             )
             own = load_region(ring, row, parity, here)
-            chosen = choose(pixel, own, neighbours, corners, pulls, sweep.inertia)
+            chosen = choose(pixel, own, neighbours, corners, smoothness, sweep.inertia)
             store_region(ring, row, parity, here, chosen)
         if level.wraps:
             copy_across_seam(ring[row], colour.shape[2], True)
@@ -201,7 +204,7 @@ def copy_across_seam(row: np.ndarray, width: int, moved: bool) -> None:
 
 
 @inline
-def load_region(ring: np.ndarray, row: int, parity: int, x: int) -> Region:
+def load_region(ring: np.ndarray, row: int, parity: int, x: int) -> Owner:
     return (
         load_inside(ring, (row, parity, 0, x)),
         load_inside(ring, (row, parity, 1, x)),
@@ -210,7 +213,7 @@ def load_region(ring: np.ndarray, row: int, parity: int, x: int) -> Region:
 
 
 @inline
-def store_region(ring: np.ndarray, row: int, parity: int, x: int, region: Region) -> None:
+def store_region(ring: np.ndarray, row: int, parity: int, x: int, region: Owner) -> None:
     store_inside(ring, (row, parity, 0, x), region[0])
     store_inside(ring, (row, parity, 1, x), region[1])
     store_inside(ring, (row, parity, 2, x), region[2])

@@ -4,18 +4,18 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import int64, uint32
+from numba import int64, uint16
 
-from superpixel_ros.algorithms.plant.sums import CHROMA_WEIGHT, MOMENTS, Moments, squared_error
-from superpixel_ros.graph.borders import changes, column_list
+from superpixel_ros.algorithms.plant.sums import CHROMA_WEIGHT, TERMS, ColourSums, squared_error
 from superpixel_ros.images.level import EQUATOR, Level
 from superpixel_ros.kernels.integers import wrapped
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.labels import MASKED
+from superpixel_ros.regions.runs import column_list, list_run_ends
 
 # `bottom` and `right` are exclusive. Across a panorama's seam, columns run on beyond the frame.
-PATCH = np.dtype(
-    [("sums", np.float64, MOMENTS), ("rank", np.float64)]
+REGION = np.dtype(
+    [("sums", np.float64, TERMS), ("priority", np.float64)]
     + [(name, np.int32) for name in ("top", "left", "bottom", "right")]
 )
 CHROMA_SQUARED = round(CHROMA_WEIGHT * CHROMA_WEIGHT)
@@ -25,46 +25,44 @@ LOW = 2**BITS - 1
 Box = tuple[int, int, int, int]  # top, left, bottom, right
 
 
-class Patches(NamedTuple):
+class RegionTable(NamedTuple):
     level: Level
     labels: np.ndarray
-    table: np.ndarray  # a PATCH per label, with no weight or rank if the label is not in use
+    table: np.ndarray  # a REGION per label, with no weight or priority if the label is not in use
     spread_weight: float  # squared grey levels that a squared cell of distance is worth
-    scale: float  # gives ranks the unit of `min_priority`
+    scale: float  # gives priorities the unit of `min_priority`
 
 
-def measured(level: Level, labels: np.ndarray, rows: int, spread: float) -> Patches:
-    """Return the regions, not yet ranked, in a table of so many rows.
+def measured(level: Level, labels: np.ndarray, rows: int, spread: float) -> RegionTable:
+    """Return the regions, still without priorities, in a table of so many rows.
 
     `spread` is the squared grey levels that the valid area is worth, as a squared distance.
     """
-    table, width = np.zeros(rows, PATCH), labels.shape[1]
+    table, width = np.zeros(rows, REGION), labels.shape[1]
     weight = measure(level, labels, column_list(width), np.zeros((2, width + 1), np.int64), table)
     scale = 1 / (weight * math.sqrt(weight) * 255 * 255)
-    return Patches(level, labels, table, spread * EQUATOR / weight, scale)
+    return RegionTable(level, labels, table, spread * EQUATOR / weight, scale)
 
 
 @kernel
 def measure(
     level: Level, labels: np.ndarray, columns: np.ndarray, running: np.ndarray, table: np.ndarray
 ) -> float:
-    """Add each run of equal labels to its patch, and return the total weight."""
+    """Add each run of equal labels to its region, and return the total weight."""
     width, weight = labels.shape[1], 0.0
     for y in range(len(labels)):
         accumulate(level.colour, y, running)
-        count, start = changes(labels, y, 0, 1, columns), uint32(0)
-        columns[count] = width - 1
-        row, scale = labels[y], np.float64(level.row_scale[y])
-        for last in columns[: count + 1]:
-            end, label = uint32(last + 1), row[last]
+        row, scale, start = labels[y], np.float64(level.row_scale[y]), uint16(0)
+        for end in columns[: list_run_ends(labels, y, columns)]:
+            label = row[start]
             if label != MASKED:
-                patch, sums = table[label], between(running, start, end, scale)
-                turn = turn_towards(patch, start, width) if level.wraps else 0
-                extend(patch, y, start + turn, end + turn)
-                put(patch.sums, plus(moments(patch.sums), sums))
+                region, sums = table[label], between(running, start, end, scale)
+                turn = turn_towards(region, start, width) if level.wraps else 0
+                extend(region, y, start + turn, end + turn)
+                put(region.sums, plus(as_tuple(region.sums), sums))
             start = end
-    for patch in table:
-        weight += patch.sums[0]
+    for region in table:
+        weight += region.sums[0]
     return weight
 
 
@@ -88,7 +86,7 @@ def accumulate(colour: np.ndarray, y: int, running: np.ndarray) -> None:
 
 
 @inline
-def between(running: np.ndarray, start: int, end: int, scale: float) -> Moments:
+def between(running: np.ndarray, start: int, end: int, scale: float) -> ColourSums:
     one, two = running[0, end] - running[0, start], running[1, end] - running[1, start]
     chroma = CHROMA_WEIGHT * scale
     cb, cr = chroma * (one >> BITS), chroma * (two & LOW)
@@ -96,56 +94,56 @@ def between(running: np.ndarray, start: int, end: int, scale: float) -> Moments:
 
 
 @inline
-def extend(patch: Any, y: int, left: int, right: int) -> None:
-    is_new = not patch.bottom
-    patch.top, patch.bottom = y if is_new else patch.top, y + 1
-    patch.left = left if is_new else min(patch.left, left)
-    patch.right = max(patch.right, right)
+def extend(region: Any, y: int, left: int, right: int) -> None:
+    is_new = not region.bottom
+    region.top, region.bottom = y if is_new else region.top, y + 1
+    region.left = left if is_new else min(region.left, left)
+    region.right = max(region.right, right)
 
 
 @inline
-def rank(patches: Patches, sums: Moments, within: Box) -> float:
+def priority(regions: RegionTable, sums: ColourSums, within: Box) -> float:
     """Return how much a region needs a split: PLANT's priority, without the search for a cut."""
-    span = max(np.float64(within[2] - within[0]), true_width(patches, within))
-    error = max(squared_error(sums), 0.0) + patches.spread_weight * span * span * sums[0] / 16
-    return float(error * np.sqrt(sums[0]) * patches.scale)
+    span = max(np.float64(within[2] - within[0]), true_width(regions, within))
+    error = max(squared_error(sums), 0.0) + regions.spread_weight * span * span * sums[0] / 16
+    return float(error * np.sqrt(sums[0]) * regions.scale)
 
 
 @inline
-def true_width(patches: Patches, within: Box) -> float:
+def true_width(regions: RegionTable, within: Box) -> float:
     """Return a region's width in cells that are as wide as they are high."""
     top, left, bottom, right = within
-    return (right - left) * patches.level.row_scale[(top + bottom) // 2] / EQUATOR
+    return (right - left) * regions.level.row_scale[(top + bottom) // 2] / EQUATOR
 
 
 @inline
-def box(patches: Patches, patch: Any) -> Box:
-    right = min(patch.right, patch.left + patches.labels.shape[1])  # A ring may overlap itself.
-    return int64(patch.top), int64(patch.left), int64(patch.bottom), right
+def box(regions: RegionTable, region: Any) -> Box:
+    right = min(region.right, region.left + regions.labels.shape[1])  # A ring may overlap itself.
+    return int64(region.top), int64(region.left), int64(region.bottom), right
 
 
 @inline
-def turn_towards(patch: Any, column: int, width: int) -> int:
-    """Return the whole turn of a panorama, in columns, that brings a column nearest to a patch."""
-    apart = patch.left + patch.right - 2 * int64(column) if patch.bottom else 0
+def turn_towards(region: Any, column: int, width: int) -> int:
+    """Return the whole turn of a panorama, in columns, that brings a column nearest to a region."""
+    apart = region.left + region.right - 2 * int64(column) if region.bottom else 0
     return width if apart > width else -width if apart < -width else 0
 
 
 @inline
-def column_in(patches: Patches, column: int) -> np.uint64:
-    return np.uint64(wrapped(column, patches.labels.shape[1]))
+def column_in(regions: RegionTable, column: int) -> np.uint64:
+    return np.uint64(wrapped(column, regions.labels.shape[1]))
 
 
 @inline
-def moments(sums: np.ndarray) -> Moments:
+def as_tuple(sums: np.ndarray) -> ColourSums:
     return sums[0], sums[1], sums[2], sums[3], sums[4]
 
 
 @inline
-def plus(a: Moments, b: Moments) -> Moments:
+def plus(a: ColourSums, b: ColourSums) -> ColourSums:
     return a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3], a[4] + b[4]
 
 
 @inline
-def put(sums: np.ndarray, values: Moments) -> None:
+def put(sums: np.ndarray, values: ColourSums) -> None:
     sums[0], sums[1], sums[2], sums[3], sums[4] = values

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint32
 
-from superpixel_ros.graph.borders import changes, column_list
-from superpixel_ros.graph.grouping import number_sets, root, unite
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import store
 from superpixel_ros.kernels.lanes import WIDTH
 from superpixel_ros.labels import MASKED
+from superpixel_ros.regions.runs import column_list, list_run_ends
+from superpixel_ros.regions.union_find import number_sets, root, unite
 
 
 class Runs(NamedTuple):
@@ -24,7 +24,7 @@ class Runs(NamedTuple):
     settled: np.ndarray  # at a set's root: it holds a piece that stays a region
 
 
-def mend(labels: np.ndarray, count: int, wraps: bool) -> tuple[int, np.ndarray]:
+def enforce_connectivity(labels: np.ndarray, count: int, wraps: bool) -> tuple[int, np.ndarray]:
     """Renumber in place. A label's lesser pieces join a neighbour, or else become regions.
 
     Return the new count, and the new label of each of the `count` old ones, or -1 if it is unused.
@@ -60,21 +60,18 @@ def absorb_and_number(labels: np.ndarray, runs: Runs, wraps: bool) -> int:
 @kernel
 def count_runs(labels: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> None:
     for y in range(len(labels)):
-        rows[y + 1] = rows[y] + changes(labels, y, 0, 1, columns) + 1
+        rows[y + 1] = rows[y] + list_run_ends(labels, y, columns)
 
 
 @kernel
 def list_runs(labels: np.ndarray, runs: Runs, columns: np.ndarray) -> None:
     for y in range(len(labels)):
-        count, start = changes(labels, y, 0, 1, columns), 0
-        columns[count] = labels.shape[1] - 1
-        row, offset = labels[y], runs.rows[y]
-        for index in range(count + 1):
-            run, last = uint32(offset + index), columns[index]
-            label = row[last]
-            runs.ends[run], runs.labels[run] = last + 1, label
+        row, offset, start = labels[y], runs.rows[y], 0
+        for index, end in enumerate(columns[: list_run_ends(labels, y, columns)]):
+            run, label = uint32(offset + index), row[uint32(start)]
+            runs.ends[run], runs.labels[run] = end, label
             runs.parents[run] = -1 if label == MASKED else run
-            runs.areas[run], start = last + 1 - start, last + 1
+            runs.areas[run], start = end - start, end
 
 
 @kernel

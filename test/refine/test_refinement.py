@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 from superpixel_ros import segment
-from superpixel_ros.algorithms.refine import Refinement
 from superpixel_ros.evaluation.scores import score
 from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.options import Options
+from superpixel_ros.refine import Refinement
 
 
 def refined(image, labels, passes):

@@ -6,30 +6,30 @@ from superpixel_ros.kernels.lanes import Flags, Lanes, byte_gaps, where
 from superpixel_ros.labels import MASKED
 
 CHROMA_WEIGHT = 2
-STRONGEST_PULL = 4000  # Four of these and a colour distance fit 15 bits.
+MOST_SMOOTHNESS = 4000  # Four of these and a colour distance fit 15 bits.
 NO_LUMA = 30_000  # that of masked cells, which is too far from any colour for them to win one
 
-Region = tuple[Lanes, Lanes, Lanes]  # its label, its mean Y, and its mean Cb + 256 Cr
+Owner = tuple[Lanes, Lanes, Lanes]  # its label, its mean Y, and its mean Cb + 256 Cr
 Around = tuple[Lanes, Lanes, Lanes, Lanes]  # labels around a cell, starting above or below it
 
 
 @inline
 def choose(
     colour: Colour,
-    own: Region,
-    neighbours: tuple[Region, Region, Region, Region],
+    own: Owner,
+    neighbours: tuple[Owner, Owner, Owner, Owner],
     corners: Around,
-    pulls: tuple[int, int],
+    smoothness: tuple[int, int],
     inertia: int,
-) -> Region:
+) -> Owner:
     """Offer each cell to a region above or below it and to one beside it; return who has it then.
 
-    Each of `corners` follows its neighbour around the cell. `pulls` is the colour distance that a
-    like neighbour makes up for: one above or below, and one beside.
+    Each of `corners` follows its neighbour around the cell. `smoothness` is the colour distance
+    that a like neighbour makes up for: one above or below, and one beside.
     """
     a, b, c, d = neighbours
     label, sides = own[0], (a[0], b[0], c[0], d[0])
-    luma, chroma, (up, across) = colour[0], colour[1] + colour[2] * 256, pulls
+    luma, chroma, (up, across) = colour[0], colour[1] + colour[2] * 256, smoothness
     upright, beside = either(a[0] == label, c, a), either(b[0] == label, d, b)
     own_cost = distance(own, luma, chroma) - inertia
     own_cost = own_cost + minus_count(label, a, c) * up + minus_count(label, b, d) * across
@@ -40,23 +40,23 @@ def choose(
 
     rival = either(beside_cost < upright_cost, beside, upright)
     moves = where(beside_cost < upright_cost, beside_cost, upright_cost) < own_cost
-    return either(moves & can_leave(label, sides, corners) & (label != MASKED), rival, own)
+    return either(moves & is_simple_point(label, sides, corners) & (label != MASKED), rival, own)
 
 
 @inline
-def distance(region: Region, luma: Lanes, chroma: Lanes) -> Lanes:
+def distance(region: Owner, luma: Lanes, chroma: Lanes) -> Lanes:
     gaps = byte_gaps(region[2], chroma)
     return abs(region[1] - luma) + ((gaps & 255) + (gaps >> 8)) * CHROMA_WEIGHT
 
 
 @inline
-def minus_count(label: Lanes, one: Region, other: Region) -> Lanes:
+def minus_count(label: Lanes, one: Owner, other: Owner) -> Lanes:
     """Count the two neighbours that have this label, negatively, as comparisons give it."""
     return where(one[0] == label, -1, 0) + where(other[0] == label, -1, 0)
 
 
 @inline
-def can_leave(label: Lanes, sides: Around, corners: Around) -> Flags:
+def is_simple_point(label: Lanes, sides: Around, corners: Around) -> Flags:
     """Flag the cells whose region touches them in one arc, and so stays whole without them."""
     a, b, c, d = sides[0] == label, sides[1] == label, sides[2] == label, sides[3] == label
     ends_a, ends_b = a & ~(b & (corners[0] == label)), b & ~(c & (corners[1] == label))

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from superpixel_ros import segment
-from superpixel_ros.algorithms.connect import mend
 from superpixel_ros.labels import MASKED
+from superpixel_ros.regions.connectivity import enforce_connectivity
 
 X = MASKED
 
@@ -18,7 +18,7 @@ X = MASKED
 )
 def test_a_stray_piece_joins_a_neighbour_or_else_becomes_a_region(before, wraps, after):
     labels = np.uint16([before])
-    count, _ = mend(labels, 2, wraps)
+    count, _ = enforce_connectivity(labels, 2, wraps)
     assert (labels.tolist(), count) == ([after], len(set(after) - {X}))
 
 

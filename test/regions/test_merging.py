@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from superpixel_ros import segment
-from superpixel_ros.graph.merging import merge_similar
 from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.labels import MASKED
 from superpixel_ros.options import Options
+from superpixel_ros.regions.merging import merge_similar
 
 SIDE = 16
 

@@ -59,6 +59,13 @@ def number_sets(parents: np.ndarray) -> int:
     return count
 
 
+def merge_labels(labels: np.ndarray, parents: np.ndarray) -> int:
+    """Give each set one label, in the image and in `parents`, and return their count."""
+    count = number_sets(parents)
+    relabel(labels.reshape(-1), parents)
+    return count
+
+
 @kernel
 def relabel(labels: np.ndarray, new_labels: np.ndarray) -> None:
     """Replace each label of a flat image by its entry in `new_labels`."""

@@ -4,13 +4,14 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from superpixel_ros.algorithms.refine.choice import NO_LUMA, STRONGEST_PULL
-from superpixel_ros.algorithms.refine.enlarge import enlarge
-from superpixel_ros.algorithms.refine.measures import measure_means, roughness
-from superpixel_ros.algorithms.refine.sweep import MOST_PASSES, Sweep, new_window, sweep_band
 from superpixel_ros.images.level import Level
 from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.labels import MASKED
+from superpixel_ros.refine.choice import MOST_SMOOTHNESS, NO_LUMA
+from superpixel_ros.refine.enlarge import enlarge
+from superpixel_ros.refine.measures import mean_gradient, pack_means
+from superpixel_ros.refine.sweep import MOST_PASSES, Sweep, new_window, sweep_band
+from superpixel_ros.regions.moments import region_moments
 
 # While regions have fewer cells than this, moves shift their means, which are measured anew.
 SMALL_REGION = 160
@@ -18,15 +19,16 @@ PASSES_AT_START = 6  # if regions are small there
 PASSES_WHILE_SMALL = 3
 PASSES_WHEN_LARGE = 2
 PASSES_AT_FULL_SIZE = 1
-# A neighbour's pull at full size, at half size and below, per `compactness` and `roughness`.
-PULLS = (0.062, 0.046, 0.031)
-LEAST_PULL = 2
+# The smoothness weight is the colour distance that a like neighbour makes up for. Here it is per
+# `compactness` and `mean_gradient`: at full size, at half size, and below.
+SMOOTHNESS = (0.062, 0.046, 0.031)
+LEAST_SMOOTHNESS = 2
 
 
 class Refinement:
     """One frame's labels on their way down the pyramid. Regions keep their labels and stay whole.
 
-    Only a mask's finer detail can cut one, which `connect.mend` repairs at the end.
+    Only a mask's finer detail can cut one, which `enforce_connectivity` repairs at the end.
     """
 
     def __init__(
@@ -47,9 +49,9 @@ class Refinement:
 
     def wanted_passes(self, factor: int) -> int:
         """Return the passes at a level beyond which little is gained."""
-        if factor == self._start:
-            return PASSES_AT_START if self._is_small(factor) else PASSES_WHILE_SMALL
         if self._is_small(factor):
+            return PASSES_AT_START if factor == self._start else PASSES_WHILE_SMALL
+        if factor == self._start:
             return PASSES_WHILE_SMALL
         return PASSES_WHEN_LARGE if factor > 1 else PASSES_AT_FULL_SIZE
 
@@ -78,24 +80,24 @@ class Refinement:
         return height * width < SMALL_REGION * self._count
 
     @cached_property
-    def _roughness(self) -> float:
+    def _mean_gradient(self) -> float:
         """Borders must resist texture and noise, yet follow faint edges in a smooth frame."""
-        return roughness(self._pyramid.level(2))
+        return mean_gradient(self._pyramid.level(2))
 
     def _measure(self) -> None:
         colour = self._pyramid.level(self._factor).colour
-        measure_means(self._labels, colour, self._count, self._workshop, self._means)
+        pack_means(region_moments(colour, self._labels, self._count), self._means)
 
     def _sweep(self, level: Level, passes: int, inertia: int, last: bool) -> None:
         array, shape = self._workshop.array, level.colour.shape[1:]
         self._sweeps += 1
         purpose = "labels", level.factor, self._sweeps % 2
         target = self._workshop.labels(shape) if last else array(purpose, shape, np.uint16)
-        share = PULLS[min(level.factor // 2, 2)]
-        pull = round(share * self._compactness * self._roughness)
-        pull = min(max(pull, LEAST_PULL), STRONGEST_PULL)
+        share = SMOOTHNESS[min(level.factor // 2, 2)]
+        smoothness = round(share * self._compactness * self._mean_gradient)
+        smoothness = min(max(smoothness, LEAST_SMOOTHNESS), MOST_SMOOTHNESS)
         doubles = level.factor < self._factor
-        sweep = Sweep(self._labels, doubles, self._means, passes, pull, inertia, target)
+        sweep = Sweep(self._labels, doubles, self._means, passes, smoothness, inertia, target)
 
         def band(top: int, bottom: int) -> None:
             sweep_band(level, sweep, new_window(shape[1], self._workshop), top, bottom)

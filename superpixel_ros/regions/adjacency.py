@@ -7,12 +7,12 @@ turn or meet are visited, and each adds its coordinate to what ends there, or ta
 import numpy as np
 from numba import int64, uint64
 
-from superpixel_ros.graph.borders import changes, column_list
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import list_flagged, load, load_inside
 from superpixel_ros.kernels.lanes import WIDTH, Flags, Lanes, first
 from superpixel_ros.kernels.workshop import Workshop
 from superpixel_ros.labels import MASKED
+from superpixel_ros.regions.runs import column_list, list_run_ends
 
 SLOTS_PER_REGION = 12  # Connected regions have under 3 edges each, and a sparse table is quick.
 SLOT = np.dtype([("length", np.uint32), ("pair", np.uint32)])
@@ -48,8 +48,8 @@ def count_sides(labels: np.ndarray, wraps: bool, table: np.ndarray, columns: np.
                 for one, other, length in ((a, b, y), (c, d, -y), (a, c, x), (b, d, -x)):
                     room = add_length(table, one, other, length, room)
         room = add_length(table, above[width - 1], below[width - 1], width, room)
-    for x in columns[: changes(labels, height - 1, 0, 1, columns)]:
-        room = add_length(table, labels[height - 1, x], labels[height - 1, x + 1], height, room)
+    for x in columns[: list_run_ends(labels, height - 1, columns) - 1]:
+        room = add_length(table, labels[height - 1, x - 1], labels[height - 1, x], height, room)
     for y in range(height if wraps else 0):
         room = add_length(table, labels[y, 0], labels[y, width - 1], 1, room)
     return room >= 0

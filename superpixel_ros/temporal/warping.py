@@ -11,7 +11,9 @@ from superpixel_ros.temporal.motion import Motion
 
 
 @kernel
-def carry(before: np.ndarray, motion: Motion, level: Level, fresh: int, labels: np.ndarray) -> None:
+def warp_labels(
+    before: np.ndarray, motion: Motion, level: Level, fresh: int, labels: np.ndarray
+) -> None:
     """Fill the level's `labels` from those of the frame before, at the same level.
 
     Regions at the frame's edge stretch over what comes into view. What a mask uncovers is `fresh`.

@@ -1,4 +1,4 @@
-"""A binary heap of leaves. Element 0 is its size; the others hold a priority above an index."""
+"""A binary heap in int64. Element 0 is its size; the others hold a priority above an index."""
 
 import numpy as np
 from numba import int64, uint64

@@ -1,7 +1,7 @@
 import numpy as np
 
-from superpixel_ros.graph.edges import shared_sides
 from superpixel_ros.kernels.workshop import Workshop
+from superpixel_ros.regions.adjacency import shared_sides
 
 
 def test_regions_in_many_pieces_may_all_touch():

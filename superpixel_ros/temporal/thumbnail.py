@@ -21,7 +21,7 @@ REACH = 4  # The margins, and so the largest motion, are the frame's size over t
 UNKNOWN = 0  # the value of a cell that is masked or outside the frame
 
 
-class Glimpse(NamedTuple):
+class Thumbnail(NamedTuple):
     fine: np.ndarray  # uint8: Y and perhaps Cb and Cr, inside margins
     coarse: np.ndarray  # Y alone
     factor: int  # of `fine`
@@ -31,16 +31,16 @@ class Glimpse(NamedTuple):
     contrast: float  # Y's mean deviation
 
 
-def glimpse(pyramid: Pyramid, with_chroma: bool) -> Glimpse:
+def thumbnail(pyramid: Pyramid, with_chroma: bool) -> Thumbnail:
     factor = 1
     while math.prod(pyramid.shape(factor)) > (MOST_CELLS if factor < 4 else MOST_LARGE_CELLS):
         factor *= 2
-    fine = shrunken(pyramid, pyramid.level(1), factor, planes=3 if with_chroma else 1)
-    coarse = shrunken(pyramid, pyramid.level(factor), COARSER, planes=1)
-    return Glimpse(fine, coarse, factor, *pyramid.shape(factor), *brightness(coarse[0]))
+    fine = box_filtered(pyramid, pyramid.level(1), factor, planes=3 if with_chroma else 1)
+    coarse = box_filtered(pyramid, pyramid.level(factor), COARSER, planes=1)
+    return Thumbnail(fine, coarse, factor, *pyramid.shape(factor), *brightness(coarse[0]))
 
 
-def shrunken(pyramid: Pyramid, source: Level, factor: int, planes: int) -> np.ndarray:
+def box_filtered(pyramid: Pyramid, source: Level, factor: int, planes: int) -> np.ndarray:
     """Return averages over squares of `factor` cells of a level, inside margins."""
     height, width = pyramid.shape(source.factor * factor)
     spare = pyramid.level(source.factor * factor) if source.valid.size else source

@@ -1,0 +1,1 @@
+"""What is done to any label image: walking its runs, summing, connecting and merging regions."""

@@ -1,0 +1,127 @@
+"""Merge neighbouring regions that are alike in luminance and entropy (SSCE's Eq 17 to 20)."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import int64, uint64
+
+from superpixel_ros.images.level import Level
+from superpixel_ros.kernels.jit import inline, kernel
+from superpixel_ros.kernels.workshop import Workshop
+from superpixel_ros.labels import MASKED
+from superpixel_ros.regions.adjacency import shared_sides
+from superpixel_ros.regions.moments import absorb, mean, region_moments
+from superpixel_ros.regions.runs import column_list, list_run_ends
+from superpixel_ros.regions.union_find import merge_labels, root, unite
+
+# Added to both sides of a ratio, so that two dark or two flat regions count as alike.
+DARK = 16.0  # grey levels
+FLAT = 0.5  # bits
+FULL_CONTRAST = 128.0  # the colour distance that is a difference of 1, whatever the ratios say
+CHROMA_WEIGHT = 2.0
+
+BINS = 32
+BIN_OF_STEP = np.sqrt(4 * np.arange(256)).astype(np.uint8)  # finer where steps are small
+
+
+class Appearance(NamedTuple):
+    """A row for each region."""
+
+    moments: np.ndarray  # of Y, Cb and Cr
+    steps: np.ndarray  # a histogram of the grey steps along its rows
+    entropy: np.ndarray  # of that histogram, in bits
+
+
+def merge_similar(
+    labels: np.ndarray, count: int, level: Level, threshold: float, workshop: Workshop | None = None
+) -> tuple[int, np.ndarray]:
+    """Merge in place, most alike first, until no neighbours differ by less.
+
+    A merged region is judged afresh, so a slow gradient does not chain into one region.
+    Return the new count, and the new label of each old one.
+    """
+    moments = region_moments(level.colour, labels, count)
+    regions = Appearance(moments, np.zeros((count, BINS), np.uint32), np.empty(count))
+    measure_texture(labels, level.colour[0], BIN_OF_STEP, column_list(labels.shape[1]), regions)
+    sides = shared_sides(labels, count, level.wraps, workshop or Workshop())
+    pairs = np.column_stack([(sides >> uint64(shift)).astype(np.uint16) for shift in (48, 32)])
+    parents, differences = np.arange(count, dtype=np.int32), np.empty(len(pairs))
+    while True:
+        compare(pairs, parents, regions, differences)
+        alike = np.flatnonzero(differences < threshold)
+        if not alike.size:
+            break
+        alike = alike[np.argsort(differences[alike], kind="stable")]
+        merge_pairs(pairs[alike], parents, regions, threshold)
+    return merge_labels(labels, parents), parents
+
+
+@inline
+def difference(regions: Appearance, one: int, other: int) -> float:
+    """Return 1 less the paper's similarity, or the colour distance if that is more."""
+    a, b, entropy = regions.moments[one], regions.moments[other], regions.entropy
+    grey, blue, red = mean(a, 0) - mean(b, 0), mean(a, 1) - mean(b, 1), mean(a, 2) - mean(b, 2)
+    chroma = CHROMA_WEIGHT * CHROMA_WEIGHT * (blue * blue + red * red)
+    similarity = ratio(mean(a, 0), mean(b, 0), DARK) + ratio(entropy[one], entropy[other], FLAT)
+    return max(1 - similarity / 2, np.sqrt(grey * grey + chroma) / FULL_CONTRAST)
+
+
+@inline
+def ratio(one: float, other: float, floor: float) -> float:
+    return (min(one, other) + floor) / (max(one, other) + floor)
+
+
+@inline
+def entropy(histogram: np.ndarray) -> float:
+    total, weighted = 0, 0.0
+    for count in histogram:
+        total += count
+        weighted += count * log2(max(count, 1))
+    return max(log2(total) - weighted / total, 0.0) if total else 0.0
+
+
+@inline
+def log2(count: int) -> float:
+    """Return it to within 0.01 and alike on every CPU, which the C library does not promise."""
+    bits = int64(np.float32(count).view(np.uint32))
+    fraction = (bits & 0x7FFFFF) / 0x800000
+    return (bits >> 23) - 127 + fraction + 0.346 * fraction * (1 - fraction)
+
+
+@kernel
+def compare(
+    pairs: np.ndarray, parents: np.ndarray, regions: Appearance, differences: np.ndarray
+) -> None:
+    for index in range(len(pairs)):
+        one, other = root(parents, pairs[index, 0]), root(parents, pairs[index, 1])
+        differences[index] = np.inf if one == other else difference(regions, one, other)
+
+
+@kernel
+def merge_pairs(
+    pairs: np.ndarray, parents: np.ndarray, regions: Appearance, threshold: float
+) -> None:
+    for index in range(len(pairs)):
+        one, other = root(parents, pairs[index, 0]), root(parents, pairs[index, 1])
+        if one != other and difference(regions, one, other) < threshold:
+            kept, gone = unite(parents, one, other)
+            absorb(regions.moments[kept], regions.moments[gone])
+            for step in range(BINS):
+                regions.steps[kept, step] += regions.steps[gone, step]
+            regions.entropy[kept] = entropy(regions.steps[kept])
+
+
+@kernel
+def measure_texture(
+    labels: np.ndarray, luma: np.ndarray, bins: np.ndarray, columns: np.ndarray, regions: Appearance
+) -> None:
+    for y in range(len(labels)):
+        row, start = luma[y], uint64(0)
+        for end in columns[: list_run_ends(labels, y, columns)]:
+            if labels[y, start] != MASKED:
+                steps = regions.steps[labels[y, start]]
+                for x in range(start + uint64(1), uint64(end)):
+                    steps[bins[uint64(abs(int64(row[x]) - int64(row[x - uint64(1)])))]] += 1
+            start = uint64(end)
+    for label in range(len(regions.steps)):
+        regions.entropy[label] = entropy(regions.steps[label])

@@ -1,0 +1,41 @@
+"""Find where labels change, sixteen pixels at a time. A run is a row's stretch of one label."""
+
+import numpy as np
+
+from superpixel_ros.kernels.jit import inline
+from superpixel_ros.kernels.lane_memory import list_flagged, load, load_inside
+from superpixel_ros.kernels.lanes import WIDTH, first
+
+
+def column_list(width: int) -> np.ndarray:
+    """Return the room that `list_run_ends` and `changes` need."""
+    return np.empty(width + WIDTH, np.uint16)
+
+
+@inline
+def list_run_ends(labels: np.ndarray, y: int, columns: np.ndarray) -> int:
+    """List the column after each run of row `y`, and count the runs."""
+    count = changes(labels, y, 0, 1, columns)
+    columns[count] = labels.shape[1]
+    return count + 1
+
+
+@inline
+def add_along(row: np.ndarray, running: np.ndarray) -> None:
+    """Make `running[x]` the sum of the row before column x, so that a run's sum is a difference."""
+    total = 0
+    for x, value in enumerate(row):
+        total += value
+        running[x + 1] = total
+
+
+@inline
+def changes(labels: np.ndarray, y: int, down: int, right: int, columns: np.ndarray) -> int:
+    """List and count the columns where the label at an offset from row `y` is another."""
+    count, width = 0, labels.shape[1] - right
+    whole = width - width % WIDTH
+    for x in range(0, whole, WIDTH):
+        differs = load_inside(labels, (y, x)) != load_inside(labels, (y + down, x + right))
+        count += list_flagged(columns, (count,), differs, x + right)
+    differs = load(labels, (y, whole)) != load(labels, (y + down, whole + right))
+    return count + list_flagged(columns, (count,), differs & first(width - whole), whole + right)
