@@ -1,0 +1,33 @@
+"""The recipe for a new algorithm, followed to the letter on a copy of the package."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+from testbed.process import ROOT
+
+USE = """
+import numpy as np
+from superpixel_ros import Segmenter
+
+Segmenter().warmup()
+image = np.tri(120, 160, 9, np.uint8) * 200
+for options in {}, {"temporal": True}, {"budget_ms": 1000}, {"merge_threshold": 0.1}:
+    stream = Segmenter(algorithm="stripes", n_segments=12, **options)
+    for mask in None, image == 0:
+        result = stream(image, mask=mask)
+        assert result.stats.work.algorithm == "stripes" and 0 < result.count <= 24
+"""
+
+
+def test_the_documented_recipe_gives_a_working_algorithm(tmp_path):
+    recipe = (ROOT / "docs" / "architecture.md").read_text().partition("## Adding an algorithm")[2]
+    module, entry = re.findall(r"```python\n(.*?)```", recipe, re.DOTALL)
+    folder = shutil.copytree(ROOT / "superpixel_ros", tmp_path / "superpixel_ros") / "algorithms"
+    (folder / "stripes.py").write_text(module)
+    with (folder / "catalogue.py").open("a") as catalogue:
+        catalogue.write(entry)
+    environment = {**os.environ, "PYTHONPATH": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", USE], cwd=tmp_path, env=environment, check=True)
