@@ -12,7 +12,8 @@ from superpixel_ros.images.masks import valid_pixels
 from superpixel_ros.images.picture import Picture
 from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.images.yuv import Yuv
-from superpixel_ros.kernels.workshop import Workshop
+from superpixel_ros.kernels.buffers import BufferPool
+from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.options import Options
 from superpixel_ros.work import Work
 
@@ -81,12 +82,15 @@ def decode_frame(given: FrameInput, options: Options, scale: IntensityScale) -> 
 
 
 def build_frame(
-    decoded: Decoded, contours: np.ndarray | None, options: Options, workshop: Workshop
+    decoded: Decoded,
+    contours: np.ndarray | None,
+    options: Options,
+    buffers: BufferPool,
+    threads: ThreadPool,
 ) -> Frame:
     picture, valid, intensity, bytewise = decoded
     contours = checked_contours(contours, picture.shape[:2])
-    workshop.expect(picture.shape[0] * picture.shape[1])
-    pyramid = Pyramid(bytewise, picture.rgb, valid, options, workshop)
+    pyramid = Pyramid(bytewise, picture.rgb, valid, options, buffers, threads)
     area = pyramid.height * pyramid.width if valid is None else int(np.count_nonzero(valid))
     return Frame(picture, intensity, pyramid, area, contours)
 

@@ -11,7 +11,8 @@ from superpixel_ros.budget import Budget, Costs
 from superpixel_ros.frame import Frame, FrameInput, build_frame, decode_frame
 from superpixel_ros.graph.tables import describe
 from superpixel_ros.images.intensity import IntensityScale
-from superpixel_ros.kernels.workshop import Workshop
+from superpixel_ros.kernels.buffers import BufferPool
+from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.labels import MASKED
 from superpixel_ros.options import Options
 from superpixel_ros.planning import MOTION, Plan, Replay, decode_step, features_step, start_factor
@@ -42,7 +43,12 @@ class Outcome(NamedTuple):
 
 
 def run_frame(
-    state: StreamState, given: FrameInput, options: Options, budget: Budget, workshop: Workshop
+    state: StreamState,
+    given: FrameInput,
+    options: Options,
+    budget: Budget,
+    buffers: BufferPool,
+    threads: ThreadPool,
 ) -> tuple[StreamState, Outcome]:
     """Do what the budget allows, or what `given.replay` records, and book each step's time."""
     replay, tone = given.replay, copy(state.tone)
@@ -51,10 +57,10 @@ def run_frame(
     costs = state.costs.for_frames((picture.shape, picture.dtype, type(picture.samples)))
     if options.budget_ms and not replay:
         budget.limit(options.budget_ms, costs)
-        workshop.labels(picture.shape[:2])  # If it needs new memory, the plan must know.
+        buffers.labels(picture.shape[:2])  # If it needs new memory, the plan must know.
     budget.done(decode_step(masked))
 
-    frame = build_frame(decoded, given.contours, options, workshop)
+    frame = build_frame(decoded, given.contours, options, buffers, threads)
     factor = start_factor(frame, options)
     frame.pyramid.level(factor)
     budget.done(features_step(frame), calibrates=True)
@@ -83,7 +89,14 @@ def run_frame(
     regions = edges = None
     if options.graph:
         regions, edges = describe(
-            picture, found.labels, found.regions, options, given.camera, frame.intensity, workshop
+            picture,
+            found.labels,
+            found.regions,
+            options,
+            given.camera,
+            frame.intensity,
+            buffers,
+            threads,
         )
         if tracker.last and identities is not None:
             regions["track"] = identities[:, TRACK]
@@ -126,7 +139,7 @@ def label(plan: Plan, prediction: Prediction | None) -> Segmentation:
     if frame.masked:
         count, successors = enforce_connectivity(labels, count, full.wraps)
     if threshold := options.merge_threshold:
-        count, merged = merge_similar(labels, count, full, threshold, frame.pyramid.workshop)
+        count, merged = merge_similar(labels, count, full, threshold, frame.pyramid.buffers)
         successors = merged if successors is None else np.append(merged, -1)[successors]
     return Segmentation(labels, count, algorithm, factor, coarse, tuple(passes), levels, successors)
 
@@ -135,7 +148,7 @@ def partition(plan: Plan, algorithm: str, factor: int, prior: Prior | None) -> P
     pyramid = plan.frame.pyramid
     limits = plan.partition_deadline_ns(), plan.max_steps
     contours = plan.frame.contours_at(factor)
-    task = Task(pyramid.level(factor), plan.options, *limits, contours, pyramid.workshop)
+    task = Task(pyramid.level(factor), plan.options, *limits, contours, pyramid.buffers)
     coarse = follow(prior, task, pyramid) if prior else ALGORITHMS[algorithm].partition(task)
     plan.budget.done(plan.partition_step(algorithm, factor), coarse.stopped_by == "deadline")
     return coarse

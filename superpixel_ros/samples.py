@@ -1,7 +1,7 @@
 """Tiny frames and options that between them reach every kernel, with every type that it takes."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,7 +9,9 @@ from superpixel_ros.algorithms.catalogue import ALGORITHMS
 from superpixel_ros.graph.pooling import VALUE_TYPES
 from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.picture import PIXEL_TYPES
-from superpixel_ros.result import Superpixels
+
+if TYPE_CHECKING:
+    from superpixel_ros.result import Superpixels
 
 Keywords = dict[str, Any]
 
@@ -36,7 +38,7 @@ def sample_calls() -> Iterator[tuple[Keywords, Keywords]]:
             yield {**options, "projection": "equirectangular", "temporal": True}, plain
 
 
-def use_every_method(result: Superpixels) -> None:
+def use_every_method(result: "Superpixels") -> None:
     """Reach the kernels behind a result's methods."""
     for dtype in VALUE_TYPES:
         result.pool(np.zeros(result.labels.shape, dtype))

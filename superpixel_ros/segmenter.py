@@ -11,8 +11,9 @@ from superpixel_ros.budget import Budget, Costs
 from superpixel_ros.frame import FrameInput
 from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.intensity import IntensityScale
+from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.cache import prune_cache
-from superpixel_ros.kernels.workshop import Workshop
+from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.options import Options, is_number
 from superpixel_ros.planning import DELIVERY
 from superpixel_ros.presets import preset_options
@@ -33,7 +34,7 @@ class Segmenter:
 
     def __init__(self, preset: str | Path = "", **options: Any) -> None:
         self.options = Options().changed(**preset_options(preset) | options)
-        self._workshop = Workshop(self.options.threads)
+        self._buffers, self._threads = BufferPool(), ThreadPool(self.options.threads)
         self._state = StreamState(IntensityScale(), Costs(), TrackerState())
         self._budget: Budget | None = None  # the last frame's, open for `delivered`
 
@@ -97,11 +98,13 @@ class Segmenter:
         if self._budget is not None:
             self._budget.close()
             self._budget = None
-        if not self._workshop.is_fit_for(self.options.threads):
-            self._workshop = Workshop(self.options.threads)
+        if not self._threads.is_fit_for(self.options.threads):
+            self._buffers, self._threads = BufferPool(), ThreadPool(self.options.threads)
 
         given = FrameInput(image, encoding, mask, camera, stamp, contours, work)
-        state, outcome = run_frame(self._state, given, options, budget, self._workshop)
+        state, outcome = run_frame(
+            self._state, given, options, budget, self._buffers, self._threads
+        )
         self._state, self._budget = state, budget  # A frame that raises changes nothing.
         stats = timed(outcome.stopped_by, outcome.work, budget)
         return Result(outcome.labels, outcome.regions, outcome.edges, stats)

@@ -3,8 +3,8 @@
 from types import SimpleNamespace
 
 import pytest
+from superpixel_ros.pipeline import budget as module
 
-from superpixel_ros import budget as module
 from superpixel_ros.budget import Budget, Costs, Step
 
 MS = 1_000_000

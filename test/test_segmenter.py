@@ -165,7 +165,7 @@ def test_a_used_stream_works_in_a_forked_process():
 
 def test_a_job_left_running_by_ctrl_c_cannot_touch_the_next_frame():
     stream, over = Segmenter(threads=2), threading.Event()
-    expected, workshop = stream(LARGE).labels, stream._workshop
+    expected, buffers = stream(LARGE).labels, stream._buffers
 
     def interrupted():
         raise KeyboardInterrupt
@@ -173,10 +173,10 @@ def test_a_job_left_running_by_ctrl_c_cannot_touch_the_next_frame():
     def scribble():
         for _ in range(2000):
             if not over.wait(0.001):
-                workshop.array(("colour", 1), (3, *expected.shape), np.uint8).fill(0)
+                buffers.array(("colour", 1), (3, *expected.shape), np.uint8).fill(0)
 
     with pytest.raises(KeyboardInterrupt):
-        workshop.together([interrupted, scribble], cost_ns=1e9)
+        stream._threads.together([interrupted, scribble], cost_ns=1e9)
     labels = stream(LARGE).labels
     over.set()
     assert np.array_equal(labels, expected)

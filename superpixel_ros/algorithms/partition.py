@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from superpixel_ros.images.level import Level
-from superpixel_ros.kernels.workshop import Workshop
+from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.options import Options
 
 
@@ -17,7 +17,7 @@ class Task(NamedTuple):
     deadline_ns: int  # return by then, on the monotonic clock; NEVER without a budget
     max_steps: int  # stop here, just as an earlier run did that reported these steps; else NEVER
     contours: np.ndarray | None = None  # the caller's, for cici: uint8 at the level's size
-    workshop: Workshop | None = None  # the stream's, to borrow buffers from
+    buffers: BufferPool | None = None  # the stream's, to borrow buffers from
 
 
 class Partition(NamedTuple):

@@ -8,8 +8,9 @@ from superpixel_ros.graph.spherical import describe_on_sphere
 from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.intensity import to_8bit
 from superpixel_ros.images.picture import Picture
+from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import kernel
-from superpixel_ros.kernels.workshop import Workshop
+from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.options import Options
 from superpixel_ros.regions.adjacency import shared_sides
 from superpixel_ros.regions.moments import centroid, region_moments
@@ -44,15 +45,16 @@ def describe(
     options: Options,
     camera: CameraModel | None = None,
     intensity: tuple[float, ...] = (),
-    workshop: Workshop | None = None,
+    buffers: BufferPool | None = None,
+    threads: ThreadPool | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return both tables. `intensity` maps deep pixels to the display colour."""
-    workshop = workshop or Workshop()
+    buffers, threads = buffers or BufferPool(), threads or ThreadPool()
     spherical, colour = options.projection == "equirectangular", picture.pixels.ndim == 3
-    totals, sides = workshop.together(
+    totals, sides = threads.together(
         [
             partial(region_moments, picture.pixels[None], labels, count),
-            partial(shared_sides, labels, count, spherical, workshop),
+            partial(shared_sides, labels, count, spherical, buffers),
         ],
         cost_ns=labels.size * 1.3,
     )

@@ -9,10 +9,11 @@ from superpixel_ros.images.halving import Colour, halve
 from superpixel_ros.images.level import Level
 from superpixel_ros.images.projection import row_scales
 from superpixel_ros.images.yuv import NEUTRAL, Yuv, load_yuv
+from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel, read_only
 from superpixel_ros.kernels.lane_memory import load, load_triples, store
 from superpixel_ros.kernels.lanes import WIDTH, Lanes, where
-from superpixel_ros.kernels.workshop import Workshop
+from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.options import Options
 
 ALL_VALID = np.empty((0, 0), np.uint8)
@@ -24,7 +25,7 @@ cached_row_scales = lru_cache(maxsize=64)(row_scales)
 class Pyramid:
     """Makes each level when it is first asked for. Masked pixels leave no trace in any.
 
-    `pixels` is uint8, grey or with three channels, or YUV. The levels live in the workshop's
+    `pixels` is uint8, grey or with three channels, or YUV. The levels live in borrowed
     buffers, so the next frame overwrites them.
     """
 
@@ -34,10 +35,12 @@ class Pyramid:
         rgb: bool,
         valid: np.ndarray | None,
         options: Options,
-        workshop: Workshop | None = None,
+        buffers: BufferPool | None = None,
+        threads: ThreadPool | None = None,
     ) -> None:
         self.height, self.width = pixels.shape[:2]
-        self.workshop = workshop or Workshop()
+        self.buffers, self.threads = buffers or BufferPool(), threads or ThreadPool()
+        self.threads.expect(self.height * self.width)
         self._options = options
         self._valid = valid
         self._split = (
@@ -57,7 +60,7 @@ class Pyramid:
             missing = [2**depth for depth in range(len(self._levels), factor.bit_length())]
             self._levels |= {each: self._blank(each) for each in missing}
             cost_ns = 0.7 * math.prod(self.shape(missing[0]))
-            self.workshop.in_bands(partial(self._fill, missing), self.shape(factor)[0], cost_ns)
+            self.threads.in_bands(partial(self._fill, missing), self.shape(factor)[0], cost_ns)
         return self._levels[factor]
 
     def _fill(self, factors: list[int], top: int, bottom: int) -> None:
@@ -74,7 +77,7 @@ class Pyramid:
             self._split(level.valid, level.colour, start, end)
 
     def _blank(self, factor: int) -> Level:
-        shape, array = self.shape(factor), self.workshop.array
+        shape, array = self.shape(factor), self.buffers.array
         return Level(
             array(("colour", factor), (3, *shape), np.uint8),
             array(("valid", factor), shape, np.uint8) if self._valid is not None else ALL_VALID,

@@ -34,10 +34,10 @@ class Refinement:
     def __init__(
         self, pyramid: Pyramid, labels: np.ndarray, factor: int, count: int, compactness: float
     ) -> None:
-        self._pyramid, self._workshop = pyramid, pyramid.workshop
+        self._pyramid, self._buffers = pyramid, pyramid.buffers
         self._labels, self._factor, self._start = labels, factor, factor
         self._count, self._compactness = count, compactness
-        self._means = self._workshop.array("means", (MASKED + 1,), np.uint32)
+        self._means = self._buffers.array("means", (MASKED + 1,), np.uint32)
         self._means[MASKED] = NO_LUMA
         self._sweeps = 0
         self._finished = False
@@ -70,9 +70,9 @@ class Refinement:
         if self._finished:
             return self._labels
         full = self._pyramid.level(1)
-        labels = self._workshop.labels(full.colour.shape[1:])
+        labels = self._buffers.labels(full.colour.shape[1:])
         job = partial(enlarge, self._labels, self._factor, full.valid, labels)
-        self._workshop.in_bands(job, len(labels), cost_ns=labels.size * 0.15)
+        self._pyramid.threads.in_bands(job, len(labels), cost_ns=labels.size * 0.15)
         return labels
 
     def _is_small(self, factor: int) -> bool:
@@ -89,10 +89,10 @@ class Refinement:
         pack_means(region_moments(colour, self._labels, self._count), self._means)
 
     def _sweep(self, level: Level, passes: int, inertia: int, last: bool) -> None:
-        array, shape = self._workshop.array, level.colour.shape[1:]
+        array, shape = self._buffers.array, level.colour.shape[1:]
         self._sweeps += 1
         purpose = "labels", level.factor, self._sweeps % 2
-        target = self._workshop.labels(shape) if last else array(purpose, shape, np.uint16)
+        target = self._buffers.labels(shape) if last else array(purpose, shape, np.uint16)
         share = SMOOTHNESS[min(level.factor // 2, 2)]
         smoothness = round(share * self._compactness * self._mean_gradient)
         smoothness = min(max(smoothness, LEAST_SMOOTHNESS), MOST_SMOOTHNESS)
@@ -100,7 +100,7 @@ class Refinement:
         sweep = Sweep(self._labels, doubles, self._means, passes, smoothness, inertia, target)
 
         def band(top: int, bottom: int) -> None:
-            sweep_band(level, sweep, new_window(shape[1], self._workshop), top, bottom)
+            sweep_band(level, sweep, new_window(shape[1], self._buffers), top, bottom)
 
-        self._workshop.in_bands(band, shape[0], cost_ns=target.size * (0.4 + 1.2 * passes))
+        self._pyramid.threads.in_bands(band, shape[0], cost_ns=target.size * (0.4 + 1.2 * passes))
         self._labels, self._factor, self._finished = target, level.factor, last

@@ -14,6 +14,7 @@ import numpy as np
 
 from superpixel_ros.images.halving import colour_pairs, either, present
 from superpixel_ros.images.level import EQUATOR, Level
+from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import (
     load,
@@ -24,7 +25,6 @@ from superpixel_ros.kernels.lane_memory import (
     store_pairs,
 )
 from superpixel_ros.kernels.lanes import WIDTH, any_of, first, where
-from superpixel_ros.kernels.workshop import Workshop
 from superpixel_ros.labels import MASKED
 from superpixel_ros.refine.choice import MOST_SMOOTHNESS, NO_LUMA, Owner, choose
 
@@ -53,11 +53,11 @@ class Window(NamedTuple):
     spans: np.ndarray  # uint32: where a row's lanes with a border start
 
 
-def new_window(width: int, workshop: Workshop) -> Window:
+def new_window(width: int, buffers: BufferPool) -> Window:
     """Borrow the calling thread's ring."""
     spans = width // (2 * WIDTH) + 1
     shape = RING_ROWS, 2, FIELDS, 2 * MARGIN + spans * WIDTH
-    ring = workshop.array(("ring", get_ident()), shape, np.uint16)
+    ring = buffers.array(("ring", get_ident()), shape, np.uint16)
     return Window(ring, np.empty(width, np.uint32), np.empty(spans, np.uint32))
 
 

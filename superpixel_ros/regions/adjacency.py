@@ -7,10 +7,10 @@ turn or meet are visited, and each adds its coordinate to what ends there, or ta
 import numpy as np
 from numba import int64, uint64
 
+from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import list_flagged, load, load_inside
 from superpixel_ros.kernels.lanes import WIDTH, Flags, Lanes, first
-from superpixel_ros.kernels.workshop import Workshop
 from superpixel_ros.labels import MASKED
 from superpixel_ros.regions.runs import column_list, list_run_ends
 
@@ -18,11 +18,11 @@ SLOTS_PER_REGION = 12  # Connected regions have under 3 edges each, and a sparse
 SLOT = np.dtype([("length", np.uint32), ("pair", np.uint32)])
 
 
-def shared_sides(labels: np.ndarray, count: int, wraps: bool, workshop: Workshop) -> np.ndarray:
+def shared_sides(labels: np.ndarray, count: int, wraps: bool, buffers: BufferPool) -> np.ndarray:
     """Return sorted uint64 entries: 16 bits of source, 16 of target and 32 of length."""
     slots = 1 << (SLOTS_PER_REGION * count).bit_length()
     while True:
-        entries = workshop.array("edges", (slots,), np.uint64)
+        entries = buffers.array("edges", (slots,), np.uint64)
         entries.fill(0)
         if count_sides(labels, wraps, entries.view(SLOT), column_list(labels.shape[1])):
             return np.sort(entries[: gather(entries)])

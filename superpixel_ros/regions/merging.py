@@ -6,8 +6,8 @@ import numpy as np
 from numba import int64, uint64
 
 from superpixel_ros.images.level import Level
+from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.kernels.workshop import Workshop
 from superpixel_ros.labels import MASKED
 from superpixel_ros.regions.adjacency import shared_sides
 from superpixel_ros.regions.moments import absorb, mean, region_moments
@@ -33,7 +33,11 @@ class Appearance(NamedTuple):
 
 
 def merge_similar(
-    labels: np.ndarray, count: int, level: Level, threshold: float, workshop: Workshop | None = None
+    labels: np.ndarray,
+    count: int,
+    level: Level,
+    threshold: float,
+    buffers: BufferPool | None = None,
 ) -> tuple[int, np.ndarray]:
     """Merge in place, most alike first, until no neighbours differ by less.
 
@@ -43,7 +47,7 @@ def merge_similar(
     moments = region_moments(level.colour, labels, count)
     regions = Appearance(moments, np.zeros((count, BINS), np.uint32), np.empty(count))
     measure_texture(labels, level.colour[0], BIN_OF_STEP, column_list(labels.shape[1]), regions)
-    sides = shared_sides(labels, count, level.wraps, workshop or Workshop())
+    sides = shared_sides(labels, count, level.wraps, buffers or BufferPool())
     pairs = np.column_stack([(sides >> uint64(shift)).astype(np.uint16) for shift in (48, 32)])
     parents, differences = np.arange(count, dtype=np.int32), np.empty(len(pairs))
     while True:

@@ -12,8 +12,8 @@ from superpixel_ros.algorithms.ssce.contours import CONTOUR, HIDDEN, OPEN, Surfa
 from superpixel_ros.algorithms.ssce.encoding import scan_columns, scan_rows
 from superpixel_ros.algorithms.ssce.pieces import MergeCosts, merge_pieces
 from superpixel_ros.images.pyramid import Pyramid
+from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.clock import NEVER
-from superpixel_ros.kernels.workshop import Workshop
 from superpixel_ros.labels import MASKED
 from superpixel_ros.options import Options
 from testbed.pieces import count_pieces
@@ -24,7 +24,7 @@ def level_of(image, valid=None):
 
 
 def surface(image, valid=None):
-    return surface_of(level_of(image, valid), Workshop())
+    return surface_of(level_of(image, valid), BufferPool())
 
 
 def task_for(image, valid=None, deadline_ns=NEVER, max_steps=NEVER, **options):
@@ -92,13 +92,13 @@ def test_codes_count_the_changes_along_each_ray():
     seen = surface(blobs())
     for axis, scan in (1, scan_rows), (0, scan_columns):
         changes = np.diff(seen.kinds, axis=axis, prepend=seen.kinds.take([0], axis)) != 0
-        assert np.array_equal(scan(seen, Workshop()).codes, changes.cumsum(axis))
+        assert np.array_equal(scan(seen, BufferPool()).codes, changes.cumsum(axis))
 
 
 def test_rays_part_two_surfaces_although_the_contour_between_them_has_a_gap():
     luminance, kinds = np.full((2, 20, 40), OPEN, np.uint8)
     luminance[:, 20:], kinds[:, 20], kinds[9:11, 20] = 90, CONTOUR, OPEN
-    regions = scan_rows(Surface(luminance, kinds), Workshop()).regions
+    regions = scan_rows(Surface(luminance, kinds), BufferPool()).regions
     assert len(np.unique(regions[:9, :20])) == len(np.unique(regions[:9, 21:])) == 1
     assert regions[0, 0] != regions[0, 39] and regions[19, 0] != regions[19, 39]
 
@@ -127,7 +127,7 @@ def test_the_most_alike_pieces_merge_first():
     labels = np.repeat([np.arange(4, dtype=np.uint16)] * 8, 8, axis=1)
     luminance = np.array([0, 100, 120, 200], np.uint8)[labels]
     assert (
-        merge_pieces(labels, luminance, MergeCosts(*np.float32([64, 1, 0.1])), 3, Workshop()) == 3
+        merge_pieces(labels, luminance, MergeCosts(*np.float32([64, 1, 0.1])), 3, BufferPool()) == 3
     )
     assert labels[0, ::8].tolist() == [0, 1, 1, 2]
 

@@ -4,13 +4,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from superpixel_ros.pipeline import budget as budget_module
 
-from superpixel_ros import budget as budget_module
 from superpixel_ros.budget import Budget, Costs
+from superpixel_ros.frame import Frame
 from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.kernels.clock import NEVER
 from superpixel_ros.options import Options
-from superpixel_ros.frame import Frame
 from superpixel_ros.planning import Plan, Replay, start_factor
 from superpixel_ros.work import Work
 
@@ -64,7 +64,9 @@ def test_passes_fall_one_by_one_as_the_time_runs_out(clock):
 
 
 def test_the_partition_must_end_in_time_for_the_graph(clock):
-    with_graph, without = (plan_for(20, graph=graph).partition_deadline_ns() for graph in (True, False))
+    with_graph, without = (
+        plan_for(20, graph=graph).partition_deadline_ns() for graph in (True, False)
+    )
     assert 0 < with_graph < without < 20_000_000
 
 
@@ -77,7 +79,13 @@ def test_a_replay_does_what_was_done_however_late_it_is(clock):
 
 @pytest.mark.parametrize(
     ("share", "options", "factor"),
-    [(1, {}, 8), (0.7, {}, 8), (0.01, {}, 1), (1, {"downscale": 7}, 4), (1, {"n_segments": 9000}, 2)],
+    [
+        (1, {}, 8),
+        (0.7, {}, 8),
+        (0.01, {}, 1),
+        (1, {"downscale": 7}, 4),
+        (1, {"n_segments": 9000}, 2),
+    ],
 )
 def test_regions_are_formed_on_the_coarsest_level_with_enough_cells(share, options, factor):
     assert start_factor(frame_of(share), Options(**options)) == factor

@@ -16,7 +16,7 @@ from superpixel_ros.algorithms.plant.tree import (
     paint,
 )
 from superpixel_ros.images.level import EQUATOR
-from superpixel_ros.kernels.workshop import Workshop
+from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.labels import MASKED
 
 SPREAD_WEIGHT = 0.1  # squared grey levels per squared region side, per squared `compactness`
@@ -30,8 +30,8 @@ def partition(task: Task) -> Partition:
     _, height, width = level.colour.shape
     # A panorama is laid out twice, so that a rectangle across the seam is like any other.
     columns = 2 * width if level.wraps else width
-    workshop = task.workshop or Workshop()
-    sums = workshop.array("sums", (height + 1, columns + 1, TERMS), np.float64)
+    buffers = task.buffers or BufferPool()
+    sums = buffers.array("sums", (height + 1, columns + 1, TERMS), np.float64)
     integrate(level, sums)
 
     total = float(sums[height, width, 0])

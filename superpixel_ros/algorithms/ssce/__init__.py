@@ -15,7 +15,7 @@ from superpixel_ros.algorithms.ssce.encoding import scan_columns, scan_rows
 from superpixel_ros.algorithms.ssce.pieces import MergeCosts, merge_pieces
 from superpixel_ros.algorithms.ssce.seeds import homogeneous_map, windows
 from superpixel_ros.images.level import Level
-from superpixel_ros.kernels.workshop import Workshop
+from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.labels import MASKED
 
 ITERATIONS = 2
@@ -42,11 +42,8 @@ class Countdown:
 
 def partition(task: Task) -> Partition:
     """Form between a third of `n_segments` regions, on a flat frame, and all of them."""
-    level, workshop, countdown = (
-        task.level,
-        task.workshop or Workshop(),
-        Countdown(task.deadline_ns),
-    )
+    level, buffers = task.level, task.buffers or BufferPool()
+    countdown = Countdown(task.deadline_ns)
     valid_cells = np.count_nonzero(level.valid) or level.colour[0].size
     most = task.options.n_segments
     area = max(valid_cells / most, 1.0)
@@ -55,7 +52,7 @@ def partition(task: Task) -> Partition:
     if not task.max_steps or countdown.too_late_for(0):
         return grid_partition(level, grid)
 
-    surface = surface_of(level, workshop)
+    surface = surface_of(level, buffers)
 
     def merge_costs(grey_levels: float) -> MergeCosts:
         """In a rough frame a small patch of contrast is texture, and in a smooth one a target."""
@@ -67,12 +64,12 @@ def partition(task: Task) -> Partition:
 
     if countdown.too_late_for(2):
         return grid_partition(level, grid)
-    across, down = scan_rows(surface, workshop), scan_columns(surface, workshop)
+    across, down = scan_rows(surface, buffers), scan_columns(surface, buffers)
     if countdown.too_late_for(0.5):
         return grid_partition(level, grid)
     labels, luminance = homogeneous_map(surface, across, down, grid), surface.luminance
     count = merge_pieces(
-        labels, luminance, merge_costs(SEEDING), most, workshop, lambda: countdown.too_late_for(0.1)
+        labels, luminance, merge_costs(SEEDING), most, buffers, lambda: countdown.too_late_for(0.1)
     )
     if not count:
         return grid_partition(level, grid)
@@ -84,7 +81,7 @@ def partition(task: Task) -> Partition:
         cluster(labels, count, cells, Distance(math.sqrt(area), compactness))
         steps += 1
     if steps > 1:
-        count = merge_pieces(labels, luminance, merge_costs(CLOSING), most, workshop)
+        count = merge_pieces(labels, luminance, merge_costs(CLOSING), most, buffers)
     return Partition(labels, count, steps, "count" if steps > ITERATIONS else "deadline")
 
 

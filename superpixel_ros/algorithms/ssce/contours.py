@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from superpixel_ros.images.level import Level
+from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import load_inside, store, store_inside
 from superpixel_ros.kernels.lanes import WIDTH, Lanes, where
-from superpixel_ros.kernels.workshop import Workshop
 
 ABSENT = 1024  # so far above any grey that the bilateral filter gives it no weight
 REACH = 28  # the bilateral weight is (REACH − the difference in grey) / 256, and at least zero
@@ -43,11 +43,11 @@ class Surface(NamedTuple):
         return SIMILAR * self.tolerance
 
 
-def surface_of(level: Level, workshop: Workshop) -> Surface:
+def surface_of(level: Level, buffers: BufferPool) -> Surface:
     """Find a level's contours, and smooth what lies between them."""
     height, width = level.colour.shape[1:]
     shape = height + 2, width + 2 + WIDTH  # with room for a last, partly used set of lanes
-    padded, smooth, gradients, ridges = workshop.array("ssce filters", (4, *shape), np.uint16)
+    padded, smooth, gradients, ridges = buffers.array("ssce filters", (4, *shape), np.uint16)
     padded[:], smooth[:], gradients[:], ridges[:] = ABSENT, ABSENT, 0, OPEN
     valid = level.valid > 0 if level.valid.size else True
     np.copyto(padded[1:-1, 1 : width + 1], level.colour[0], where=valid)
@@ -56,10 +56,10 @@ def surface_of(level: Level, workshop: Workshop) -> Surface:
     sobel(smooth, gradients)
     upper = upper_limit(gradients, padded)
     suppress_non_maxima(gradients, upper // 2, upper, ridges)
-    stack = workshop.array("ssce stack", (height * width + 1,), np.int64)
+    stack = buffers.array("ssce stack", (height * width + 1,), np.int64)
     hysteresis(ridges.ravel(), shape[1], stack)
 
-    luminance, kinds = workshop.array("ssce surface", (2, height, width), np.uint8)
+    luminance, kinds = buffers.array("ssce surface", (2, height, width), np.uint8)
     surface = Surface(luminance, kinds, upper / USUAL_LIMIT)
     trimmed_mean(padded, ridges, int(CLIFF * surface.similar), surface)
     return surface

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from superpixel_ros.algorithms.ssce.contours import OPEN, Surface
+from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import store
 from superpixel_ros.kernels.lanes import WIDTH
-from superpixel_ros.kernels.workshop import Workshop
 from superpixel_ros.regions.runs import add_along, column_list, list_run_ends
 from superpixel_ros.regions.union_find import number_sets, root, unite
 
@@ -35,29 +35,29 @@ class Rays(NamedTuple):
     parents: np.ndarray  # disjoint sets of intervals; NONE for the stretches that are not OPEN
 
 
-def scan_rows(surface: Surface, workshop: Workshop, purpose: str = "ssce across") -> Scan:
+def scan_rows(surface: Surface, buffers: BufferPool, purpose: str = "ssce across") -> Scan:
     """Send a ray each way along every row."""
     height, width = surface.kinds.shape
     rays = Rays(
         np.zeros(height + 1, np.int64),
-        workshop.array("ssce intervals", (height * width,), INTERVAL),
-        workshop.array("ssce parents", (height * width,), np.int32),
+        buffers.array("ssce intervals", (height * width,), INTERVAL),
+        buffers.array("ssce parents", (height * width,), np.int32),
     )
     cut_rays(surface, rays, column_list(width), np.zeros(width + 1, np.int32))
     join_intervals(rays, surface.similar)
     number_sets(rays.parents[: rays.first[-1]])
-    scan = Scan(*workshop.array(purpose, (2, height, width), np.uint16))
+    scan = Scan(*buffers.array(purpose, (2, height, width), np.uint16))
     paint_intervals(rays, scan)
     return scan
 
 
-def scan_columns(surface: Surface, workshop: Workshop) -> Scan:
+def scan_columns(surface: Surface, buffers: BufferPool) -> Scan:
     """Send a ray each way along every column."""
     height, width = surface.kinds.shape
-    turned = workshop.array("ssce turned", (2, width, height), np.uint8)
+    turned = buffers.array("ssce turned", (2, width, height), np.uint8)
     luminance, kinds = map(cv2.transpose, (surface.luminance, surface.kinds), turned)
-    scan = scan_rows(Surface(luminance, kinds, surface.clutter), workshop, "ssce turned scan")
-    upright = workshop.array("ssce down", (2, height, width), np.uint16)
+    scan = scan_rows(Surface(luminance, kinds, surface.clutter), buffers, "ssce turned scan")
+    upright = buffers.array("ssce down", (2, height, width), np.uint16)
     return Scan(*map(cv2.transpose, scan, upright))
 
 

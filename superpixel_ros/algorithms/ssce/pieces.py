@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64, uint64
 
+from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.kernels.workshop import Workshop
 from superpixel_ros.regions.connectivity import Runs, absorb_and_number, pieces
 from superpixel_ros.regions.moments import MOMENTS, centroid
 from superpixel_ros.regions.runs import add_along
@@ -45,7 +45,7 @@ def merge_pieces(
     luminance: np.ndarray,
     merge_costs: MergeCosts,
     most: int,
-    workshop: Workshop,
+    buffers: BufferPool,
     give_up: Callable[[], bool] = lambda: False,
 ) -> int:
     """Relabel in place and return the count, or leave the labels and return 0 on giving up.
@@ -57,13 +57,13 @@ def merge_pieces(
     count = number_sets(runs.parents)
     forest = PieceSets(
         np.arange(count, dtype=np.int32),
-        workshop.array("ssce means", (count,), MEANS),
+        buffers.array("ssce means", (count,), MEANS),
         np.full(count, -1, np.int32),
         np.empty(count, np.float32),
     )
     running = np.zeros(labels.shape[1] + 1, np.int32)
     measure(runs, luminance, running, np.zeros(count, MOMENTS), forest.means)
-    pairs = workshop.array("ssce pairs", (3 * len(runs.ends), 2), np.uint32)
+    pairs = buffers.array("ssce pairs", (3 * len(runs.ends), 2), np.uint32)
     pairs = pairs[: list_pairs(runs, forest.partners, pairs)]
     merging = True
     while merging:

@@ -1,45 +1,28 @@
-"""What a stream keeps from frame to frame so that kernels can run: buffers and threads."""
+"""The threads among which a stream shares out a frame's work."""
 
 import math
 import os
-import weakref
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
-CACHE_LINE, PAGE, HUGE_PAGE = 64, 4096, 2 << 20  # bytes
 LEAST_SHARE_NS = 60_000  # For less work, waking a thread takes longer than it saves.
 LEAST_SHARED_PIXELS = 500_000  # On a smaller frame, threads lose about as often as they gain.
 BAND_NS = 1_000_000
 BANDS_PER_THREAD = 4
 
 
-def allocate(size: int) -> np.ndarray:
-    """Return bytes that start on a cache line or, if they are many, that fill huge pages.
-
-    Those fault in several times faster. NumPy asks for them from 4 MiB up.
-    """
-    alignment = HUGE_PAGE if size > HUGE_PAGE / 2 else CACHE_LINE
-    memory = np.empty(size + 2 * alignment, np.uint8)
-    return memory[-memory.ctypes.data % alignment :][:size]
-
-
-class Workshop:
-    """Lends buffers, since fresh memory costs more in page faults than it takes to fill."""
+class ThreadPool:
+    """Runs jobs on the calling thread and, where that repays waking them, on others."""
 
     def __init__(self, threads: int = 1) -> None:
         self.threads = self._in_use = threads
-        self._arrays: dict[object, np.ndarray] = {}
-        self._memory: dict[object, np.ndarray] = {}
-        self._given: list[tuple[np.ndarray, weakref.ref[np.ndarray]]] = []
         self._pool = ThreadPoolExecutor(max(threads - 1, 1))  # It starts threads on first use.
         self._process, self._has_jobs_out = os.getpid(), False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Workshop, (self.threads,)
+        return ThreadPool, (self.threads,)
 
     def is_fit_for(self, threads: int) -> bool:
         """A fork has lost the threads. After Ctrl-C, they may still be writing to the buffers."""
@@ -48,32 +31,6 @@ class Workshop:
     def expect(self, pixels: int) -> None:
         """Get ready for a frame of this size."""
         self._in_use = self.threads if pixels >= LEAST_SHARED_PIXELS else 1
-
-    def array(self, purpose: object, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-        """Return an uninitialised array, which lasts until the next call with this purpose."""
-        array = self._arrays.get(purpose)
-        if array is None or array.shape != shape or array.dtype != dtype:
-            size = math.prod(shape) * np.dtype(dtype).itemsize
-            memory = self._memory.get(purpose)
-            if memory is None or memory.size < size:
-                memory = self._memory[purpose] = allocate(size)
-            array = np.ndarray(shape, dtype, memory)
-            self._arrays[purpose] = array
-        return array
-
-    def labels(self, shape: tuple[int, ...]) -> np.ndarray:
-        """Return an uninitialised label image to keep. Once it is dropped, its memory is reused."""
-        size = 2 * math.prod(shape)
-        free = (memory for memory, user in self._given if user() is None and memory.size == size)
-        memory = next(free, None)
-        if memory is None:
-            memory = allocate(size)
-            memory[::PAGE] = 0  # Page faults come now, and not in the step that fills it.
-        # Behind a memoryview, this array is the base of all its views, and so outlives them.
-        labels = np.frombuffer(memory.data, np.uint16)
-        others = [given for given in self._given if given[0] is not memory]
-        self._given = [*others[-1:], (memory, weakref.ref(labels))]
-        return labels.reshape(shape)
 
     def in_bands(self, job: Callable[[int, int], object], height: int, cost_ns: float) -> None:
         """Call `job(top, bottom)` on bands that cover `height` rows. Each `top` is even.
