@@ -32,6 +32,7 @@ lint: venv
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/mypy superpixel_ros
+	$(VENV)/bin/lint-imports --no-cache
 
 bench: $(BENCH_VENV)/installed
 	$(BENCH_VENV)/bin/python -m benchmarks.peers "$$DATA" $(ARGS)

@@ -14,7 +14,7 @@ from benchmarks.timing import typical_ms
 from superpixel_ros import Result, Segmenter
 from superpixel_ros.algorithms.catalogue import ALGORITHMS
 from superpixel_ros.images.encodings import decode
-from superpixel_ros.overlay import draw_overlay
+from superpixel_ros.io.overlay import draw_overlay
 
 SIZES = ((160, 120), VGA, FULL_HD, (3840, 2160), (7680, 4320))
 COUNTS = (10, 1000, 20_000)

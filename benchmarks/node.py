@@ -17,9 +17,9 @@ from benchmarks.relay import GRAPH, REGIONS
 from benchmarks.tables import print_table
 from benchmarks.timing import interleaved_ms
 from superpixel_ros import Segmenter
-from superpixel_ros.messages import read_stamp, read_values
+from superpixel_ros.io.messages import read_stamp, read_values
+from superpixel_ros.kernels.buffers import keep_freed_memory
 from superpixel_ros.ros.outputs import MESSAGE_TYPES
-from superpixel_ros.ros.transport import keep_freed_memory
 from testbed.process import NODE
 from testbed.session import COMPILE_TIMEOUT_S, Session, frame, header
 

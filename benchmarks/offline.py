@@ -19,7 +19,7 @@ from benchmarks.timing import typical_ms
 from examples.soccer_field import find_field
 from superpixel_ros import Segmenter, segment
 from superpixel_ros.cli.main import main as superpixels
-from superpixel_ros.ros.transport import keep_freed_memory
+from superpixel_ros.kernels.buffers import keep_freed_memory
 from testbed.camera_bag import image_entry, write_bag
 
 REGIONS = 1000

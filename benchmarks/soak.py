@@ -10,9 +10,9 @@ from sensor_msgs.msg import CameraInfo
 from benchmarks.frames import data_parser
 from benchmarks.memory import resident_mib
 from benchmarks.tables import print_table
+from superpixel_ros.kernels.buffers import keep_freed_memory
 from superpixel_ros.ros.client import SuperpixelClient
 from superpixel_ros.ros.outputs import MESSAGE_TYPES
-from superpixel_ros.ros.transport import keep_freed_memory
 from testbed.session import Session
 
 CAMERA = (sys.executable, "-m", "superpixel_ros", "camera", "--loop", "--rate=60")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from superpixel_ros.labels import MASKED
 
 from benchmarks.baseline import fast_slic, matched_scores
 from benchmarks.frames import Sample, data_parser, load_frames, load_samples
@@ -15,10 +16,9 @@ from benchmarks.tables import SCORE_HEADINGS, print_table, score_cells
 from benchmarks.timing import typical_ms
 from superpixel_ros import Segmenter
 from superpixel_ros.algorithms.catalogue import ALGORITHMS
+from superpixel_ros.demo.scenes.hot_rooms import draw_room, photographed, with_fire, with_hot_patch
 from superpixel_ros.evaluation.scores import explained_variation
-from superpixel_ros.labels import MASKED
-from superpixel_ros.parameter_files import read_preset
-from superpixel_ros.scenes.hot_rooms import draw_room, photographed, with_fire, with_hot_patch
+from superpixel_ros.io.parameter_files import read_preset
 
 REGIONS = 150
 PRESET = {

@@ -7,7 +7,7 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from superpixel_ros.ros.transport import keep_freed_memory
+from superpixel_ros.kernels.buffers import keep_freed_memory
 
 Frame = TypeVar("Frame")
 

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from superpixel_ros import segment
+from superpixel_ros.demo.scenes import SCENES
 from superpixel_ros.images.encodings import decode
-from superpixel_ros.overlay import draw_overlay
-from superpixel_ros.parameter_files import read_preset
-from superpixel_ros.scenes import SCENES
+from superpixel_ros.io.overlay import draw_overlay
+from superpixel_ros.io.parameter_files import read_preset
 
 HEIGHT = 360
 

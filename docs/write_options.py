@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
+from superpixel_ros.io.settings import FIXED_AT_START, NODE_OPTIONS, PARAMETERS
 from superpixel_ros.options import OPTIONS, Option
-from superpixel_ros.ros.settings import FIXED_AT_START, NODE_OPTIONS, PARAMETERS
 
 PAGE = """\
 # Options
 
-<!-- Written by `make options`; edit superpixel_ros/options.py or ros/settings.py instead. -->
+<!-- Written by `make options`; edit superpixel_ros/options.py or io/settings.py instead. -->
 
 An option has one name everywhere:
 

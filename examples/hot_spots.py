@@ -11,7 +11,7 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 from sensor_msgs.msg import PointCloud2
 
-from superpixel_ros.messages import cloud_fields
+from superpixel_ros.io.messages import cloud_fields
 from superpixel_ros.result import Superpixels
 from superpixel_ros.ros.client import SuperpixelClient, SuperpixelFrame
 from superpixel_ros.ros.conversion import cloud_message

@@ -12,7 +12,7 @@ from geometry_msgs.msg import Point32, Polygon, PolygonStamped
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 
-from superpixel_ros.messages import image_fields
+from superpixel_ros.io.messages import image_fields
 from superpixel_ros.result import Superpixels
 from superpixel_ros.ros.client import SuperpixelClient, SuperpixelFrame
 from superpixel_ros.ros.conversion import image_message

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from launch.logging import launch_config
 
-from superpixel_ros.launching.actions import (
+from superpixel_ros.ros.launching.actions import (
     described,
     node_action,
     player_action,
     raise_on_failure,
     when_ready,
 )
-from superpixel_ros.launching.replay import REPLAY_ARGUMENTS, plan_replay
+from superpixel_ros.ros.launching.replay import REPLAY_ARGUMENTS, plan_replay
 
 
 def generate_launch_description():

@@ -3,8 +3,8 @@
 ros2 launch superpixel_ros rig.launch.py rig:=my_rig.yaml
 """
 
-from superpixel_ros.launching.actions import described, node_action
-from superpixel_ros.launching.rig import RIG_ARGUMENTS, plan_rig
+from superpixel_ros.ros.launching.actions import described, node_action
+from superpixel_ros.ros.launching.rig import RIG_ARGUMENTS, plan_rig
 
 
 def generate_launch_description():

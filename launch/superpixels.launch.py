@@ -3,8 +3,8 @@
 ros2 launch superpixel_ros superpixels.launch.py image:=/camera/image_raw preset:=soccer
 """
 
-from superpixel_ros.launching.actions import described, node_action, raise_on_failure
-from superpixel_ros.launching.plan import NODE_ARGUMENTS, plan_node
+from superpixel_ros.ros.launching.actions import described, node_action, raise_on_failure
+from superpixel_ros.ros.launching.plan import NODE_ARGUMENTS, plan_node
 
 
 def generate_launch_description():

@@ -10,10 +10,10 @@ import numpy as np
 
 from superpixel_ros.graph import pooling
 from superpixel_ros.graph.contraction import contract_edges, contract_regions, place_on_panorama
-from superpixel_ros.labels import MASKED
 from superpixel_ros.options import is_number
+from superpixel_ros.pipeline.work import Work
+from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.union_find import group_regions
-from superpixel_ros.work import Work
 
 if TYPE_CHECKING:
     import networkx

@@ -7,21 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from superpixel_ros.budget import Budget, Costs
-from superpixel_ros.frame import FrameInput
 from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.intensity import IntensityScale
+from superpixel_ros.io.presets import preset_options
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.cache import prune_cache
 from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.options import Options, is_number
-from superpixel_ros.planning import DELIVERY
-from superpixel_ros.presets import preset_options
+from superpixel_ros.pipeline.budget import Budget, Costs
+from superpixel_ros.pipeline.frame import FrameInput
+from superpixel_ros.pipeline.plan import DELIVERY
+from superpixel_ros.pipeline.run import StreamState, run_frame
+from superpixel_ros.pipeline.warm_up import sample_calls, use_every_method
+from superpixel_ros.pipeline.work import VersionWarning, Work, version_note
 from superpixel_ros.result import Result, Stats
-from superpixel_ros.run import StreamState, run_frame
-from superpixel_ros.samples import sample_calls, use_every_method
 from superpixel_ros.temporal.tracker import TrackerState
-from superpixel_ros.work import VersionWarning, Work, version_note
 
 FRAME_KEYWORDS = ("camera", "stamp", "started_ns", "contours", "replay")
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from superpixel_ros.work import LABELS_VERSION
+from superpixel_ros.pipeline.work import LABELS_VERSION
 from testbed.digests import PINNED, cases, digest
 
 CASES = dict(cases())

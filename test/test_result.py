@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from superpixel_ros import segment
-from superpixel_ros.labels import MASKED
-from superpixel_ros.scenes import SCENES
+from superpixel_ros.demo.scenes import SCENES
+from superpixel_ros.regions.labels import MASKED
 
 IMAGE = SCENES["soccer"](96, 64).draw(0)
 

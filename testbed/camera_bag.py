@@ -10,7 +10,7 @@ from superpixel_ros.bags.outputs import build
 from superpixel_ros.bags.records import CAMERA_INFO, IMAGE
 from superpixel_ros.bags.writer import BagWriter
 from superpixel_ros.images.encodings import encoding_of, frame_size
-from superpixel_ros.messages import image_fields
+from superpixel_ros.io.messages import image_fields
 
 WIDTH, HEIGHT, FOCAL = 64, 48, 50.0
 STAMPS = [7_000_000_000 + index * 40_000_000 for index in range(6)]

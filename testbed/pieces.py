@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import coo_matrix, csgraph
 
-from superpixel_ros.labels import MASKED
+from superpixel_ros.regions.labels import MASKED
 
 
 def neighbours(array: np.ndarray, wraps: bool) -> tuple[np.ndarray, np.ndarray]:

@@ -12,9 +12,9 @@ from superpixel_ros.bags.records import Record
 from superpixel_ros.bags.topics import CameraTopics
 from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.stream import read_mask_message
-from superpixel_ros.messages import read_stamp
-from superpixel_ros.pairing import ByStamp
-from superpixel_ros.topic_names import is_rectified
+from superpixel_ros.io.messages import read_stamp
+from superpixel_ros.io.pairing import ByStamp
+from superpixel_ros.io.topic_names import is_rectified
 
 # How far reading runs ahead of a frame, for a camera info or mask that was recorded after it.
 PATIENCE_NS = 1_000_000_000

@@ -11,7 +11,7 @@ from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import IMAGE
 from superpixel_ros.bags.replay import START, after, is_same_camera, recorded_origin
 from superpixel_ros.bags.topics import the_only, topics_of
-from superpixel_ros.messages import read_labels, read_stamp, read_table
+from superpixel_ros.io.messages import read_labels, read_stamp, read_table
 
 TOLERANCE = 1e-6  # Sines and square roots may differ in their last bit between machines.
 

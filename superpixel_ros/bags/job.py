@@ -16,7 +16,7 @@ from superpixel_ros.bags.replay import RecordedRun
 from superpixel_ros.bags.topics import CameraTopics
 from superpixel_ros.images.encodings import frame_size
 from superpixel_ros.images.stream import StreamMask, read_frame
-from superpixel_ros.messages import read_stamp
+from superpixel_ros.io.messages import read_stamp
 from superpixel_ros.result import Result
 from superpixel_ros.segmenter import Segmenter
 

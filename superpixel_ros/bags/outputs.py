@@ -3,7 +3,7 @@
 from typing import Any
 
 from superpixel_ros.bags.records import DIAGNOSTICS, IMAGE, POINT_CLOUD, TYPES
-from superpixel_ros.messages import cloud_fields, labels_fields, stats_fields
+from superpixel_ros.io.messages import cloud_fields, labels_fields, stats_fields
 from superpixel_ros.result import Result, Stats
 
 NESTED = {

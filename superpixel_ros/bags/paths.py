@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from superpixel_ros.file_order import natural_order
-from superpixel_ros.yaml_files import read_yaml
+from superpixel_ros.images.file_order import natural_order
+from superpixel_ros.io.yaml_files import read_yaml
 
 METADATA = "metadata.yaml"
 SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd", ".bag", ".bag.active")

@@ -13,8 +13,8 @@ from mcap.reader import make_reader
 
 from superpixel_ros.bags.paths import METADATA, storage_files
 from superpixel_ros.bags.records import DIAGNOSTICS, IMAGE, POINT_CLOUD
-from superpixel_ros.work import LABELS_VERSION
-from superpixel_ros.yaml_files import read_yaml
+from superpixel_ros.io.yaml_files import read_yaml
+from superpixel_ros.pipeline.work import LABELS_VERSION
 
 KEY = "superpixel_ros"
 OUTPUT_TYPES = {"labels": IMAGE, "regions": POINT_CLOUD, "edges": POINT_CLOUD, "stats": DIAGNOSTICS}

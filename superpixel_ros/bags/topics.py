@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
-from superpixel_ros.topic_names import beside, without_transport
+from superpixel_ros.io.topic_names import beside, without_transport
 
 IMAGE_TYPES = (IMAGE, COMPRESSED_IMAGE)
 USUAL_NAMES = ("camera_info", "mask")

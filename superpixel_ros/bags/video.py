@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from superpixel_ros.bags.reader import Bag
-from superpixel_ros.staging import Stage, write_failure
+from superpixel_ros.io.staging import Stage, write_failure
 
 CODECS = {".mp4": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}  # those in every build of OpenCV
 RATE_SAMPLES = 30

@@ -15,7 +15,7 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 from superpixel_ros.bags.paths import METADATA, is_bag, storage_files
 from superpixel_ros.bags.provenance import is_our_output, original_metadata
 from superpixel_ros.bags.records import TYPES
-from superpixel_ros.staging import Stage, write_failure
+from superpixel_ros.io.staging import Stage, write_failure
 
 STORAGES = {
     "mcap": (StoragePlugin.MCAP, CompressionMode.STORAGE),

@@ -27,12 +27,12 @@ from superpixel_ros.cli.interruption import Interruption
 from superpixel_ros.cli.offline import add_offline_flags, warn, with_progress
 from superpixel_ros.images.camera import CalibrationWarning
 from superpixel_ros.images.encodings import decode
-from superpixel_ros.messages import read_stamp
-from superpixel_ros.overlay import draw_overlay
-from superpixel_ros.ros.settings import NODE_OPTIONS
-from superpixel_ros.ros.transport import keep_freed_memory
-from superpixel_ros.staging import lies_in
-from superpixel_ros.work import VersionWarning
+from superpixel_ros.io.messages import read_stamp
+from superpixel_ros.io.overlay import draw_overlay
+from superpixel_ros.io.settings import NODE_OPTIONS
+from superpixel_ros.io.staging import lies_in
+from superpixel_ros.kernels.buffers import keep_freed_memory
+from superpixel_ros.pipeline.work import VersionWarning
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -20,9 +20,9 @@ from superpixel_ros.bags.topics import (
 )
 from superpixel_ros.cli.flags import chosen_options, flag_name
 from superpixel_ros.cli.offline import chosen_parameters, warn
+from superpixel_ros.io.topic_names import without_transport
 from superpixel_ros.options import Options
-from superpixel_ros.topic_names import without_transport
-from superpixel_ros.work import version_note
+from superpixel_ros.pipeline.work import version_note
 
 USUAL_NODE = "/superpixels"
 # Flags that come once for each camera. The parser lists the values of each under its plural.

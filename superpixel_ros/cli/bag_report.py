@@ -7,7 +7,7 @@ import numpy as np
 from superpixel_ros.bags.job import Job
 from superpixel_ros.bags.provenance import Origin
 from superpixel_ros.cli.bag_plan import Camera, repeatable
-from superpixel_ros.work import version_note
+from superpixel_ros.pipeline.work import version_note
 
 
 def summary(job: Job, seconds: float) -> str:

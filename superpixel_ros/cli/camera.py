@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from superpixel_ros.camera.calibration import calibrated, read_calibration
-from superpixel_ros.camera.pacing import paced
-from superpixel_ros.camera.sources import Shot, scene_shots, source_shots
 from superpixel_ros.cli.flags import count, positive
 from superpixel_ros.cli.session import ros_session
+from superpixel_ros.demo.camera.calibration import calibrated, read_calibration
+from superpixel_ros.demo.camera.pacing import paced
+from superpixel_ros.demo.camera.sources import Shot, scene_shots, source_shots
+from superpixel_ros.demo.scenes import SCENES
 from superpixel_ros.images.encodings import check_size
-from superpixel_ros.scenes import SCENES
 
 SMALLEST_SIDE = 16  # pixels
 
@@ -80,7 +80,7 @@ def run(arguments: argparse.Namespace) -> int:
         shots = calibrated(shots, info)
     first = next(shots)  # A bad source is refused before ROS starts.
     with suppress(KeyboardInterrupt), ros_session(arguments.ros_args):
-        from superpixel_ros.camera.publisher import Camera
+        from superpixel_ros.demo.camera.publisher import Camera
 
         camera = Camera(arguments.frame_id, arguments.restamp, masked=first.mask is not None)
         camera.get_logger().info(f"publishing {first.encoding} on {camera.topic}")

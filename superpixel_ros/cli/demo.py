@@ -13,9 +13,9 @@ from superpixel_ros.cli.camera import add_source_arguments, chosen_shots
 from superpixel_ros.cli.flags import add_option_flags, filed_parameters, flagged_options, positive
 from superpixel_ros.cli.session import ros_session
 from superpixel_ros.demo.processes import confine_to_loopback, running
-from superpixel_ros.parameter_files import SECTION
-from superpixel_ros.scenes import SCENES
-from superpixel_ros.user_paths import user_path
+from superpixel_ros.demo.scenes import SCENES
+from superpixel_ros.images.user_paths import user_path
+from superpixel_ros.io.parameter_files import SECTION
 
 # The demo's own camera is raw and live, whatever a robot's parameter file says.
 DEMO_PARAMETERS = {"overlay_graph": True, "image_transport": "raw", "use_sim_time": False}

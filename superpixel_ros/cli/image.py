@@ -16,7 +16,7 @@ from superpixel_ros.cli.offline import add_offline_flags, chosen_parameters, war
 from superpixel_ros.images.encodings import decode, frame_size, layout_of
 from superpixel_ros.images.files import read_image
 from superpixel_ros.images.stream import StreamMask
-from superpixel_ros.overlay import draw_overlay
+from superpixel_ros.io.overlay import draw_overlay
 from superpixel_ros.result import Result
 from superpixel_ros.segmenter import Segmenter
 

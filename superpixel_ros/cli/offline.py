@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from tqdm import tqdm
 
 from superpixel_ros.cli.flags import add_option_flags, filed_parameters, flag_name
-from superpixel_ros.ros.settings import NODE_OPTIONS
+from superpixel_ros.io.settings import NODE_OPTIONS
 
 Item = TypeVar("Item")
 OFFLINE_PARAMETERS = ("mask_file", "overlay_graph", "calibration")

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from superpixel_ros.cli.interruption import SIGNALS
-from superpixel_ros.ros.transport import keep_freed_memory, transport_environment
+from superpixel_ros.kernels.buffers import keep_freed_memory
+from superpixel_ros.ros.transport import transport_environment
 
 
 @contextmanager

@@ -12,8 +12,8 @@ from sensor_msgs.msg import CameraInfo, Image
 
 from superpixel_ros.demo.report import Answer, report
 from superpixel_ros.images.stream import read_frame
-from superpixel_ros.messages import read_stamp, read_values
-from superpixel_ros.parameter_files import NODE_NAME
+from superpixel_ros.io.messages import read_stamp, read_values
+from superpixel_ros.io.parameter_files import NODE_NAME
 from superpixel_ros.ros.client import SuperpixelClient, SuperpixelFrame
 
 DEPTH = 100

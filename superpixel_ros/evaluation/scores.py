@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from superpixel_ros.labels import MASKED
+from superpixel_ros.regions.labels import MASKED
 
 TOLERANCE = 2  # pixels, each way, within which a true boundary counts as recalled
 SCORE_HEADINGS = ("Regions", "BR", "ASA", "UE", "CO", "EV")

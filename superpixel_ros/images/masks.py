@@ -12,9 +12,9 @@ from superpixel_ros.images.compressed import unpack
 from superpixel_ros.images.files import naming, read_checked
 from superpixel_ros.images.headers import JPEG_START
 from superpixel_ros.images.picture import Picture
+from superpixel_ros.images.user_paths import user_path
 from superpixel_ros.kernels.jit import read_only
 from superpixel_ros.options import Options
-from superpixel_ros.user_paths import user_path
 
 LARGEST = np.finfo(np.float32).max
 

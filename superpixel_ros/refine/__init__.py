@@ -6,11 +6,11 @@ import numpy as np
 
 from superpixel_ros.images.level import Level
 from superpixel_ros.images.pyramid import Pyramid
-from superpixel_ros.labels import MASKED
 from superpixel_ros.refine.choice import MOST_SMOOTHNESS, NO_LUMA
 from superpixel_ros.refine.enlarge import enlarge
 from superpixel_ros.refine.measures import mean_gradient, pack_means
 from superpixel_ros.refine.sweep import MOST_PASSES, Sweep, new_window, sweep_band
+from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.moments import region_moments
 
 # While regions have fewer cells than this, moves shift their means, which are measured anew.

@@ -3,7 +3,7 @@
 from superpixel_ros.images.halving import Colour, either
 from superpixel_ros.kernels.jit import inline
 from superpixel_ros.kernels.lanes import Flags, Lanes, byte_gaps, where
-from superpixel_ros.labels import MASKED
+from superpixel_ros.regions.labels import MASKED
 
 CHROMA_WEIGHT = 2
 MOST_SMOOTHNESS = 4000  # Four of these and a colour distance fit 15 bits.

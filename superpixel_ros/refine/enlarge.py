@@ -5,7 +5,7 @@ import numpy as np
 from superpixel_ros.kernels.jit import kernel
 from superpixel_ros.kernels.lane_memory import load, store
 from superpixel_ros.kernels.lanes import WIDTH, where
-from superpixel_ros.labels import MASKED
+from superpixel_ros.regions.labels import MASKED
 
 
 @kernel

@@ -25,8 +25,8 @@ from superpixel_ros.kernels.lane_memory import (
     store_pairs,
 )
 from superpixel_ros.kernels.lanes import WIDTH, any_of, first, where
-from superpixel_ros.labels import MASKED
 from superpixel_ros.refine.choice import MOST_SMOOTHNESS, NO_LUMA, Owner, choose
+from superpixel_ros.regions.labels import MASKED
 
 MOST_PASSES = 3  # in one sweep
 RING_ROWS = 2 * MOST_PASSES + 2

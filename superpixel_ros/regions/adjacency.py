@@ -11,7 +11,7 @@ from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import list_flagged, load, load_inside
 from superpixel_ros.kernels.lanes import WIDTH, Flags, Lanes, first
-from superpixel_ros.labels import MASKED
+from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.runs import column_list, list_run_ends
 
 SLOTS_PER_REGION = 12  # Connected regions have under 3 edges each, and a sparse table is quick.

@@ -8,8 +8,8 @@ from numba import int64, uint64
 from superpixel_ros.images.level import Level
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.labels import MASKED
 from superpixel_ros.regions.adjacency import shared_sides
+from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.moments import absorb, mean, region_moments
 from superpixel_ros.regions.runs import column_list, list_run_ends
 from superpixel_ros.regions.union_find import merge_labels, root, unite

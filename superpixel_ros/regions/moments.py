@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from superpixel_ros.kernels.jit import inline, kernel, read_only
-from superpixel_ros.labels import MASKED
+from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.runs import changes, column_list
 
 MOST_PLANES = 4

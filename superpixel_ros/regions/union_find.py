@@ -4,7 +4,7 @@ import numpy as np
 from numba import int64
 
 from superpixel_ros.kernels.jit import inline, kernel, read_only
-from superpixel_ros.labels import MASKED
+from superpixel_ros.regions.labels import MASKED
 
 
 def group_regions(

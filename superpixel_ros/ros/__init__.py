@@ -1,1 +1,1 @@
-"""The ROS 2 node and its client. `settings` and `transport` import without ROS."""
+"""The ROS 2 node and its client. `launching` and `transport` import without ROS."""

@@ -9,10 +9,10 @@ from rclpy.node import Node
 from sensor_msgs.msg import Image, PointCloud2
 from std_msgs.msg import Header
 
-from superpixel_ros.joining import Join
-from superpixel_ros.messages import read_labels, read_stamp, read_table
-from superpixel_ros.parameter_files import NODE_NAME
+from superpixel_ros.io.messages import read_labels, read_stamp, read_table
+from superpixel_ros.io.parameter_files import NODE_NAME
 from superpixel_ros.result import Superpixels
+from superpixel_ros.ros.joining import Join
 from superpixel_ros.ros.throttle import Throttle
 
 PARTS = {

@@ -1,4 +1,4 @@
-"""rclpy messages, built from the plain fields that `superpixel_ros.messages` lays out."""
+"""rclpy messages, built from the plain fields that `superpixel_ros.io.messages` lays out."""
 
 from typing import Any
 

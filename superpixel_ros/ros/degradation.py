@@ -1,6 +1,6 @@
 """What a deadline cost a frame, in a user's words. Needs no ROS."""
 
-from superpixel_ros.work import Work
+from superpixel_ros.pipeline.work import Work
 
 USUAL_DEGRADED = 0.5  # share of frames; beyond it, the budget is at fault and not a busy moment
 

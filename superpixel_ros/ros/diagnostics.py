@@ -10,14 +10,14 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 from std_msgs.msg import Header
 
-from superpixel_ros.labels import MASKED
-from superpixel_ros.messages import ERROR, OK, WARN, status_fields
+from superpixel_ros.io.messages import ERROR, OK, WARN, status_fields
+from superpixel_ros.io.settings import is_replay
+from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.result import Result, Stats
 from superpixel_ros.ros.advice import cure_for_absence, cure_for_silence, mismatch
 from superpixel_ros.ros.calibration import Calibration
 from superpixel_ros.ros.conversion import diagnostics_message
 from superpixel_ros.ros.degradation import USUAL_DEGRADED, degradation
-from superpixel_ros.ros.settings import is_replay
 from superpixel_ros.ros.subscription import MatchingSubscription
 from superpixel_ros.ros.throttle import PERIOD_S, describe
 

@@ -8,12 +8,12 @@ from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from superpixel_ros.images.stream import read_mask_message
-from superpixel_ros.messages import read_stamp
-from superpixel_ros.pairing import ByStamp, Latest
-from superpixel_ros.ros.settings import queue_bytes
+from superpixel_ros.io.messages import read_stamp
+from superpixel_ros.io.pairing import ByStamp, Latest
+from superpixel_ros.io.settings import queue_bytes
+from superpixel_ros.io.topic_names import TRANSPORTS, beside, without_transport
 from superpixel_ros.ros.subscription import MatchingSubscription, drain
 from superpixel_ros.ros.throttle import Throttle
-from superpixel_ros.topic_names import TRANSPORTS, beside, without_transport
 
 POLL_S = 0.1
 # How long a frame waits on a silent topic. Counted in polls, not seconds, because a node that was

@@ -11,8 +11,10 @@ from rclpy.node import Node
 
 from superpixel_ros.images.encodings import frame_size
 from superpixel_ros.images.stream import StreamMask, read_frame
-from superpixel_ros.messages import read_stamp
-from superpixel_ros.parameter_files import NODE_NAME
+from superpixel_ros.io.messages import read_stamp
+from superpixel_ros.io.parameter_files import NODE_NAME
+from superpixel_ros.io.settings import READY, library_options
+from superpixel_ros.io.topic_names import is_rectified
 from superpixel_ros.ros.calibration import Calibration
 from superpixel_ros.ros.compiling import warm_up
 from superpixel_ros.ros.diagnostics import REPORT_S, Diagnostics
@@ -20,10 +22,8 @@ from superpixel_ros.ros.inputs import POLL_S, Frame, Inputs
 from superpixel_ros.ros.outputs import Answered, Outputs
 from superpixel_ros.ros.parameters import declare_parameters, on_change
 from superpixel_ros.ros.process import run_node
-from superpixel_ros.ros.settings import READY, library_options
 from superpixel_ros.ros.throttle import Throttle
 from superpixel_ros.segmenter import Segmenter
-from superpixel_ros.topic_names import is_rectified
 
 
 class SuperpixelNode(Node):

@@ -12,13 +12,13 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
 from superpixel_ros.images.encodings import decode
-from superpixel_ros.messages import cloud_fields, image_fields, labels_fields, stats_fields
-from superpixel_ros.overlay import draw_overlay
+from superpixel_ros.io.messages import cloud_fields, image_fields, labels_fields, stats_fields
+from superpixel_ros.io.overlay import draw_overlay
+from superpixel_ros.io.settings import queue_bytes
 from superpixel_ros.result import Result, Stats
 from superpixel_ros.ros.conversion import cloud_message, diagnostics_message, image_message
 from superpixel_ros.ros.history import BoundedPublisher
 from superpixel_ros.ros.markers import graph_markers
-from superpixel_ros.ros.settings import queue_bytes
 from superpixel_ros.ros.throttle import Throttle
 
 MESSAGE_TYPES = {

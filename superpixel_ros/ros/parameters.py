@@ -14,15 +14,15 @@ from rclpy.parameter import Parameter
 from rclpy.qos import QoSPolicyKind
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
-from superpixel_ros.options import Option
-from superpixel_ros.parameter_values import from_text
-from superpixel_ros.ros.settings import (
+from superpixel_ros.io.parameter_values import from_text
+from superpixel_ros.io.settings import (
     FIXED_AT_START,
     PARAMETERS,
     is_ros_parameter,
     refuse_misspelt,
     with_preset,
 )
+from superpixel_ros.options import Option
 from superpixel_ros.ros.throttle import one_line
 
 

@@ -12,8 +12,9 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
+from superpixel_ros.kernels.buffers import keep_freed_memory
 from superpixel_ros.ros.throttle import Throttle, one_line
-from superpixel_ros.ros.transport import keep_freed_memory, transport_environment
+from superpixel_ros.ros.transport import transport_environment
 
 WAKE_S = 0.2  # the longest that a signal goes unnoticed
 

@@ -1,21 +1,18 @@
 """What a process needs in order to move whole frames quickly. Needs no ROS."""
 
-import ctypes
 import os
-import platform
 import shutil
 import tempfile
 from collections.abc import Mapping
 from importlib.metadata import distributions
 from pathlib import Path
 
-from superpixel_ros.parameter_files import CONFIG
+from superpixel_ros.io.parameter_files import CONFIG
 
 # Fast DDS 3 (Kilted) reads the first name, Fast DDS 2 the second.
 PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
 IMPLICIT_PROFILES = ("DEFAULT_FASTDDS_PROFILES.xml", "DEFAULT_FASTRTPS_PROFILES.xml")
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 MIB = 1 << 20
 
 SHARED_MEMORY = "/dev/shm"
@@ -75,11 +72,3 @@ def profile_variable() -> str:
     """Return the name that this ROS reads. Kilted, whose rclpy is 9, warns of the older one."""
     versions = [int(each.version.partition(".")[0]) for each in distributions(name="rclpy")]
     return PROFILE_VARIABLES[0] if versions and versions[0] >= 9 else PROFILE_VARIABLES[1]
-
-
-def keep_freed_memory() -> None:
-    """Have glibc reuse frame-sized buffers. Fresh ones cost more in page faults than in copying."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(M_MMAP_THRESHOLD, 32 * MIB)  # the most that glibc accepts
-        libc.mallopt(M_TRIM_THRESHOLD, 256 * MIB)

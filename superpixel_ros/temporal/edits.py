@@ -8,7 +8,7 @@ from numba import int64
 from superpixel_ros.algorithms.plant.sums import CHROMA_WEIGHT, ColourSums, minus, term
 from superpixel_ros.algorithms.plant.tree import best_cut
 from superpixel_ros.kernels.jit import inline
-from superpixel_ros.labels import MASKED
+from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.temporal.region_table import (
     Box,
     RegionTable,

@@ -9,10 +9,10 @@ from superpixel_ros.algorithms.partition import Partition, Task
 from superpixel_ros.algorithms.plant import SPREAD_WEIGHT
 from superpixel_ros.algorithms.plant.tree import STOPS, SplitLimits
 from superpixel_ros.images.pyramid import Pyramid
-from superpixel_ros.labels import MASKED
 from superpixel_ros.options import Options
 from superpixel_ros.refine import Refinement
 from superpixel_ros.regions.connectivity import enforce_connectivity
+from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.temporal.motion import Motion
 from superpixel_ros.temporal.region_table import measured
 from superpixel_ros.temporal.split_and_merge import split_and_merge

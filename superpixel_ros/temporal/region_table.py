@@ -10,7 +10,7 @@ from superpixel_ros.algorithms.plant.sums import CHROMA_WEIGHT, TERMS, ColourSum
 from superpixel_ros.images.level import EQUATOR, Level
 from superpixel_ros.kernels.integers import wrapped
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.labels import MASKED
+from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.runs import column_list, list_run_ends
 
 # `bottom` and `right` are exclusive. Across a panorama's seam, columns run on beyond the frame.

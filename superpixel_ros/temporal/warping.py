@@ -6,7 +6,7 @@ from superpixel_ros.images.level import Level
 from superpixel_ros.kernels.jit import kernel
 from superpixel_ros.kernels.lane_memory import load, store
 from superpixel_ros.kernels.lanes import WIDTH, where
-from superpixel_ros.labels import MASKED
+from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.temporal.motion import Motion
 
 

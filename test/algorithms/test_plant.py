@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from superpixel_ros import segment
-from superpixel_ros.scenes import SCENES
+from superpixel_ros.demo.scenes import SCENES
 
 RANDOM = np.random.default_rng(0)
 PAPER = {"downscale": 1, "refine": False}

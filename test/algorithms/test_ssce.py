@@ -14,8 +14,8 @@ from superpixel_ros.algorithms.ssce.pieces import MergeCosts, merge_pieces
 from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.clock import NEVER
-from superpixel_ros.labels import MASKED
 from superpixel_ros.options import Options
+from superpixel_ros.regions.labels import MASKED
 from testbed.pieces import count_pieces
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.cli.bag_plan import nodes_beside
-from superpixel_ros.messages import read_labels, read_table
+from superpixel_ros.io.messages import read_labels, read_table
 from testbed.camera_bag import FRAMES, STAMPS, camera_entries, image_entry, write_bag
 
 BOTH = ["--topic=/front/image", "--topic=rear/image"]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from superpixel_ros.bags.reader import Bag
-from superpixel_ros.messages import read_labels, read_stamp
+from superpixel_ros.io.messages import read_labels, read_stamp
 from testbed.camera_bag import (
     FRAMES,
     STAMPS,

@@ -18,7 +18,7 @@ from mcap.records import Statistics
 
 from superpixel_ros import segment
 from superpixel_ros.bags.reader import Bag
-from superpixel_ros.messages import read_labels, read_stamp
+from superpixel_ros.io.messages import read_labels, read_stamp
 from testbed.bag_formats import (
     ENTRIES,
     FORMATS,

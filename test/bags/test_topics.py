@@ -8,8 +8,8 @@ import pytest
 
 from superpixel_ros import segment
 from superpixel_ros.bags.records import COMPRESSED_IMAGE
-from superpixel_ros.labels import MASKED
-from superpixel_ros.messages import read_labels, read_stamp, read_table
+from superpixel_ros.io.messages import read_labels, read_stamp, read_table
+from superpixel_ros.regions.labels import MASKED
 from testbed.camera_bag import (
     FRAMES,
     MASK,

@@ -10,9 +10,9 @@ import pytest
 
 from superpixel_ros import segment
 from superpixel_ros.cli.main import main
-from superpixel_ros.labels import MASKED
-from superpixel_ros.overlay import BORDER_COLOUR
-from superpixel_ros.scenes import SCENES
+from superpixel_ros.demo.scenes import SCENES
+from superpixel_ros.io.overlay import BORDER_COLOUR
+from superpixel_ros.regions.labels import MASKED
 
 COLOUR, DEEP = SCENES["soccer"](96, 64).draw(0), SCENES["thermal"](80, 60).draw(0)
 

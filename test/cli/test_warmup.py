@@ -8,7 +8,7 @@ AFTERWARDS = """
 from numba.core import event
 from superpixel_ros import segment
 from superpixel_ros.options import OPTIONS
-from superpixel_ros.scenes import SCENES
+from superpixel_ros.demo.scenes import SCENES
 
 with event.install_recorder("numba:compile") as compilations:
     for algorithm in OPTIONS["algorithm"].choices:

@@ -2,7 +2,7 @@ import pytest
 
 from superpixel_ros.demo.report import Answer, report
 from superpixel_ros.options import Options
-from superpixel_ros.work import Work
+from superpixel_ros.pipeline.work import Work
 
 SENT = [index * 20_000_000 for index in range(4)]
 

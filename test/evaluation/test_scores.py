@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from superpixel_ros.evaluation.scores import explained_variation, score
-from superpixel_ros.labels import MASKED
+from superpixel_ros.regions.labels import MASKED
 
 
 def tiles(height, width, side):

@@ -6,7 +6,7 @@ from sensor_msgs.msg import PointCloud2
 
 from examples.hot_spots import find_hot_spots
 from superpixel_ros import segment
-from superpixel_ros.messages import read_table
+from superpixel_ros.io.messages import read_table
 from testbed.session import frame
 
 

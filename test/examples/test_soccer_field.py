@@ -8,7 +8,7 @@ from sensor_msgs.msg import Image
 from examples.soccer_field import find_field
 from superpixel_ros import segment
 from superpixel_ros.images.stream import read_frame
-from superpixel_ros.messages import read_stamp
+from superpixel_ros.io.messages import read_stamp
 from testbed.session import frame
 
 GRASS, WALL, WHITE = (30, 120, 40), (110, 100, 100), (240, 240, 240)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from superpixel_ros.graph import pooling
-from superpixel_ros.labels import MASKED
+from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.result import Superpixels
 
 COUNT = 6

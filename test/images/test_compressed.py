@@ -9,7 +9,7 @@ import pytest
 
 from superpixel_ros import segment
 from superpixel_ros.images.compressed import decompress
-from superpixel_ros.labels import MASKED
+from superpixel_ros.regions.labels import MASKED
 
 COLOUR = np.full((24, 32, 3), (200, 90, 30), np.uint8)
 GREY = np.tile(np.arange(32, dtype=np.uint8) * 4, (24, 1))

@@ -11,7 +11,7 @@ from benchmarks.encoders import ENCODINGS, image_message
 from superpixel_ros import segment
 from superpixel_ros.images.encodings import frame_size
 from superpixel_ros.images.stream import read_frame
-from superpixel_ros.labels import MASKED
+from superpixel_ros.regions.labels import MASKED
 
 seeded = settings(max_examples=400, derandomize=True, deadline=None, database=None)
 SCENE = np.random.default_rng(0).integers(0, 256, (12, 16, 3), np.uint8)

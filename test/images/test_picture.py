@@ -5,8 +5,8 @@ import pytest
 
 from superpixel_ros import Segmenter, segment
 from superpixel_ros.images.encodings import decode
-from superpixel_ros.labels import MASKED
-from superpixel_ros.overlay import draw_overlay
+from superpixel_ros.io.overlay import draw_overlay
+from superpixel_ros.regions.labels import MASKED
 
 ROWS, COLUMNS = np.indices((60, 90))
 DISC = np.hypot(ROWS - 27, COLUMNS - 61) < 17

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from superpixel_ros import segment
-from superpixel_ros.labels import MASKED
 from superpixel_ros.regions.connectivity import enforce_connectivity
+from superpixel_ros.regions.labels import MASKED
 
 X = MASKED
 

@@ -9,7 +9,7 @@ from sensor_msgs.msg import CameraInfo, Image
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import TYPES, ros2_type
 from superpixel_ros.cli.main import main
-from superpixel_ros.messages import read_stamp, read_values
+from superpixel_ros.io.messages import read_stamp, read_values
 from superpixel_ros.ros.outputs import MESSAGE_TYPES
 from testbed.camera_bag import (
     STAMPS,

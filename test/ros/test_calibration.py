@@ -6,7 +6,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import CameraInfo, PointCloud2
 
-from superpixel_ros.messages import read_table, read_values
+from superpixel_ros.io.messages import read_table, read_values
 from testbed.session import frame, header
 
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from sensor_msgs.msg import CameraInfo, Image
 
+from superpixel_ros.demo.scenes import SCENES
 from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.stream import read_frame, read_mask_message
-from superpixel_ros.messages import read_stamp
-from superpixel_ros.scenes import SCENES
+from superpixel_ros.io.messages import read_stamp
 from testbed.camera_bag import (
     FOCAL,
     FRAMES,

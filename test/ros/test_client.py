@@ -2,7 +2,7 @@ import numpy as np
 from sensor_msgs.msg import Image, PointCloud2
 
 from superpixel_ros import segment
-from superpixel_ros.messages import cloud_fields, labels_fields, read_stamp
+from superpixel_ros.io.messages import cloud_fields, labels_fields, read_stamp
 from superpixel_ros.ros.client import SuperpixelClient
 from superpixel_ros.ros.conversion import cloud_message, image_message
 from testbed.session import frame, header

@@ -8,7 +8,7 @@ from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import TYPES
 from superpixel_ros.cli.main import main
-from superpixel_ros.messages import read_table
+from superpixel_ros.io.messages import read_table
 from testbed.camera_bag import FRAMES, STAMPS, calibration_entry, image_entry, write_bag
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from superpixel_ros import segment
 from superpixel_ros.images.encodings import decode
-from superpixel_ros.overlay import draw_overlay
+from superpixel_ros.io.overlay import draw_overlay
 from testbed.session import frame
 
 SYSTEM_PYTHON = "/usr/bin/python3"

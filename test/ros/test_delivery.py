@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from rclpy.qos import qos_profile_sensor_data
 
-from superpixel_ros.messages import read_stamp
+from superpixel_ros.io.messages import read_stamp
 from testbed.process import READER, ROOT
 from testbed.session import Session, frame
 

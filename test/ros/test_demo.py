@@ -12,8 +12,8 @@ import pytest
 
 from superpixel_ros.cli.main import main
 from superpixel_ros.demo.processes import confine_to_loopback
-from superpixel_ros.overlay import BORDER_COLOUR, EDGE_COLOUR
-from superpixel_ros.ros.settings import READY
+from superpixel_ros.io.overlay import BORDER_COLOUR, EDGE_COLOUR
+from superpixel_ros.io.settings import READY
 from testbed.camera_bag import write_camera_bag
 from testbed.process import Process
 from testbed.session import COMPILE_TIMEOUT_S, Session

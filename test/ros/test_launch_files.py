@@ -10,14 +10,14 @@ from sensor_msgs.msg import CompressedImage
 
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.cli.main import main
-from superpixel_ros.labels import MASKED
-from superpixel_ros.messages import read_labels, read_values
-from superpixel_ros.parameter_files import CONFIG, read_preset
+from superpixel_ros.demo.scenes import SCENES
+from superpixel_ros.io.messages import read_labels, read_values
+from superpixel_ros.io.parameter_files import CONFIG, read_preset
+from superpixel_ros.io.settings import READY
+from superpixel_ros.pipeline.work import Work
+from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.ros.outputs import MESSAGE_TYPES
-from superpixel_ros.ros.settings import READY
 from superpixel_ros.ros.transport import profile_variable
-from superpixel_ros.scenes import SCENES
-from superpixel_ros.work import Work
 from testbed.camera_bag import STAMPS, write_camera_bag
 from testbed.process import Process
 from testbed.session import COMPILE_TIMEOUT_S, frame

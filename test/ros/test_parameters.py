@@ -6,10 +6,10 @@ from rclpy.parameter import Parameter
 from sensor_msgs.msg import CompressedImage
 
 from superpixel_ros import segment
-from superpixel_ros.labels import MASKED
-from superpixel_ros.messages import read_labels
-from superpixel_ros.parameter_files import preset_names, read_preset
-from superpixel_ros.ros.settings import PARAMETERS
+from superpixel_ros.io.messages import read_labels
+from superpixel_ros.io.parameter_files import preset_names, read_preset
+from superpixel_ros.io.settings import PARAMETERS
+from superpixel_ros.regions.labels import MASKED
 from testbed.session import frame
 
 

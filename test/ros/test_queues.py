@@ -6,7 +6,7 @@ import signal
 import numpy as np
 import pytest
 
-from superpixel_ros.messages import read_stamp, read_values
+from superpixel_ros.io.messages import read_stamp, read_values
 from superpixel_ros.ros import history
 from superpixel_ros.ros.subscription import NUMBERS_MESSAGES
 from testbed.process import READER

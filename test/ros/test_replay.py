@@ -5,8 +5,8 @@ import pytest
 from sensor_msgs.msg import CameraInfo
 
 from superpixel_ros import Segmenter
-from superpixel_ros.labels import MASKED
-from superpixel_ros.messages import read_labels, read_stamp, read_table
+from superpixel_ros.io.messages import read_labels, read_stamp, read_table
+from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.ros import inputs
 from testbed.session import frame, header
 

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from superpixel_ros.cli import transport
-from superpixel_ros.parameter_files import CONFIG
+from superpixel_ros.io.parameter_files import CONFIG
 from superpixel_ros.ros.transport import (
     MIB,
     PROFILE_VARIABLES,

@@ -6,8 +6,8 @@ import yaml
 from visualization_msgs.msg import Marker
 
 from superpixel_ros import CameraModel, segment
-from superpixel_ros.messages import read_stamp
-from superpixel_ros.parameter_files import CONFIG
+from superpixel_ros.io.messages import read_stamp
+from superpixel_ros.io.parameter_files import CONFIG
 from superpixel_ros.ros import outputs
 from superpixel_ros.ros.markers import graph_markers
 from testbed.session import frame, header

@@ -8,8 +8,8 @@ from numba.core import event
 
 from superpixel_ros import Segmenter
 from superpixel_ros.algorithms.catalogue import ALGORITHMS
-from superpixel_ros.labels import MASKED
-from superpixel_ros.scenes import SCENES
+from superpixel_ros.demo.scenes import SCENES
+from superpixel_ros.regions.labels import MASKED
 from testbed.footage import mosaic, noisy, panned, track_image
 from testbed.pieces import count_pieces
 

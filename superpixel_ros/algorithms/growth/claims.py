@@ -8,7 +8,7 @@ from numba import uint32, uint64
 
 from superpixel_ros.images.level import Level
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.labels import MASKED
+from superpixel_ros.regions.labels import MASKED
 
 COST_SHIFT = 21
 COSTS = 1 << 11

@@ -17,7 +17,7 @@ from superpixel_ros.algorithms.plant.tree import (
 )
 from superpixel_ros.images.level import EQUATOR
 from superpixel_ros.kernels.buffers import BufferPool
-from superpixel_ros.labels import MASKED
+from superpixel_ros.regions.labels import MASKED
 
 SPREAD_WEIGHT = 0.1  # squared grey levels per squared region side, per squared `compactness`
 SURPLUS = 0.3  # share of `n_segments` that is split off and joined again, before refinement

@@ -16,7 +16,7 @@ from superpixel_ros.algorithms.ssce.pieces import MergeCosts, merge_pieces
 from superpixel_ros.algorithms.ssce.seeds import homogeneous_map, windows
 from superpixel_ros.images.level import Level
 from superpixel_ros.kernels.buffers import BufferPool
-from superpixel_ros.labels import MASKED
+from superpixel_ros.regions.labels import MASKED
 
 ITERATIONS = 2
 WINDOW_SHARE = 1 / 3  # of `n_segments` go to a grid; the rest go where the contours are

@@ -7,7 +7,7 @@ import numpy as np
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import load, store
 from superpixel_ros.kernels.lanes import WIDTH, Flags, Lanes, first, where
-from superpixel_ros.labels import MASKED
+from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.moments import centroid, mean, region_moments
 
 # Limits that keep a distance, penalty included, within 15 bits.

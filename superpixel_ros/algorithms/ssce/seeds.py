@@ -9,7 +9,7 @@ from superpixel_ros.algorithms.ssce.contours import CONTOUR, OPEN, Surface
 from superpixel_ros.algorithms.ssce.encoding import Scan
 from superpixel_ros.images.level import Level
 from superpixel_ros.kernels.jit import kernel
-from superpixel_ros.labels import MASKED
+from superpixel_ros.regions.labels import MASKED
 
 BAND = 2  # times `similar` share a key, among contour cells that are like no open neighbour
 CONTOUR_KEYS = 0x8000  # and up

@@ -1,0 +1,90 @@
+"""The camera's node."""
+
+import time
+from typing import Any
+
+from builtin_interfaces.msg import Time
+from rclpy.duration import Duration
+from rclpy.node import Node
+from sensor_msgs.msg import CameraInfo, Image, RegionOfInterest
+from std_msgs.msg import Header
+
+from superpixel_ros.demo.camera.sources import Shot
+from superpixel_ros.images.encodings import frame_size
+from superpixel_ros.io.messages import image_fields
+from superpixel_ros.io.topic_names import beside, is_rectified
+from superpixel_ros.ros.conversion import image_message
+
+DEPTH = 10  # frames kept to be sent again
+SETTLE_S = 0.5  # a subscriber that has found one topic takes a moment to find the others
+PARTING_S = 5.0  # for the last frames to arrive; Fast DDS asks after lost ones every 3 s
+
+
+class Camera(Node):
+    """Publishes `image`, `camera_info` beside it and, if asked, `mask`. It needs no spinning."""
+
+    def __init__(self, frame_id: str, restamp: bool, masked: bool) -> None:
+        super().__init__("camera", start_parameter_services=False)
+        self._frame_id, self._restamp = frame_id, restamp
+        self._image = self.create_publisher(Image, "image", DEPTH)
+        self.topic = self._image.topic_name
+        self._info = self.create_publisher(CameraInfo, self._info_topic(), DEPTH)
+        self._mask = self.create_publisher(Image, "mask", DEPTH) if masked else None
+
+    def await_subscriber(self, seconds: float) -> None:
+        """Return once someone subscribes to the image, or after this long."""
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            if self._image.get_subscription_count():
+                time.sleep(SETTLE_S)
+                return
+            time.sleep(0.02)
+
+    def publish(self, shot: Shot) -> None:
+        header = Header(stamp=self.get_clock().now().to_msg(), frame_id=self._frame_id)
+        if shot.header is not None:
+            header.frame_id = shot.header.frame_id
+            if not self._restamp:
+                header.stamp = Time(sec=shot.header.stamp.sec, nanosec=shot.header.stamp.nanosec)
+        info = info_message(header, shot)
+        if shot.is_rectified and not is_rectified(self.topic) and info.p[0]:
+            # Under our topic's name the frame is taken for raw, so K and D must describe it.
+            info.k, info.d = info.p.reshape(3, 4)[:, :3].ravel(), [0.0] * 5
+            info.distortion_model = "plumb_bob"
+        self._info.publish(info)
+        if self._mask is not None and shot.mask is not None:
+            self._mask.publish(image_message(header, image_fields(255 * shot.mask, "mono8")))
+        self._image.publish(image_message(header, shot_fields(shot)))
+
+    def await_delivery(self) -> None:
+        self._image.wait_for_all_acked(Duration(seconds=PARTING_S))
+
+    def _info_topic(self) -> str:
+        is_remapped = self.resolve_topic_name("camera_info") != self.resolve_topic_name(
+            "camera_info", only_expand=True
+        )
+        return "camera_info" if is_remapped else beside(self.topic, "camera_info")
+
+
+def shot_fields(shot: Shot) -> dict[str, Any]:
+    """Lay out a frame of any encoding. The array's rows may include planes of chroma."""
+    pixels = shot.image.astype(shot.image.dtype.newbyteorder("<"), copy=False)
+    height, _ = frame_size(pixels, shot.encoding)
+    return image_fields(pixels, shot.encoding) | {"height": height}
+
+
+def info_message(header: Header, shot: Shot) -> CameraInfo:
+    """Return the shot's calibration, or else an uncalibrated camera's, whose K is zero."""
+    if (info := shot.camera_info) is None:
+        height, width = frame_size(shot.image, shot.encoding)
+        return CameraInfo(header=header, height=height, width=width)
+    window = ("x_offset", "y_offset", "height", "width")
+    return CameraInfo(
+        header=header,
+        distortion_model=info.distortion_model,
+        roi=RegionOfInterest(
+            do_rectify=bool(info.roi.do_rectify), **{n: getattr(info.roi, n) for n in window}
+        ),
+        **{name: getattr(info, name) for name in ("height", "width", "binning_x", "binning_y")},
+        **{matrix: [float(entry) for entry in getattr(info, matrix)] for matrix in "dkrp"},
+    )

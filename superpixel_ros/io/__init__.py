@@ -1,0 +1,1 @@
+"""What the node and the commands share. None of it needs ROS."""

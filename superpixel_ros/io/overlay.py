@@ -1,0 +1,69 @@
+"""Borders and the graph drawn on the picture, for people."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from superpixel_ros.images.intensity import to_8bit
+from superpixel_ros.images.picture import Picture
+from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.result import Result
+
+BORDER_COLOUR, EDGE_COLOUR, CENTRE_COLOUR = (0, 255, 255), (255, 255, 0), (0, 0, 255)  # BGR
+MASKED_DIMMING = (96, 96, 96)  # grey levels taken off, so that a mask's fit can be judged
+
+
+def draw_overlay(picture: Picture, result: Result, graph: bool = False) -> np.ndarray:
+    """Return a new bgr8 image: the frame as it was segmented, with borders, and dim where masked.
+
+    `picture` is the frame from `images.encodings.decode`. `graph` adds a line for each edge and a
+    dot for each region, if the result has its tables.
+    """
+    work, labels = result.stats.work, result.labels
+    masked = labels == MASKED
+    picture = replace(picture, yuv_range=work.options.yuv_range).without_offset(~masked)
+    pixels = to_8bit(picture.pixels, work.intensity)
+    if pixels.ndim == 2:
+        canvas = cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
+    else:
+        canvas = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if picture.rgb else pixels.copy()
+    wraps = work.options.projection == "equirectangular"
+    if masked.any():
+        cv2.copyTo(cv2.subtract(canvas, filled(canvas, MASKED_DIMMING)), masked.view("u1"), canvas)
+    cv2.copyTo(filled(canvas, BORDER_COLOUR), borders(labels, wraps).view("u1"), canvas)
+    if graph and result.regions is not None and result.edges is not None:
+        draw_graph(canvas, result.regions, result.edges, wraps)
+    return canvas
+
+
+def borders(labels: np.ndarray, wraps: bool) -> np.ndarray:
+    """Return where a pixel's label differs from the one to its right or below it."""
+    differs = np.empty(labels.shape, bool)
+    np.not_equal(labels[:, :-1], labels[:, 1:], out=differs[:, :-1])
+    differs[:, -1] = wraps & (labels[:, -1] != labels[:, 0])
+    differs[:-1] |= labels[:-1] != labels[1:]
+    return differs
+
+
+def filled(canvas: np.ndarray, colour: tuple[int, int, int]) -> np.ndarray:
+    """Return an image of one colour. NumPy fills by rows many times faster than by pixels."""
+    height, width = canvas.shape[:2]
+    return np.tile(np.array(colour, np.uint8), width)[None].repeat(height, 0).reshape(canvas.shape)
+
+
+def draw_graph(canvas: np.ndarray, regions: np.ndarray, edges: np.ndarray, wraps: bool) -> None:
+    centres = np.column_stack((regions["u"], regions["v"])).round().astype(np.int32)
+    lines = np.stack((centres[edges["source"]], centres[edges["target"]]), axis=1)
+    if wraps:  # An edge across the seam leaves by one side and enters by the other.
+        width = canvas.shape[1]
+        span = lines[:, 1, 0] - lines[:, 0, 0]
+        shift = np.where(2 * abs(span) > width, np.sign(span) * width, 0)
+        entering = lines[shift != 0]
+        entering[:, 0, 0] += shift[shift != 0]
+        lines[:, 1, 0] -= shift
+        lines = np.concatenate((lines, entering))
+    dots = np.stack((centres, centres), axis=1)
+    for segments, colour, thickness in (lines, EDGE_COLOUR, 1), (dots, CENTRE_COLOUR, 3):
+        if len(segments):
+            cv2.polylines(canvas, segments, False, colour, thickness)  # type: ignore[call-overload]

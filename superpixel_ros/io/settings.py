@@ -1,0 +1,117 @@
+"""Every parameter of the node, and how a preset and explicit values combine. Needs no ROS."""
+
+import difflib
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from superpixel_ros.io.parameter_files import read_preset
+from superpixel_ros.io.topic_names import TRANSPORTS
+from superpixel_ros.options import OPTIONS, Option, Options
+
+NODE_OPTIONS = {
+    each.name: each
+    for each in (
+        Option("preset", "", "A preset's name or YAML file. Other parameters win over it."),
+        Option(
+            "image_transport",
+            "auto",
+            "auto reads image in the type that it has, and raw as Image. The others read "
+            "CompressedImage on image/compressed or image/compressedDepth.",
+            choices=("auto", "raw", *TRANSPORTS),
+        ),
+        Option(
+            "input_reliability",
+            "auto",
+            "auto is reliable when every publisher offers that, and best effort otherwise.",
+            choices=("auto", "reliable", "best_effort"),
+        ),
+        Option(
+            "queue_depth",
+            1,
+            "Frames that may wait. 1 always takes the newest, so lag never builds.",
+            unit="frames",
+            limits=(1, 5000),
+        ),
+        Option(
+            "queue_mb",
+            512,
+            "Memory for the frames that wait. Beyond it, the oldest are dropped.",
+            unit="megabytes",
+            limits=(1, 1_000_000),
+        ),
+        Option(
+            "pair_by_stamp",
+            False,
+            "Wait for each frame's camera_info and mask, instead of using the latest.",
+        ),
+        Option(
+            "calibration",
+            "auto",
+            "raw uses K and D; rectified uses P and R. auto is rectified on topics image_rect*.",
+            choices=("auto", "raw", "rectified"),
+        ),
+        Option("mask_file", "", "An image that is 0 where pixels are masked; scaled to the frame."),
+        Option("overlay_graph", False, "Draw the graph on ~/overlay."),
+    )
+}
+PARAMETERS = {**OPTIONS, "budget_ms": replace(OPTIONS["budget_ms"], default=25.0), **NODE_OPTIONS}
+FIXED_AT_START = ("preset", "queue_depth", "queue_mb", "pair_by_stamp")
+MISSPELT = 0.8  # difflib's similarity, from which an unknown name is taken for one of ours
+READY = "ready for frames"  # logged once, when the kernels are warm and the node has subscribed
+
+
+def is_ros_parameter(name: str) -> bool:
+    """Tell whether ROS itself, and not this package, gives the name a meaning."""
+    built_in = ("use_sim_time", "start_type_description_service")
+    return name in built_in or name.startswith("qos_overrides.")
+
+
+def queue_bytes(settings: Mapping[str, Any]) -> int:
+    return settings["queue_mb"] * 1_000_000
+
+
+def is_replay(settings: Mapping[str, Any]) -> bool:
+    """Tell whether frames come from a bag, which starts late and ends, and not from a camera."""
+    return settings["pair_by_stamp"] and not settings["budget_ms"]
+
+
+def refuse_misspelt(name: str) -> None:
+    """Raise a ValueError if this name is nearly one of ours.
+
+    Other unknown names pass, since a robot's parameter file may set them for every node.
+    """
+    for similar in difflib.get_close_matches(name, PARAMETERS, n=1, cutoff=MISSPELT):
+        if similar != name:
+            raise ValueError(f"unknown parameter {name}; did you mean {similar}?")
+
+
+def check_parameters(parameters: Mapping[str, Any]) -> None:
+    """Raise the ValueError that would stop a node with these parameters. Files are not opened."""
+    for name, value in parameters.items():
+        if name in NODE_OPTIONS:
+            NODE_OPTIONS[name].checked(value)
+        refuse_misspelt(name)
+    Options().changed(**{name: parameters[name] for name in OPTIONS if name in parameters})
+
+
+def library_options(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Drop the parameters that only the node knows. Unknown names stay, to be refused."""
+    return {
+        name: value
+        for name, value in parameters.items()
+        if name not in NODE_OPTIONS and not is_ros_parameter(name)
+    }
+
+
+def with_preset(explicit: Mapping[str, Any], node: str = "") -> dict[str, Any]:
+    """Add the values of the `preset` that these parameters name, if any, beneath them."""
+    preset = NODE_OPTIONS["preset"].checked(explicit.get("preset", ""))
+    if not preset:
+        return dict(explicit)
+    values = read_preset(preset, node)
+    try:
+        Options().changed(**library_options(values))
+    except ValueError as error:
+        raise ValueError(f"preset {preset}: {error}") from error
+    return {**values, **explicit}

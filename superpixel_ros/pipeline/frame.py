@@ -1,0 +1,109 @@
+"""A caller's image, checked and made ready for the algorithms."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from superpixel_ros.images.bayer import Mosaic, demosaic
+from superpixel_ros.images.camera import CameraModel
+from superpixel_ros.images.encodings import decode
+from superpixel_ros.images.intensity import IntensityScale, to_8bit
+from superpixel_ros.images.masks import valid_pixels
+from superpixel_ros.images.picture import Picture
+from superpixel_ros.images.pyramid import Pyramid
+from superpixel_ros.images.yuv import Yuv
+from superpixel_ros.kernels.buffers import BufferPool
+from superpixel_ros.kernels.threads import ThreadPool
+from superpixel_ros.options import Options
+from superpixel_ros.pipeline.work import Work
+
+
+class FrameInput(NamedTuple):
+    """The arguments of `Segmenter.__call__`."""
+
+    image: np.ndarray
+    encoding: str | None = None
+    mask: np.ndarray | None = None
+    camera: CameraModel | None = None
+    stamp: int | None = None
+    contours: np.ndarray | None = None
+    replay: Work | None = None
+
+
+class Decoded(NamedTuple):
+    picture: Picture
+    valid: np.ndarray | None  # uint8, 0 where a pixel is masked; None if none is
+    intensity: tuple[float, ...]
+    bytewise: np.ndarray | Yuv  # the picture in 8 bits
+
+
+class Frame(NamedTuple):
+    picture: Picture  # in the sensor's units, for the tables
+    intensity: tuple[float, ...]  # how the picture was mapped to the pyramid's 8 bits
+    pyramid: Pyramid
+    area: int  # pixels that count
+    contours: np.ndarray | None  # the caller's, as uint8
+
+    @property
+    def masked(self) -> bool:
+        return self.area < self.pyramid.height * self.pyramid.width
+
+    def cells(self, factor: int) -> float:
+        """Return at most the number of valid cells at a level."""
+        return self.area / (factor * factor)
+
+    def contours_at(self, factor: int) -> np.ndarray | None:
+        """Return the strongest contour in each cell of a level."""
+        if self.contours is None:
+            return None
+        rows, columns = (range(0, size, factor) for size in self.contours.shape)
+        strongest = np.maximum.reduceat(np.maximum.reduceat(self.contours, rows), columns, axis=1)
+        return np.ascontiguousarray(strongest)
+
+
+def decode_frame(given: FrameInput, options: Options, scale: IntensityScale) -> Decoded:
+    """Decode and mask an image. Its `intensity` is measured, unless a replay gives it."""
+    intensity = given.replay.intensity if given.replay and given.replay.is_current else None
+    picture = decode(given.image, given.encoding, options.yuv_range)
+    valid = valid_pixels(picture, given.mask, options)
+    if isinstance(picture.samples, Yuv) and not (intensity or options.intensity_range):
+        return Decoded(picture, valid, (), picture.samples)
+    picture = picture.without_offset(valid)
+    is_deep_and_whole = picture.dtype != np.uint8 and valid is None
+    mosaic = picture.samples if is_deep_and_whole and isinstance(picture.samples, Mosaic) else None
+    if intensity is None:
+        span = tuple(end + picture.zero for end in options.intensity_range)
+        colours = mosaic.sampled_colours() if mosaic else picture.pixels
+        intensity = scale.measure(colours, valid, span)
+    if mosaic:  # Mapping one channel, and then demosaicing bytes, is quicker.
+        bytewise = demosaic(to_8bit(mosaic.raw, intensity), mosaic.pattern)
+        return Decoded(picture, valid, intensity, bytewise)
+    return Decoded(picture, valid, intensity, to_8bit(picture.pixels, intensity))
+
+
+def build_frame(
+    decoded: Decoded,
+    contours: np.ndarray | None,
+    options: Options,
+    buffers: BufferPool,
+    threads: ThreadPool,
+) -> Frame:
+    picture, valid, intensity, bytewise = decoded
+    contours = checked_contours(contours, picture.shape[:2])
+    pyramid = Pyramid(bytewise, picture.rgb, valid, options, buffers, threads)
+    area = pyramid.height * pyramid.width if valid is None else int(np.count_nonzero(valid))
+    return Frame(picture, intensity, pyramid, area, contours)
+
+
+def checked_contours(contours: np.ndarray | None, shape: tuple[int, ...]) -> np.ndarray | None:
+    """Return a contour map as uint8. It may be that already, or booleans, or floats from 0 to 1."""
+    if contours is None:
+        return None
+    contours = np.asarray(contours)
+    if contours.shape != shape:
+        raise ValueError(f"contours must have the shape {shape}, got {contours.shape}")
+    if contours.dtype == np.uint8:
+        return contours
+    if contours.dtype.kind not in "buif" or not 0 <= contours.min() <= contours.max() <= 1:
+        raise ValueError(f"contours must be uint8, or from 0 to 1; got other {contours.dtype}")
+    return np.rint(contours * np.float32(255)).astype(np.uint8)

@@ -1,0 +1,171 @@
+"""What to do with a frame: all that its options ask, what its budget allows, or what was done."""
+
+import math
+from collections.abc import Iterator
+
+from superpixel_ros.algorithms.catalogue import ALGORITHMS, FALLBACK
+from superpixel_ros.kernels.clock import NEVER
+from superpixel_ros.options import Options
+from superpixel_ros.pipeline.budget import Budget, Step
+from superpixel_ros.pipeline.frame import Frame
+from superpixel_ros.pipeline.work import Work
+from superpixel_ros.refine import PASSES_AT_START
+
+FEWEST_CELLS = 9000  # A coarser level would save little, and hide small things.
+LEAST_SHARE = 0.6  # A mask that leaves more of the frame does not make the level finer, and dearer.
+FLOOR_CELLS = 4096  # at most, in the level of the cheapest start
+DELIVERY = Step(("publish",), 0)
+MOTION = Step(("motion",), 150_000)
+FOLLOW_NS_PER_CELL = 25
+NS_PER_REGION = 300
+
+
+class Plan:
+    """Spends a budget in order of value, keeping back the time for what cannot be cut.
+
+    The order is the partition, then refinement from coarse to fine.
+    """
+
+    max_steps = NEVER
+
+    def __init__(self, frame: Frame, options: Options, budget: Budget, follows_at: int = 0) -> None:
+        self.frame, self.options, self.budget = frame, options, budget
+        self.follows_at = follows_at  # the factor at which tracked regions are taken up, if any
+        self.degraded = False  # Something was left out for lack of time.
+        # What bears on the cost of every step. Counts within a fifth of each other cost alike.
+        count = round(4 * math.log2(options.n_segments))
+        self._load = count, frame.masked, options.threads, options.projection == "planar"
+
+    def start(self) -> tuple[str, int]:
+        """Return the algorithm to run, and the factor of its level."""
+        if not self.budget.limited:
+            return next(self._starts())
+        for algorithm, factor in self._starts():
+            after = self._worth_refining(algorithm, factor)
+            if self.budget.allows(self.partition_step(algorithm, factor), *after):
+                break
+            self.degraded = True
+        return algorithm, factor
+
+    def has_time_for_algorithm(self) -> bool:
+        """Tell whether the chosen algorithm could form this frame's regions, with time to spare."""
+        algorithm, factor = next(self._starts())
+        step = self.partition_step(algorithm, factor)
+        return self.budget.allows(step, step, *self._worth_refining(algorithm, factor))
+
+    def partition_deadline_ns(self) -> int:
+        return self.budget.deadline_before(*self._closing(0)) if self.budget.limited else NEVER
+
+    def passes(self, factor: int, wanted: int) -> int:
+        """Return how many refinement passes to make at a level."""
+        if not self.budget.limited:
+            return wanted
+        after = self._closing(factor)
+        for passes in range(wanted, 0, -1):
+            if self.budget.allows(self.refine_step(factor, passes), *after):
+                return passes
+            self.degraded = True
+        return 0
+
+    def partition_step(self, algorithm: str, factor: int) -> Step:
+        ns_per_cell = FOLLOW_NS_PER_CELL if self.follows_at else ALGORITHMS[algorithm].ns_per_cell
+        options = self.options
+        regions = min(options.n_segments, self._cells(factor))
+        guess_ns = 50_000 + ns_per_cell * self._cells(factor) + NS_PER_REGION * regions
+        extras: tuple[bool, ...] = (
+            options.refine,
+            options.adaptive_compactness,
+            options.texture_weight > 0,
+        )
+        extras += options.contour_seeding, options.contour_distance, options.min_priority > 0
+        kind = "following" if self.follows_at else "cold"
+        return Step(("partition", algorithm, kind, factor, *extras, *self._load), guess_ns)
+
+    def refine_step(self, factor: int, passes: int) -> Step:
+        guess_ns = 50_000 + self._cells(factor) * (1 + 0.7 * passes)
+        return Step(("refine", factor, passes, *self._load), guess_ns)
+
+    def labels_step(self, finest: int) -> Step:
+        """Labels at full size. `finest` is the factor of the last level refined, or 0."""
+        ns_per_pixel = 0.2 + self.frame.masked + 3 * bool(self.options.merge_threshold)
+        parts = ("mask",) * self.frame.masked + ("merge",) * bool(self.options.merge_threshold)
+        return Step(("labels", *parts, finest, *self._load), self._cells(1) * ns_per_pixel)
+
+    def graph_step(self, finest: int) -> Step:
+        """The tables, which take longer where borders are ragged."""
+        guess_ns = 100_000 + self._cells(1) * (0.55 + 0.4 / math.sqrt(finest or math.inf))
+        return Step(
+            ("graph", self.options.graph, finest, *self._load), guess_ns * self.options.graph
+        )
+
+    def _closing(self, finest: int) -> tuple[Step, ...]:
+        return self.labels_step(finest), self.graph_step(finest), DELIVERY
+
+    def _worth_refining(self, algorithm: str, factor: int) -> tuple[Step, ...]:
+        """Return what must fit after a partition for it to beat the next cheaper start.
+
+        Unrefined, the dearer algorithms gain less than the time that they take would.
+        """
+        if algorithm == FALLBACK or self.follows_at or not self.options.refine:
+            return self._closing(0)
+        return self.refine_step(factor, PASSES_AT_START), *self._closing(factor)
+
+    def _cells(self, factor: int) -> int:
+        height, width = self.frame.pyramid.shape(factor)
+        return height * width
+
+    def _starts(self) -> Iterator[tuple[str, int]]:
+        """Yield ever cheaper ways to start. The last is the floor: a few of PLANT's rectangles."""
+        options = self.options
+        factor = self.follows_at or start_factor(self.frame, options)
+        yield options.algorithm, factor
+        if options.algorithm != FALLBACK or self.follows_at:
+            coarser = 2 * factor
+            while self.frame.cells(coarser) >= 3 * options.n_segments:
+                yield options.algorithm, coarser
+                coarser *= 2
+            if self.follows_at:  # A coarser level would lose the regions, and their ids.
+                return
+            yield FALLBACK, factor
+        while self.frame.cells(factor) > FLOOR_CELLS:
+            factor *= 2
+            yield FALLBACK, factor
+
+
+class Replay(Plan):
+    """Does again what a work record says, however long that takes."""
+
+    def __init__(self, frame: Frame, work: Work, budget: Budget, follows_at: int = 0) -> None:
+        super().__init__(frame, work.options, budget, follows_at)
+        self._work, self.max_steps = work, work.steps
+
+    def start(self) -> tuple[str, int]:
+        start = self._work.algorithm, self._work.downscale
+        self.degraded = start != next(self._starts())
+        return start
+
+    def passes(self, factor: int, wanted: int) -> int:
+        passes = self._work.passes[factor.bit_length() - 1]
+        self.degraded |= passes < wanted
+        return passes
+
+
+def decode_step(masked: bool) -> Step:
+    return Step(("decode", masked), 0)
+
+
+def features_step(frame: Frame) -> Step:
+    return Step(("features", frame.masked), 50_000 + 0.5 * math.prod(frame.pyramid.shape(1)))
+
+
+def start_factor(frame: Frame, options: Options) -> int:
+    """Return the factor at which regions are first formed when there is time enough."""
+    if options.downscale:
+        factor, cells = 1 << options.downscale.bit_length() - 1, float(options.n_segments)
+    else:
+        wanted = ALGORITHMS[options.algorithm].cells_per_region * options.n_segments
+        share = frame.area / (frame.pyramid.height * frame.pyramid.width)
+        factor, cells = 1024, max(wanted, FEWEST_CELLS) * max(share, LEAST_SHARE)
+    while factor > 1 and frame.cells(factor) < cells:
+        factor //= 2
+    return factor

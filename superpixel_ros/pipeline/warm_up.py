@@ -1,0 +1,46 @@
+"""Tiny frames and options that between them reach every kernel, with every type that it takes."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from superpixel_ros.algorithms.catalogue import ALGORITHMS
+from superpixel_ros.graph.pooling import VALUE_TYPES
+from superpixel_ros.images.camera import CameraModel
+from superpixel_ros.images.picture import PIXEL_TYPES
+
+if TYPE_CHECKING:
+    from superpixel_ros.result import Superpixels
+
+Keywords = dict[str, Any]
+
+
+def sample_calls() -> Iterator[tuple[Keywords, Keywords]]:
+    """Yield a stream's options, and the arguments of a frame for it."""
+    image = np.random.default_rng(0).integers(0, 256, (24, 48, 3), np.uint8)
+    plain, masked = {"image": image}, {"image": image, "mask": image[..., 0] > 64}
+    small = {"n_segments": 8, "downscale": 2}
+    yield small, {"image": image, "camera": CameraModel(50, 50, 24, 12, distortion=(0.1,))}
+    for dtype in PIXEL_TYPES:
+        yield small, {"image": np.arange(24 * 48).reshape(24, 48).astype(dtype)}  # not only noise
+        yield small, {"image": image[..., 0].astype(dtype)}
+    yield small, {"image": image.reshape(72, 48), "encoding": "nv24"}
+    for bits in 8, 16:
+        yield small, {"image": image[..., 0].astype(f"uint{bits}"), "encoding": f"bayer_rggb{bits}"}
+    yield {**small, "refine": False, "merge_threshold": 0.5}, masked
+    yield {**small, "temporal": True}, masked
+    yield {**small, "algorithm": "snic"}, {"image": image, "mask": image[..., 0] > 200}  # islands
+    for algorithm, traits in ALGORITHMS.items():
+        options = {**small, "algorithm": algorithm}
+        yield options, plain
+        yield {**options, "adaptive_compactness": True, "texture_weight": 1}, masked
+        if traits.on_sphere:
+            yield {**options, "projection": "equirectangular", "temporal": True}, plain
+
+
+def use_every_method(result: "Superpixels") -> None:
+    """Reach the kernels behind a result's methods."""
+    for dtype in VALUE_TYPES:
+        result.pool(np.zeros(result.labels.shape, dtype))
+    result.merge(50)

@@ -1,0 +1,87 @@
+"""Plans as actions of ROS 2's launch system."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from launch import Action, LaunchContext, LaunchDescription
+from launch.actions import (
+    DeclareLaunchArgument,
+    ExecuteProcess,
+    OpaqueFunction,
+    RegisterEventHandler,
+)
+from launch.event_handlers import OnProcessIO
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from superpixel_ros.io.parameter_files import NODE_NAME
+from superpixel_ros.io.settings import READY
+from superpixel_ros.options import Option
+from superpixel_ros.ros.launching.plan import NodePlan, read_arguments
+from superpixel_ros.ros.transport import transport_environment
+
+Start = Callable[[dict[str, Any], LaunchContext], list[Action]]
+
+
+def described(arguments: Mapping[str, Option], start: Start) -> LaunchDescription:
+    """Declare the arguments, and call `start` with those that the user gave."""
+
+    def begin(context: LaunchContext) -> list[Action]:
+        return start(read_arguments(context.launch_configurations, arguments), context)
+
+    declarations = [
+        DeclareLaunchArgument(name, default_value="", description=each.description)
+        for name, each in arguments.items()
+    ]
+    return LaunchDescription([*declarations, OpaqueFunction(function=begin)])
+
+
+def node_action(plan: NodePlan, context: LaunchContext, **keywords: Any) -> Node:
+    # launch_ros would read text as YAML.
+    parameters = {
+        name: ParameterValue(value, value_type=str) if isinstance(value, str) else value
+        for name, value in plan.parameters.items()
+    }
+    return Node(
+        package="superpixel_ros",
+        executable="superpixel_node",
+        name=NODE_NAME,
+        namespace=plan.namespace or None,
+        remappings=list(plan.remappings.items()),
+        parameters=[parameters] if parameters else None,
+        additional_env={
+            **transport_environment(context.environment),
+            "RCUTILS_LOGGING_USE_STDOUT": "0",  # A pipe would hold back lines on stdout.
+        },
+        output="screen",
+        **keywords,
+    )
+
+
+def player_action(command: list[str], context: LaunchContext) -> ExecuteProcess:
+    """Run a command whose failure ends the launch. After a success, the node finishes its queue."""
+    return ExecuteProcess(
+        cmd=command,
+        additional_env=transport_environment(context.environment),
+        output="screen",
+        on_exit=raise_on_failure,
+    )
+
+
+def raise_on_failure(exited: Any, context: LaunchContext) -> None:
+    """End the launch with a status that is not 0, unless it is ending already."""
+    if exited.returncode and not context.is_shutdown:
+        raise RuntimeError(f"{exited.process_name} failed; its reason is above")
+
+
+def when_ready(node: Node, action: Action) -> RegisterEventHandler:
+    """Start the action once, when the node logs that it is ready for frames."""
+    log = bytearray()
+    waiting = [action]
+
+    def read(output: Any) -> Action | None:
+        if waiting:
+            log.extend(output.text)  # A line may come in pieces.
+        return waiting.pop() if waiting and READY.encode() in log else None
+
+    return RegisterEventHandler(OnProcessIO(target_action=node, on_stderr=read))

@@ -1,0 +1,84 @@
+"""From launch arguments to one node's namespace, remappings and parameters."""
+
+import difflib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from superpixel_ros.io.parameter_files import NODE_NAME, read_parameter_file
+from superpixel_ros.io.parameter_values import from_text
+from superpixel_ros.io.settings import PARAMETERS, check_parameters, with_preset
+from superpixel_ros.io.topic_names import beside, is_ros_name, without_transport
+from superpixel_ros.options import Option
+
+WIRING = (
+    Option("image", "image", "The camera's topic, an Image or a CompressedImage."),
+    Option("camera_info", "", "The calibration's topic. Default: camera_info beside the image."),
+    Option("mask", "mask", "The mask's topic."),
+    Option("namespace", "", "The node's namespace."),
+    Option("params_file", "", "A ROS 2 parameter file. It wins over the preset."),
+)
+SIM_TIME = Option("use_sim_time", False, "Take the time from /clock.")
+NODE_ARGUMENTS = {**{each.name: each for each in WIRING}, **PARAMETERS, SIM_TIME.name: SIM_TIME}
+
+
+@dataclass(frozen=True)
+class NodePlan:
+    """All that starts one node."""
+
+    namespace: str
+    remappings: dict[str, str]
+    parameters: dict[str, Any]
+    image_transport: str  # as the node will have it, from its preset too
+
+
+def plan_node(given: Mapping[str, Any], preferred: Mapping[str, Any] | None = None) -> NodePlan:
+    """Check the values of some `NODE_ARGUMENTS`, or raise a ValueError.
+
+    A given parameter wins over `preferred`, that over the parameter file, and that over the preset.
+    """
+    parameters = {name: checked(name, value) for name, value in given.items()}
+    wiring = {each.name: parameters.pop(each.name, each.default) for each in WIRING}
+    namespace, image = wiring["namespace"].strip("/"), wiring["image"]
+    if namespace and not is_ros_name(namespace):
+        raise ValueError(f"namespace must be a ROS name such as head/left, got {namespace!r}")
+    for name in "image", "camera_info", "mask":
+        if name in given and wiring[name] and not is_topic_name(wiring[name]):
+            raise ValueError(f"{name} must be a topic such as /front/{name}, got {wiring[name]!r}")
+    # launch_ros would only warn of a missing file, and ROS would pass over another node's section.
+    node = "/" + "/".join(filter(None, (namespace, NODE_NAME)))
+    filed = read_parameter_file(wiring["params_file"], node) if wiring["params_file"] else {}
+    parameters = {**filed, **(preferred or {}), **parameters}
+    merged = with_preset(parameters, node)
+    check_parameters(merged)
+    if image != without_transport(image) and "image_transport" in merged:
+        # The topic is named in full, so the node must not add a transport to it.
+        parameters["image_transport"] = merged["image_transport"] = "auto"
+    if any(value in ((), []) for value in parameters.values()):
+        # Launch cannot pass an empty list, so the preset that it might clear is applied here.
+        parameters = {name: value for name, value in merged.items() if value not in ((), [])}
+        parameters.pop("preset", None)
+    camera_info = wiring["camera_info"] or beside(image, "camera_info")
+    remappings = {"image": image, "camera_info": camera_info, "mask": wiring["mask"]}
+    return NodePlan(namespace, remappings, parameters, merged.get("image_transport", "auto"))
+
+
+def checked(name: str, value: Any) -> Any:
+    if name not in NODE_ARGUMENTS:
+        similar = difflib.get_close_matches(str(name), NODE_ARGUMENTS, n=1)
+        hint = f"; did you mean {similar[0]}?" if similar else ""
+        raise ValueError(f"unknown setting {name}{hint}")
+    if isinstance(value, str) and "\0" in value:
+        raise ValueError(f"{name} holds a NUL character; remove it")
+    return NODE_ARGUMENTS[name].checked(value)
+
+
+def is_topic_name(name: str) -> bool:
+    """Tell whether a topic can be remapped to this name, which may hold `~` and `{node}`."""
+    return is_ros_name(re.sub(r"^~|\{\w+\}", "node", name).removeprefix("/"))
+
+
+def read_arguments(texts: Mapping[str, str], declared: Mapping[str, Option]) -> dict[str, Any]:
+    """Return the declared arguments that are not empty, each in its own type."""
+    return {name: from_text(texts[name], declared[name]) for name in declared if texts.get(name)}
