@@ -1,23 +1,15 @@
 """What a frame yields: labels, the two tables of the graph, and how the time was spent."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from superpixel_ros.graph import pooling
-from superpixel_ros.graph.contraction import contract_edges, contract_regions, place_on_panorama
-from superpixel_ros.options import is_number
+from superpixel_ros.graph.contraction import place_on_panorama
+from superpixel_ros.graph.region_graph import RegionGraph
 from superpixel_ros.pipeline.work import Work
 from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.regions.union_find import group_regions
-
-if TYPE_CHECKING:
-    import networkx
-    import scipy.sparse
 
 
 @dataclass(frozen=True)
@@ -32,7 +24,7 @@ class Stats:
 
 
 @dataclass(frozen=True, eq=False)
-class Superpixels:
+class Superpixels(RegionGraph["Superpixels"]):
     """Labels with their graph, and the ways to use them."""
 
     labels: np.ndarray  # uint16, height × width; 0..N-1, and 65535 where masked
@@ -58,77 +50,13 @@ class Superpixels:
         """Spread a row per region over its pixels. Masked ones get `fill`: by default NaN or 0."""
         return pooling.paint(self.labels, self.count, values, fill)
 
-    def neighbours(self, label: int) -> np.ndarray:
-        """Return the labels of the regions that touch this one, in rising order."""
-        if not (isinstance(label, Integral) and 0 <= label < self.count):
-            raise ValueError(f"label must be one of the {self.count} regions', got {label!r}")
-        starts, others = self._neighbourhoods
-        return others[starts[label] : starts[label + 1]].copy()
-
-    def groups(self, joined: np.ndarray) -> np.ndarray:
-        """Return each region's group, from 0 up, given a bool per edge that joins its two ends."""
-        _, edges = self._tables
-        if (joined := self._per_edge(joined, "joined")).dtype != bool:
-            raise ValueError(f"joined must be true or false for each edge, got {joined.dtype}")
-        return group_regions(self.count, edges["source"], edges["target"], joined)
-
-    def merge(self, threshold: float, costs: str | np.ndarray = "contrast") -> "Superpixels":
-        """Return new labels and tables, with each edge that costs less than `threshold` contracted.
-
-        `costs` is a field of `edges`, or a number per edge.
-        """
-        if not is_number(threshold) or np.isnan(threshold):
-            raise ValueError(f"threshold must be a number, got {threshold!r}")
-        regions, edges = self._tables
-        groups = self.groups(self._per_edge(costs, "costs") < threshold)
-        labels = self.paint(groups.astype(np.uint16), MASKED)
-        merged = contract_regions(regions, groups)
-        if "solid_angle" in (merged.dtype.names or ()):
-            place_on_panorama(merged, labels)
-        return Superpixels(labels, merged, contract_edges(edges, groups, merged))
-
-    def to_scipy(self, weights: str | np.ndarray = "length") -> "scipy.sparse.csr_array":
-        """Return the symmetric adjacency matrix, of a field of `edges` or a number per edge."""
-        from scipy.sparse import csr_array  # Imported late, as it takes longer than many frames.
-
-        entries = np.tile(self._per_edge(weights, "weights").astype(float), 2)
-        return csr_array((entries, self._both_ways()), shape=(self.count, self.count))
-
-    def to_networkx(self) -> "networkx.Graph":
-        """Return a graph whose nodes are labels, with the tables' fields as attributes."""
-        import networkx
-
-        regions, edges = self._tables
-        graph = networkx.Graph()
-        graph.add_nodes_from(enumerate(as_dicts(regions)))
-        ends = edges["source"].tolist(), edges["target"].tolist()
-        graph.add_edges_from(zip(*ends, as_dicts(edges), strict=True))
-        return graph
-
-    @property
-    def _tables(self) -> tuple[np.ndarray, np.ndarray]:
-        if self.regions is None or self.edges is None:
-            raise ValueError("this needs the regions and edges; segment with graph=True")
-        return self.regions, self.edges
-
-    @cached_property
-    def _neighbourhoods(self) -> tuple[np.ndarray, np.ndarray]:
-        """Where each region's neighbours start, and all of them end to end."""
-        own, others = self._both_ways()
-        order = np.lexsort((others, own))
-        return np.searchsorted(own[order], np.arange(self.count + 1)), others[order]
-
-    def _both_ways(self) -> tuple[np.ndarray, np.ndarray]:
-        _, edges = self._tables
-        ends = np.array([edges["source"], edges["target"]], np.int32)
-        return ends.ravel(), ends[::-1].ravel()
-
-    def _per_edge(self, values: str | np.ndarray, name: str) -> np.ndarray:
-        _, edges = self._tables
-        column = edges[values] if isinstance(values, str) else np.asarray(values)
-        if column.shape != edges.shape:
-            raise ValueError(f"{name} must have the edges' shape {edges.shape}, got {column.shape}")
-        return column
+    def _relabelled(
+        self, parents: np.ndarray, regions: np.ndarray, edges: np.ndarray
+    ) -> "Superpixels":
+        labels = self.paint(parents.astype(np.uint16), MASKED)
+        if "solid_angle" in (regions.dtype.names or ()):
+            place_on_panorama(regions, labels)
+        return Superpixels(labels, regions, edges)
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,8 +64,3 @@ class Result(Superpixels):
     """One segmented frame. It owns its arrays, so it stays valid after the next frame."""
 
     stats: Stats
-
-
-def as_dicts(table: np.ndarray) -> Iterator[dict[str, float]]:
-    """Yield each row by field name; networkx wants a Python object per node and per edge."""
-    return (dict(zip(table.dtype.names or (), row, strict=True)) for row in table.tolist())

@@ -57,11 +57,12 @@ def contract_edges(edges: np.ndarray, groups: np.ndarray, merged: np.ndarray) ->
     """Return a row per adjacent pair of groups, whose own rows are `merged`."""
     source, target = np.sort([groups[edges["source"]], groups[edges["target"]]], axis=0)
     outer = source != target
-    keys = source[outer].astype(np.int64) << 16 | target[outer]
+    keys = source[outer].astype(np.int64) << 32 | target[outer]
     pairs, pair_of_edge = np.unique(keys, return_inverse=True)
     result = np.zeros(len(pairs), edges.dtype)
-    result["source"], result["target"] = pairs >> 16, pairs & 0xFFFF
-    result["length"] = np.bincount(pair_of_edge, edges["length"][outer])
+    result["source"], result["target"] = pairs >> 32, pairs & 0xFFFFFFFF
+    for name in {"length", "overlap"}.intersection(edges.dtype.names or ()):
+        result[name] = np.bincount(pair_of_edge, edges[name][outer])
     means = np.array([merged[name] for name in MEANS if name in (merged.dtype.names or ())], float)
     steps = means[:, result["source"]] - means[:, result["target"]]
     result["contrast"] = np.linalg.norm(steps, axis=0)

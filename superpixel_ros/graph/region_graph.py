@@ -1,0 +1,111 @@
+"""What can be done with the two tables alone, whichever label images they describe."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+from numbers import Integral
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+import numpy as np
+
+from superpixel_ros.graph.contraction import contract_edges, contract_regions
+from superpixel_ros.options import is_number
+from superpixel_ros.regions.union_find import group_regions
+
+if TYPE_CHECKING:
+    import networkx
+    import scipy.sparse
+
+Merged = TypeVar("Merged")
+
+
+class RegionGraph(ABC, Generic[Merged]):
+    """A region adjacency graph. A subclass has the tables, and labels that it can merge."""
+
+    regions: np.ndarray | None
+    edges: np.ndarray | None
+
+    @property
+    def count(self) -> int:
+        """The number of regions."""
+        return len(self._tables[0])
+
+    def neighbours(self, label: int) -> np.ndarray:
+        """Return the labels of the regions that touch this one, in rising order."""
+        if not (isinstance(label, Integral) and 0 <= label < self.count):
+            raise ValueError(f"label must be one of the {self.count} regions', got {label!r}")
+        starts, others = self._neighbourhoods
+        return others[starts[label] : starts[label + 1]].copy()
+
+    def groups(self, joined: np.ndarray) -> np.ndarray:
+        """Return each region's group, from 0 up, given a bool per edge that joins its two ends."""
+        _, edges = self._tables
+        if (joined := self._per_edge(joined, "joined")).dtype != bool:
+            raise ValueError(f"joined must be true or false for each edge, got {joined.dtype}")
+        return group_regions(self.count, edges["source"], edges["target"], joined)
+
+    def merge(self, threshold: float, costs: str | np.ndarray = "contrast") -> Merged:
+        """Return new labels and tables, with each edge that costs less than `threshold` contracted.
+
+        `costs` is a field of `edges`, or a number per edge.
+        """
+        if not is_number(threshold) or np.isnan(threshold):
+            raise ValueError(f"threshold must be a number, got {threshold!r}")
+        return self._contracted(self.groups(self._per_edge(costs, "costs") < threshold))
+
+    def to_scipy(self, weights: str | np.ndarray = "length") -> "scipy.sparse.csr_array":
+        """Return the symmetric adjacency matrix, of a field of `edges` or a number per edge."""
+        from scipy.sparse import csr_array  # Imported late, as it takes longer than many frames.
+
+        entries = np.tile(self._per_edge(weights, "weights").astype(float), 2)
+        return csr_array((entries, self._both_ways()), shape=(self.count, self.count))
+
+    def to_networkx(self) -> "networkx.Graph":
+        """Return a graph whose nodes are labels, with the tables' fields as attributes."""
+        import networkx
+
+        regions, edges = self._tables
+        graph = networkx.Graph()
+        graph.add_nodes_from(enumerate(as_dicts(regions)))
+        ends = edges["source"].tolist(), edges["target"].tolist()
+        graph.add_edges_from(zip(*ends, as_dicts(edges), strict=True))
+        return graph
+
+    @abstractmethod
+    def _relabelled(self, parents: np.ndarray, regions: np.ndarray, edges: np.ndarray) -> Merged:
+        """Return the result in which region i is part of `parents[i]`, given its new tables."""
+
+    def _contracted(self, parents: np.ndarray) -> Merged:
+        regions, edges = self._tables
+        merged = contract_regions(regions, parents)
+        return self._relabelled(parents, merged, contract_edges(edges, parents, merged))
+
+    @property
+    def _tables(self) -> tuple[np.ndarray, np.ndarray]:
+        if self.regions is None or self.edges is None:
+            raise ValueError("this needs the regions and edges; segment with graph=True")
+        return self.regions, self.edges
+
+    @cached_property
+    def _neighbourhoods(self) -> tuple[np.ndarray, np.ndarray]:
+        """Where each region's neighbours start, and all of them end to end."""
+        own, others = self._both_ways()
+        order = np.lexsort((others, own))
+        return np.searchsorted(own[order], np.arange(self.count + 1)), others[order]
+
+    def _both_ways(self) -> tuple[np.ndarray, np.ndarray]:
+        _, edges = self._tables
+        ends = np.array([edges["source"], edges["target"]], np.int32)
+        return ends.ravel(), ends[::-1].ravel()
+
+    def _per_edge(self, values: str | np.ndarray, name: str) -> np.ndarray:
+        _, edges = self._tables
+        column = edges[values] if isinstance(values, str) else np.asarray(values)
+        if column.shape != edges.shape:
+            raise ValueError(f"{name} must have the edges' shape {edges.shape}, got {column.shape}")
+        return column
+
+
+def as_dicts(table: np.ndarray) -> Iterator[dict[str, float]]:
+    """Yield each row by field name; networkx wants a Python object per node and per edge."""
+    return (dict(zip(table.dtype.names or (), row, strict=True)) for row in table.tolist())
