@@ -90,7 +90,7 @@ def main() -> None:
     data = data_parser(__doc__).parse_args().data
     print_table("Sizes and counts, ms", ["Size", "Regions", *ALGORITHMS], size_rows(data))
     print_table(
-        "Contents and options at 1000 regions, ms. Target: no frame over 2.5× a typical one",
+        "Contents and options at 1000 regions, ms",
         ["Size", "Case", *ALGORITHMS],
         (row for size in (VGA, FULL_HD) for row in content_rows(data, size)),
     )

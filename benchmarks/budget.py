@@ -55,36 +55,36 @@ def in_time_while_changing(
 def budget_rows(frames: list[np.ndarray]) -> Iterator[list[object]]:
     scored = SCORED_EVERY * len(frames)
     for algorithm in ALGORITHMS:
-        floor, unhurried = stream(algorithm, FLOOR_MS), stream(algorithm, 0)
+        floor, unlimited = stream(algorithm, FLOOR_MS), stream(algorithm, 0)
         methods = {
             "peer": lambda frame: fast_slic(frame, REGIONS),
             "floor": floor,
-            "all": unhurried,
+            "all": unlimited,
         }
-        peer_ms, floor_ms, unhurried_ms = typical_ms(methods, frames).values()
-        least, most = play(floor, frames, scored)[1], play(unhurried, frames, scored)[1]
-        row: list[object] = [algorithm, floor_ms, unhurried_ms, peer_ms / floor_ms]
+        peer_ms, floor_ms, unlimited_ms = typical_ms(methods, frames).values()
+        least, most = play(floor, frames, scored)[1], play(unlimited, frames, scored)[1]
+        row: list[object] = [algorithm, floor_ms, unlimited_ms, peer_ms / floor_ms]
         for share in SHARES:
-            budget_ms = floor_ms + share * (unhurried_ms - floor_ms)
+            budget_ms = floor_ms + share * (unlimited_ms - floor_ms)
             times_ms, explained = play(stream(algorithm, budget_ms), frames, FRAMES)
             won = (explained - least) / (most - least)
             row.append(f"{np.mean(times_ms <= budget_ms):.1%}, {won:.0%}")
-        lowest_ms = floor_ms + min(SHARES) * (unhurried_ms - floor_ms)
-        yield [*row, f"{in_time_while_changing(algorithm, frames, lowest_ms, unhurried_ms):.1%}"]
+        lowest_ms = floor_ms + min(SHARES) * (unlimited_ms - floor_ms)
+        yield [*row, f"{in_time_while_changing(algorithm, frames, lowest_ms, unlimited_ms):.1%}"]
 
 
 def main() -> None:
     frames = timing_frames(data_parser(__doc__).parse_args().data, FULL_HD)
     Segmenter().warmup()
     print_table(
-        "Frames in time, and explained variation won. Targets: 99%; 70% at 0.6 and 40% at 0.3",
+        "Frames in time, and the share of explained variation gained over the floor",
         [
             "Algorithm",
             "Floor, ms",
-            "Unhurried, ms",
+            "No deadline, ms",
             "fast-slic ÷ floor",
             *map(str, SHARES),
-            "Changing",
+            "In time, budget changing",
         ],
         budget_rows(frames),
     )

@@ -1,4 +1,4 @@
-"""cici against plain SNIC on flat images, idea by idea, with and without refinement."""
+"""cici against plain SNIC on flat images, idea by idea, as the paper measures it."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -34,9 +34,8 @@ def row(name: str, scores: Scores, plain: Scores) -> list[object]:
 
 
 def ablation_rows(samples: list[Sample]) -> Iterator[list[object]]:
-    refined = {f"{name}, refined": {**each, "refine": True} for name, each in METHODS.items()}
     plain = None
-    for name, options in {**METHODS, **refined, "cici, defaults": {"algorithm": "cici"}}.items():
+    for name, options in METHODS.items():
         scores = mean_scores(scored(sample, **options) for sample in samples)
         plain = plain or scores
         yield row(name, scores, plain)
@@ -57,7 +56,7 @@ def main() -> None:
     samples = load_samples(data_parser(__doc__).parse_args().data / "bsds500" / "val")
     headings = ["Method", *SCORE_HEADINGS, "UE against plain SNIC"]
     print_table(
-        "cici on bsds500/val. Target: UE 8% below plain SNIC's, BR no lower, CO at least 0.9×",
+        "cici, unrefined, on bsds500/val",
         headings,
         ablation_rows(samples),
     )

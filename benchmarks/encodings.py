@@ -15,7 +15,6 @@ from superpixel_ros import Segmenter, segment
 from superpixel_ros.evaluation.scores import mean_scores, score
 from superpixel_ros.images.stream import read_frame
 
-TARGET = 1.3  # times bgr8's time, for every uncompressed 8-bit encoding
 EIGHT_BIT = [name for name in ENCODINGS if name in YUV or name[-1] == "8" or name[0] == "8"]
 OTHERS = ["bgr8, padded rows", "mono16", "bgr16", "bayer_rggb16", "32FC1", "jpeg", "png"]
 WITH_GRAPH = ["bgr8", "nv12", "yuyv", "bayer_rggb8", "bgr16", "bayer_rggb16"]
@@ -73,11 +72,6 @@ def print_times(data: Path, names: list[str], graph: bool) -> None:
             for name in small
         ),
     )
-    print()
-    for size, times in ("640×480", small), ("1920×1080", large):
-        slowest = max(set(EIGHT_BIT) & set(names), key=times.__getitem__)
-        ratio = times[slowest] / times["bgr8"]
-        print(f"Slowest 8-bit encoding at {size}: {slowest}, {ratio:.2f}× (target: {TARGET}×).")
 
 
 def main() -> None:

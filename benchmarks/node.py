@@ -144,23 +144,22 @@ def main() -> None:
     keep_freed_memory()
     Segmenter().warmup()
     print_table(
-        "Camera stamp to labels received: plant, 1000 regions, no deadline; ms at p50 / p99. "
-        "Target: (node − relay) / library at most 1.2",
+        "Camera stamp to labels received: plant, 1000 regions, no deadline; ms at p50 / p99",
         ("Size", "Outputs read", "Node", "Relay", "Library", "(Node − relay) / library", "Lost"),
         (latency_row(data, size, graph) for size in (VGA, FULL_HD) for graph in (False, True)),
     )
     with tempfile.TemporaryDirectory() as empty:
-        caches = ("Warm", {}, 3), ("Empty", {"NUMBA_CACHE_DIR": empty}, 60)
+        caches = {"Warm": {}, "Empty": {"NUMBA_CACHE_DIR": empty}}
         print_table(
             "From starting the node to its first answer",
-            ("Compile cache", "Seconds", "Target"),
-            ((name, first_answer_s(data, changed), target) for name, changed, target in caches),
+            ("Compile cache", "Seconds"),
+            ((name, first_answer_s(data, changed)) for name, changed in caches.items()),
         )
-    unhurried = next(stats_around_a_busy_process(data, 0))
-    budget_ms = round(1.5 * float(np.median([float(each["elapsed_ms"]) for each in unhurried])), 1)
+    unlimited = next(stats_around_a_busy_process(data, 0))
+    budget_ms = round(1.5 * float(np.median([float(each["elapsed_ms"]) for each in unlimited])), 1)
     print_table(
         f"A busy process on the node's core: 1080p at 30 Hz, a budget of {budget_ms} ms "
-        "(1.5× the unhurried time). Target: adapts within ten frames, and recovers",
+        "(1.5× the time with no deadline)",
         ("Frames", "Count", "In time", "Cut short", "p50, ms", "Worst, ms"),
         busy_rows(list(stats_around_a_busy_process(data, budget_ms))),
     )

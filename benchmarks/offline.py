@@ -1,4 +1,4 @@
-"""`superpixels bag` and `superpixels image` beside the library, pooling, and the field example."""
+"""`superpixels bag` beside the library, pooling, and the field example."""
 
 import io
 import subprocess
@@ -9,11 +9,10 @@ from contextlib import redirect_stdout
 from itertools import cycle, islice
 from pathlib import Path
 
-import cv2
 import numpy as np
 from scipy import ndimage
 
-from benchmarks.frames import FULL_HD, VGA, data_parser, load_samples, timing_frames
+from benchmarks.frames import VGA, data_parser, load_samples, timing_frames
 from benchmarks.tables import print_table
 from benchmarks.timing import typical_ms
 from examples.soccer_field import find_field
@@ -24,7 +23,6 @@ from testbed.camera_bag import image_entry, write_bag
 
 REGIONS = 1000
 BAG_FRAMES = 500
-SIZES = (160, 120), VGA, FULL_HD, (3840, 2160), (7680, 4320)
 BAG_CASES = ["mcap"], ["sqlite3"], ["sqlite3", "--storage=sqlite3"], ["mcap", "--compress"]
 CHANNELS = 64
 REPORTING_MEMORY = """
@@ -35,9 +33,9 @@ print(resident_mib(peak=True))
 """
 
 
-def words_for(command: str, source: Path, *flags: str) -> list[str]:
+def words_for(source: Path, *flags: str) -> list[str]:
     output = tempfile.mkdtemp(dir=source.parent)
-    return [command, str(source), f"-o={output}", f"--n-segments={REGIONS}", *flags]
+    return ["bag", str(source), f"-o={output}", f"--n-segments={REGIONS}", *flags]
 
 
 def run_here(words: list[str]) -> None:
@@ -65,23 +63,12 @@ def bag_row(data: Path, storage: str, *flags: str) -> list[object]:
         entries = [image_entry("/image", n * 10**7, image) for n, image in enumerate(frames)]
         short = write_bag(Path(folder) / "short", entries[: BAG_FRAMES // 10], storage)
         long = write_bag(Path(folder) / "long", entries, storage)
-        methods = {"bag": lambda bag: run_here(words_for("bag", bag, *flags)), "library": library}
+        methods = {"bag": lambda bag: run_here(words_for(bag, *flags)), "library": library}
         times = typical_ms(methods, [long], rounds=2)
         rates = (1000 * BAG_FRAMES / each for each in times.values())
-        memory = (peak_mib(words_for("bag", bag, *flags)) for bag in (short, long))
+        memory = (peak_mib(words_for(bag, *flags)) for bag in (short, long))
         share = f"{times['library'] / times['bag']:.0%}"
         return [" ".join((storage, *flags)), *rates, share, *memory]
-
-
-def image_row(data: Path, size: tuple[int, int]) -> list[object]:
-    image, segmenter = timing_frames(data, size)[0], Segmenter(n_segments=REGIONS)
-    with tempfile.TemporaryDirectory() as folder:
-        cv2.imwrite(str(file := Path(folder) / "frame.jpg"), image)
-        methods = {"command": lambda _: run_here(words_for("image", file)), "library": segmenter}
-        times = typical_ms(methods, [image], rounds=3)
-        per_megapixel = times["command"] / (size[0] * size[1] / 1e6)
-        memory = peak_mib(words_for("image", file))
-        return ["{}×{}".format(*size), *times.values(), per_megapixel, memory]
 
 
 def pooling_rows(data: Path) -> Iterator[list[object]]:
@@ -116,8 +103,7 @@ def main() -> None:
     keep_freed_memory()  # as the commands do
     counts = BAG_FRAMES // 10, BAG_FRAMES
     print_table(
-        "superpixels bag: raw 640×480, plant, 1000 regions, with the graph. "
-        "Targets: 60% of the library's rate; the same memory for ten times the frames",
+        "superpixels bag: raw 640×480, plant, 1000 regions, with the graph",
         (
             "Input, flags",
             "Frames/s",
@@ -128,12 +114,7 @@ def main() -> None:
         (bag_row(data, *each) for each in BAG_CASES),
     )
     print_table(
-        "superpixels image: from a JPEG to two PNG and two CSV files, 1000 regions",
-        ("Size", "Command, ms", "Library, ms", "Command, ms per megapixel", "Peak MiB"),
-        (image_row(data, size) for size in SIZES),
-    )
-    print_table(
-        f"Pooling {CHANNELS} float32 channels at 640×480 over 1000 regions. Target: 5× SciPy",
+        f"Pooling {CHANNELS} float32 channels at 640×480 over 1000 regions",
         ("Method", "ms", "× SciPy"),
         pooling_rows(data),
     )

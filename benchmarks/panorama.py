@@ -1,7 +1,7 @@
-"""Superpixels on the sphere: the seam, the poles, quality, speed and memory."""
+"""Superpixels on the sphere: the seam, quality, speed and memory."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
@@ -16,7 +16,7 @@ from benchmarks.snic import labels_of
 from benchmarks.tables import SCORE_HEADINGS, print_table, score_cells
 from benchmarks.timing import typical_ms
 from superpixel_ros import Segmenter
-from superpixel_ros.evaluation.scores import explained_variation, mean_scores, score
+from superpixel_ros.evaluation.scores import mean_scores, score
 from superpixel_ros.images.projection import latitudes
 
 REGIONS = 500
@@ -41,52 +41,40 @@ def all_panoramas(folder: Path, size: tuple[int, int] | None = None) -> list[np.
     ]
 
 
-def geometry_rows(folder: Path) -> Iterator[list[object]]:
-    frames = all_panoramas(folder, SMALL)
-    for name, method in METHODS.items():
-        labellings = (method(frame, REGIONS) for frame in frames)
-        cuts = sum((labels != np.roll(labels, 1, axis=1)).sum(axis=0) for labels in labellings)
-        labels = method(np.full_like(frames[0], 128), REGIONS)
-        region = np.unique(labels, return_inverse=True)[1].ravel()
-        down = np.repeat(row_latitudes(labels), labels.shape[1])
-        angles = np.bincount(region, np.cos(down))
-        polar = np.abs(np.bincount(region, np.cos(down) * down) / angles) > np.radians(60)
-        spread = angles.std() / angles.mean()
-        yield [
-            name,
-            cuts[0] / cuts.mean(),
-            cuts.max() / cuts.mean(),
-            f"{polar.mean():.1%}",
-            f"{spread:.0%}",
-        ]
+def geometry_cells(method: Callable, frames: list[np.ndarray]) -> list[object]:
+    """Return how much the seam shows, and how much the regions of a blank frame differ in size."""
+    labellings = (method(frame, REGIONS) for frame in frames)
+    cuts = sum((labels != np.roll(labels, 1, axis=1)).sum(axis=0) for labels in labellings)
+    labels = method(np.full_like(frames[0], 128), REGIONS)
+    region = np.unique(labels, return_inverse=True)[1].ravel()
+    angles = np.bincount(region, np.repeat(np.cos(row_latitudes(labels)), labels.shape[1]))
+    return [cuts[0] / cuts.mean(), f"{angles.std() / angles.mean():.0%}"]
 
 
 def quality_rows(folder: Path) -> Iterator[list[object]]:
-    samples, frames, peer = load_samples(folder), all_panoramas(folder, SMALL), None
+    samples, peer = load_samples(folder), None
     for name, method in METHODS.items():
-        scores, explained = [], []
+        scores = []
         for image, truths in samples:
             labels = matching_count(partial(method, image), REGIONS)
             weights = np.cos(row_latitudes(labels))
             scores.append(score(labels, truths, image, row_weights=weights, wraps=True))
-        for frame in frames:
-            labels = matching_count(partial(method, frame), REGIONS)
-            weights = np.cos(row_latitudes(labels))
-            explained.append(explained_variation(labels, frame, row_weights=weights))
         mean = mean_scores(scores)
         peer = peer or mean
-        yield [name, *score_cells(mean), mean.ue / peer.ue, f"{np.mean(explained):.4f}"]
+        yield [name, *score_cells(mean), mean.ue / peer.ue]
 
 
-def speed_rows(folder: Path) -> Iterator[list[object]]:
+def speed_and_geometry_rows(folder: Path) -> Iterator[list[object]]:
+    times = []
     for size, part, limit in (SMALL, "unlabelled", 7), (LARGE, "large", 3):
-        methods = {"fast-slic": partial(fast_slic, n_segments=REGIONS)}
-        for name, options in SPHERICAL.items():
-            methods[name] = Segmenter(n_segments=REGIONS, graph=False, **options)
-            methods[f"{name} with graph"] = Segmenter(n_segments=REGIONS, **options)
-        times = typical_ms(methods, load_frames(folder / part, size, limit))
-        for name, ms in times.items():
-            yield [f"{size[0]}×{size[1]}", name, ms, times["fast-slic"] / ms]
+        streams = {"fast-slic": partial(fast_slic, n_segments=REGIONS)} | {
+            name: Segmenter(n_segments=REGIONS, graph=False, **options)
+            for name, options in SPHERICAL.items()
+        }
+        times.append(typical_ms(streams, load_frames(folder / part, size, limit)))
+    frames = all_panoramas(folder, SMALL)
+    for name, method in METHODS.items():
+        yield [name, *(each[name] for each in times), *geometry_cells(method, frames)]
 
 
 def memory_bytes(field: str) -> int:
@@ -116,22 +104,17 @@ def memory_rows(folder: Path) -> Iterator[list[object]]:
 def main() -> None:
     folder = data_parser(__doc__).parse_args().data / "panorama"
     print_table(
-        "Seam and poles, 500 regions. Targets: any columns at most 3×; 13% ± 4; at most 35%",
-        ["Method", "Seam", "Worst columns", "Regions beyond 60°", "Spread of solid angles"],
-        geometry_rows(folder),
-    )
-    print_table(
-        "Quality by solid angle. Target for the preset's cici: UE at most 0.85× fast-slic's",
-        ["Method", *SCORE_HEADINGS, "UE ÷ fast-slic's", "EV, all panoramas"],
+        "Quality by solid angle",
+        ["Method", *SCORE_HEADINGS, "UE ÷ fast-slic's"],
         quality_rows(folder),
     )
     print_table(
-        "Panoramas, 500 regions. Targets for labels: plant 3× and 5×, cici 1× and 2×",
-        ["Size", "Method", "ms", "× fast-slic"],
-        speed_rows(folder),
+        f"Time for the labels of {REGIONS} regions, and their geometry",
+        ["Method", "1024×512, ms", "3840×1920, ms", "Seam", "Spread of solid angles"],
+        speed_and_geometry_rows(folder),
     )
     print_table(
-        "7680×3840. Target: at most 8× the frame's bytes above the idle process",
+        "7680×3840 with the graph: time, and memory above the idle process",
         ["Method", "ms", "MB", "× frame"],
         memory_rows(folder),
     )

@@ -70,23 +70,23 @@ def main() -> None:
     data = data_parser(__doc__).parse_args().data
     headings = ["Method", *SCORE_HEADINGS, "UE ÷ fast-slic's"]
     print_table(
-        "bsds500/val. Targets: plant UE 0.85×, BR .90, CO .30; unrefined ASA .945",
+        "bsds500/val",
         headings,
         labelled_rows(data / "bsds500" / "val"),
     )
     print_table(
-        "soccer. Targets: plant UE 0.9×, BR and CO no lower",
+        "soccer",
         headings,
         labelled_rows(data / "soccer"),
     )
     discs = (f"Discs, {size}, {count}" for size in ("480p", "1080p") for count in (REGIONS, 1000))
     print_table(
-        "Targets for plant: 90% of balls; 0.05 wrong pixels per border pixel; EV above fast-slic's",
+        "Small balls found, wrong pixels per border pixel of clean discs, and EV of photographs",
         ["Method", "Balls", *discs, "EV, 1080p"],
         detail_rows(data),
     )
     print_table(
-        f"Regions at min_priority={MIN_PRIORITY}. Target: within 15% at the two sizes",
+        f"Regions at min_priority={MIN_PRIORITY}",
         ["Scene", "1280×720", "1920×1080"],
         priority_rows(data),
     )

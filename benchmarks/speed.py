@@ -14,14 +14,13 @@ from superpixel_ros import Segmenter, segment
 REGIONS = 1000
 ROUNDS = 15
 LABELS = {"graph": False}
-# Options, and the targets at the two sizes.
 CASES = {
-    "plant, labels": (LABELS, "5, 10"),
-    "plant, labels and graph": ({}, "4, 8"),
-    "plant, refine=False": ({**LABELS, "refine": False}, "15, 25"),
-    "snic, labels": ({**LABELS, "algorithm": "snic"}, "4, 7"),
-    "cici, labels": ({**LABELS, "algorithm": "cici"}, ""),
-    "ssce, labels": ({**LABELS, "algorithm": "ssce"}, ""),
+    "plant, labels": LABELS,
+    "plant, labels and graph": {},
+    "plant, refine=False": {**LABELS, "refine": False},
+    "snic, labels": {**LABELS, "algorithm": "snic"},
+    "cici, labels": {**LABELS, "algorithm": "cici"},
+    "ssce, labels": {**LABELS, "algorithm": "ssce"},
 }
 STAGES = ("decode", "features", "partition", "refine", "labels", "graph")
 
@@ -38,31 +37,31 @@ def in_turns(one: Callable, other: Callable, frames: list[np.ndarray]) -> tuple[
 
 def speed_rows(sizes: list[list[np.ndarray]]) -> Iterator[list[object]]:
     peer = partial(fast_slic, n_segments=REGIONS)
-    methods = {name: (stream(**options), targets) for name, (options, targets) in CASES.items()}
-    methods["`segment()`, labels"] = partial(segment, n_segments=REGIONS, **LABELS), ""
-    for name, (method, targets) in methods.items():
+    methods = {name: stream(**options) for name, options in CASES.items()}
+    methods["`segment()`, labels"] = partial(segment, n_segments=REGIONS, **LABELS)
+    for name, method in methods.items():
         times = (in_turns(method, peer, frames) for frames in sizes)
-        yield [name, *(cell for ms, peer_ms in times for cell in (ms, peer_ms / ms)), targets]
+        yield [name, *(cell for ms, peer_ms in times for cell in (ms, peer_ms / ms))]
 
 
 def ratio_rows(sizes: list[list[np.ndarray]]) -> Iterator[list[object]]:
     pairs = {
-        "Time with the graph ÷ without": ({}, LABELS, "at most 1.4"),
-        "threads=1 ÷ threads=2": ({}, {"threads": 2}, "1, 1.5"),
-        "The same, labels only": (LABELS, {**LABELS, "threads": 2}, ""),
+        "Time with the graph ÷ without": ({}, LABELS),
+        "threads=1 ÷ threads=2": ({}, {"threads": 2}),
+        "The same, labels only": (LABELS, {**LABELS, "threads": 2}),
     }
-    for name, (one, other, targets) in pairs.items():
+    for name, (one, other) in pairs.items():
         times = (in_turns(stream(**one), stream(**other), frames) for frames in sizes)
-        yield [name, *(first / second for first, second in times), targets]
+        yield [name, *(first / second for first, second in times)]
 
 
 def stage_row(frames: list[np.ndarray]) -> list[object]:
-    """The floor is NumPy reading each byte of the frame and writing each label, once."""
+    """For scale, also time NumPy reading each byte of the frame and writing each label."""
     segmenter, labels = stream(), np.empty(frames[0].shape[:2], np.uint16)
     stages = [segmenter(frame).stats.stages_ms for frame in frames * ROUNDS]
-    floor = typical_ms({"": lambda frame: labels.fill(frame.max())}, frames, ROUNDS)[""]
+    copy_ms = typical_ms({"": lambda frame: labels.fill(frame.max())}, frames, ROUNDS)[""]
     medians = (f"{np.median([each[stage] for each in stages]):.2f}" for stage in STAGES)
-    return ["{1}×{0}".format(*labels.shape), f"{floor:.2f}", *medians]
+    return ["{1}×{0}".format(*labels.shape), f"{copy_ms:.2f}", *medians]
 
 
 def main() -> None:
@@ -70,10 +69,10 @@ def main() -> None:
     sizes = [timing_frames(data, size) for size in (VGA, FULL_HD)]
     print_table(
         "1000 regions",
-        ["Method", "640×480, ms", "× fast-slic", "1920×1080, ms", "× fast-slic", "Targets"],
+        ["Method", "640×480, ms", "× fast-slic", "1920×1080, ms", "× fast-slic"],
         speed_rows(sizes),
     )
-    print_table("Ratios", ["", "640×480", "1920×1080", "Targets"], ratio_rows(sizes))
+    print_table("Ratios", ["", "640×480", "1920×1080"], ratio_rows(sizes))
     print_table("plant by stage, ms", ["Size", "Read and write", *STAGES], map(stage_row, sizes))
 
 

@@ -9,7 +9,7 @@ __all__ = ["SCORE_HEADINGS", "print_table", "score_cells"]
 
 def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a table, row by row as they come. Floats get three significant digits or more."""
-    print(f"\n### {title}\n")
+    print(f"\n**{title}**\n")
     for row in (headings, ["---"] * len(headings)):
         print(_line(row))
     for row in rows:

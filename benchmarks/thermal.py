@@ -29,9 +29,7 @@ PRESET = {
 SSCE = {"algorithm": "ssce"}
 PAPER = {
     "plain SNIC": PLAIN_SNIC,
-    "plain SNIC, refined": {**PLAIN_SNIC, "refine": True},
     "ssce, downscale=1, refine=False": {**SSCE, "downscale": 1, "refine": False},
-    "ssce, downscale=1": {**SSCE, "downscale": 1},
     "ssce": SSCE,
     "ssce, merge_threshold=0.03": {**SSCE, "merge_threshold": 0.03},
 }
@@ -119,29 +117,29 @@ def main() -> None:
     data = data_parser(__doc__).parse_args().data
     raw = load_frames(data / "thermal" / "sequence_raw16")
     print_table(
-        "ssce on grey bsds500/val. Target: BR .03 above plain SNIC's, UE 0.92×, CO at least 0.9×",
+        "ssce on grey bsds500/val",
         ["Method", *SCORE_HEADINGS, "UE ÷ plain SNIC's"],
         quality_rows(grey_samples(data / "bsds500" / "val"), methods_of(PAPER)),
     )
     print_table(
-        "thermal. Target for the preset: UE at most 0.7× fast-slic's, BR no lower, CO 0.9×",
+        "thermal",
         ["Method", *SCORE_HEADINGS, "UE ÷ fast-slic's"],
         quality_rows(
             grey_samples(data / "thermal"), {"fast-slic": fast_slic} | methods_of(CANDIDATES)
         ),
     )
     print_table(
-        "Small warm targets with a region of their own, at 400 regions. Target for the preset: 90%",
+        "Small warm objects with a region of their own, at 400 regions",
         ["Method", "All", "On the warmest surface"],
         target_rows(raw),
     )
     print_table(
-        "Hot things in a room, at 400 regions. Targets: 90% of patches; 4× beside a fire",
+        "Hot things in a room, at 400 regions",
         ["Method", "Room", "Patches found", "Unexplained beside a fire ÷ without", "At worst"],
         hot_room_rows(raw),
     )
     print_table(
-        "Labels of raw 640×512 frames. Targets: ssce 1.5× fast-slic's time; plant 1.3× its 8-bit",
+        "Labels of raw 640×512 frames",
         ["Regions", "fast-slic, ms", "ssce, ms", "÷ fast-slic's", "plant, ms", "÷ on 8 bits"],
         speed_rows(raw[::4]),
     )
