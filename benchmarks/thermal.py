@@ -6,7 +6,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from superpixel_ros.labels import MASKED
 
 from benchmarks.baseline import fast_slic, matched_scores
 from benchmarks.frames import Sample, data_parser, load_frames, load_samples
@@ -19,6 +18,7 @@ from superpixel_ros.algorithms.catalogue import ALGORITHMS
 from superpixel_ros.demo.scenes.hot_rooms import draw_room, photographed, with_fire, with_hot_patch
 from superpixel_ros.evaluation.scores import explained_variation
 from superpixel_ros.io.parameter_files import read_preset
+from superpixel_ros.regions.labels import MASKED
 
 REGIONS = 150
 PRESET = {
