@@ -1,9 +1,10 @@
-"""Lens distortion, undone: from points on the normalised image plane to rays.
+"""Lens models, both ways: between points on the normalised image plane and rays.
 
-A point that the model does not reach gets NaN.
+A point or a ray that the model does not reach gets NaN. Rays that are given have unit length.
 """
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -27,13 +28,76 @@ def pinhole_rays(x: np.ndarray, y: np.ndarray, coefficients: tuple[float, ...]) 
     return rays
 
 
+def pinhole_points(rays: np.ndarray, coefficients: tuple[float, ...]) -> np.ndarray:
+    """Apply OpenCV's model of 14 coefficients, and return x and y as two rows."""
+    x, y = rays.T[:2] / np.where(rays[:, 2] > 0, rays[:, 2], np.nan)
+    if any(coefficients[:12]):
+        x = np.where(np.hypot(x, y) <= fold_radius(coefficients), x, np.nan)
+        x, y = distort(x, y, coefficients[:12])
+    if any(coefficients[12:]):
+        tilted = sensor_tilt(*coefficients[12:]) @ [x, y, np.ones(len(x))]
+        return tilted[:2] / tilted[2]
+    return np.array([x, y])
+
+
 def fisheye_rays(x: np.ndarray, y: np.ndarray, coefficients: tuple[float, ...]) -> np.ndarray:
     """Invert radius = θ (1 + k1 θ² + k2 θ⁴ + …). OpenCV's inverse ends at 90° from the axis."""
-    radii = ANGLES * np.polyval([*coefficients[::-1], 1], ANGLES**2)
-    rising = np.logical_and.accumulate(np.diff(radii, prepend=-1) > 0)
-    angle = np.interp(np.hypot(x, y), radii[rising], ANGLES[rising], right=np.nan)
+    angles, radii = fisheye_profile(coefficients)
+    angle = np.interp(np.hypot(x, y), radii, angles, right=np.nan)
     sine, azimuth = np.sin(angle), np.arctan2(y, x)
     return np.column_stack((sine * np.cos(azimuth), sine * np.sin(azimuth), np.cos(angle)))
+
+
+def fisheye_points(rays: np.ndarray, coefficients: tuple[float, ...]) -> np.ndarray:
+    x, y, z = rays.T
+    radius = np.interp(np.arctan2(np.hypot(x, y), z), *fisheye_profile(coefficients), right=np.nan)
+    azimuth = np.arctan2(y, x)
+    return radius * np.array([np.cos(azimuth), np.sin(azimuth)])
+
+
+def fisheye_profile(coefficients: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Return angles from the axis and their radii, as far as the radius rises."""
+    radii = ANGLES * np.polyval([*coefficients[::-1], 1], ANGLES**2)
+    rising = np.logical_and.accumulate(np.diff(radii, prepend=-1) > 0)
+    return ANGLES[rising], radii[rising]
+
+
+def onto_sphere(rays: np.ndarray, xi: float) -> np.ndarray:
+    """Return where rays from `xi` behind the unit sphere's centre leave it.
+
+    This step is common to the omni (Mei and Rives, 2007) and double-sphere models.
+    """
+    rays = normalised(rays)
+    along = xi * rays[:, 2:]
+    return (along + root(along**2 + 1 - xi**2)) * rays - (0, 0, xi)
+
+
+def off_sphere(rays: np.ndarray, xi: float) -> np.ndarray:
+    """Undo `onto_sphere`. With xi above 1, the sphere hides its own near side."""
+    is_seen = 1 + xi * rays[:, 2:] > 0
+    return np.where(is_seen, normalised(np.add(rays, (0, 0, xi))), np.nan)
+
+
+def unified_rays(x: np.ndarray, y: np.ndarray, alpha: float) -> np.ndarray:
+    """Invert the second step of the double-sphere model (Usenko et al., 2018)."""
+    r2 = x * x + y * y
+    z = (1 - alpha**2 * r2) / (alpha * root(1 - (2 * alpha - 1) * r2) + 1 - alpha)
+    return np.column_stack((x, y, z))
+
+
+def unified_points(rays: np.ndarray, alpha: float) -> np.ndarray:
+    z = rays[:, 2]
+    is_seen = z > -min(alpha, 1 - alpha) / max(alpha, 1 - alpha)
+    return rays.T[:2] / np.where(is_seen, alpha + (1 - alpha) * z, np.nan)
+
+
+def normalised(rays: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        return rays / np.linalg.norm(rays, axis=-1, keepdims=True)
+
+
+def root(squares: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.where(squares >= 0, squares, np.nan))
 
 
 def sensor_tilt(about_x: float, about_y: float) -> np.ndarray:
@@ -76,8 +140,8 @@ def undistort(rays: np.ndarray, coefficients: tuple[float, ...], fold: float) ->
             x, y = x + scale * (d * error_x - b * error_y), y + scale * (a * error_y - c * error_x)
 
 
-@inline
-def distorted(x: float, y: float, coefficients: tuple[float, ...]) -> tuple[float, float]:
+def distort(x: Any, y: Any, coefficients: tuple[float, ...]) -> tuple[Any, Any]:
+    """Take numbers or arrays."""
     k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4 = coefficients
     r2 = x * x + y * y
     radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
@@ -85,3 +149,6 @@ def distorted(x: float, y: float, coefficients: tuple[float, ...]) -> tuple[floa
         x * radial + 2 * p1 * x * y + p2 * (r2 + 2 * x * x) + r2 * (s1 + r2 * s2),
         y * radial + 2 * p2 * x * y + p1 * (r2 + 2 * y * y) + r2 * (s3 + r2 * s4),
     )
+
+
+distorted = inline(distort)
