@@ -84,7 +84,7 @@ def test_a_fully_masked_frame_has_no_bearings():
 @pytest.mark.parametrize(
     ("info", "cause"),
     [
-        (camera_info("double_sphere", (0.1, 0.5)), "distortion model 'double_sphere'"),
+        (camera_info("scaramuzza", (0.1, 0.5)), "distortion model 'scaramuzza'"),
         (camera_info("ftheta", (0,) * 5), "distortion model 'ftheta'"),
         (camera_info(k=np.eye(3)), "K is a placeholder"),
         (camera_info(k=np.eye(3), d=(0.2,), p=K), "K is a placeholder"),
