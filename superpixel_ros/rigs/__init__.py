@@ -1,0 +1,1 @@
+"""Several cameras, or several lenses in one frame, as one graph."""

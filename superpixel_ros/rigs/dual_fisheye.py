@@ -1,0 +1,152 @@
+"""A rig in one image: two fisheye lenses, back to back, with one label image between them."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from superpixel_ros.images.camera import CameraModel
+from superpixel_ros.images.masks import inside_circles
+from superpixel_ros.kernels.jit import read_only
+from superpixel_ros.options import Options
+from superpixel_ros.rigs import tables
+from superpixel_ros.rigs.bearings import measure_regions
+from superpixel_ros.rigs.links import Side, with_links
+from superpixel_ros.rigs.parallax import Surface
+from superpixel_ros.rigs.seams import find_seam, survey
+from superpixel_ros.rigs.views import Mount, Tile, View, naming_camera
+
+BACK_TO_BACK = np.eye(4), np.diag([-1.0, 1, -1, 1])
+SIDE_BY_SIDE, STACKED = (0.25, 0.5, 0.5, 0.75, 0.5, 0.5), (0.5, 0.25, 0.25, 0.5, 0.75, 0.25)
+SIZE_TOLERANCE = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class LensPair:
+    """A calibration of both lenses. Each camera's `window` has its calibrated size."""
+
+    mounts: dict[str, Mount]
+    corners: tuple[tuple[float, float], ...]  # each one's left and top, in calibrated pixels
+
+
+class DualFisheye:
+    """What follows from the lenses and the frame's size."""
+
+    def __init__(self, views: dict[str, View], n_segments: int) -> None:
+        self.views = views
+        surveys = []
+        for name, view in views.items():
+            with naming_camera(name):
+                surveys.append(survey(view, math.ceil(n_segments / 2)))
+        first, second = surveys
+        self.valid = read_only(np.logical_or.reduce([view.valid for view in views.values()]))
+        self._centres = [optical_centre(view) for view in views.values()]
+        self._grids = first.grid, second.grid
+        self._seam = find_seam(first, second, Surface(first.view.origin))
+
+    def join(
+        self, labels: np.ndarray, flat_regions: np.ndarray, flat_edges: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return a frame's tables with a rig's fields, and with the edges between the lenses."""
+        labels, count = read_only(labels), len(flat_regions)
+        regions = np.empty(count, tables.rig_region_type(flat_regions.dtype))
+        edges = np.empty(len(flat_edges), tables.rig_edge_type(flat_edges.dtype))
+        tables.copy_rows(flat_regions, regions)
+        tables.copy_rows(flat_edges, edges)
+        in_second = is_nearer_second(regions["u"], regions["v"], self._centres)
+        regions["camera"], regions["label"] = in_second, np.arange(count)
+        first, second = (measure_regions(grid, labels, regions) for grid in self._grids)
+        tables.write_measures(regions, np.where(in_second[:, None], second, first))
+        side = Side(labels.ravel(), 0, count)
+        seams = [(self._seam, side, side)] if self._seam else []
+        return regions, with_links(edges, seams, tables.looks_of(regions, np.zeros(count, "i4")))
+
+
+def dual_fisheye(shape: tuple[int, ...], options: Options, pair: LensPair | None) -> DualFisheye:
+    """Return the lenses of a frame of this shape, or raise a ValueError."""
+    layout = options.image_circles, options.lens_fov_deg, options.lens_roll_deg or (0.0, 0.0)
+    fineness = 4 ** math.ceil(math.log(options.n_segments / 400, 4)) * 400  # few values to cache
+    return built((shape[0], shape[1]), *layout, pair, max(fineness, 400))
+
+
+@lru_cache(maxsize=4)
+def built(
+    shape: tuple[int, int],
+    circles: tuple[float, ...],
+    fov_deg: float,
+    rolls_deg: tuple[float, ...],
+    pair: LensPair | None,
+    n_segments: int,
+) -> DualFisheye:
+    half_angle = math.radians(fov_deg / 2)
+    if pair:
+        mounts, tiles = pair.mounts, calibrated_tiles(pair, shape, is_cropped=bool(circles))
+    else:
+        circles = circles or usual_circles(shape)
+        mounts, tiles = equidistant_lenses(circles, shape, half_angle)
+    views = [
+        View(mount, shape, tile._replace(roll=math.radians(roll)))
+        for mount, tile, roll in zip(mounts.values(), tiles, rolls_deg, strict=True)
+    ]
+    v, u = np.ogrid[: shape[0], : shape[1]]
+    in_second = is_nearer_second(u, v, [optical_centre(view) for view in views])
+    allowed = inside_circles(circles, *shape).copy() if circles else np.ones(shape, bool)
+    allowed[:, :-1] &= in_second[:, :-1] == in_second[:, 1:]  # No region may span both lenses.
+    allowed[:-1] &= in_second[:-1] == in_second[1:]
+    bounded = {}
+    for name, view, own in zip(mounts, views, (~in_second, in_second), strict=True):
+        valid = allowed & own & (view.image_circle(half_angle) if pair else True)
+        bounded[name] = View(view.mount, shape, view.tile, valid)
+    return DualFisheye(bounded, n_segments)
+
+
+def usual_circles(shape: tuple[int, int]) -> tuple[float, ...]:
+    height, width = shape
+    if abs(max(shape) / min(shape) - 2) > 2 * SIZE_TOLERANCE:
+        raise ValueError(
+            f"two circles fill a 2:1 frame, got {width}x{height}; "
+            "set image_circles to where the lenses are"
+        )
+    return SIDE_BY_SIDE if width > height else STACKED
+
+
+def equidistant_lenses(
+    circles: tuple[float, ...], shape: tuple[int, int], half_angle: float
+) -> tuple[dict[str, Mount], list[Tile]]:
+    """Give each circle a lens that sees `half_angle` at its rim. Its tile is its central pixel."""
+    height, width = shape
+    mounts, tiles = {}, []
+    lenses = np.reshape(circles, (2, 3)) * (width, height, height)
+    for name, pose, (x, y, radius) in zip(("front", "back"), BACK_TO_BACK, lenses, strict=True):
+        focal = radius / half_angle
+        mounts[name] = Mount(CameraModel(focal, focal, 0, 0, "equidistant"), pose)
+        tiles.append(Tile(x - 0.5, y - 0.5, 1, 1))
+    return mounts, tiles
+
+
+def calibrated_tiles(pair: LensPair, shape: tuple[int, int], is_cropped: bool) -> list[Tile]:
+    """Scale the calibration to the frame's width. With `is_cropped`, rows may be left below."""
+    height, width = shape
+    sizes = [mount.camera.window[2:] for mount in pair.mounts.values()]
+    boxes = np.column_stack((pair.corners, sizes))
+    full_width, full_height = (boxes[:, :2] + boxes[:, 2:]).max(axis=0)
+    scale = width / full_width
+    spare = height / (scale * full_height) - 1
+    if spare < -SIZE_TOLERANCE or (spare > SIZE_TOLERANCE and not is_cropped):
+        raise ValueError(
+            f"lens_calibration is for {full_width:g}x{full_height:g}, and a frame of {width}x"
+            f"{height} is no scaled copy of that; if it has spare rows below, set image_circles"
+        )
+    return [Tile(x, y, round(across), round(down)) for x, y, across, down in boxes * scale]
+
+
+def optical_centre(view: View) -> np.ndarray:
+    return np.ravel(view.pixels(view.rotation.T[2:]))
+
+
+def is_nearer_second(u: np.ndarray, v: np.ndarray, centres: list[np.ndarray]) -> np.ndarray:
+    """The centres are rounded, so that the last bit of a cosine cannot change the mask."""
+    first, second = np.round(centres, 3)
+    (across, down), (middle_u, middle_v) = second - first, (first + second) / 2
+    return (u - middle_u) * across > (middle_v - v) * down

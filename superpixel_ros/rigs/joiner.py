@@ -1,0 +1,168 @@
+"""Joins the graphs that a rig's cameras have each made of their own frame."""
+
+import math
+from collections.abc import Hashable, Mapping
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from superpixel_ros.graph.tables import EDGE
+from superpixel_ros.images.masks import both_masks
+from superpixel_ros.kernels.jit import read_only
+from superpixel_ros.options import OPTIONS
+from superpixel_ros.rigs import tables
+from superpixel_ros.rigs.bearings import measure_regions
+from superpixel_ros.rigs.links import Side, with_links
+from superpixel_ros.rigs.parallax import surface_around
+from superpixel_ros.rigs.result import RigGraph
+from superpixel_ros.rigs.seams import Seam, Survey, find_seam, survey
+from superpixel_ros.rigs.views import Mount, View, as_mount, naming_camera, whole_view
+
+NEEDED = {"regions": {*"xyzuv", "area"}, "edges": set(EDGE.names or ())}
+
+
+class CameraGraph(NamedTuple):
+    """One camera's part. A `Result` serves as well."""
+
+    labels: np.ndarray
+    regions: np.ndarray
+    edges: np.ndarray
+
+
+class Joiner:
+    """Holds what follows from a rig's calibration, and joins frame after frame with it.
+
+    cameras: a (CameraModel, pose) for each name.
+    distance, ground_z: where the cameras' views are matched; see `Surface`.
+    n_segments: about how many regions a camera has, which sets how finely seams are sampled.
+    """
+
+    def __init__(
+        self,
+        cameras: Mapping[str, Any],
+        distance: float = math.inf,
+        ground_z: float | None = None,
+        n_segments: int = OPTIONS["n_segments"].default,
+    ) -> None:
+        if not (isinstance(cameras, Mapping) and cameras):
+            raise ValueError("a rig needs cameras, as {name: (CameraModel, pose)}")
+        self.mounts: dict[str, Mount] = {}
+        for name, given in cameras.items():
+            with naming_camera(name):
+                self.mounts[name] = as_mount(given)
+        origins = {name: mount.pose[:3, 3] for name, mount in self.mounts.items()}
+        self.surface = surface_around(origins, distance, ground_z)
+        self._n_segments = OPTIONS["n_segments"].checked(n_segments)
+        self._indices = {name: index for index, name in enumerate(self.mounts)}
+        self._surveys: dict[str, Survey] = {}
+        self._seams: dict[tuple[str, str], Seam | None] = {}
+        self._types: dict[str, tuple[np.dtype, np.dtype]] = {}  # kept while a camera is away
+
+    def view(self, name: str, shape: tuple[int, int]) -> View:
+        """Get ready for a camera's frames of this height and width, or raise a ValueError.
+
+        Its seams are found now, which takes many frames' time, and are kept for this size.
+        """
+        self.require_known([name])
+        known = self._surveys.get(name)
+        if known and known.view.shape == shape:
+            return known.view
+        with naming_camera(name):
+            if known and not all(self.mounts[name].camera.window[2:]):
+                height, width = known.view.shape
+                raise ValueError(
+                    f"its frames were {width}x{height}, and this one is {shape[1]}x{shape[0]}; "
+                    "to allow scaled copies, give the CameraModel its calibrated size as `window`"
+                )
+            self._surveys[name] = survey(whole_view(self.mounts[name], shape), self._n_segments)
+        for a, b in combinations([each for each in self.mounts if each in self._surveys], 2):
+            if name in (a, b):
+                self._seams[a, b] = find_seam(self._surveys[a], self._surveys[b], self.surface)
+        return self._surveys[name].view
+
+    def within_lens(self, name: str, mask: np.ndarray | None) -> np.ndarray | None:
+        """Return a frame's mask, less what lies outside the image circle of its `view`."""
+        with naming_camera(name):
+            return both_masks(self._surveys[name].view.valid, mask)
+
+    def require_known(self, names: Any) -> None:
+        for name in (name for name in names if name not in self.mounts):
+            known = ", ".join(map(str, self.mounts))
+            raise ValueError(f"camera {name}: the rig has no such camera, only {known}")
+
+    def __call__(
+        self, graphs: Mapping[str, Any], units: Mapping[str, Hashable] | None = None
+    ) -> RigGraph:
+        """Return one graph, or raise a ValueError that names the camera at fault.
+
+        graphs: each camera's `labels`, `regions` and `edges`. Any may be absent or None.
+        units: for each camera, what its pixels measure, such as their dtype. `contrast` is NaN
+            between cameras that differ in this, and between colour and grey.
+        """
+        self.require_known(graphs)
+        parts = {
+            name: self._checked(name, graphs[name])
+            for name in self.mounts
+            if graphs.get(name) is not None
+        }
+        if not parts:
+            raise ValueError(f"no camera has a frame; the rig has {', '.join(self.mounts)}")
+        types = [self._types[name] for name in self.mounts if name in self._types]
+        region_types, edge_types = zip(*types, strict=True)
+        count = sum(len(part.regions) for part in parts.values())
+        regions = np.empty(count, tables.rig_region_type(*region_types))
+        edge_count = sum(len(part.edges) for part in parts.values())
+        edges = np.empty(edge_count, tables.rig_edge_type(*edge_types))
+        kinds: dict[Hashable, int] = {}
+        kind_of_camera = np.zeros(len(self.mounts), np.int32)
+        rows, sides, first_row, first_edge = {}, {}, 0, 0
+        for name, part in parts.items():
+            rows[name] = slice(first_row, first_row + len(part.regions))
+            sides[name] = Side(part.labels.ravel(), first_row, len(part.regions))
+            self._place(name, part, regions[rows[name]])
+            own = edges[first_edge : first_edge + len(part.edges)]
+            tables.copy_rows(part.edges, own)
+            own["source"] += first_row
+            own["target"] += first_row
+            kind = "mean" in (part.regions.dtype.names or ()), (units or {}).get(name)
+            kind_of_camera[self._indices[name]] = kinds.setdefault(kind, len(kinds))
+            first_row, first_edge = rows[name].stop, first_edge + len(own)
+        seams = [
+            (seam, sides[a], sides[b])
+            for a, b in combinations(parts, 2)
+            if (seam := self._seams[a, b])
+        ]
+        looks = tables.looks_of(regions, kind_of_camera.take(regions["camera"]))
+        edges = with_links(edges, seams, looks)
+        labels = {name: graphs[name].labels for name in parts}
+        return RigGraph(labels, regions, edges, tuple(self.mounts), rows, kind_of_camera)
+
+    def _checked(self, name: str, graph: Any) -> CameraGraph:
+        labels, regions, edges = np.asarray(graph.labels), graph.regions, graph.edges
+        fault = ""
+        if labels.dtype != np.uint16 or labels.ndim != 2 or not labels.size:
+            fault = f"labels must be a uint16 image, got {labels.dtype} {labels.shape}"
+        elif regions is None or edges is None:
+            fault = "a rig needs its regions and edges; segment with graph=True"
+        elif lacking := NEEDED["regions"].difference(regions.dtype.names or ()).union(
+            NEEDED["edges"].difference(edges.dtype.names or ())
+        ):
+            fault = f"its tables lack {', '.join(sorted(lacking))}"
+        elif len(edges) and max(edges["source"].max(), edges["target"].max()) >= len(regions):
+            fault = f"its edges are not those of its {len(regions)} regions; pair them by stamp"
+        if fault:
+            raise ValueError(f"camera {name}: {fault}")
+        self.view(name, (labels.shape[0], labels.shape[1]))
+        self._types[name] = regions.dtype, edges.dtype
+        return CameraGraph(read_only(labels), regions, edges)
+
+    def _place(self, name: str, part: CameraGraph, rows: np.ndarray) -> None:
+        """Write a camera's regions into its rows of the rig's table."""
+        index = self._indices[name]
+        tables.copy_rows(part.regions, rows)
+        tables.write_measures(rows, measure_regions(self._surveys[name].grid, part.labels, rows))
+        tables.move_to_rig_frame(rows, self.mounts[name].pose)
+        rows["camera"], rows["label"] = index, np.arange(len(rows), dtype=np.uint32)
+        if "track" in (part.regions.dtype.names or ()):
+            rows["track"] = rows["track"] * len(self.mounts) + index

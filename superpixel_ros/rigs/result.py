@@ -1,0 +1,101 @@
+"""The graph of a whole rig, with a label image for each camera."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from superpixel_ros.graph import pooling
+from superpixel_ros.graph.contraction import contract_regions
+from superpixel_ros.graph.region_graph import RegionGraph
+from superpixel_ros.graph.tables import BOX
+from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.rigs.tables import looks_of
+from superpixel_ros.rigs.views import naming_camera
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RigGraph(RegionGraph["RigGraph"]):
+    """Region i is label `regions["label"][i]` of camera `cameras[regions["camera"][i]]`.
+
+    After a merge, a region may span cameras, and its label is its row in all of them.
+    """
+
+    labels: dict[str, np.ndarray]  # of the cameras that had a frame
+    regions: np.ndarray
+    edges: np.ndarray
+    cameras: tuple[str, ...]  # all of the rig's, in the order given
+    rows: dict[str, slice]  # `regions[rows[name]]` has a row for each of that camera's labels
+    units: np.ndarray  # a number for each camera; means compare only where it is equal
+    parents: np.ndarray | None = field(default=None, kw_only=True)  # the new row of each old one
+
+    def pool(self, values: Mapping[str, np.ndarray], reduction: str = "mean") -> np.ndarray:
+        """Reduce an array for each camera to a row per region, as `Result.pool` does."""
+        if not isinstance(values, Mapping):
+            raise ValueError(f"values must map each of {', '.join(self.labels)} to an array")
+        pooled = []
+        for name, labels in self.labels.items():
+            with naming_camera(name):
+                if values.get(name) is None:
+                    raise ValueError("it has no values; give an array for each camera")
+                count = len(self.regions[self.rows[name]])
+                pooled.append(pooling.pool(labels, count, values[name], reduction))
+                if (own := pooled[-1].shape[1:]) != (first := pooled[0].shape[1:]):
+                    raise ValueError(f"its values have the channels {own}, and others {first}")
+        if self.parents is None:
+            return np.concatenate(pooled)
+        pixels = [per_pixel(values[name], labels.shape) for name, labels in self.labels.items()]
+        in_a_row = np.concatenate([labels.ravel() for labels in self.labels.values()])
+        return pooling.pool(in_a_row[None], self.count, np.concatenate(pixels)[None], reduction)
+
+    def paint(self, values: np.ndarray, fill: object = None) -> dict[str, np.ndarray]:
+        """Spread a row per region over each camera's pixels, as `Result.paint` does."""
+        values = np.asarray(values)
+        if values.shape[:1] != (self.count,):
+            raise ValueError(
+                f"values need one row for each of {self.count} regions, got {values.shape}"
+            )
+        return {
+            name: pooling.paint(self.labels[name], len(values[rows]), values[rows], fill)
+            for name, rows in self.rows.items()
+        }
+
+    def _relabelled(
+        self, parents: np.ndarray, regions: np.ndarray, edges: np.ndarray
+    ) -> "RigGraph":
+        if len(regions) > MASKED:
+            raise ValueError(f"{len(regions)} regions do not fit 16-bit labels; merge more")
+        place_in_cameras(self.regions, parents, regions)
+        means, units, _ = looks_of(regions, self.units[regions["camera"]])
+        source, target = edges["source"], edges["target"]
+        contrast = np.linalg.norm(means[source] - means[target], axis=1)
+        edges["contrast"] = np.where(units[source] == units[target], contrast, np.nan)
+        labels = self.paint(parents.astype(np.uint16), MASKED)
+        rows = dict.fromkeys(labels, slice(0, len(regions)))
+        return RigGraph(labels, regions, edges, self.cameras, rows, self.units, parents=parents)
+
+
+def place_in_cameras(parts: np.ndarray, parents: np.ndarray, merged: np.ndarray) -> None:
+    """Give merged regions their labels, and a centroid and box in their largest part's camera.
+
+    Parts that the calibration does not reach are left out of the bearing and the solid angle.
+    """
+    merged["label"] = np.arange(len(merged))
+    at_home = parts["camera"] == merged["camera"][parents]
+    placed = contract_regions(parts[at_home], parents[at_home])
+    for name in ("u", "v", *BOX):
+        merged[name] = placed[name]
+    if not (known := np.isfinite(parts["solid_angle"])).all():
+        rows, compact = np.unique(parents[known], return_inverse=True)
+        aimed = contract_regions(parts[known], compact)
+        for name in (*"xyz", "solid_angle"):
+            merged[name][rows] = aimed[name]
+
+
+def per_pixel(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Return a row for each pixel of a frame, from the nearest cell of a map of any size."""
+    values = np.asarray(values)
+    for axis, size in enumerate(shape):
+        if values.shape[axis] != size:
+            values = values.take((2 * np.arange(size) + 1) * values.shape[axis] // (2 * size), axis)
+    return values.reshape(-1, *values.shape[2:])

@@ -1,0 +1,120 @@
+"""Which pixels of two views see the same directions. That depends only on the calibration.
+
+The directions form a lattice of latitudes and longitudes, seen from midway between the two
+cameras. Its equator runs along the seam.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from superpixel_ros.images.lenses import normalised
+from superpixel_ros.rigs.bearings import RayGrid, extent, ray_grid
+from superpixel_ros.rigs.parallax import Surface
+from superpixel_ros.rigs.views import UNSEEN, View
+
+REACH = math.radians(0.55)  # Each view is widened by this, so that a gap of a degree closes.
+COARSEST_STEP, FINEST_STEP = math.radians(0.8), math.radians(0.05)
+STEPS_PER_REGION = 4  # along the side of a region of the mean size
+BLOCK = 8  # steps; blocks that a camera cannot see are dropped whole
+
+
+class Survey(NamedTuple):
+    """A view, with what is worked out once for it."""
+
+    view: View
+    grid: RayGrid
+    half_angle: float  # of a cone about the optical axis that holds the view
+    step: float  # radians; the lattice that its regions need
+
+
+class Seam(NamedTuple):
+    """Points of the lattice, row by row."""
+
+    pixels: np.ndarray  # int32 2 × N: each view's pixel as a flat index, or UNSEEN
+    neighbours: np.ndarray  # int32 N × 2: the next point in its row and in its column, or itself
+    weights: np.ndarray  # float32 steradians; 0 where a view only comes near the point
+
+
+def survey(view: View, n_segments: int) -> Survey:
+    grid = ray_grid(view)
+    solid_angle, half_angle = extent(view, grid)
+    side = math.sqrt(solid_angle / min(n_segments, math.prod(view.shape) / STEPS_PER_REGION**2))
+    step = min(max(side / STEPS_PER_REGION, FINEST_STEP), COARSEST_STEP)
+    return Survey(view, grid, half_angle, step)
+
+
+class Lattice:
+    def __init__(self, first: Survey, second: Survey, surface: Surface) -> None:
+        self.rows = BLOCK * math.ceil(math.pi / min(first.step, second.step) / BLOCK)
+        self.columns, self.step = 2 * self.rows, math.pi / self.rows
+        self._surface, self._origin = surface, (first.view.origin + second.view.origin) / 2
+        apart = first.view.rotation[:, 2] - second.view.rotation[:, 2]
+        pole = apart if np.linalg.norm(apart) > 0.01 else first.view.rotation[:, 0]
+        pole = normalised(pole)
+        across = normalised(np.cross(pole, np.eye(3)[abs(pole).round(6).argmin()]))
+        self._axes = np.array([across, np.cross(pole, across), pole])
+
+    def colatitudes(self, rows: np.ndarray) -> np.ndarray:
+        return (rows + 0.5) * self.step
+
+    def directions(self, rows: np.ndarray, columns: np.ndarray, view: View) -> np.ndarray:
+        """Return unit vectors from a camera to these points on the surface."""
+        down, around = self.colatitudes(rows), columns * self.step
+        x, y = np.sin(down) * [np.cos(around), np.sin(around)]
+        rays = np.column_stack((x, y, np.cos(down))) @ self._axes
+        return normalised(self._surface.points(self._origin, rays) - view.origin)
+
+    def candidates(self, *surveys: Survey) -> np.ndarray:
+        """Return the flat indices, in rising order, of the blocks that all views may see."""
+        rows, columns = np.mgrid[: self.rows : BLOCK, : self.columns : BLOCK].reshape(2, -1)
+        for view, _, half_angle, _ in surveys:
+            centres = self.directions(rows + BLOCK / 2, columns + BLOCK / 2, view)
+            corners = self.directions(rows, columns, view)  # Parallax may enlarge a block.
+            margin = 2 * np.linalg.norm(centres - corners, axis=1) + 2 * REACH
+            kept = np.arccos((centres @ view.rotation[:, 2]).clip(-1, 1)) <= half_angle + margin
+            rows, columns = rows[kept], columns[kept]
+        within = (np.arange(BLOCK)[:, None] * self.columns + np.arange(BLOCK)).ravel()
+        return np.sort(np.add.outer(rows * self.columns + columns, within), axis=None)
+
+    def pixels(self, points: np.ndarray, view: View) -> tuple[np.ndarray, np.ndarray]:
+        """Return a pixel at or near each point, and whether it is at the point."""
+        rows, columns = np.divmod(points, self.columns)
+        pixels = view.indices(self.directions(rows, columns, view))
+        is_exact, reach = pixels != UNSEEN, REACH / self.step
+        for down, across in (reach, 0), (-reach, 0), (0, reach), (0, -reach):
+            missing = pixels == UNSEEN
+            nearby = self.directions(rows[missing] + down, columns[missing] + across, view)
+            pixels[missing] = view.indices(nearby)
+        return pixels, is_exact
+
+    def neighbours(self, points: np.ndarray) -> np.ndarray:
+        """Return the places in `points` of the next in each one's row and column, or its own."""
+        along = points - points % self.columns + (points + 1) % self.columns
+        wanted = np.column_stack((along, points + self.columns))
+        places = np.searchsorted(points, wanted).clip(max=len(points) - 1)
+        return np.where(points[places] == wanted, places, np.arange(len(points))[:, None])
+
+
+def find_seam(first: Survey, second: Survey, surface: Surface) -> Seam | None:
+    """Return what two views share, or None if they are more than about a degree apart."""
+    lattice = Lattice(first, second, surface)
+    points = lattice.candidates(first, second)
+    found = [lattice.pixels(points, each.view) for each in (first, second)]
+    pixels, is_exact = (np.array(both) for both in zip(*found, strict=True))
+    seen, neighbours = pixels != UNSEEN, lattice.neighbours(points)
+    kept = seen.all(axis=0)
+    for others in neighbours.T:
+        bridges = (seen[0] & seen[1, others]) | (seen[1] & seen[0, others])
+        kept |= bridges
+        kept[others[bridges]] = True
+    if not kept.any():
+        return None
+    points = points[kept]
+    weights = np.sin(lattice.colatitudes(points // lattice.columns)) * lattice.step**2
+    return Seam(
+        np.ascontiguousarray(pixels[:, kept]),
+        lattice.neighbours(points).astype(np.int32),
+        (weights * is_exact.all(axis=0)[kept]).astype(np.float32),
+    )
