@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from superpixel_ros.images.camera import CameraModel
     from superpixel_ros.result import Result, Stats
+    from superpixel_ros.rig import Rig
     from superpixel_ros.segmenter import Segmenter, segment
 
-__all__ = ["CameraModel", "Result", "Segmenter", "Stats", "segment"]
+__all__ = ["CameraModel", "Result", "Rig", "Segmenter", "Stats", "segment"]
 
-MODULES = {"CameraModel": "images.camera", "Result": "result", "Stats": "result"}
+MODULES = {"CameraModel": "images.camera", "Result": "result", "Rig": "rig", "Stats": "result"}
 
 
 def __getattr__(name: str) -> Any:

@@ -91,7 +91,9 @@ class Options:
     )
     refine: bool = option(True, "Move borders onto image edges.")
     projection: str = option(
-        "planar", "How pixels map to directions.", choices=("planar", "equirectangular")
+        "planar",
+        "How pixels map to directions.",
+        choices=("planar", "equirectangular", "dual_fisheye"),
     )
     vertical_fov_deg: float = option(
         0.0,
@@ -101,6 +103,18 @@ class Options:
     )
     image_circles: tuple[float, ...] = option(
         (), "Each fisheye lens as centre x / width, centre y / height, radius / height."
+    )
+    lens_fov_deg: float = option(
+        195.0,
+        "dual_fisheye: the field of view across a circle. A calibrated lens is masked beyond it.",
+        unit="degrees",
+        limits=(90, 300),
+    )
+    lens_roll_deg: tuple[float, ...] = option(
+        (), "dual_fisheye: how far each circle is turned clockwise, as [90, -90].", unit="degrees"
+    )
+    lens_calibration: str = option(
+        "", "dual_fisheye: a calibration file of both lenses. Empty assumes equidistant ones."
     )
     invalid_value: float = option(
         math.nan,
@@ -135,7 +149,11 @@ class Options:
             raise ValueError(f"intensity_range must be [low, high] with low < high, got {span}")
         if len(circles) % 3 or any(radius <= 0 for radius in circles[2::3]):
             raise ValueError(f"image_circles needs x, y and a radius > 0 per lens, got {circles}")
-        if self.projection != "planar" and not ALGORITHMS[self.algorithm].on_sphere:
+        if len(self.lens_roll_deg) not in (0, 2):
+            raise ValueError(f"lens_roll_deg needs an angle per lens, got {self.lens_roll_deg}")
+        if self.projection == "dual_fisheye" and len(circles) not in (0, 6):
+            raise ValueError(f"dual_fisheye needs two lenses in image_circles, got {circles}")
+        if self.projection == "equirectangular" and not ALGORITHMS[self.algorithm].on_sphere:
             *others, last = (name for name, each in ALGORITHMS.items() if each.on_sphere)
             cure = f"use {', '.join(others)} or {last} on panoramas"
             raise ValueError(f"{self.algorithm} needs projection planar; {cure}")

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -132,7 +132,9 @@ class Rig:
         if not self._threads.is_fit_for(self.options.threads):
             self._threads = ThreadPool(self.options.threads)
         queues = spread(sizes, self.options.threads)
-        jobs = [partial(self._segment, queue, frames, deadline_ns) for queue in queues]
+        jobs: list[Callable[[], Any]] = [
+            partial(self._segment, queue, frames, deadline_ns) for queue in queues
+        ]
         results: dict[str, Result] = {}
         for outcome in self._threads.together(jobs, math.inf):
             if isinstance(outcome, Exception):

@@ -10,6 +10,7 @@ import numpy as np
 from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.intensity import IntensityScale
 from superpixel_ros.io.presets import preset_options
+from superpixel_ros.io.rig_calibration import read_lens_pair
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.cache import prune_cache
 from superpixel_ros.kernels.threads import ThreadPool
@@ -21,6 +22,7 @@ from superpixel_ros.pipeline.run import StreamState, run_frame
 from superpixel_ros.pipeline.warm_up import sample_calls, use_every_method
 from superpixel_ros.pipeline.work import VersionWarning, Work, version_note
 from superpixel_ros.result import Result, Stats
+from superpixel_ros.rigs.dual_fisheye import DualFisheye, LensPair, dual_fisheye
 from superpixel_ros.temporal.tracker import TrackerState
 
 FRAME_KEYWORDS = ("camera", "stamp", "started_ns", "contours", "replay")
@@ -33,7 +35,9 @@ class Segmenter:
     """
 
     def __init__(self, preset: str | Path = "", **options: Any) -> None:
-        self.options = Options().changed(**preset_options(preset) | options)
+        self.options = Options()
+        self._calibration: tuple[str, LensPair | None] = "", None
+        self.configure(preset, **options)
         self._buffers, self._threads = BufferPool(), ThreadPool(self.options.threads)
         self._state = StreamState(IntensityScale(), Costs(), TrackerState())
         self._budget: Budget | None = None  # the last frame's, open for `delivered`
@@ -44,7 +48,19 @@ class Segmenter:
 
     def configure(self, preset: str | Path = "", **changes: Any) -> None:
         """Change options for the frames to come, or raise a ValueError and change none."""
-        self.options = self.options.changed(**preset_options(preset) | changes)
+        options = self.options.changed(**preset_options(preset) | changes)
+        self._lens_pair(options)
+        self.options = options
+
+    def lenses(self, shape: tuple[int, ...]) -> DualFisheye:
+        """Return how a dual-fisheye frame of this height and width maps to directions."""
+        return dual_fisheye(shape, self.options, self._lens_pair(self.options))
+
+    def _lens_pair(self, options: Options) -> LensPair | None:
+        path = options.lens_calibration
+        if path != self._calibration[0]:
+            self._calibration = path, read_lens_pair(path) if path else None
+        return self._calibration[1]
 
     def reset(self) -> None:
         """Forget the frames so far. Their track ids are not given out again."""
@@ -101,7 +117,9 @@ class Segmenter:
         if not self._threads.is_fit_for(self.options.threads):
             self._buffers, self._threads = BufferPool(), ThreadPool(self.options.threads)
 
-        given = FrameInput(image, encoding, mask, camera, stamp, contours, work)
+        given = FrameInput(
+            image, encoding, mask, camera, stamp, contours, work, self._lens_pair(options)
+        )
         state, outcome = run_frame(
             self._state, given, options, budget, self._buffers, self._threads
         )

@@ -83,6 +83,7 @@ def cases() -> Iterator[tuple[str, Case]]:
             if algorithm != "ssce" or "projection" not in case.options:
                 options = {**case.options, "algorithm": algorithm}
                 yield f"{algorithm}: {name}", case._replace(options=options)
+    yield "dual fisheye", Case({"projection": "dual_fisheye"}, sphere[:1])
     yield "min_priority", Case({"min_priority": 1e-5, "temporal": True}, frames)
     deep = [frame[..., 1] * np.uint16(9) + np.uint16(29_000) for frame in frames[:3]]
     for frame in deep:

@@ -30,10 +30,7 @@ def conditions_to_count(
 ) -> Iterator[np.ndarray]:
     height, width = picture.shape[:2]
     if mask is not None:
-        given = nonzero(mask)
-        if given.shape != (height, width):
-            raise ValueError(f"mask must have the shape {(height, width)}, got {given.shape}")
-        yield given
+        yield checked_mask(mask, (height, width))
     if picture.dtype == np.float32 and not (finite := fits_float32(picture.values)).all():
         yield ~in_any_channel(~finite)
     invalid = picture.no_reading if math.isnan(options.invalid_value) else options.invalid_value
@@ -41,6 +38,20 @@ def conditions_to_count(
         yield in_any_channel(picture.values != stored)
     if options.image_circles:
         yield inside_circles(options.image_circles, height, width)
+
+
+def both_masks(lens: np.ndarray | None, mask: np.ndarray | None) -> np.ndarray | None:
+    """Return a caller's mask within the bools of what a lens sees. Either may be None."""
+    if lens is None or mask is None:
+        return mask if lens is None else lens
+    return lens & checked_mask(mask, lens.shape)
+
+
+def checked_mask(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    given = nonzero(mask)
+    if given.shape != shape:
+        raise ValueError(f"mask must have the shape {shape}, got {given.shape}")
+    return given
 
 
 def fits_float32(values: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ def row_scales(height: int, width: int, factor: int, options: Options) -> np.nda
     Each is from 1 to WIDEST, and proportional to the solid angle of a cell in that row.
     """
     tops = np.arange(0, height, factor)
-    if options.projection == "planar":
+    if options.projection != "equirectangular":
         return np.full(len(tops), EQUATOR, np.int32)
     field = vertical_fov(height, width, options)
     centres = (tops + np.minimum(tops + factor, height) - 1) / 2

@@ -96,7 +96,9 @@ def kalibr_camera(entry: dict[str, Any]) -> CameraModel:
     distortion = str(entry.get("distortion_model", "none"))
     if model and distortion not in ("none", "radtan"):
         raise ValueError(f"{projection} with the distortion_model {distortion!r} is not supported")
-    *spheres, fx, fy, cx, cy = numbers(required(entry, "intrinsics"), "intrinsics", len(leading) + 4)
+    *spheres, fx, fy, cx, cy = numbers(
+        required(entry, "intrinsics"), "intrinsics", len(leading) + 4
+    )
     coefficients = tuple(numbers(entry.get("distortion_coeffs") or [], "distortion_coeffs"))
     window = window_of(required(entry, "resolution"), "resolution")
     named: dict[str, Any] = dict(zip(leading, spheres, strict=True))
@@ -111,7 +113,9 @@ def listed_mount(entry: dict[str, Any]) -> Mount:
             raise ValueError(f"unknown key {key}; did you mean {known[similar]}?")
     k = numbers(required(entry, "K"), "K", 9)
     model, d = str(required(entry, "model")), tuple(numbers(entry.get("D") or [], "D"))
-    lens = {key: numbers(entry[key], key, 1)[0] for key in ("xi", "alpha") if key in entry}
+    lens: dict[str, Any] = {
+        key: numbers(entry[key], key, 1)[0] for key in ("xi", "alpha") if key in entry
+    }
     if lens or model == "pinhole":
         lens |= {"distortion_model": "plumb_bob" if model == "pinhole" else model, "distortion": d}
     window = window_of([required(entry, "width"), required(entry, "height")], "width and height")

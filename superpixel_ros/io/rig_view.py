@@ -84,16 +84,16 @@ def draw_layers(
     rays = np.column_stack((np.sin(around), np.tan(down), np.cos(around)))
     points = surface.points(surface.centre, normalised(rays) @ upright(layers, surface).T)
 
-    canvas, facing = np.zeros((len(u), 3), np.uint8), np.full(len(u), -np.inf)
+    flat, facing = np.zeros((len(u), 3), np.uint8), np.full(len(u), -np.inf)
     shown, shown_by = np.full((2, len(u)), NOWHERE)
     for index, (view, rows, colours) in enumerate(layers):
         directions = normalised(points - view.origin)
         pixels, cosines = view.indices(directions), directions @ view.rotation[:, 2]
         wins = (pixels != UNSEEN) & (rows.ravel()[pixels] != NOWHERE) & (cosines > facing)
         facing[wins], shown_by[wins], pixels = cosines[wins], index, pixels[wins]
-        canvas[wins], shown[wins] = colours.reshape(-1, 3)[pixels], rows.ravel()[pixels]
+        flat[wins], shown[wins] = colours.reshape(-1, 3)[pixels], rows.ravel()[pixels]
 
-    canvas = canvas.reshape(*shape, 3)
+    canvas = flat.reshape(*shape, 3)
     canvas[borders(shown.reshape(shape), wraps=True)] = BORDER_COLOUR
     canvas[borders(shown_by.reshape(shape), wraps=True)] = SEAM_COLOUR
     cameras = regions["camera"]
@@ -103,7 +103,7 @@ def draw_layers(
 
 def upright(layers: list[tuple[View, np.ndarray, np.ndarray]], surface: Surface) -> np.ndarray:
     """Return the panorama's axes: z is up, unless the rig's frame is itself an optical one."""
-    down = sum(view.rotation[:, 1] for view, _, _ in layers) / len(layers)
+    down = np.mean([view.rotation[:, 1] for view, _, _ in layers], axis=0)
     is_optical = surface.ground_z is None and down[1] > max(abs(down[2]), 0.5)
     return np.eye(3) if is_optical else OPTICAL_TO_BODY[:3, :3]
 
@@ -124,8 +124,8 @@ def draw_edges(canvas: np.ndarray, shown: np.ndarray, edges: np.ndarray) -> None
     ends = np.column_stack((edges["source"], edges["target"]))
     lines = centres[ends[(areas[ends] > 0).all(axis=1)]]
     lines[:, 1, 0] -= width * np.rint((lines[:, 1, 0] - lines[:, 0, 0]) / width).astype(np.int32)
-    lines = np.concatenate([lines + np.int32([shift, 0]) for shift in (-width, 0, width)])
+    lines = np.concatenate([lines + np.array([shift, 0], np.int32) for shift in (-width, 0, width)])
     dots = lines.reshape(-1, 1, 2).repeat(2, axis=1)
-    for segments, colour, thickness in (lines, EDGE_COLOUR, 2), (dots, CENTRE_COLOUR, 5):
+    for segments, colour, thickness in (lines, EDGE_COLOUR, 1), (dots, CENTRE_COLOUR, 3):
         if len(segments):
             cv2.polylines(canvas, segments, False, colour, thickness)  # type: ignore[call-overload]

@@ -8,7 +8,7 @@ from superpixel_ros.images.bayer import Mosaic, demosaic
 from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.encodings import decode
 from superpixel_ros.images.intensity import IntensityScale, to_8bit
-from superpixel_ros.images.masks import valid_pixels
+from superpixel_ros.images.masks import both_masks, valid_pixels
 from superpixel_ros.images.picture import Picture
 from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.images.yuv import Yuv
@@ -16,6 +16,7 @@ from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.options import Options
 from superpixel_ros.pipeline.work import Work
+from superpixel_ros.rigs.dual_fisheye import DualFisheye, LensPair, dual_fisheye
 
 
 class FrameInput(NamedTuple):
@@ -28,6 +29,7 @@ class FrameInput(NamedTuple):
     stamp: int | None = None
     contours: np.ndarray | None = None
     replay: Work | None = None
+    lens_pair: LensPair | None = None  # what `lens_calibration` holds
 
 
 class Decoded(NamedTuple):
@@ -35,6 +37,7 @@ class Decoded(NamedTuple):
     valid: np.ndarray | None  # uint8, 0 where a pixel is masked; None if none is
     intensity: tuple[float, ...]
     bytewise: np.ndarray | Yuv  # the picture in 8 bits
+    lenses: DualFisheye | None
 
 
 class Frame(NamedTuple):
@@ -65,9 +68,13 @@ def decode_frame(given: FrameInput, options: Options, scale: IntensityScale) -> 
     """Decode and mask an image. Its `intensity` is measured, unless a replay gives it."""
     intensity = given.replay.intensity if given.replay and given.replay.is_current else None
     picture = decode(given.image, given.encoding, options.yuv_range)
-    valid = valid_pixels(picture, given.mask, options)
+    lenses, mask = None, given.mask
+    if options.projection == "dual_fisheye":
+        lenses = dual_fisheye(picture.shape, options, given.lens_pair)
+        mask = both_masks(lenses.valid, mask)
+    valid = valid_pixels(picture, mask, options)
     if isinstance(picture.samples, Yuv) and not (intensity or options.intensity_range):
-        return Decoded(picture, valid, (), picture.samples)
+        return Decoded(picture, valid, (), picture.samples, lenses)
     picture = picture.without_offset(valid)
     is_deep_and_whole = picture.dtype != np.uint8 and valid is None
     mosaic = picture.samples if is_deep_and_whole and isinstance(picture.samples, Mosaic) else None
@@ -77,8 +84,8 @@ def decode_frame(given: FrameInput, options: Options, scale: IntensityScale) -> 
         intensity = scale.measure(colours, valid, span)
     if mosaic:  # Mapping one channel, and then demosaicing bytes, is quicker.
         bytewise = demosaic(to_8bit(mosaic.raw, intensity), mosaic.pattern)
-        return Decoded(picture, valid, intensity, bytewise)
-    return Decoded(picture, valid, intensity, to_8bit(picture.pixels, intensity))
+        return Decoded(picture, valid, intensity, bytewise, lenses)
+    return Decoded(picture, valid, intensity, to_8bit(picture.pixels, intensity), lenses)
 
 
 def build_frame(
@@ -88,7 +95,7 @@ def build_frame(
     buffers: BufferPool,
     threads: ThreadPool,
 ) -> Frame:
-    picture, valid, intensity, bytewise = decoded
+    picture, valid, intensity, bytewise, _ = decoded
     contours = checked_contours(contours, picture.shape[:2])
     pyramid = Pyramid(bytewise, picture.rgb, valid, options, buffers, threads)
     area = pyramid.height * pyramid.width if valid is None else int(np.count_nonzero(valid))

@@ -34,7 +34,7 @@ class Plan:
         self.degraded = False  # Something was left out for lack of time.
         # What bears on the cost of every step. Counts within a fifth of each other cost alike.
         count = round(4 * math.log2(options.n_segments))
-        self._load = count, frame.masked, options.threads, options.projection == "planar"
+        self._load = count, frame.masked, options.threads, options.projection != "equirectangular"
 
     def start(self) -> tuple[str, int]:
         """Return the algorithm to run, and the factor of its level."""

@@ -27,6 +27,7 @@ from superpixel_ros.refine import Refinement
 from superpixel_ros.regions.connectivity import enforce_connectivity
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.merging import merge_similar
+from superpixel_ros.rigs.unstitched import FRAMES_PER_CHECK, warn_if_unstitched
 from superpixel_ros.temporal.following import Prior, follow
 from superpixel_ros.temporal.ids import BORN, TRACK
 from superpixel_ros.temporal.tracker import Observation, Prediction, TrackerState, predict, update
@@ -39,6 +40,7 @@ class StreamState(NamedTuple):
     costs: Costs
     tracker: TrackerState
     stamp: int | None = None
+    frames: int = 0
 
 
 class Outcome(NamedTuple):
@@ -61,6 +63,8 @@ def run_frame(
     replay, tone = given.replay, copy(state.tone)
     decoded = decode_frame(given, options, tone)
     picture, masked = decoded.picture, decoded.valid is not None
+    if options.projection == "equirectangular" and state.frames % FRAMES_PER_CHECK == 0:
+        warn_if_unstitched(picture)
     costs = state.costs.for_frames((picture.shape, picture.dtype, type(picture.samples)))
     if options.budget_ms and not replay:
         budget.limit(options.budget_ms, costs)
@@ -100,7 +104,7 @@ def run_frame(
             found.labels,
             found.regions,
             options,
-            given.camera,
+            None if decoded.lenses else given.camera,
             frame.intensity,
             buffers,
             threads,
@@ -108,6 +112,8 @@ def run_frame(
         if tracker.last and identities is not None:
             regions["track"] = identities[:, TRACK]
             regions["age"] = tracker.last.number - identities[:, BORN]
+        if decoded.lenses:
+            regions, edges = decoded.lenses.join(found.labels, regions, edges)
     budget.done(plan.graph_step(found.finest))
 
     # Followed regions are still those of the algorithm that formed them.
@@ -120,7 +126,7 @@ def run_frame(
     outcome = Outcome(
         found.labels, regions, edges, "deadline" if degraded else found.coarse.stopped_by, work
     )
-    return StreamState(tone, costs, tracker, given.stamp), outcome
+    return StreamState(tone, costs, tracker, given.stamp, state.frames + 1), outcome
 
 
 def label(plan: Plan, prediction: Prediction | None) -> Segmentation:

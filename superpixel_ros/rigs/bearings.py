@@ -93,7 +93,11 @@ def add_samples(grid: RayGrid, labels: np.ndarray, sums: np.ndarray) -> None:
 def finish_regions(grid: RayGrid, places: np.ndarray, sums: np.ndarray) -> None:
     """Move each mean from its samples' centroid to the true one, unless some have no ray."""
     for label, total in enumerate(sums):
-        u, v, area = places[0, label] / grid.stride, places[1, label] / grid.stride, places[2, label]
+        u, v, area = (
+            places[0, label] / grid.stride,
+            places[1, label] / grid.stride,
+            places[2, label],
+        )
         known, unknown = total[KNOWN], total[UNKNOWN]
         for term in range(U):
             exact = interpolate(grid.nodes, u, v, term)

@@ -40,7 +40,7 @@ class DualFisheye:
             with naming_camera(name):
                 surveys.append(survey(view, math.ceil(n_segments / 2)))
         first, second = surveys
-        self.valid = read_only(np.logical_or.reduce([view.valid for view in views.values()]))
+        self.valid = read_only(np.any(np.array([view.valid for view in views.values()]), axis=0))
         self._centres = [optical_centre(view) for view in views.values()]
         self._grids = first.grid, second.grid
         self._seam = find_seam(first, second, Surface(first.view.origin))

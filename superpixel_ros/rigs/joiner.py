@@ -145,8 +145,10 @@ class Joiner:
             fault = f"labels must be a uint16 image, got {labels.dtype} {labels.shape}"
         elif regions is None or edges is None:
             fault = "a rig needs its regions and edges; segment with graph=True"
-        elif lacking := NEEDED["regions"].difference(regions.dtype.names or ()).union(
-            NEEDED["edges"].difference(edges.dtype.names or ())
+        elif (
+            lacking := NEEDED["regions"]
+            .difference(regions.dtype.names or ())
+            .union(NEEDED["edges"].difference(edges.dtype.names or ()))
         ):
             fault = f"its tables lack {', '.join(sorted(lacking))}"
         elif len(edges) and max(edges["source"].max(), edges["target"].max()) >= len(regions):

@@ -20,7 +20,7 @@ class Side(NamedTuple):
 
     labels: np.ndarray  # flat and read-only
     first_row: int
-    count: int
+    row_count: int
 
 
 class Looks(NamedTuple):
@@ -84,13 +84,13 @@ def link_seam(
 def look_up(pixels: np.ndarray, side: Side, rows: np.ndarray) -> None:
     for point, pixel in enumerate(pixels):
         label = side.labels[np.uint32(max(pixel, 0))]
-        rows[point] = side.first_row + label if (pixel >= 0) & (label < side.count) else NONE
+        rows[point] = side.first_row + label if (pixel >= 0) & (label < side.row_count) else NONE
 
 
 @inline
-def link(links: Links, count: int, one: int, other: int, overlap: float) -> int:
+def link(links: Links, count: int, one: int, other: int, overlap: np.float32) -> int:
     source, target = min(one, other), max(one, other)
-    if source == NONE or source == target:
+    if source == NONE:
         return count
     entries, before, at = links.entries, NONE, links.heads[source]
     while at != NONE and entries[np.uint32(at)].target < target:
@@ -133,7 +133,10 @@ def write_edges(
             pixel = (looks.pixel_angles[source] + looks.pixel_angles[target]) / 2
             side = math.sqrt(entry.overlap / pixel) if pixel > 0 else 0.0
             words[written, SOURCE], words[written, TARGET] = source, target
-            words[written, LENGTH], floats[written, OVERLAP] = max(int(side + 0.5), 1), entry.overlap
+            words[written, LENGTH], floats[written, OVERLAP] = (
+                max(int(side + 0.5), 1),
+                entry.overlap,
+            )
             at, written = entry.next, written + 1
     for rest in range(len(own) - taken):
         copy_row(own, taken + rest, words, written + rest)

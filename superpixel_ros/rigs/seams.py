@@ -116,5 +116,5 @@ def find_seam(first: Survey, second: Survey, surface: Surface) -> Seam | None:
     return Seam(
         np.ascontiguousarray(pixels[:, kept]),
         lattice.neighbours(points).astype(np.int32),
-        (weights * is_exact.all(axis=0)[kept]).astype(np.float32),
+        (weights * is_exact[:, kept].all(axis=0)).astype(np.float32),
     )

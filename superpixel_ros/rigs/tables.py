@@ -1,6 +1,7 @@
 """The rig's tables: the fields of all its cameras' tables, and a few more."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +44,8 @@ def copy_plan(source: np.dtype, target: np.dtype) -> tuple[int, list[str], list[
 
     NumPy copies bytes many times faster than fields.
     """
-    theirs, shared, others, missing = source.fields or {}, 0, [], []
+    theirs: Any = source.fields
+    shared, others, missing = 0, [], []
     for name, (kind, offset, *_) in (target.fields or {}).items():
         if name not in theirs:
             filler = {"track": NO_TRACK, "overlap": 0}.get(name, np.nan if kind.kind == "f" else 0)
@@ -76,5 +78,5 @@ def looks_of(regions: np.ndarray, units: np.ndarray) -> Looks:
             means[:, channel] = regions[name]
     if "mean" in names:
         is_grey = ~np.isnan(regions["mean"])
-        means[is_grey] = regions["mean"][is_grey, None] * np.float32([1, 0, 0])
+        means[is_grey] = regions["mean"][is_grey, None] * (1, 0, 0)
     return Looks(means, units, (regions["solid_angle"] / regions["area"]).astype(np.float32))

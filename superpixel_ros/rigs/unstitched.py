@@ -6,6 +6,7 @@ import numpy as np
 
 from superpixel_ros.images.picture import Picture
 
+FRAMES_PER_CHECK = 100  # A stream may start with black frames.
 ROWS, COLUMNS = 24, 48  # of samples
 OUTSIDE, INSIDE = 1.1, 0.9  # radii
 DARKNESS = 0.3  # of the circles' brightness, above the frame's darkest sample
