@@ -25,7 +25,7 @@ from superpixel_ros.result import Result, Stats
 from superpixel_ros.rigs.dual_fisheye import DualFisheye, LensPair, dual_fisheye
 from superpixel_ros.temporal.tracker import TrackerState
 
-FRAME_KEYWORDS = ("camera", "stamp", "started_ns", "contours", "replay")
+FRAME_KEYWORDS = ("camera", "stamp", "started_ns", "contours", "attention", "replay")
 
 
 class Segmenter:
@@ -85,6 +85,7 @@ class Segmenter:
         stamp: int | None = None,
         started_ns: int | None = None,
         contours: np.ndarray | None = None,
+        attention: np.ndarray | None = None,
         replay: Work | str | None = None,
     ) -> Result:
         """Segment one frame, or raise a ValueError that says what is wrong with it.
@@ -96,6 +97,7 @@ class Segmenter:
         stamp: the frame's time in nanoseconds. With `temporal`, a step back starts afresh.
         started_ns: when the budget began, as `time.monotonic_ns()`. The default is now.
         contours: for cici, contour strength per pixel, as uint8 or from 0 to 1.
+        attention: weights of any size, 0 or more. Regions are densest where they are highest.
         replay: an earlier `stats.work` or its JSON. Its options take the place of this stream's.
         """
         for name, value in ("stamp", stamp), ("started_ns", started_ns):
@@ -117,9 +119,8 @@ class Segmenter:
         if not self._threads.is_fit_for(self.options.threads):
             self._buffers, self._threads = BufferPool(), ThreadPool(self.options.threads)
 
-        given = FrameInput(
-            image, encoding, mask, camera, stamp, contours, work, self._lens_pair(options)
-        )
+        lenses = self._lens_pair(options)
+        given = FrameInput(image, encoding, mask, camera, stamp, contours, work, lenses, attention)
         state, outcome = run_frame(
             self._state, given, options, budget, self._buffers, self._threads
         )

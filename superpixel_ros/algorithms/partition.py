@@ -18,6 +18,8 @@ class Task(NamedTuple):
     max_steps: int  # stop here, just as an earlier run did that reported these steps; else NEVER
     contours: np.ndarray | None = None  # the caller's, for cici: uint8 at the level's size
     buffers: BufferPool | None = None  # the stream's, to borrow buffers from
+    # float32 per cell: regions per area that are wanted, over their mean. 0 on masked cells only.
+    attention: np.ndarray | None = None
 
 
 class Partition(NamedTuple):

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from superpixel_ros.images.attention import Attention, scaled_attention
 from superpixel_ros.images.bayer import Mosaic, demosaic
 from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.encodings import decode
@@ -30,6 +31,7 @@ class FrameInput(NamedTuple):
     contours: np.ndarray | None = None
     replay: Work | None = None
     lens_pair: LensPair | None = None  # what `lens_calibration` holds
+    attention: np.ndarray | None = None
 
 
 class Decoded(NamedTuple):
@@ -46,6 +48,7 @@ class Frame(NamedTuple):
     pyramid: Pyramid
     area: int  # pixels that count
     contours: np.ndarray | None  # the caller's, as uint8
+    attention: Attention | None = None  # None also if the weights are even
 
     @property
     def masked(self) -> bool:
@@ -54,6 +57,12 @@ class Frame(NamedTuple):
     def cells(self, factor: int) -> float:
         """Return at most the number of valid cells at a level."""
         return self.area / (factor * factor)
+
+    def attention_at(self, factor: int, regions: int) -> np.ndarray | None:
+        """Return the wanted density of regions in each cell of a level, over its mean."""
+        if self.attention is None:
+            return None
+        return self.attention.density(self.pyramid.level(factor), regions)
 
     def contours_at(self, factor: int) -> np.ndarray | None:
         """Return the strongest contour in each cell of a level."""
@@ -100,6 +109,22 @@ def build_frame(
     pyramid = Pyramid(bytewise, picture.rgb, valid, options, buffers, threads)
     area = pyramid.height * pyramid.width if valid is None else int(np.count_nonzero(valid))
     return Frame(picture, intensity, pyramid, area, contours)
+
+
+def attention_of(
+    given: FrameInput, shape: tuple[int, ...], last: Attention | None
+) -> Attention | None:
+    """Scale a frame's weights. A replay uses those that its record names, and no others."""
+    replay = given.replay
+    if replay and replay.attention is None:
+        return None
+    attention = None if given.attention is None else scaled_attention(given.attention, shape, last)
+    if replay and (attention is None or attention.checksum != replay.attention):
+        fault = "none was given" if attention is None else "other weights were given"
+        raise ValueError(
+            f"this frame was segmented with attention, and {fault}; replay it with the same ones"
+        )
+    return attention
 
 
 def checked_contours(contours: np.ndarray | None, shape: tuple[int, ...]) -> np.ndarray | None:

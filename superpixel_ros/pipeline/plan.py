@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from superpixel_ros.algorithms.catalogue import ALGORITHMS, FALLBACK
+from superpixel_ros.images.attention import concentration
 from superpixel_ros.kernels.clock import NEVER
 from superpixel_ros.options import Options
 from superpixel_ros.pipeline.budget import Budget, Step
@@ -13,6 +14,7 @@ from superpixel_ros.refine import PASSES_AT_START
 
 FEWEST_CELLS = 9000  # A coarser level would save little, and hide small things.
 LEAST_SHARE = 0.6  # A mask that leaves more of the frame does not make the level finer, and dearer.
+MOST_CROWDING = 2.5  # Attention may leave regions this many times fewer cells before a finer level.
 FLOOR_CELLS = 4096  # at most, in the level of the cheapest start
 DELIVERY = Step(("publish",), 0)
 MOTION = Step(("motion",), 150_000)
@@ -78,6 +80,7 @@ class Plan:
             options.texture_weight > 0,
         )
         extras += options.contour_seeding, options.contour_distance, options.min_priority > 0
+        extras += (self.frame.attention is not None,)
         kind = "following" if self.follows_at else "cold"
         return Step(("partition", algorithm, kind, factor, *extras, *self._load), guess_ns)
 
@@ -164,6 +167,9 @@ def start_factor(frame: Frame, options: Options) -> int:
         factor, cells = 1 << options.downscale.bit_length() - 1, float(options.n_segments)
     else:
         wanted = ALGORITHMS[options.algorithm].cells_per_region * options.n_segments
+        if attention := frame.attention:
+            density = attention.density(frame.pyramid.level(attention.factor), 1)
+            wanted *= max(concentration(density) / MOST_CROWDING, 1)
         share = frame.area / (frame.pyramid.height * frame.pyramid.width)
         factor, cells = 1024, max(wanted, FEWEST_CELLS) * max(share, LEAST_SHARE)
     while factor > 1 and frame.cells(factor) < cells:

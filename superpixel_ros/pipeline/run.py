@@ -8,12 +8,13 @@ import numpy as np
 from superpixel_ros.algorithms.catalogue import ALGORITHMS
 from superpixel_ros.algorithms.partition import Partition, Segmentation, Task
 from superpixel_ros.graph.tables import describe
+from superpixel_ros.images.attention import Attention
 from superpixel_ros.images.intensity import IntensityScale
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.options import Options
 from superpixel_ros.pipeline.budget import Budget, Costs
-from superpixel_ros.pipeline.frame import Frame, FrameInput, build_frame, decode_frame
+from superpixel_ros.pipeline.frame import Frame, FrameInput, attention_of, build_frame, decode_frame
 from superpixel_ros.pipeline.plan import (
     MOTION,
     Plan,
@@ -41,6 +42,7 @@ class StreamState(NamedTuple):
     tracker: TrackerState
     stamp: int | None = None
     frames: int = 0
+    attention: Attention | None = None  # the last frame's, kept in case the next has the same
 
 
 class Outcome(NamedTuple):
@@ -72,6 +74,10 @@ def run_frame(
     budget.done(decode_step(masked))
 
     frame = build_frame(decoded, given.contours, options, buffers, threads)
+    attention = attention_of(given, picture.shape[:2], state.attention)
+    checksum = attention.checksum if attention else None
+    if checksum is not None:
+        frame = frame._replace(attention=attention)
     factor = start_factor(frame, options)
     frame.pyramid.level(factor)
     budget.done(features_step(frame), calibrates=True)
@@ -122,11 +128,11 @@ def run_frame(
     degraded = plan.degraded or (origin and origin.is_fallback)
     done = found.factor, found.coarse.steps, found.passes
     previous = last.checksum if last and frame.area else None
-    work = Work(options, algorithm, *done, frame.intensity, previous)
+    work = Work(options, algorithm, *done, frame.intensity, previous, attention=checksum)
     outcome = Outcome(
         found.labels, regions, edges, "deadline" if degraded else found.coarse.stopped_by, work
     )
-    return StreamState(tone, costs, tracker, given.stamp, state.frames + 1), outcome
+    return StreamState(tone, costs, tracker, given.stamp, state.frames + 1, attention), outcome
 
 
 def label(plan: Plan, prediction: Prediction | None) -> Segmentation:
@@ -161,7 +167,8 @@ def partition(plan: Plan, algorithm: str, factor: int, prior: Prior | None) -> P
     pyramid = plan.frame.pyramid
     limits = plan.partition_deadline_ns(), plan.max_steps
     contours = plan.frame.contours_at(factor)
-    task = Task(pyramid.level(factor), plan.options, *limits, contours, pyramid.buffers)
+    attention = plan.frame.attention_at(factor, plan.options.n_segments)
+    task = Task(pyramid.level(factor), plan.options, *limits, contours, pyramid.buffers, attention)
     coarse = follow(prior, task, pyramid) if prior else ALGORITHMS[algorithm].partition(task)
     plan.budget.done(plan.partition_step(algorithm, factor), coarse.stopped_by == "deadline")
     return coarse

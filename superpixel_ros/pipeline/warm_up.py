@@ -35,6 +35,7 @@ def sample_calls() -> Iterator[tuple[Keywords, Keywords]]:
     for algorithm, traits in ALGORITHMS.items():
         options = {**small, "algorithm": algorithm}
         yield options, plain
+        yield options, {**plain, "attention": np.eye(2)}
         yield {**options, "adaptive_compactness": True, "texture_weight": 1}, masked
         if traits.on_sphere:
             yield {**options, "projection": "equirectangular", "temporal": True}, plain

@@ -42,6 +42,7 @@ class Work:
     intensity: tuple[float, ...] = ()  # how deep pixels were mapped to 8 bits
     previous: int | None = None  # with `temporal`: a checksum of the state it started from
     version: int = LABELS_VERSION
+    attention: int | None = None  # a checksum of the weights, if any shaped the regions
 
     def __post_init__(self) -> None:
         if self.algorithm not in (FALLBACK, self.options.algorithm):
@@ -82,6 +83,7 @@ class Work:
                 tuple(map(float, record["intensity"])),
                 record["previous"],
                 int(record.get("version", 1)),
+                record.get("attention"),
             )
         except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
             raise ValueError(f"replay is not a usable work record: {error}") from error

@@ -1,0 +1,150 @@
+"""Where regions should go: the caller's weights, as a density of regions on a level's cells."""
+
+import zlib
+from typing import NamedTuple
+
+import numpy as np
+
+from superpixel_ros.images.level import Level
+from superpixel_ros.kernels.jit import kernel, read_only
+
+GRID_CELLS = 16_000  # at least; weights are kept on the coarsest level that has this many
+PEAK = 1 << 24  # Weights are whole numbers up to this, so that their sums are alike on every CPU.
+LEAST_DENSITY = 1 / 32  # of the mean. Pixels of weight 0 still need regions of their own.
+FEWEST_CELLS = 4  # per region; denser weights than that are spread over the rest of the frame
+STEPS = 256  # A density is a whole number of 1 / STEPS, so that sums of it are exact in float64.
+
+
+class Attention(NamedTuple):
+    """Weights that have been checked and scaled to a frame."""
+
+    given: np.ndarray  # a copy of the caller's, which tells when those have changed
+    frame_shape: tuple[int, ...]
+    factor: int  # of the level that `grid` lies on
+    grid: np.ndarray  # float32, whole numbers up to PEAK
+    checksum: int | None  # of the grid; None if that is even, and so asks for nothing
+    densities: dict[tuple, np.ndarray]  # those made lately for levels without a mask
+
+    def density(self, level: Level, regions: int) -> np.ndarray:
+        """Return float32 regions per area for each cell, over their mean; 0 where it is masked."""
+        key = level.factor, regions, level.row_scale.tobytes()
+        if level.valid.size:
+            return self._density(level, regions)
+        if key not in self.densities:
+            if len(self.densities) > 3:
+                self.densities.clear()
+            self.densities[key] = self._density(level, regions)
+        return self.densities[key]
+
+    def _density(self, level: Level, regions: int) -> np.ndarray:
+        weights = self.grid
+        if level.factor != self.factor:
+            weights = resampled(weights, level.colour.shape[1:], (level.factor, self.factor))
+        valid = level.valid != 0 if level.valid.size else np.ones(weights.shape, bool)
+        area = int(valid.sum(axis=1) @ level.row_scale)
+
+        def mean(whole_numbers: np.ndarray) -> float:
+            rows = whole_numbers.sum(axis=1, dtype=np.float64)
+            return sum(map(int, (rows * level.row_scale).tolist())) / max(area, 1)
+
+        weights = np.rint(weights) * valid
+        weights = np.maximum(weights, np.float32(max(round(LEAST_DENSITY * mean(weights)), 1)))
+        weights *= valid
+        densest = max(np.count_nonzero(valid) / (FEWEST_CELLS * regions), 1)
+        if weights.max() > densest * mean(weights):
+            weights = np.minimum(weights, np.float32(ceiling(weights[valid], densest)))
+        steps = np.ceil(weights * np.float32(STEPS / max(mean(weights), 1)) - np.float32(0.5))
+        return read_only(np.maximum(steps, valid) / np.float32(STEPS))
+
+
+def ceiling(weights: np.ndarray, ratio: float) -> int:
+    """Return the highest limit on the weights that is at most `ratio` times their limited mean."""
+    rising = np.sort(weights).astype(np.int64)
+    limited = np.arange(int(np.ceil(len(weights) / ratio)))
+    rest = rising.cumsum()[::-1][limited]
+    return int((ratio * rest / np.maximum(len(weights) - ratio * limited, 1e-9)).min() + 0.5)
+
+
+def concentration(density: np.ndarray) -> float:
+    """Return how many times smaller than on an even frame the average region is."""
+    steps = (density * STEPS).astype(np.int64).ravel()
+    return int(steps @ steps) / max(int(steps.sum()) * STEPS, 1)
+
+
+def scaled_attention(
+    weights: np.ndarray, frame_shape: tuple[int, ...], last: Attention | None = None
+) -> Attention:
+    """Check and scale weights, or return `last` if it was made from equal ones."""
+    weights = np.asarray(weights)
+    if last and last.frame_shape == frame_shape and np.array_equal(last.given, weights):
+        return last
+    (height, width), factor = frame_shape, 1
+    while height * width >= GRID_CELLS * (2 * factor) ** 2:
+        factor *= 2
+    plane = checked_attention(weights)
+    shape = -(-height // factor), -(-width // factor)
+    steps = (factor * plane.shape[0], height), (factor * plane.shape[1], width)
+    grid = resampled(plane, shape, *steps)
+    if peak := float(grid.max()):
+        grid = np.rint(grid.astype(np.float64) / peak * PEAK).astype(np.float32)
+    checksum = zlib.crc32(grid.astype("<f4").tobytes()) if grid.min() < grid.max() else None
+    return Attention(weights.copy(), frame_shape, factor, grid, checksum, {})
+
+
+def checked_attention(weights: np.ndarray) -> np.ndarray:
+    """Return weights as one plane of float32, or raise a ValueError that says what is wrong."""
+    is_image = weights.ndim == 2 or weights.shape[2:] in ((1,), (3,), (4,))
+    if weights.dtype.kind not in "buif" or not is_image or not weights.size:
+        raise ValueError(
+            f"attention must be height × width numbers, got {weights.dtype} {weights.shape}"
+        )
+    low, high = weights.min(), weights.max()
+    if not (np.isfinite(low) and np.isfinite(high)):
+        raise ValueError("attention holds NaN or infinity; give 0 where nothing is of interest")
+    if low < 0:
+        raise ValueError(f"attention must not be negative, got {low:g}; clip it at 0")
+    if weights.ndim == 3:
+        weights = np.maximum.reduce(np.moveaxis(weights[..., :3], 2, 0).copy())
+    if high and not 1e-20 < float(high) < 1e20:  # beyond what float32 can hold or add up
+        weights = weights / high
+    return weights.astype(np.float32, copy=False)
+
+
+def resampled(
+    plane: np.ndarray,
+    shape: tuple[int, ...],
+    down: tuple[int, int],
+    across: tuple[int, int] | None = None,
+) -> np.ndarray:
+    """Return a plane in cells whose height and width, in its own pixels, are these fractions."""
+    rows = spans(shape[0], *down, plane.shape[0])
+    columns = spans(shape[1], *(across or down), plane.shape[1])
+    means = np.empty(shape, np.float32)
+    average_boxes(read_only(plane), rows, columns, np.empty(plane.shape[1]), means)
+    return means
+
+
+def spans(cells: int, numerator: int, denominator: int, pixels: int) -> np.ndarray:
+    """Return each cell's first pixel and its last plus 1: those centred in it, or the nearest."""
+    halves = np.arange(2 * cells + 1) * numerator
+    edges = np.minimum((halves[::2] + denominator) // (2 * denominator), pixels)
+    nearest = np.minimum(halves[1::2] // (2 * denominator), pixels - 1)
+    starts = np.where(edges[:-1] < edges[1:], edges[:-1], nearest)
+    return np.stack([starts, np.maximum(edges[1:], starts + 1)], axis=1)
+
+
+@kernel
+def average_boxes(
+    plane: np.ndarray, rows: np.ndarray, columns: np.ndarray, sums: np.ndarray, means: np.ndarray
+) -> None:
+    """OpenCV's area interpolation would do, but rounds differently from one CPU to the next."""
+    for v in range(len(rows)):
+        sums[:] = 0.0
+        for y in range(rows[v, 0], rows[v, 1]):
+            for x in range(len(sums)):
+                sums[x] += plane[y, x]
+        for u in range(len(columns)):
+            total = 0.0
+            for x in range(columns[u, 0], columns[u, 1]):
+                total += sums[x]
+            means[v, u] = total / ((rows[v, 1] - rows[v, 0]) * (columns[u, 1] - columns[u, 0]))
