@@ -31,6 +31,7 @@
 
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-networkx</test_depend>
+  <test_depend>python3-pil</test_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>
