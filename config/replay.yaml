@@ -2,6 +2,7 @@
 /**:
   ros__parameters:
     budget_ms: 0.0
+    input_mode: replay
     input_reliability: reliable
     queue_depth: 1000
     pair_by_stamp: true

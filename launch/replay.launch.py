@@ -8,11 +8,10 @@ from pathlib import Path
 from launch.logging import launch_config
 
 from superpixel_ros.ros.launching.actions import (
+    command_action,
     described,
     node_action,
-    player_action,
     raise_on_failure,
-    when_ready,
 )
 from superpixel_ros.ros.launching.replay import REPLAY_ARGUMENTS, plan_replay
 
@@ -24,4 +23,5 @@ def generate_launch_description():
 def start(arguments, context):
     plan = plan_replay(arguments, Path(launch_config.log_dir))
     node = node_action(plan.node, context, on_exit=raise_on_failure)
-    return [when_ready(node, player_action(plan.player, context)), node]
+    player = command_action(plan.player, context)
+    return [node, command_action(plan.await_node, context, then=player)]

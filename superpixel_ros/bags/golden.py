@@ -6,7 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from superpixel_ros.bags.provenance import Origin, is_our_output, original_metadata, stored_origins
+from superpixel_ros.bags.provenance import (
+    OutputOrigin,
+    is_our_output,
+    original_metadata,
+    stored_origins,
+)
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import IMAGE
 from superpixel_ros.bags.replay import START, after, is_same_camera, recorded_origin
@@ -45,7 +50,7 @@ class GoldenBag:
         return dirname(the_only(self.bag, labels, "labels", "choose the node with --node"))
 
 
-class Stream:
+class GoldenTopic:
     """The messages of one golden topic. `next` is None after the last."""
 
     def __init__(self, bag: Bag, topic: str) -> None:
@@ -62,7 +67,7 @@ class Stream:
         return taken
 
 
-class Golden:
+class GoldenNode:
     """One node's labels in a golden bag, and the tables beside them if it has any.
 
     A recorder joins and leaves topics some frames apart, so a recording is compared from where all
@@ -72,14 +77,14 @@ class Golden:
     def __init__(self, golden: GoldenBag, node: str) -> None:
         self.bag = bag = golden.bag
         self.node, self.is_recording = node, golden.is_recording
-        self.origin: Origin | None = golden.origins.get(node)
+        self.origin: OutputOrigin | None = golden.origins.get(node)
         stored = golden.stored.get(node)
         self.is_first_hand = bool(stored and not stored.replayed)  # made from the frames alone
         self.compared = 0  # frames
         self.has_unrecorded = False
         self._place = START
         self._streams = {
-            name: Stream(bag, topic)
+            name: GoldenTopic(bag, topic)
             for name in ("labels", "regions", "edges")
             if (topic := join(node, name)) in bag.topics and bag.topics[topic].messages
         }

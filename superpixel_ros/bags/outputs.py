@@ -1,5 +1,6 @@
 """The node's outputs for one frame, as messages of the bag library."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from superpixel_ros.bags.records import DIAGNOSTICS, IMAGE, POINT_CLOUD, TYPES
@@ -22,7 +23,7 @@ def output_messages(result: Result, header: Any) -> dict[str, Any]:
     return messages
 
 
-def stats_message(stats: Stats, inputs: dict[str, str], header: Any) -> Any:
+def stats_message(stats: Stats, inputs: Mapping[str, str], header: Any) -> Any:
     return build(DIAGNOSTICS, header=header, status=[stats_fields(stats, inputs)])
 
 

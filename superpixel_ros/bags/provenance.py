@@ -13,6 +13,7 @@ from mcap.reader import make_reader
 
 from superpixel_ros.bags.paths import METADATA, storage_files
 from superpixel_ros.bags.records import DIAGNOSTICS, IMAGE, POINT_CLOUD
+from superpixel_ros.io.side_inputs import SIDE_INPUTS
 from superpixel_ros.io.yaml_files import read_yaml
 from superpixel_ros.pipeline.work import LABELS_VERSION
 
@@ -23,33 +24,42 @@ WRITER = "rosbags"  # what the bag library gives as `ros_distro`, where a record
 Metadata = Mapping[str, Any]
 
 
-class Origin(NamedTuple):
+class OutputOrigin(NamedTuple):
     """What made the outputs of one camera. It holds no time or host, so equal runs are equal."""
 
     image_topic: str
     options: dict[str, Any]  # as `Options.to_record` gives them
     mask_file: str = ""
     calibration: str = "auto"
-    camera_info_topic: str | None = None  # None if it was left to be found
-    mask_topic: str | None = None
+    side_topics: Mapping[str, str | None] = {}  # by side input; None if it was left to be found
     replayed: bool = False  # If so, the options are those of the run's first frame.
     labels_version: int = LABELS_VERSION
 
+    def to_record(self) -> dict[str, Any]:
+        sides = {f"{name}_topic": topic for name, topic in self.side_topics.items()}
+        record: dict[str, Any] = {}
+        for name, value in self._asdict().items():
+            record |= sides if name == "side_topics" else {name: value}
+        return record
 
-def custom_data(origins: Mapping[str, Origin]) -> dict[str, str]:
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> "OutputOrigin":
+        sides = {name: record.get(f"{name}_topic") for name in SIDE_INPUTS}
+        known = {name: record[name] for name in cls._fields if name in record}
+        return cls(**known, side_topics=sides)
+
+
+def custom_data(origins: Mapping[str, OutputOrigin]) -> dict[str, str]:
     """Return the `custom_data` of a bag, given the origin of each node's topics."""
-    record = {node: origin._asdict() for node, origin in origins.items()}
+    record = {node: origin.to_record() for node, origin in origins.items()}
     return {KEY: json.dumps(record, allow_nan=False)}
 
 
-def stored_origins(metadata: Metadata) -> dict[str, Origin]:
+def stored_origins(metadata: Metadata) -> dict[str, OutputOrigin]:
     """Return the origin of each node's topics. Bags of labels version 1 have none."""
     try:
         record = json.loads((metadata.get("custom_data") or {}).get(KEY, "{}"))
-        return {
-            node: Origin(**{name: fields[name] for name in Origin._fields if name in fields})
-            for node, fields in record.items()
-        }
+        return {node: OutputOrigin.from_record(fields) for node, fields in record.items()}
     except (AttributeError, TypeError, ValueError) as error:
         raise ValueError(f"the custom_data in its {METADATA} is damaged") from error
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from posixpath import basename
 from typing import Any
 
-from superpixel_ros.bags.frames import Recorded
-from superpixel_ros.bags.provenance import Origin
+from superpixel_ros.bags.provenance import OutputOrigin
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import DIAGNOSTICS
 from superpixel_ros.bags.topics import named, the_only, topics_of
 from superpixel_ros.io.messages import read_stamp, read_values
+from superpixel_ros.io.synchronizer import Recorded
 from superpixel_ros.io.topic_names import without_transport
 from superpixel_ros.pipeline.work import Work
 
@@ -34,13 +34,13 @@ def is_same_camera(one_topic: str, other: str) -> bool:
     return without_transport(one_topic).strip("/") == without_transport(other).strip("/")
 
 
-def recorded_origin(bag: Bag, topic: str) -> Origin | None:
+def recorded_origin(bag: Bag, topic: str) -> OutputOrigin | None:
     """Return what a `~/stats` topic says of its first frame, or None if there is no such topic."""
     values = first_values(bag, topic) if topic in topics_of(bag, [DIAGNOSTICS]) else {}
     if "work" not in values:
         return None
     work = Work.from_json(values["work"])
-    return Origin(
+    return OutputOrigin(
         values.get("image_topic", ""),
         work.options.to_record(),
         values.get("mask_file", ""),

@@ -1,6 +1,6 @@
 """Find a camera's topics in a bag."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import cache, partial
 from posixpath import basename, dirname, join
@@ -8,56 +8,64 @@ from typing import NamedTuple
 
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
+from superpixel_ros.io.side_inputs import SIDE_INPUTS
 from superpixel_ros.io.topic_names import beside, without_transport
 
 IMAGE_TYPES = (IMAGE, COMPRESSED_IMAGE)
-USUAL_NAMES = ("camera_info", "mask")
+SIDE_WORDS = {word for name in SIDE_INPUTS for word in name.split("_")}
 OUTPUTS = ("labels", "overlay", "regions", "edges", "stats")
 
 
 class CameraTopics(NamedTuple):
-    """The topics of one camera. An empty name means that there is none."""
+    """The topics of one camera."""
 
     image: str
-    camera_info: str = ""
-    mask: str = ""
+    sides: dict[str, str]  # by the names of `SIDE_INPUTS`; "" where there is none
 
 
-def camera_topics(
-    bag: Bag, image: str | None = None, camera_info: str | None = None, mask: str | None = None
-) -> CameraTopics:
+def camera_topics(bag: Bag, image: str | None = None, **given: str | None) -> CameraTopics:
     """Check the topics that are given, and find those that are None, or raise a ValueError.
 
-    Camera info and masks are sought beside the image topic and then in the namespaces above it,
-    never in another camera's.
+    Keywords name the topics of side inputs. The others are sought beside the image topic and then
+    in the namespaces above it, never in another camera's.
     """
-    cameras, masks = cameras_and_masks(bag)
-    if image:
-        image = named(bag, image, IMAGE_TYPES)
-    else:
-        others = [name for name in cameras if not mask or name.strip("/") != mask.strip("/")]
-        image = the_only(bag, others, "image", "choose one with --topic")
-
-    def companion(given: str | None, candidates: list[str], types: Collection[str]) -> str:
-        if given is not None:
-            return given and named(bag, given, types)
-        return companion_of(bag, image, [name for name in candidates if name != image], cameras)
-
-    infos = topics_of(bag, [CAMERA_INFO])
-    return CameraTopics(
-        image, companion(camera_info, infos, [CAMERA_INFO]), companion(mask, masks, IMAGE_TYPES)
-    )
+    image, sides = image_topic(bag, image, given.values()), {}
+    for name, kind in SIDE_INPUTS.items():
+        if (topic := given.get(name)) is None:
+            sides[name] = own_side_topic(bag, image, side_topics(bag, name))
+        else:
+            types = [CAMERA_INFO] if kind.is_calibration else IMAGE_TYPES
+            sides[name] = topic and named(bag, topic, types)
+    return CameraTopics(image, sides)
 
 
-def cameras_and_masks(bag: Bag) -> tuple[list[str], list[str]]:
-    """Return the image topics that hold frames, and those that hold masks."""
+def image_topic(bag: Bag, given: str | None, sides: Iterable[str | None]) -> str:
+    """Return the topic that is given, or else the only camera that is none of these `sides`."""
+    if given:
+        return named(bag, given, IMAGE_TYPES)
+    taken = {topic.strip("/") for topic in sides if topic}
+    others = [name for name in cameras_of(bag) if name.strip("/") not in taken]
+    return the_only(bag, others, "image", "choose one with --topic")
+
+
+def cameras_of(bag: Bag) -> list[str]:
+    """Return the image topics that hold frames."""
+    sides = {topic for name in SIDE_INPUTS for topic in side_topics(bag, name)}
     images = topics_of(bag, IMAGE_TYPES)
-    masks = [name for name in images if basename(without_transport(name)) == "mask"]
-    return [name for name in images if name not in masks and not is_output(bag, name)], masks
+    return [name for name in images if name not in sides and not is_output(bag, name)]
 
 
-def companion_of(bag: Bag, image: str, candidates: list[str], cameras: list[str]) -> str:
-    """Return the camera info or mask topic that is this camera's and no other's, or ""."""
+def side_topics(bag: Bag, name: str) -> list[str]:
+    """Return the topics that hold this side input, for whichever camera."""
+    if SIDE_INPUTS[name].is_calibration:
+        return topics_of(bag, [CAMERA_INFO])
+    images = topics_of(bag, IMAGE_TYPES)
+    return [topic for topic in images if basename(without_transport(topic)) == name]
+
+
+def own_side_topic(bag: Bag, image: str, candidates: list[str]) -> str:
+    """Return the candidate that is this camera's and no other's, or ""."""
+    cameras, candidates = cameras_of(bag), [name for name in candidates if name != image]
     frame_id = cache(partial(first_frame_id, bag))
 
     def belongs(name: str) -> bool:
@@ -65,7 +73,7 @@ def companion_of(bag: Bag, image: str, candidates: list[str], cameras: list[str]
         is_beside = namespace(name) == namespace(image)
         if not is_beside and any(namespace(other) != namespace(image) for other in rivals):
             return False
-        if is_beside and basename(without_transport(name)) in USUAL_NAMES:
+        if is_beside and basename(without_transport(name)) in SIDE_INPUTS:
             # The node would take it, and drivers are careless with frame ids.
             claimed = any(frame_id(other) == frame_id(name) != "" for other in rivals)
             return not claimed or frame_id(name) == frame_id(image)
@@ -79,13 +87,13 @@ def companion_of(bag: Bag, image: str, candidates: list[str], cameras: list[str]
     return closest[0] if len(closest) == 1 else ""
 
 
-def may_describe(companion: str, image: str) -> bool:
+def may_describe(side_topic: str, image: str) -> bool:
     """Tell whether a topic's name has no part that names another camera than the image's."""
     image_parts = without_transport(image).strip("/").split("/")
-    scope = namespace(companion)
+    scope = namespace(side_topic)
     if scope[-1:] == ["info"]:  # The RealSense SDK has <stream>/image/data and <stream>/info/….
         scope = scope[:-1]
-    words = set(basename(without_transport(companion)).split("_")) - {"camera", "info", "mask"}
+    words = set(basename(without_transport(side_topic)).split("_")) - SIDE_WORDS
     return image_parts[: len(scope)] == scope and words <= set("_".join(image_parts).split("_"))
 
 
@@ -101,11 +109,10 @@ def first_frame_id(bag: Bag, topic: str) -> str:
     return ""
 
 
-def unclaimed_companions(bag: Bag) -> tuple[list[str], list[str]]:
-    """Return the camera info topics and the mask topics that are found for no camera."""
-    cameras, masks = cameras_and_masks(bag)
-    taken = {name for image in cameras for name in camera_topics(bag, image)}
-    return sorted(set(topics_of(bag, [CAMERA_INFO])) - taken), sorted(set(masks) - taken)
+def unclaimed_side_topics(bag: Bag) -> dict[str, list[str]]:
+    """Return, for each side input, its topics that are found for no camera."""
+    taken = {name for each in cameras_of(bag) for name in camera_topics(bag, each).sides.values()}
+    return {name: sorted(set(side_topics(bag, name)) - taken) for name in SIDE_INPUTS}
 
 
 def topics_of(bag: Bag, types: Collection[str]) -> list[str]:

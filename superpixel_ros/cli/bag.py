@@ -13,23 +13,21 @@ from typing import Any
 import cv2
 
 from superpixel_ros.bags.golden import GoldenBag
-from superpixel_ros.bags.job import Answer
 from superpixel_ros.bags.outputs import output_messages, stats_message
 from superpixel_ros.bags.paths import storage_files
 from superpixel_ros.bags.provenance import custom_data
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.video import OverlayVideo, frame_rate
 from superpixel_ros.bags.writer import STORAGES, BagWriter
-from superpixel_ros.cli.bag_plan import USUAL_NODE, Camera, plan_cameras
+from superpixel_ros.cli.bag_plan import USUAL_NODE, CameraPlan, plan_cameras
 from superpixel_ros.cli.bag_report import likely_causes, summary, verdict
 from superpixel_ros.cli.flags import flag_name, node_name
-from superpixel_ros.cli.interruption import Interruption
 from superpixel_ros.cli.offline import add_offline_flags, warn, with_progress
-from superpixel_ros.images.camera import CalibrationWarning
-from superpixel_ros.images.encodings import decode
+from superpixel_ros.io.interruption import Interruption
 from superpixel_ros.io.messages import read_stamp
-from superpixel_ros.io.overlay import draw_overlay
+from superpixel_ros.io.processor import ProcessedFrame
 from superpixel_ros.io.settings import NODE_OPTIONS
+from superpixel_ros.io.side_inputs import SIDE_INPUTS
 from superpixel_ros.io.staging import lies_in
 from superpixel_ros.kernels.buffers import keep_freed_memory
 from superpixel_ros.pipeline.work import VersionWarning
@@ -50,8 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_path("--video", metavar="FILE", help="Write the overlays as .mp4, .mkv or .avi.")
     for name, described in {
         "topic": "The image topic, if the bag has several. Repeat it for several cameras.",
-        "camera_info_topic": "Found if not given; '' uses none.",
-        "mask_topic": "Found if not given; '' uses none.",
+        **{f"{name}_topic": "Found if not given; '' uses none." for name in SIDE_INPUTS},
         "stats_topic": "The node's ~/stats to replay. Found if not given.",
     }.items():
         add(flag_name(name), metavar="TOPIC", help=described, **per_camera(name))
@@ -72,15 +69,14 @@ def run(arguments: argparse.Namespace) -> int:
         raise ValueError("nothing to do; give -o OUT_BAG, --check GOLDEN or --video FILE")
     keep_freed_memory()
     with Interruption() as interruption, warnings.catch_warnings(), ExitStack() as files:
-        for category in CalibrationWarning, VersionWarning:  # The command says these in one line.
-            warnings.simplefilter("ignore", category)
+        warnings.simplefilter("ignore", VersionWarning)  # The command says it in one line.
         bags = {path: files.enter_context(Bag(path)) for path in paths_of_bags(arguments)}
         golden = GoldenBag(bags[arguments.check]) if arguments.check else None
         cameras = plan_cameras(
             arguments, bags[arguments.input], golden, bags.get(arguments.replay_from)
         )
-        cv2.setNumThreads(max(camera.job.segmenter.options.threads for camera in cameras))
-        outputs = Outputs(arguments, cameras, files)
+        cv2.setNumThreads(max(each.job.processor.segmenter.options.threads for each in cameras))
+        outputs = BagOutputs(arguments, cameras, files)
         started = time.monotonic()
         differences = answer_frames(cameras, outputs, interruption)
         seconds, status = time.monotonic() - started, interruption.status
@@ -110,7 +106,7 @@ def paths_of_bags(arguments: argparse.Namespace) -> list[Path]:
     return [path for path in dict.fromkeys(paths) if path]
 
 
-def video_paths(video: Path | None, cameras: list[Camera]) -> dict[str, Path]:
+def video_paths(video: Path | None, cameras: list[CameraPlan]) -> dict[str, Path]:
     """Return each node's video. Among several, `film.mp4` is `film_front.mp4` for `/front`."""
     if video is None or len(cameras) == 1:
         return {camera.node: video for camera in cameras if video}
@@ -135,11 +131,11 @@ def refuse_overlaps(arguments: argparse.Namespace, videos: list[Path]) -> None:
         raise ValueError(f"put the video beside {bag}, not inside the bag")
 
 
-class Outputs:
+class BagOutputs:
     """Where answers go: to a bag, to videos, and to the comparison with a golden bag."""
 
     def __init__(
-        self, arguments: argparse.Namespace, cameras: list[Camera], files: ExitStack
+        self, arguments: argparse.Namespace, cameras: list[CameraPlan], files: ExitStack
     ) -> None:
         videos = video_paths(arguments.video, cameras)
         refuse_overlaps(arguments, list(videos.values()))
@@ -158,20 +154,19 @@ class Outputs:
             self._videos[node] = files.enter_context(video)
             self.files.append(video)
 
-    def send(self, camera: Camera, answer: Answer) -> str:
+    def send(self, camera: CameraPlan, processed: ProcessedFrame, time_ns: int) -> str:
         """Write one frame's outputs, and return how they differ from the golden ones."""
-        result, header = answer.result, answer.frame.image.header
+        result, header = processed.result, processed.header
         options, messages = result.stats.work.options, output_messages(result, header)
         if self._videos:
-            picture = decode(answer.image, answer.encoding)
-            self._videos[camera.node].write(draw_overlay(picture, result, camera.draws_graph))
+            self._videos[camera.node].write(processed.overlay(camera.draws_graph))
         if self._bag:
             written: dict[str, Any] = dict(messages)
             if options.budget_ms:  # Otherwise equal runs write equal bags.
-                written["stats"] = stats_message(result.stats, answer.inputs, header)
+                written["stats"] = stats_message(result.stats, processed.inputs, header)
             for name, message in written.items():
-                self._bag.write(join(camera.node, name), answer.frame.time, message)
-        return camera.golden.difference(messages, answer.has_inputs) if camera.golden else ""
+                self._bag.write(join(camera.node, name), time_ns, message)
+        return camera.golden.difference(messages, camera.job.has_inputs) if camera.golden else ""
 
     def _name_detours(self) -> None:
         for output in self.files:
@@ -179,22 +174,24 @@ class Outputs:
                 warn(f"{output.path} stays as it was; this run's frames are in {output.place}")
 
 
-def answer_frames(cameras: list[Camera], outputs: Outputs, interruption: Interruption) -> list[str]:
+def answer_frames(
+    cameras: list[CameraPlan], outputs: BagOutputs, interruption: Interruption
+) -> list[str]:
     """Work until the end, a signal or a difference from the golden bag, and describe that."""
     totals = [job.bag.topics[job.topics.image].messages for _, job, *_ in cameras]
     streams = [zip(enumerate(each.job.frames()), repeat(each)) for each in cameras]
     in_order = heapq.merge(*streams, key=lambda entry: entry[0][1].time)
 
-    def described(camera: Camera, frame: str, difference: str) -> list[str]:
+    def described(camera: CameraPlan, frame: str, difference: str) -> list[str]:
         topic = f"{camera.job.topics.image}: " if len(cameras) > 1 else ""
         return [f"{topic}frame {frame} differs: {difference}", *likely_causes(camera)]
 
     with closing(with_progress(in_order, sum(totals), "frame")) as frames:
         for (index, frame), camera in frames:
-            if answer := camera.job.answer(frame):
+            if processed := camera.job.answer(frame):
                 interruption.is_held = True
-                if difference := outputs.send(camera, answer):
-                    stamp = read_stamp(frame.image)
+                if difference := outputs.send(camera, processed, frame.time):
+                    stamp = read_stamp(processed)
                     return described(camera, f"{index} (stamp {stamp} ns)", difference)
             if interruption.status:
                 return []

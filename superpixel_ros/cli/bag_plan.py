@@ -4,9 +4,9 @@ from argparse import Namespace
 from posixpath import dirname, join
 from typing import Any, NamedTuple
 
-from superpixel_ros.bags.golden import Golden, GoldenBag
+from superpixel_ros.bags.golden import GoldenBag, GoldenNode
 from superpixel_ros.bags.job import Job
-from superpixel_ros.bags.provenance import Origin
+from superpixel_ros.bags.provenance import OutputOrigin
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import DIAGNOSTICS
 from superpixel_ros.bags.replay import RecordedRun, stats_topic
@@ -14,34 +14,36 @@ from superpixel_ros.bags.topics import (
     IMAGE_TYPES,
     CameraTopics,
     camera_topics,
+    image_topic,
     named,
     topics_of,
-    unclaimed_companions,
+    unclaimed_side_topics,
 )
 from superpixel_ros.cli.flags import chosen_options, flag_name
 from superpixel_ros.cli.offline import chosen_parameters, warn
+from superpixel_ros.io.side_inputs import SIDE_INPUTS
 from superpixel_ros.io.topic_names import without_transport
 from superpixel_ros.options import Options
 from superpixel_ros.pipeline.work import version_note
 
 USUAL_NODE = "/superpixels"
 # Flags that come once for each camera. The parser lists the values of each under its plural.
-PER_CAMERA = ("node", "camera_info_topic", "mask_topic", "stats_topic", "mask_file")
+PER_CAMERA = ("node", *(f"{name}_topic" for name in SIDE_INPUTS), "stats_topic", "mask_file")
 
 
-class Camera(NamedTuple):
+class CameraPlan(NamedTuple):
     """One camera's part in a run."""
 
     node: str  # the prefix of its outputs
     job: Job
-    origin: Origin
-    golden: Golden | None
+    origin: OutputOrigin
+    golden: GoldenNode | None
     draws_graph: bool
 
 
 def plan_cameras(
     arguments: Namespace, bag: Bag, golden: GoldenBag | None, stats_bag: Bag | None
-) -> list[Camera]:
+) -> list[CameraPlan]:
     """Plan every camera and say what was chosen, or raise a ValueError."""
     each_cameras = split_by_camera(arguments, bag, golden)
     cameras = [plan_camera(flags, bag, golden, stats_bag) for flags in each_cameras]
@@ -106,11 +108,14 @@ def nodes_beside(topics: list[Any]) -> list[str]:
 
 def plan_camera(
     flags: Namespace, bag: Bag, golden_bag: GoldenBag | None, stats_bag: Bag | None
-) -> Camera:
+) -> CameraPlan:
     node, golden = flags.node or USUAL_NODE, None
-    image = camera_topics(bag, flags.topic, "", flags.mask_topic).image
+    given = {name: getattr(flags, f"{name}_topic") for name in SIDE_INPUTS}
+    image = image_topic(bag, flags.topic, given.values())
     if golden_bag:
-        golden = Golden(golden_bag, golden_bag.node_for(image, node, is_named=bool(flags.nodes)))
+        golden = GoldenNode(
+            golden_bag, golden_bag.node_for(image, node, is_named=bool(flags.nodes))
+        )
     options, parameters = chosen_options(flags), chosen_parameters(flags)
     run = run_to_replay(flags, image, bag, golden, stats_bag)
     if run and (changed := run.contradictions(options, parameters.get("mask_file", ""))):
@@ -124,7 +129,7 @@ def plan_camera(
         if note := version_note(run.first_work.version):
             warn(f"{run.topic}: {note}")
 
-    base = Origin(image, {})
+    base = OutputOrigin(image, {})
     if golden and golden.origin and not (flags.preset or flags.params_file):
         base = golden.origin  # A file is a whole configuration, in which a missing line counts.
     if run:
@@ -133,29 +138,27 @@ def plan_camera(
     options = vars(repeatable(base.options)) | options
     mask_file = parameters.get("mask_file", "" if run else base.mask_file)
     calibration = parameters.get("calibration", base.calibration)
-    info, mask = (
-        getattr(base, name) if getattr(flags, name) is None else getattr(flags, name)
-        for name in ("camera_info_topic", "mask_topic")
-    )
-    topics = camera_topics(bag, image, info, mask)
-    mention_unclaimed(bag, topics, info, mask)
+    given = {name: base.side_topics.get(name) if t is None else t for name, t in given.items()}
+    topics = camera_topics(bag, image, **given)
+    mention_unclaimed(bag, topics, given)
+    settings = {"mask_file": mask_file, "calibration": calibration}
     try:
-        job = Job(bag, topics, options, mask_file, calibration, run, warn)
+        job = Job(bag, topics, options | settings, run, warn)
     except ValueError as error:
         if mask_file and "mask_file" not in parameters:
             cure = "the golden bag was made with it, so give a copy with --mask-file"
             raise ValueError(f"{error}; {cure}") from error
         raise
-    record = job.segmenter.options.changed(threads=1).to_record()  # Threads change no output.
-    origin = Origin(image, record, mask_file, calibration, info, mask, replayed=bool(run))
-    return Camera(node, job, origin, golden, parameters.get("overlay_graph", False))
+    # Threads change no output.
+    record = job.processor.segmenter.options.changed(threads=1).to_record()
+    origin = OutputOrigin(image, record, mask_file, calibration, given, replayed=bool(run))
+    return CameraPlan(node, job, origin, golden, parameters.get("overlay_graph", False))
 
 
-def mention_unclaimed(bag: Bag, topics: CameraTopics, info: str | None, mask: str | None) -> None:
+def mention_unclaimed(bag: Bag, topics: CameraTopics, given: dict[str, str | None]) -> None:
     """Name topics that may be this camera's, though their names do not say so."""
-    infos, masks = unclaimed_companions(bag)
-    for name, given, spare in ("camera_info", info, infos), ("mask", mask, masks):
-        if given is None and spare and not getattr(topics, name):
+    for name, spare in unclaimed_side_topics(bag).items():
+        if given[name] is None and spare and not topics.sides[name]:
             warn(
                 f"{topics.image} has no {name} beside it; if {' or '.join(spare)} is this "
                 f"camera's, give {flag_name(name)}-topic"
@@ -168,7 +171,7 @@ def repeatable(record: dict[str, Any]) -> Options:
 
 
 def run_to_replay(
-    flags: Namespace, image: str, bag: Bag, golden: Golden | None, stats_bag: Bag | None
+    flags: Namespace, image: str, bag: Bag, golden: GoldenNode | None, stats_bag: Bag | None
 ) -> RecordedRun | None:
     """Find the `~/stats` that the flags name, or else the golden bag's, or else the input's."""
     if flags.no_replay:

@@ -5,20 +5,21 @@ from posixpath import join
 import numpy as np
 
 from superpixel_ros.bags.job import Job
-from superpixel_ros.bags.provenance import Origin
-from superpixel_ros.cli.bag_plan import Camera, repeatable
+from superpixel_ros.bags.provenance import OutputOrigin
+from superpixel_ros.cli.bag_plan import CameraPlan, repeatable
 from superpixel_ros.pipeline.work import version_note
 
 
 def summary(job: Job, seconds: float) -> str:
     tally, frames = job.tally, len(job.tally.times_ms)
+    info_topic = job.topics.sides["camera_info"]
     counts = {
         "dropped by the node": tally.dropped,
         "unrecorded": tally.unrecorded,
         "cut by the deadline": tally.cut,
-        f"with camera info from {job.topics.camera_info}": tally.with_camera,
+        f"with camera info from {info_topic}": tally.with_camera,
         "with NaN bearings since the calibration does not fit them": tally.misfits,
-        f"unusable calibrations on {job.topics.camera_info}": tally.unusable_infos,
+        f"unusable calibrations on {info_topic}": tally.unusable_infos,
         "masked": tally.with_mask,
     }
     details = "".join(f", {count} {what}" for what, count in counts.items() if count)
@@ -33,7 +34,7 @@ def summary(job: Job, seconds: float) -> str:
     )
 
 
-def verdict(cameras: list[Camera]) -> str:
+def verdict(cameras: list[CameraPlan]) -> str:
     """Say what a check that passed has compared."""
     goldens = [camera.golden for camera in cameras if camera.golden]
     line = f"Every frame equals {goldens[0].bag.path}"
@@ -47,7 +48,7 @@ def verdict(cameras: list[Camera]) -> str:
     return f"{line}."
 
 
-def likely_causes(camera: Camera) -> list[str]:
+def likely_causes(camera: CameraPlan) -> list[str]:
     """Say what was different about the run that made the golden bag."""
     if (golden := camera.golden) is None:
         return []
@@ -71,7 +72,7 @@ def likely_causes(camera: Camera) -> list[str]:
     return causes
 
 
-def changed_settings(theirs: Origin, ours: Origin) -> list[str]:
+def changed_settings(theirs: OutputOrigin, ours: OutputOrigin) -> list[str]:
     then, now = (
         vars(repeatable(each.options)) | {"calibration": each.calibration}
         for each in (theirs, ours)

@@ -11,7 +11,7 @@ from superpixel_ros.cli.flags import count, positive
 from superpixel_ros.cli.session import ros_session
 from superpixel_ros.demo.camera.calibration import calibrated, read_calibration
 from superpixel_ros.demo.camera.pacing import paced
-from superpixel_ros.demo.camera.sources import Shot, scene_shots, source_shots
+from superpixel_ros.demo.camera.sources import SourceFrame, scene_frames, source_frames
 from superpixel_ros.demo.scenes import SCENES
 from superpixel_ros.images.encodings import check_size
 
@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_source_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add the arguments that `chosen_shots` reads."""
+    """Add the arguments that `chosen_frames` reads."""
     add = parser.add_argument
     add("source", nargs="?", type=Path, help="An image, folder, video, bag or /dev/videoN.")
     add("--scene", choices=SCENES, help="What to draw when there is no source. Default: soccer.")
@@ -61,34 +61,34 @@ def frame_size(text: str) -> tuple[int, int]:
     return int(sides[1]), int(sides[2])
 
 
-def chosen_shots(arguments: argparse.Namespace, loop: bool) -> Iterator[Shot]:
+def chosen_frames(arguments: argparse.Namespace, loop: bool) -> Iterator[SourceFrame]:
     if arguments.source and arguments.scene:
         raise ValueError("give a source or a --scene, not both")
     if arguments.source:
-        return source_shots(arguments.source, loop, arguments.size, arguments.topic)
+        return source_frames(arguments.source, loop, arguments.size, arguments.topic)
     if arguments.topic:
         raise ValueError("--topic names a bag's topic; to rename ours: --ros-args -r image:=NAME")
-    return scene_shots(arguments.scene or "soccer", arguments.size, arguments.rate)
+    return scene_frames(arguments.scene or "soccer", arguments.size, arguments.rate)
 
 
 def run(arguments: argparse.Namespace) -> int:
     info = read_calibration(arguments.calibration_file) if arguments.calibration_file else None
     if info and not arguments.size and (not arguments.source or arguments.source.is_char_device()):
         arguments.size = info.frame_size
-    shots = chosen_shots(arguments, arguments.loop)
+    frames = chosen_frames(arguments, arguments.loop)
     if info:
-        shots = calibrated(shots, info)
-    first = next(shots)  # A bad source is refused before ROS starts.
+        frames = calibrated(frames, info)
+    first = next(frames)  # A bad source is refused before ROS starts.
     with suppress(KeyboardInterrupt), ros_session(arguments.ros_args):
-        from superpixel_ros.demo.camera.publisher import Camera
+        from superpixel_ros.demo.camera.publisher import CameraNode
 
-        camera = Camera(arguments.frame_id, arguments.restamp, masked=first.mask is not None)
+        camera = CameraNode(arguments.frame_id, arguments.restamp, masked=first.mask is not None)
         camera.get_logger().info(f"publishing {first.encoding} on {camera.topic}")
         camera.await_subscriber(arguments.wait)
-        wanted = itertools.islice(itertools.chain([first], shots), arguments.frames)
+        wanted = itertools.islice(itertools.chain([first], frames), arguments.frames)
         try:
-            for shot in paced(wanted, arguments.rate):
-                camera.publish(shot)
+            for frame in paced(wanted, arguments.rate):
+                camera.publish(frame)
         except ValueError:  # A damaged bag has still given its whole frames.
             camera.await_delivery()
             raise

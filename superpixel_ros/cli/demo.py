@@ -9,7 +9,7 @@ from typing import Any
 
 import cv2
 
-from superpixel_ros.cli.camera import add_source_arguments, chosen_shots
+from superpixel_ros.cli.camera import add_source_arguments, chosen_frames
 from superpixel_ros.cli.flags import add_option_flags, filed_parameters, flagged_options, positive
 from superpixel_ros.cli.session import ros_session
 from superpixel_ros.demo.processes import confine_to_loopback, running
@@ -72,7 +72,7 @@ def check(arguments: argparse.Namespace, parameters: dict[str, Any]) -> None:
         raise ValueError(f"the picture must be a .png or .jpg file, got {output}")
     if source and user_path(source).resolve() in (output.resolve(), output.resolve().parent):
         raise ValueError(f"{output} would change the source; name another picture with -o")
-    next(chosen_shots(arguments, loop=False))
+    next(chosen_frames(arguments, loop=False))
     output.parent.mkdir(parents=True, exist_ok=True)
 
 

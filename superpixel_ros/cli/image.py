@@ -11,14 +11,11 @@ import numpy as np
 
 from superpixel_ros.cli.flags import chosen_options
 from superpixel_ros.cli.image_files import plan_targets, write_together
-from superpixel_ros.cli.interruption import Interruption
 from superpixel_ros.cli.offline import add_offline_flags, chosen_parameters, warn, with_progress
-from superpixel_ros.images.encodings import decode, frame_size, layout_of
-from superpixel_ros.images.files import read_image
-from superpixel_ros.images.stream import StreamMask
-from superpixel_ros.io.overlay import draw_overlay
+from superpixel_ros.images.encodings import layout_of
+from superpixel_ros.io.interruption import Interruption
+from superpixel_ros.io.processor import FrameProcessor
 from superpixel_ros.result import Result
-from superpixel_ros.segmenter import Segmenter
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,9 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    segmenter, parameters = Segmenter(**chosen_options(arguments)), chosen_parameters(arguments)
-    options, mask_file = segmenter.options, parameters.get("mask_file", "")
-    masks = StreamMask(mask_file)
+    parameters = chosen_options(arguments) | chosen_parameters(arguments)
+    processor = FrameProcessor(parameters)
+    segmenter, mask_file = processor.segmenter, processor.settings["mask_file"]
+    options = segmenter.options
     if arguments.encoding:
         layout_of(arguments.encoding)
     targets = plan_targets(arguments.input, arguments.output, arguments.overwrite, mask_file)
@@ -50,18 +48,14 @@ def run(arguments: argparse.Namespace) -> int:
             if not (options.temporal or options.budget_ms):
                 segmenter.reset()  # so that no image's labels depend on its neighbours
             try:
-                image, encoding = read_image(source)
-                encoding = arguments.encoding or encoding
-                mask = masks.fitted(None, *frame_size(image, encoding))
-                result = segmenter(image, encoding, mask)
+                processed = processor.process_file(source, arguments.encoding)
             except ValueError as error:
                 warn(f"{error}; {source.name} skipped")
                 continue
-            picture = decode(image, encoding)
-            overlay = draw_overlay(picture, result, parameters.get("overlay_graph", False))
+            overlay = processed.overlay(parameters.get("overlay_graph", False))
             interruption.is_held = True
-            write_together(targets[source], file_contents(result, overlay))
-            done, regions = done + 1, regions + result.count
+            write_together(targets[source], file_contents(processed.result, overlay))
+            done, regions = done + 1, regions + processed.result.count
     if done:
         print(
             f"Wrote {done} of {len(targets)} images to {arguments.output}, "

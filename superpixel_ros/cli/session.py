@@ -1,11 +1,10 @@
 """ROS for the length of a command."""
 
 import os
-import signal
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from superpixel_ros.cli.interruption import SIGNALS
+from superpixel_ros.io.interruption import Interruption
 from superpixel_ros.kernels.buffers import keep_freed_memory
 from superpixel_ros.ros.transport import transport_environment
 
@@ -18,8 +17,7 @@ def ros_session(ros_arguments: Sequence[str] = ()) -> Iterator[None]:
 
     os.environ.update(transport_environment(os.environ))
     keep_freed_memory()
-    for number in SIGNALS:
-        signal.signal(number, interrupt_once)
+    Interruption()  # It outlasts the session, since the demo then has its children to stop.
     try:
         rclpy.init(
             args=["superpixels", "--ros-args", *ros_arguments],
@@ -31,10 +29,3 @@ def ros_session(ros_arguments: Sequence[str] = ()) -> Iterator[None]:
         yield
     finally:
         rclpy.try_shutdown()
-
-
-def interrupt_once(_number: int, _frame: object) -> None:
-    """A second signal would break into the clean-up. A dying parent sends one for each thread."""
-    for number in SIGNALS:
-        signal.signal(number, lambda *_: None)  # SIG_IGN would warn of one that is already pending.
-    raise KeyboardInterrupt

@@ -10,7 +10,7 @@ from superpixel_ros.pipeline.work import Work
 from superpixel_ros.ros.degradation import USUAL_DEGRADED, degradation
 
 
-class Answer(NamedTuple):
+class ReceivedFrame(NamedTuple):
     """One frame's labels and tables, as they reached the subscriber."""
 
     latency_ms: float  # from the camera's stamp
@@ -20,7 +20,7 @@ class Answer(NamedTuple):
 
 
 def report(
-    sent: Collection[int], answers: Sequence[Answer], stats: Sequence[Mapping[str, str]]
+    sent: Collection[int], answers: Sequence[ReceivedFrame], stats: Sequence[Mapping[str, str]]
 ) -> str:
     """Summarise the frames whose stamps, in nanoseconds, are `sent`."""
     if len(sent) < 2 or not answers or not stats:

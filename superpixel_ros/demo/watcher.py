@@ -10,7 +10,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image
 
-from superpixel_ros.demo.report import Answer, report
+from superpixel_ros.demo.report import ReceivedFrame, report
 from superpixel_ros.images.stream import read_frame
 from superpixel_ros.io.messages import read_stamp, read_values
 from superpixel_ros.io.parameter_files import NODE_NAME
@@ -29,7 +29,7 @@ class Watcher(Node):
         super().__init__("watcher", namespace=namespace, start_parameter_services=False)
         self._processes = processes
         self._sent: list[int] = []
-        self._answers: dict[int, Answer] = {}
+        self._answers: dict[int, ReceivedFrame] = {}
         self._stats: dict[int, dict[str, str]] = {}
         # Each frame has a camera_info, which counts it without the cost of receiving it.
         self.create_subscription(CameraInfo, "camera_info", self._on_info, DEPTH)
@@ -81,4 +81,4 @@ class Watcher(Node):
         stamp = read_stamp(frame)
         latency_ms = (self.get_clock().now().nanoseconds - stamp) / 1e6
         counts = len(frame.regions), len(frame.edges)
-        self._answers[stamp] = Answer(latency_ms, frame.labels.shape, *counts)
+        self._answers[stamp] = ReceivedFrame(latency_ms, frame.labels.shape, *counts)

@@ -4,6 +4,7 @@ Keys are the ROS message's field names, less `header`. Nested messages are dicts
 flat uint8 array. The readers take any object that has a message's attributes.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,7 @@ def cloud_fields(table: np.ndarray) -> dict[str, Any]:
     }
 
 
-def stats_fields(stats: Stats, inputs: dict[str, str] | None = None) -> dict[str, Any]:
+def stats_fields(stats: Stats, inputs: Mapping[str, str] | None = None) -> dict[str, Any]:
     """Lay out the one `diagnostic_msgs/DiagnosticStatus` of `~/stats`.
 
     `inputs` says which topic, mask and camera info the frame came from.

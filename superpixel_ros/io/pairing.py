@@ -1,4 +1,4 @@
-"""Which camera info and which mask belong to a frame. One rule for the node and for bags."""
+"""Which message of a side input belongs to a frame. One rule for the node and for bags."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ Value = TypeVar("Value")
 
 SKEW_NS = 10**9  # Stamps this close are of one clock, whichever message arrived first.
 FAR_NS = 3600 * 10**9  # No queue holds a message this long, so these are of two clocks.
+MOST_VALUES = 1000  # of a topic, ahead of the frames
 
 
 class Latest(Generic[Value]):
@@ -47,7 +48,7 @@ class ByStamp(Generic[Value]):
     before it, and a smaller gap between stamps is taken for another clock.
     """
 
-    def __init__(self, is_calibration: bool = False, capacity: int = 1000) -> None:
+    def __init__(self, is_calibration: bool = False, capacity: int = MOST_VALUES) -> None:
         self.count = 0  # of values so far
         self._is_calibration = is_calibration
         self._waiting: deque[Entry[Value]] = deque(maxlen=capacity)

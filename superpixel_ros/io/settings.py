@@ -46,6 +46,13 @@ NODE_OPTIONS = {
             "Wait for each frame's camera_info and mask, instead of using the latest.",
         ),
         Option(
+            "input_mode",
+            "auto",
+            "replay segments and draws every frame, and expects a player that starts late and "
+            "ends. auto is replay with pair_by_stamp and no budget, and live otherwise.",
+            choices=("auto", "live", "replay"),
+        ),
+        Option(
             "calibration",
             "auto",
             "raw uses K and D; rectified uses P and R. auto is rectified on topics image_rect*.",
@@ -56,7 +63,7 @@ NODE_OPTIONS = {
     )
 }
 PARAMETERS = {**OPTIONS, "budget_ms": replace(OPTIONS["budget_ms"], default=25.0), **NODE_OPTIONS}
-FIXED_AT_START = ("preset", "queue_depth", "queue_mb", "pair_by_stamp")
+FIXED_AT_START = ("preset", "queue_depth", "queue_mb", "pair_by_stamp", "input_mode")
 MISSPELT = 0.8  # difflib's similarity, from which an unknown name is taken for one of ours
 READY = "ready for frames"  # logged once, when the kernels are warm and the node has subscribed
 
@@ -73,7 +80,9 @@ def queue_bytes(settings: Mapping[str, Any]) -> int:
 
 def is_replay(settings: Mapping[str, Any]) -> bool:
     """Tell whether frames come from a bag, which starts late and ends, and not from a camera."""
-    return settings["pair_by_stamp"] and not settings["budget_ms"]
+    if settings["input_mode"] == "auto":
+        return settings["pair_by_stamp"] and not settings["budget_ms"]
+    return settings["input_mode"] == "replay"
 
 
 def refuse_misspelt(name: str) -> None:

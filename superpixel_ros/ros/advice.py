@@ -4,10 +4,10 @@ from rclpy.node import Node
 from rclpy.qos import QoSCompatibility, ReliabilityPolicy, qos_check_compatible
 from sensor_msgs.msg import CompressedImage, Image
 
+from superpixel_ros.io.error_text import one_line
 from superpixel_ros.io.parameter_files import CONFIG
 from superpixel_ros.io.topic_names import without_transport
 from superpixel_ros.ros.subscription import MatchingSubscription, type_name
-from superpixel_ros.ros.throttle import one_line
 from superpixel_ros.ros.transport import STOCK_MIB, fitted_profile, profile_variable
 
 IMAGE_TYPES = {type_name(Image), type_name(CompressedImage)}

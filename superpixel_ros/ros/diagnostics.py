@@ -10,16 +10,17 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 from std_msgs.msg import Header
 
+from superpixel_ros.io.calibration import Calibration
+from superpixel_ros.io.error_text import describe
 from superpixel_ros.io.messages import ERROR, OK, WARN, status_fields
 from superpixel_ros.io.settings import is_replay
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.result import Result, Stats
 from superpixel_ros.ros.advice import cure_for_absence, cure_for_silence, mismatch
-from superpixel_ros.ros.calibration import Calibration
 from superpixel_ros.ros.conversion import diagnostics_message
 from superpixel_ros.ros.degradation import USUAL_DEGRADED, degradation
 from superpixel_ros.ros.subscription import MatchingSubscription
-from superpixel_ros.ros.throttle import PERIOD_S, describe
+from superpixel_ros.ros.throttle import PERIOD_S
 
 REPORT_S = 1.0
 SILENCE_S = 2.5  # without a frame, before that is a fault
@@ -55,7 +56,7 @@ class Diagnostics:
         self._warnings: dict[str, str] = {}  # by kind, as of the last report that had answers
         self._reported_at = self._silent_since = self._started_at = time.monotonic()
         self._warned_at: dict[str, float] = {}
-        self._logged_losses = 0
+        self._logged_losses, self._has_said_uncalibrated = 0, False
 
     def arrived(self, stamp: int) -> None:
         now = self._node.get_clock().now().nanoseconds
@@ -73,12 +74,16 @@ class Diagnostics:
         if cost := degradation(stats.stopped_by, stats.work):
             self._degradation = cost
             self._recent["degraded_frames"] += 1
+        if self._calibration.state == "uncalibrated" and not self._has_said_uncalibrated:
+            self._has_said_uncalibrated = True  # Many cameras are so on purpose.
+            line = f"{self._calibration.topic}: the camera is not calibrated, so bearings are NaN"
+            self._node.get_logger().info(line)
 
     def refused(self, cause: object) -> None:
         self._refusal = describe(cause)
         self._recent["bad_frames"] += 1
 
-    def report(self, image: MatchingSubscription, skipped: int, is_heard: bool) -> None:
+    def report(self, image: MatchingSubscription, skipped: int, has_subscribers: bool) -> None:
         """Publish one status. `skipped` counts the frames since the last."""
         now = time.monotonic()
         self._recent["skipped_frames"] = skipped
@@ -93,7 +98,7 @@ class Diagnostics:
         if fault and fault != self._logged_fault:
             self._node.get_logger().warning(fault)
         self._logged_fault = fault
-        level, summary = (ERROR, fault) if fault else self._condition(image, is_heard)
+        level, summary = (ERROR, fault) if fault else self._condition(image, has_subscribers)
         name = f"{self._node.get_fully_qualified_name().lstrip('/')}: frames"
         fields = status_fields(name, level, summary, self._values(image, now - self._reported_at))
         header = Header(stamp=self._node.get_clock().now().to_msg())
@@ -103,7 +108,7 @@ class Diagnostics:
     def log_losses(self, topic: str, unreported: int = 0) -> None:
         """Log the total of frames that a replay has lost, if it has grown."""
         total = self._total["skipped_frames"] + unreported
-        if self._settings["pair_by_stamp"] and total > self._logged_losses:
+        if is_replay(self._settings) and total > self._logged_losses:
             self._logged_losses = total
             cure = "play the bag more slowly, or raise queue_mb and queue_depth"
             self._node.get_logger().warning(f"{topic}: {total} frames were lost in all; {cure}")
@@ -148,7 +153,7 @@ class Diagnostics:
         cure = mismatch(image) or ("" if replays else cure_for_silence(image))
         return cure and f"{image.topic} has a publisher, but no frame arrives; {cure}"
 
-    def _condition(self, image: MatchingSubscription, is_heard: bool) -> tuple[int, str]:
+    def _condition(self, image: MatchingSubscription, has_subscribers: bool) -> tuple[int, str]:
         recent, total = self._recent, self._total
         if not (recent["arrived"] or image.publishers) and total["arrived"]:
             counts = total["answered"], total["arrived"] + total["skipped_frames"]
@@ -157,7 +162,7 @@ class Diagnostics:
                 self._logged_end = summary
                 self._node.get_logger().info(summary)
             return OK if counts[0] == counts[1] else WARN, summary
-        if not is_heard:
+        if not has_subscribers:
             return OK, "nobody listens to any output"
         warnings = [*self._warnings.values(), self._calibration.fault]
         if recent["bad_frames"]:

@@ -2,15 +2,15 @@
 
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from superpixel_ros.images.stream import read_mask_message
 from superpixel_ros.io.messages import read_stamp
-from superpixel_ros.io.pairing import ByStamp, Latest
 from superpixel_ros.io.settings import queue_bytes
+from superpixel_ros.io.side_inputs import SIDE_INPUTS
+from superpixel_ros.io.synchronizer import PairedFrame, SideTopic, Stamped, Synchronizer
 from superpixel_ros.io.topic_names import TRANSPORTS, beside, without_transport
 from superpixel_ros.ros.subscription import MatchingSubscription, drain
 from superpixel_ros.ros.throttle import Throttle
@@ -19,96 +19,67 @@ POLL_S = 0.1
 # How long a frame waits on a silent topic. Counted in polls, not seconds, because a node that was
 # busy meanwhile has not yet looked at its queues.
 PATIENCE = 20
-MOST_VALUES = 1000  # of a side input, ahead of the frames
 
 
-class Stamped(NamedTuple):
-    """What a camera_info or mask message held. Both are None if there was no message."""
-
-    stamp: int | None = None
-    value: Any = None
-    topic: str = ""
-
-
-class Frame(NamedTuple):
-    message: Image | CompressedImage
-    camera_info: Stamped
-    mask: Stamped
-
-
-class Arrival(NamedTuple):
-    """A frame's message, before it has its camera info and mask."""
-
-    message: Image | CompressedImage
-    poll: int
-    counts: dict["SideInput", int]  # of the messages that each had by then
-
-
-class SideInput:
-    """camera_info or mask: an optional topic whose messages go with frames."""
+class SubscribedSideTopic(SideTopic):
+    """A side input's topic, which may have no publisher or fall silent."""
 
     def __init__(
         self,
         node: Node,
-        message_types: Sequence[Any],
+        name: str,
         topic: str,
-        read: Callable[[Any], Any],
         settings: Mapping[str, Any],
         throttle: Throttle,
         wake: Callable[[], None],
+        is_fallback: bool,
     ) -> None:
-        self._by_stamp, self._most_bytes = settings["pair_by_stamp"], queue_bytes(settings)
-        depth = settings["queue_depth"] if self._by_stamp else 1
-        self._is_calibration = CameraInfo in message_types
-        self.values: ByStamp[Stamped] | Latest[Stamped] = Latest()
-        if self._by_stamp:
-            self.values = ByStamp(self._is_calibration)
-        self._read, self._throttle = read, throttle
-        self.exists = False
+        by_stamp = settings["pair_by_stamp"]
+        super().__init__(name, node.resolve_topic_name(topic), by_stamp, queue_bytes(settings))
+        self._throttle, self._is_fallback = throttle, is_fallback
         self._last_stamp: int | None = None
         self._silent_polls = 0
+        types = [CameraInfo] if self.kind.is_calibration else image_types(self.topic)
+        depth = settings["queue_depth"] if by_stamp else 1
         self.subscription = MatchingSubscription(
-            node, message_types, topic, self._store, wake, depth, latched=True
+            node, types, topic, self._store, wake, depth, latched=True
         )
 
     def poll(self) -> None:
         self._silent_polls += 1
         self._look()
 
-    def is_awaited(self, arrival: Arrival, polls: int) -> bool:
-        """Tell whether a message that may yet come would change what this frame takes."""
-        if self.values.is_settled(read_stamp(arrival.message), arrival.counts[self]):
-            return False
-        if min(polls - arrival.poll, self._silent_polls) >= PATIENCE:
+    def may_deliver(self, waited: int) -> bool:
+        if min(waited, self._silent_polls) >= PATIENCE:
             return False
         if not self.exists:
             self._look()
         return self.exists
 
-    def take(self, arrival: Arrival) -> Stamped:
-        return self.values.take(read_stamp(arrival.message), arrival.counts[self]) or Stamped()
+    def take(self, frame: PairedFrame, count: int) -> Stamped:
+        taken = super().take(frame, count)
+        if not self._is_fallback or taken.value is None:
+            return taken
+        # A topic that is neither named nor beside the image may be another camera's.
+        frame_ids = {each.header.frame_id.strip("/") for each in (frame.message, taken.value)}
+        return taken if len(frame_ids - {""}) <= 1 else Stamped()
 
     def _look(self) -> None:
         self.subscription.follow()
         self.exists |= bool(self.subscription.publishers)
 
     def _store(self, message: Any) -> None:
-        stamp, topic = read_stamp(message), self.subscription.topic
+        stamp = read_stamp(message)
         if stamp != self._last_stamp:  # A topic that repeats one stamp settles no later frame.
             self.exists, self._last_stamp, self._silent_polls = True, stamp, 0
         try:
-            value = self._read(message)
+            self.add(message)
         except Exception as error:  # Whatever a message holds, the next is read.
-            self._throttle.warn(topic, error, "message ignored")
-            return
-        if self._by_stamp and not self.values.count:  # The first tells how large they are.
-            fitting = self._most_bytes // getattr(value, "nbytes", 1)
-            self.values = ByStamp(self._is_calibration, min(max(fitting, 2), MOST_VALUES))
-        self.values.add(stamp, Stamped(stamp, value, topic))
+            self._throttle.warn(self.topic, error, "message ignored")
 
 
 class Inputs:
-    """Calls `serve` with each frame, in order, once its camera info and mask are known.
+    """Calls `serve` with each frame, in order, once its side inputs are known.
 
     Frames wait here and not in DDS, so that `queue_mb` bounds them. The oldest are dropped.
     """
@@ -119,27 +90,27 @@ class Inputs:
         settings: Mapping[str, Any],
         ros_arguments: Sequence[str],
         throttle: Throttle,
-        serve: Callable[[Frame], None],
+        serve: Callable[[PairedFrame], None],
     ) -> None:
         self._node, self._serve = node, serve
         self._depth, self._most_bytes = settings["queue_depth"], queue_bytes(settings)
         # A side input that comes late releases a whole queue of frames at once.
         self._most_paired = self._depth * (2 if settings["pair_by_stamp"] else 1)
-        self._unpaired: deque[Arrival] = deque()
-        self._paired: deque[tuple[Frame, int]] = deque()  # each frame, and its bytes
-        self._unpaired_bytes = self._paired_bytes = self._polls = self._dropped = 0
-        self._last_mask = Stamped()
+        self._paired: deque[tuple[PairedFrame, int]] = deque()  # each frame, and its bytes
+        self._paired_bytes = self._polls = self._dropped = 0
+        self._last_sides: Mapping[str, Stamped] = {}
         self._overflowing_bytes = 0  # the size of a frame that found no room
         self._next = node.create_guard_condition(self._serve_next)
         # In the live case no frame waits for these, so they need wake nobody.
-        shared = settings, throttle, self._serve_next if settings["pair_by_stamp"] else lambda: None
-        self._camera_infos = [
-            SideInput(node, [CameraInfo], topic, lambda info: info, *shared)
-            for topic in camera_info_topics(node, ros_arguments)
+        wake = self._serve_next if settings["pair_by_stamp"] else lambda: None
+        self._sides = [
+            SubscribedSideTopic(node, name, topic, settings, throttle, wake, is_fallback=rank > 0)
+            for name, kind in SIDE_INPUTS.items()
+            for rank, topic in enumerate(
+                camera_info_topics(node, ros_arguments) if kind.is_calibration else [name]
+            )
         ]
-        mask_types = image_types(node.resolve_topic_name("mask"))
-        self._mask = SideInput(node, mask_types, "mask", read_mask_message, *shared)
-        self._sides = *self._camera_infos, self._mask
+        self._unpaired = Synchronizer(self._sides, self._depth, self._most_bytes // 2)
         self.image = self._subscribe(settings)
 
     @property
@@ -179,9 +150,7 @@ class Inputs:
         )
 
     def _store(self, message: Any) -> None:
-        counts = {side: side.values.count for side in self._sides}
-        self._unpaired.append(Arrival(message, self._polls, counts))
-        self._unpaired_bytes += len(message.data)
+        self._unpaired.add(PairedFrame(message, self._polls, recorded={}))
         self._pair()
 
     def _serve_next(self) -> None:
@@ -199,46 +168,27 @@ class Inputs:
             self._serve(frame)
 
     def _pair(self) -> None:
-        while self._unpaired and not self._must_wait(self._unpaired[0]):
-            arrival = self._unpaired.popleft()
-            size = len(arrival.message.data)
-            self._unpaired_bytes -= size
-            frame = Frame(arrival.message, self._camera_info(arrival), self._mask.take(arrival))
-            if frame.mask.value is not None and frame.mask is not self._last_mask:
-                size, self._last_mask = size + frame.mask.value.nbytes, frame.mask
+        for frame in self._unpaired.released(self._polls):
+            size = len(frame.message.data) + sum(
+                getattr(side.value, "nbytes", 0)
+                for name, side in frame.sides.items()
+                if side is not self._last_sides.get(name)
+            )
+            self._last_sides = frame.sides
             self._paired.append((frame, size))
             self._paired_bytes += size
         while len(self._paired) > 1:
-            if self._paired_bytes + self._unpaired_bytes > self._most_bytes:
+            if self._paired_bytes + self._unpaired.waiting_bytes > self._most_bytes:
                 self._overflowing_bytes = self._paired[-1][1]
             elif len(self._paired) <= self._most_paired:
                 return
             self._pop()
             self._dropped += 1
 
-    def _pop(self) -> Frame:
+    def _pop(self) -> PairedFrame:
         frame, size = self._paired.popleft()
         self._paired_bytes -= size
         return frame
-
-    def _must_wait(self, arrival: Arrival) -> bool:
-        if len(self._unpaired) > self._depth or self._unpaired_bytes > self._most_bytes // 2:
-            return False
-        sides = self._calibrations(), self._mask
-        return any(side.is_awaited(arrival, self._polls) for side in sides)
-
-    def _calibrations(self) -> SideInput:
-        """Return the camera_info topic in use: the first that has had a publisher."""
-        return next((side for side in self._camera_infos if side.exists), self._camera_infos[0])
-
-    def _camera_info(self, arrival: Arrival) -> Stamped:
-        side = self._calibrations()
-        taken = side.take(arrival)
-        if side is self._camera_infos[0] or taken.value is None:
-            return taken
-        # A topic that is neither named nor beside the image may be another camera's.
-        frame_ids = {each.header.frame_id.strip("/") for each in (arrival.message, taken.value)}
-        return taken if len(frame_ids - {""}) <= 1 else Stamped()
 
 
 def image_types(topic: str) -> list[Any]:

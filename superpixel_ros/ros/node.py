@@ -1,7 +1,6 @@
 """The node: frames in; labels, regions and edges out, within the budget."""
 
 import sys
-import time
 from threading import Event
 from typing import Any
 
@@ -9,21 +8,18 @@ import cv2
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
-from superpixel_ros.images.encodings import frame_size
-from superpixel_ros.images.stream import StreamMask, read_frame
 from superpixel_ros.io.messages import read_stamp
 from superpixel_ros.io.parameter_files import NODE_NAME
-from superpixel_ros.io.settings import READY, library_options
-from superpixel_ros.io.topic_names import is_rectified
-from superpixel_ros.ros.calibration import Calibration
+from superpixel_ros.io.processor import FrameProcessor
+from superpixel_ros.io.settings import READY, is_replay
+from superpixel_ros.io.synchronizer import PairedFrame
 from superpixel_ros.ros.compiling import warm_up
 from superpixel_ros.ros.diagnostics import REPORT_S, Diagnostics
-from superpixel_ros.ros.inputs import POLL_S, Frame, Inputs
-from superpixel_ros.ros.outputs import Answered, Outputs
+from superpixel_ros.ros.inputs import POLL_S, Inputs
+from superpixel_ros.ros.outputs import Publishers
 from superpixel_ros.ros.parameters import declare_parameters, on_change
 from superpixel_ros.ros.process import run_node
 from superpixel_ros.ros.throttle import Throttle
-from superpixel_ros.segmenter import Segmenter
 
 
 class SuperpixelNode(Node):
@@ -32,15 +28,13 @@ class SuperpixelNode(Node):
     def __init__(self, stopping: Event | None = None, **node_options: Any) -> None:
         super().__init__(NODE_NAME, **node_options)
         self._settings = declare_parameters(self)
-        self._mask = open_mask(self._settings["mask_file"])
-        self._segmenter = Segmenter(**library_options(self._settings))
         self._throttle = Throttle(self.get_logger())
-        self._outputs = Outputs(self, self._settings, self._throttle)
-        self._calibration = Calibration(self.get_logger(), self._throttle)
+        self._processor = FrameProcessor(self._settings, self._throttle.warn)
+        self._outputs = Publishers(self, self._settings, self._throttle)
         cv2.setNumThreads(self._settings["threads"])
-        warm_up(self._segmenter, self.get_logger(), stopping or Event())
+        warm_up(self._processor.segmenter, self.get_logger(), stopping or Event())
         self._diagnostics = Diagnostics(
-            self, self._settings, self._outputs.topics, self._calibration
+            self, self._settings, self._outputs.topics, self._processor.calibration
         )
         arguments = [*sys.argv, *(node_options.get("cli_args") or ())]
         self._inputs = Inputs(self, self._settings, arguments, self._throttle, self._serve)
@@ -54,75 +48,42 @@ class SuperpixelNode(Node):
         self._diagnostics.log_losses(self._inputs.image.topic, self._inputs.take_skipped())
         super().destroy_node()
 
-    def _serve(self, frame: Frame) -> None:
-        started_ns = time.monotonic_ns()
-        stamp = read_stamp(frame.message)
-        self._diagnostics.arrived(stamp)
+    def _serve(self, frame: PairedFrame) -> None:
+        self._diagnostics.arrived(read_stamp(frame.message))
         # A replay skips nothing, since each frame leaves state for the next.
-        if self._settings["pair_by_stamp"] or self._outputs.is_heard():
+        if is_replay(self._settings) or self._outputs.has_subscribers():
             try:
-                self._answer(frame, stamp, started_ns)
+                self._answer(frame)
             except Exception as error:  # Whatever a frame holds, the next is served.
                 self._diagnostics.refused(error)
                 self._throttle.warn(self._inputs.image.topic, error, "frame dropped")
 
-    def _answer(self, frame: Frame, stamp: int, started_ns: int) -> None:
-        header = frame.message.header
-        image, encoding = read_frame(frame.message)
-        height, width = frame_size(image, encoding)
-        mask = self._mask.fitted(frame.mask.value, height, width)
-        if (graph := self._needs_graph()) != self._segmenter.options.graph:
-            self._segmenter.configure(graph=graph)
-        topic = frame.camera_info.topic
-        # A panorama's bearings follow from its projection.
-        info = frame.camera_info.value if self._settings["projection"] == "planar" else None
-        rectified = is_rectified(self._inputs.image.topic, self._settings["calibration"])
-        with self._calibration.fitted(topic, info, rectified, width, height) as camera:
-            result = self._segmenter(
-                image, encoding, mask, camera=camera, stamp=stamp, started_ns=started_ns
-            )
-        self._outputs.publish_result(header, result)
-        stats = self._segmenter.delivered(result)
-        self._diagnostics.answered(result, stats)
-        self._outputs.publish_stats(header, stats, self._sources(frame))
-        answered = Answered(header, image, encoding, result)
-        self._outputs.offer_views(answered, is_overtaken=self._inputs.are_waiting)
+    def _answer(self, frame: PairedFrame) -> None:
+        segmenter = self._processor.segmenter
+        if (graph := self._needs_graph()) != segmenter.options.graph:
+            segmenter.configure(graph=graph)
+        processed = self._processor.process(frame, self._inputs.image.topic)
+        self._outputs.publish_result(processed.header, processed.result)
+        stats = segmenter.delivered(processed.result)
+        self._diagnostics.answered(processed.result, stats)
+        self._outputs.publish_stats(processed.header, stats, processed.inputs)
+        self._outputs.offer_views(processed, is_overtaken=self._inputs.are_waiting)
 
     def _needs_graph(self) -> bool:
-        settings = self._settings
-        keeps_state = settings["pair_by_stamp"] or settings["temporal"]
-        return settings["graph"] and (keeps_state or self._outputs.is_graph_heard())
-
-    def _sources(self, frame: Frame) -> dict[str, str]:
-        """Say what went into a frame besides its pixels, so that a bag can replay it."""
-        stamps = {"mask_stamp": frame.mask.stamp, "camera_info_stamp": frame.camera_info.stamp}
-        return {
-            "image_topic": self._inputs.image.topic,
-            "calibration": self._settings["calibration"],
-            "mask_file": self._settings["mask_file"],
-            **{name: "" if stamp is None else str(stamp) for name, stamp in stamps.items()},
-        }
+        keeps_state = is_replay(self._settings) or self._settings["temporal"]
+        return self._settings["graph"] and (keeps_state or self._outputs.has_graph_subscribers())
 
     def _apply(self, changes: dict[str, Any]) -> None:
         """Take up all of these parameters or, with a ValueError, none."""
-        mask = open_mask(changes["mask_file"]) if "mask_file" in changes else self._mask
-        self._segmenter.configure(**library_options(changes))
-        self._mask = mask
+        self._processor.configure(changes)
         self._settings.update(changes)
         cv2.setNumThreads(self._settings["threads"])
         if changes.keys() & {"image_transport", "input_reliability"}:
             self._inputs.resubscribe(self._settings)
 
     def _report(self) -> None:
-        inputs = self._inputs
-        self._diagnostics.report(inputs.image, inputs.take_skipped(), self._outputs.is_heard())
-
-
-def open_mask(mask_file: str) -> StreamMask:
-    try:
-        return StreamMask(mask_file)
-    except ValueError as error:
-        raise ValueError(f"mask_file: {error}") from error
+        skipped = self._inputs.take_skipped()
+        self._diagnostics.report(self._inputs.image, skipped, self._outputs.has_subscribers())
 
 
 def main() -> None:

@@ -2,19 +2,17 @@
 
 import time
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 from sensor_msgs.msg import Image, PointCloud2
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
-from superpixel_ros.images.encodings import decode
 from superpixel_ros.io.messages import cloud_fields, image_fields, labels_fields, stats_fields
-from superpixel_ros.io.overlay import draw_overlay
-from superpixel_ros.io.settings import queue_bytes
+from superpixel_ros.io.processor import ProcessedFrame
+from superpixel_ros.io.settings import is_replay, queue_bytes
 from superpixel_ros.result import Result, Stats
 from superpixel_ros.ros.conversion import cloud_message, diagnostics_message, image_message
 from superpixel_ros.ros.history import BoundedPublisher
@@ -34,16 +32,7 @@ POINT_BYTES = 24  # of a marker
 VIEW_PATIENCE_S = 0.5  # a node that is never idle still draws this often
 
 
-class Answered(NamedTuple):
-    """A frame with its result."""
-
-    header: Header
-    image: np.ndarray
-    encoding: str
-    result: Result
-
-
-class Outputs:
+class Publishers:
     """Publishes labels and graph at once, and the views for people when no frame is waiting."""
 
     def __init__(self, node: Node, settings: Mapping[str, Any], throttle: Throttle) -> None:
@@ -54,7 +43,7 @@ class Outputs:
             name: BoundedPublisher(node, message_type, f"~/{name}", *limits)
             for name, message_type in MESSAGE_TYPES.items()
         }
-        self._undrawn: Answered | None = None
+        self._undrawn: ProcessedFrame | None = None
         self._overtaken = False
         self._drawn_at = 0.0
         # The executor serves waiting subscriptions before a guard condition.
@@ -64,35 +53,35 @@ class Outputs:
     def topics(self) -> list[str]:
         return [each.publisher.topic_name for each in self._publishers.values()]
 
-    def is_heard(self, *names: str) -> bool:
+    def has_subscribers(self, *names: str) -> bool:
         """Tell whether any of these outputs, or else any at all, has a subscriber."""
         outputs = (self._publishers[name] for name in names or MESSAGE_TYPES)
         return any(each.publisher.get_subscription_count() for each in outputs)
 
-    def is_graph_heard(self) -> bool:
+    def has_graph_subscribers(self) -> bool:
         """Tell whether an output with a subscriber shows the graph, or records that it was made."""
-        return self.is_heard("regions", "edges", "markers", "stats") or (
-            self._settings["overlay_graph"] and self.is_heard("overlay")
+        return self.has_subscribers("regions", "edges", "markers", "stats") or (
+            self._settings["overlay_graph"] and self.has_subscribers("overlay")
         )
 
     def publish_result(self, header: Header, result: Result) -> None:
-        if self.is_heard("labels"):
+        if self.has_subscribers("labels"):
             self._publish("labels", image_message(header, labels_fields(result.labels)))
         for name, table in ("regions", result.regions), ("edges", result.edges):
-            if table is not None and self.is_heard(name):
+            if table is not None and self.has_subscribers(name):
                 self._publish(name, cloud_message(header, cloud_fields(table)))
 
-    def publish_stats(self, header: Header, stats: Stats, inputs: dict[str, str]) -> None:
-        if self.is_heard("stats"):
+    def publish_stats(self, header: Header, stats: Stats, inputs: Mapping[str, str]) -> None:
+        if self.has_subscribers("stats"):
             fields = stats_fields(stats, inputs)
             self._publishers["stats"].publish(diagnostics_message(header, fields))
 
-    def offer_views(self, answered: Answered, is_overtaken: bool) -> None:
+    def offer_views(self, frame: ProcessedFrame, is_overtaken: bool) -> None:
         """Draw this frame, unless a newer one takes its place first. A replay draws them all."""
-        if self._settings["pair_by_stamp"]:
-            self._draw(answered)
-        elif self.is_heard(*VIEWS):
-            self._overtaken, self._undrawn = is_overtaken or self._undrawn is not None, answered
+        if is_replay(self._settings):
+            self._draw(frame)
+        elif self.has_subscribers(*VIEWS):
+            self._overtaken, self._undrawn = is_overtaken or self._undrawn is not None, frame
             self._idle.trigger()
 
     def _draw_unless_overtaken(self) -> None:
@@ -100,28 +89,27 @@ class Outputs:
             self._overtaken = False
             self._idle.trigger()
         elif self._undrawn is not None:
-            answered, self._undrawn, self._overtaken = self._undrawn, None, False
-            self._draw(answered)
+            frame, self._undrawn, self._overtaken = self._undrawn, None, False
+            self._draw(frame)
             self._drawn_at = time.monotonic()
 
     def _publish(self, name: str, message: Image | PointCloud2) -> None:
         self._publishers[name].publish(message, len(message.data))
 
-    def _draw(self, answered: Answered) -> None:
+    def _draw(self, frame: ProcessedFrame) -> None:
         for name, draw in ("overlay", self._draw_overlay), ("markers", self._draw_markers):
             try:
-                if self.is_heard(name):
-                    draw(answered)
+                if self.has_subscribers(name):
+                    draw(frame)
             except Exception as error:  # A view is never worth the node, or the other view.
                 self._throttle.warn(self._publishers[name].publisher.topic_name, error, "not drawn")
 
-    def _draw_overlay(self, answered: Answered) -> None:
-        header, image, encoding, result = answered
-        canvas = draw_overlay(decode(image, encoding), result, self._settings["overlay_graph"])
-        self._publish("overlay", image_message(header, image_fields(canvas, "bgr8")))
+    def _draw_overlay(self, frame: ProcessedFrame) -> None:
+        canvas = frame.overlay(self._settings["overlay_graph"])
+        self._publish("overlay", image_message(frame.header, image_fields(canvas, "bgr8")))
 
-    def _draw_markers(self, answered: Answered) -> None:
-        header, _, _, result = answered
+    def _draw_markers(self, frame: ProcessedFrame) -> None:
+        header, result = frame.header, frame.result
         if result.regions is not None and result.edges is not None:
             drawn = graph_markers(header, result.regions, result.edges, *result.labels.shape)
             points = sum(len(marker.points) for marker in drawn.markers)

@@ -14,6 +14,7 @@ from rclpy.parameter import Parameter
 from rclpy.qos import QoSPolicyKind
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
+from superpixel_ros.io.error_text import one_line
 from superpixel_ros.io.parameter_values import from_text
 from superpixel_ros.io.settings import (
     FIXED_AT_START,
@@ -23,7 +24,6 @@ from superpixel_ros.io.settings import (
     with_preset,
 )
 from superpixel_ros.options import Option
-from superpixel_ros.ros.throttle import one_line
 
 
 def declare_parameters(node: Node) -> dict[str, Any]:

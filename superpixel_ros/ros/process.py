@@ -2,7 +2,6 @@
 
 import gc
 import os
-import signal
 import sys
 from collections.abc import Callable
 from threading import Event
@@ -12,28 +11,28 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
+from superpixel_ros.io.error_text import one_line
+from superpixel_ros.io.interruption import Interruption
 from superpixel_ros.kernels.buffers import keep_freed_memory
-from superpixel_ros.ros.throttle import Throttle, one_line
+from superpixel_ros.ros.throttle import Throttle
 from superpixel_ros.ros.transport import transport_environment
 
 WAKE_S = 0.2  # the longest that a signal goes unnoticed
 
 
 def run_node(create: Callable[[Event], Node], program: str) -> int:
-    """Spin a node until SIGINT or SIGTERM. A failure to start costs one line, and status 1.
+    """Spin a node until a signal. A failure to start costs one line, and status 1.
 
     `create` gets the event that a signal sets. It may set it too.
     """
-    stopping = Event()
     # rclpy's own handlers shut the context down at once, under a frame that is being published.
-    for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, lambda *_: stopping.set())
+    interruption = Interruption(is_held=True)
     os.environ.update(transport_environment(os.environ))
     keep_freed_memory()
     try:
         try:
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-            node = create(stopping)
+            node = create(interruption.stopping)
         except Exception as error:  # rclpy's errors for bad arguments share no narrower type.
             print(f"{program}: {one_line(error)}", file=sys.stderr)
             return 1
@@ -41,7 +40,7 @@ def run_node(create: Callable[[Event], Node], program: str) -> int:
         executor = SingleThreadedExecutor()
         executor.add_node(node)
         throttle = Throttle(node.get_logger())
-        while not stopping.is_set():
+        while not interruption.stopping.is_set():
             try:
                 executor.spin_once(timeout_sec=WAKE_S)
             except Exception as error:  # One failed callback is not worth the robot's stream.
@@ -52,7 +51,5 @@ def run_node(create: Callable[[Event], Node], program: str) -> int:
         node.destroy_node()
         return 0
     finally:
-        # Python restores the default handlers as it ends, and ros2 launch repeats a Ctrl-C.
-        for number in signal.SIGINT, signal.SIGTERM:
-            signal.signal(number, signal.SIG_IGN)
+        interruption.ignore()  # ros2 launch repeats a Ctrl-C.
         rclpy.try_shutdown()

@@ -4,9 +4,10 @@ import re
 import time
 from typing import Any
 
+from superpixel_ros.io.error_text import describe
+
 PERIOD_S = 5.0
 MOST_CAUSES = 20  # in one period, should every frame be bad in a new way
-LONGEST_LINE = 400  # characters; a message's own strings can be of any length
 
 
 class Throttle:
@@ -24,13 +25,3 @@ class Throttle:
         if key not in self._quiet_until and len(self._quiet_until) < MOST_CAUSES:
             self._quiet_until[key] = now + PERIOD_S
             self._logger.warning(f"{topic}: {line}; {consequence}")
-
-
-def describe(cause: object) -> str:
-    """Return one short line. A ValueError is worded for users; other errors need their name."""
-    is_foreign = isinstance(cause, Exception) and type(cause) is not ValueError
-    return one_line(f"{type(cause).__name__}: {cause}" if is_foreign else cause)[:LONGEST_LINE]
-
-
-def one_line(text: object) -> str:
-    return " ".join(str(text).split())

@@ -7,7 +7,8 @@ import pytest
 
 from superpixel_ros.bags.frames import paired_frames
 from superpixel_ros.bags.reader import Bag
-from superpixel_ros.bags.topics import camera_topics, unclaimed_companions
+from superpixel_ros.bags.topics import camera_topics, unclaimed_side_topics
+from superpixel_ros.io.processor import FrameProcessor
 from testbed.camera_bag import FRAMES, MASK, calibration_entry, image_entry, write_bag
 
 GREY = FRAMES[0, :48]
@@ -16,7 +17,7 @@ TIMES = [5000 * SECOND + index * SECOND // 10 for index in range(80)]
 
 
 def found_for(*topics):
-    """Return the first topic's companions. A topic may end in `@` and its frame id."""
+    """Return the first topic's side topics. A topic may end in `@` and its frame id."""
     entries = []
     for topic in topics:
         name, _, frame_id = topic.partition("@")
@@ -24,7 +25,7 @@ def found_for(*topics):
         entry.message.header.frame_id = frame_id or "eye"
         entries.append(entry)
     with Bag(write_bag(Path("in"), entries)) as bag:
-        return "".join(camera_topics(bag, entries[0].topic)[1:])
+        return "".join(camera_topics(bag, entries[0].topic).sides.values())
 
 
 @pytest.mark.parametrize(
@@ -64,17 +65,30 @@ def test_a_cameras_own_topics_are_found(topics):
 def test_topics_that_no_camera_takes_are_listed():
     found_for("/ir/image", "/ir/camera_info", "/front/camera_info", "/front/mask")
     with Bag("in") as bag:
-        assert unclaimed_companions(bag) == (["/front/camera_info"], ["/front/mask"])
+        assert unclaimed_side_topics(bag) == {
+            "camera_info": ["/front/camera_info"],
+            "mask": ["/front/mask"],
+        }
 
 
-def frames_of(entries, complaints=None, **settings):
+def frames_of(entries):
     with Bag(write_bag(Path("in"), sorted(entries, key=lambda entry: entry.time))) as bag:
-        complain = (lambda _, cause: complaints.append(cause)) if complaints == [] else print
-        return list(paired_frames(bag, camera_topics(bag), complain, **settings))
+        return list(paired_frames(bag, camera_topics(bag), print))
 
 
 def focal_lengths(frames):
-    return [frame.camera and frame.camera.fx for frame in frames]
+    infos = [frame.sides["camera_info"].value for frame in frames]
+    return [info and info.k[0] for info in infos]
+
+
+def focal_lengths_used(frames, topic="/image", warn=print, **parameters):
+    """Return the focal length that each frame's bearings show, or None where they are NaN."""
+    processor = FrameProcessor(parameters, warn)
+    tables = [processor.process(frame, topic).result.regions for frame in frames]
+    # Distortion is slight near the principal point, which is at u = 32, v = 24.
+    central = [each[np.hypot(each["u"] - 36, each["v"] - 24).argmin()] for each in tables]
+    found = [(each["u"] - 32) * each["z"] / each["x"] for each in central]
+    return [None if np.isnan(focal) else round(focal) for focal in found]
 
 
 def zooming(image_stamp, info_stamp, every=1, delay=-1):
@@ -119,13 +133,14 @@ def test_the_first_frame_takes_a_calibration_that_follows_it(offset):
 def test_a_mask_by_another_clock_is_used():
     mask = image_entry("/mask", 10**18, MASK)._replace(time=TIMES[0] - 1)
     frames = frames_of([mask, *(image_entry("/image", time, GREY) for time in TIMES[:3])])
-    assert [np.array_equal(frame.mask_pixels, MASK) for frame in frames] == [True] * 3
+    assert [np.array_equal(frame.sides["mask"].value, MASK) for frame in frames] == [True] * 3
 
 
 def test_an_unusable_calibration_ends_the_one_before_it():
     entries, complaints = zooming(int, int), []
     entries[len(TIMES) + 1].message.distortion_model = "unheard_of"
-    assert focal_lengths(frames_of(entries, complaints))[:3] == [50, None, 52]
+    used = focal_lengths_used(frames_of(entries)[:3], warn=lambda *line: complaints.append(line[1]))
+    assert used == [50, None, 52]
     assert len(complaints) == 1 and "unheard_of" in complaints[0]
 
 
@@ -141,5 +156,5 @@ def test_an_unusable_calibration_ends_the_one_before_it():
 def test_a_rectified_topic_takes_the_projection_matrix(topic, calibration, focal):
     info = calibration_entry("/camera_info", 1)
     info.message.p[:] = 40, 0, 32, 0, 0, 40, 24, 0, 0, 0, 1, 0
-    frames = frames_of([info, image_entry(topic, 1, GREY)], calibration=calibration)
-    assert focal_lengths(frames) == [focal]
+    frames = frames_of([info, image_entry(topic, 1, GREY)])
+    assert focal_lengths_used(frames, topic, calibration=calibration) == [focal]

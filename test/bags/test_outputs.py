@@ -12,7 +12,7 @@ import yaml
 
 from superpixel_ros import segment
 from superpixel_ros.bags.writer import BagWriter
-from superpixel_ros.cli.interruption import SIGNALS
+from superpixel_ros.io.interruption import SIGNALS
 from superpixel_ros.io.messages import read_labels, read_stamp, read_table, read_values
 from superpixel_ros.io.overlay import BORDER_COLOUR
 from superpixel_ros.pipeline.work import LABELS_VERSION

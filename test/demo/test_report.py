@@ -1,6 +1,6 @@
 import pytest
 
-from superpixel_ros.demo.report import Answer, report
+from superpixel_ros.demo.report import ReceivedFrame, report
 from superpixel_ros.options import Options
 from superpixel_ros.pipeline.work import Work
 
@@ -13,7 +13,7 @@ def work(chosen="plant", ran="plant", steps=399, passes=(0, 2)):
 
 
 def test_the_report_counts_lost_late_and_cut_frames():
-    answers = [Answer(latency, (48, 64), 10, 21) for latency in (3.0, 4.0, 104.0)]
+    answers = [ReceivedFrame(latency, (48, 64), 10, 21) for latency in (3.0, 4.0, 104.0)]
     stats = [
         {"elapsed_ms": "2.0", "overran": overran, "stopped_by": stopped_by, "work": work()}
         for overran, stopped_by in [("false", "count"), ("false", "deadline"), ("true", "deadline")]
@@ -44,7 +44,7 @@ def test_a_run_with_no_answer_is_a_failure():
 def test_a_budget_that_spoils_most_frames_is_explained(done, words):
     cut = {"elapsed_ms": "2.0", "overran": "false", "stopped_by": "deadline"}
     spoilt, fine = {**cut, "work": work(**done)}, {**cut, "work": work()}
-    answers = [Answer(3.0, (48, 64), 64, 100)] * 3
+    answers = [ReceivedFrame(3.0, (48, 64), 64, 100)] * 3
     text = " ".join(report(SENT, answers, [spoilt, spoilt, fine]).split())
     assert "budget of 3 ms: in 2 of 3 frames" in text and words in text
     assert "Note" not in report(SENT, answers, [spoilt, fine, fine])

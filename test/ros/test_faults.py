@@ -12,6 +12,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import CompressedImage, Image
 
 from superpixel_ros import segment
+from superpixel_ros.io import processor
 from superpixel_ros.io.messages import read_labels, read_stamp, read_values
 from superpixel_ros.ros import outputs
 from superpixel_ros.ros.compiling import COMPILING
@@ -143,7 +144,9 @@ def test_an_error_in_any_callback_leaves_the_node_running(session, picture):
 def test_a_view_that_fails_costs_only_itself(
     session, picture, monkeypatch, capfd, function, survivor
 ):
-    monkeypatch.setattr(outputs, function, lambda *_: [][0])
+    monkeypatch.setattr(
+        processor if function == "draw_overlay" else outputs, function, lambda *_: [][0]
+    )
     session.node()
     views = {name: session.output(name) for name in outputs.VIEWS}
     camera = session.publisher()

@@ -132,7 +132,7 @@ def test_a_replay_starts_when_ready_and_answers_as_the_bag_command_does(session,
     launched = launch("replay", bag=bag, image=image, namespace=session.namespace, preset="soccer")
     session.wait_for(lambda: launched.has_said(READY), COMPILE_TIMEOUT_S)
     session.wait_for(lambda: all(len(got) == len(STAMPS) for got in live.values()), 60)
-    assert launched.log.index(READY) < launched.log.index("[ros2-2]: process started")
+    assert launched.log.index(READY) < launched.log.index("[ros2-3]: process started")
     assert np.any(read_labels(live["labels"][0]) == MASKED)
 
     assert main(["bag", str(bag), "-o", str(tmp_path / "out"), "--preset=soccer"]) == 0

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import CameraInfo
 
 from superpixel_ros import Segmenter
-from superpixel_ros.io.messages import read_labels, read_stamp, read_table
+from superpixel_ros.io.messages import read_labels, read_stamp, read_table, read_values
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.ros import inputs
 from testbed.session import frame, header
@@ -74,3 +75,25 @@ def test_a_mask_that_is_sent_once_holds_no_frame_for_ever(session, picture, monk
         camera.publish(frame(picture(), stamp))
     session.wait_for(lambda: len(labels) == 3)
     assert hidden_columns(labels) == [4, 4, 4]
+
+
+@pytest.mark.parametrize(
+    ("parameters", "replays"),
+    [
+        ({"preset": "replay", "budget_ms": 5.0}, True),
+        ({"input_mode": "replay"}, True),
+        ({"pair_by_stamp": True, "budget_ms": 0.0}, True),  # as released files have it
+        ({"pair_by_stamp": True}, False),
+        ({"preset": "replay", "input_mode": "live"}, False),
+    ],
+)
+def test_only_a_replay_segments_frames_that_nobody_reads(session, picture, parameters, replays):
+    session.node(**parameters)
+    reports = session.collect("/diagnostics", DiagnosticArray)
+    session.publisher().publish(frame(picture(), 1))
+
+    def values_with_the_frame():
+        ours = [each for each in reports if session.namespace[1:] in each.status[0].name]
+        return [each for each in map(read_values, ours) if float(each["input_rate_hz"])]
+
+    assert (session.wait_for(values_with_the_frame)[0]["p50_ms"] != "unknown") == replays

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from superpixel_ros.demo.camera.sources import Shot
+from superpixel_ros.demo.camera.sources import SourceFrame
 from superpixel_ros.images.encodings import check_size, frame_size
 from superpixel_ros.io.yaml_files import mapping, read_yaml
 from superpixel_ros.options import Option
 
 
-class Window(NamedTuple):
+class SensorWindow(NamedTuple):
     """A `RegionOfInterest`'s fields. Without a size it is the whole sensor."""
 
     x_offset: int
@@ -21,7 +21,7 @@ class Window(NamedTuple):
     do_rectify: bool
 
 
-class Calibration(NamedTuple):
+class CalibrationFile(NamedTuple):
     """A `CameraInfo`'s fields."""
 
     width: int
@@ -33,7 +33,7 @@ class Calibration(NamedTuple):
     p: tuple[float, ...]
     binning_x: int
     binning_y: int
-    roi: Window
+    roi: SensorWindow
 
     @property
     def frame_size(self) -> tuple[int, int]:
@@ -44,7 +44,7 @@ class Calibration(NamedTuple):
         )
 
 
-def read_calibration(path: str) -> Calibration:
+def read_calibration(path: str) -> CalibrationFile:
     """Read a file, named by its path or a driver's `file://` URL, or raise a ValueError."""
     entries = read_yaml(path.removeprefix("file://"))
     try:
@@ -53,7 +53,7 @@ def read_calibration(path: str) -> Calibration:
         raise ValueError(f"{path}: {error}") from error
 
 
-def calibration_from(entries: dict[str, Any]) -> Calibration:
+def calibration_from(entries: dict[str, Any]) -> CalibrationFile:
     for name in "image_width", "image_height", "camera_matrix":
         if not entries.get(name):
             raise ValueError(f"it has no {name}; give the .yaml that camera_calibration saves")
@@ -63,7 +63,8 @@ def calibration_from(entries: dict[str, Any]) -> Calibration:
     d = matrix(entries, "distortion_coefficients", np.zeros(0))
     model = entries.get("distortion_model") or ("rational_polynomial" if d[5:] else "plumb_bob")
     roi = mapping(entries.get("roi"), "roi")
-    return Calibration(
+    window = [pixels(roi, name) for name in SensorWindow._fields[:4]]
+    return CalibrationFile(
         width,
         height,
         Option("distortion_model", "", "").checked(model),
@@ -73,7 +74,7 @@ def calibration_from(entries: dict[str, Any]) -> Calibration:
         matrix(entries, "projection_matrix", np.column_stack((np.reshape(k, (3, 3)), np.zeros(3)))),
         pixels(entries, "binning_x"),
         pixels(entries, "binning_y"),
-        Window._make([*(pixels(roi, n) for n in Window._fields[:4]), bool(roi.get("do_rectify"))]),
+        SensorWindow._make([*window, bool(roi.get("do_rectify"))]),
     )
 
 
@@ -92,13 +93,15 @@ def matrix(entries: dict[str, Any], name: str, default: np.ndarray) -> tuple[flo
     return numbers
 
 
-def calibrated(shots: Iterable[Shot], calibration: Calibration) -> Iterator[Shot]:
-    """Give each shot this calibration, or raise a ValueError at one of another size."""
-    for shot in shots:
-        height, width = frame_size(shot.image, shot.encoding)
+def calibrated(
+    frames: Iterable[SourceFrame], calibration: CalibrationFile
+) -> Iterator[SourceFrame]:
+    """Give each frame this calibration, or raise a ValueError at one of another size."""
+    for frame in frames:
+        height, width = frame_size(frame.image, frame.encoding)
         if (width, height) != calibration.frame_size:
             raise ValueError(
                 "the calibration is for frames of {}x{}, ".format(*calibration.frame_size)
                 + f"but a frame is {width}x{height}; give one that was made at that size"
             )
-        yield shot._replace(camera_info=calibration)
+        yield frame._replace(camera_info=calibration)

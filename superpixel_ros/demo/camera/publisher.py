@@ -9,7 +9,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image, RegionOfInterest
 from std_msgs.msg import Header
 
-from superpixel_ros.demo.camera.sources import Shot
+from superpixel_ros.demo.camera.sources import SourceFrame
 from superpixel_ros.images.encodings import frame_size
 from superpixel_ros.io.messages import image_fields
 from superpixel_ros.io.topic_names import beside, is_rectified
@@ -20,7 +20,7 @@ SETTLE_S = 0.5  # a subscriber that has found one topic takes a moment to find t
 PARTING_S = 5.0  # for the last frames to arrive; Fast DDS asks after lost ones every 3 s
 
 
-class Camera(Node):
+class CameraNode(Node):
     """Publishes `image`, `camera_info` beside it and, if asked, `mask`. It needs no spinning."""
 
     def __init__(self, frame_id: str, restamp: bool, masked: bool) -> None:
@@ -40,21 +40,21 @@ class Camera(Node):
                 return
             time.sleep(0.02)
 
-    def publish(self, shot: Shot) -> None:
+    def publish(self, frame: SourceFrame) -> None:
         header = Header(stamp=self.get_clock().now().to_msg(), frame_id=self._frame_id)
-        if shot.header is not None:
-            header.frame_id = shot.header.frame_id
+        if frame.header is not None:
+            header.frame_id = frame.header.frame_id
             if not self._restamp:
-                header.stamp = Time(sec=shot.header.stamp.sec, nanosec=shot.header.stamp.nanosec)
-        info = info_message(header, shot)
-        if shot.is_rectified and not is_rectified(self.topic) and info.p[0]:
+                header.stamp = Time(sec=frame.header.stamp.sec, nanosec=frame.header.stamp.nanosec)
+        info = info_message(header, frame)
+        if frame.is_rectified and not is_rectified(self.topic) and info.p[0]:
             # Under our topic's name the frame is taken for raw, so K and D must describe it.
             info.k, info.d = info.p.reshape(3, 4)[:, :3].ravel(), [0.0] * 5
             info.distortion_model = "plumb_bob"
         self._info.publish(info)
-        if self._mask is not None and shot.mask is not None:
-            self._mask.publish(image_message(header, image_fields(255 * shot.mask, "mono8")))
-        self._image.publish(image_message(header, shot_fields(shot)))
+        if self._mask is not None and frame.mask is not None:
+            self._mask.publish(image_message(header, image_fields(255 * frame.mask, "mono8")))
+        self._image.publish(image_message(header, frame_fields(frame)))
 
     def await_delivery(self) -> None:
         self._image.wait_for_all_acked(Duration(seconds=PARTING_S))
@@ -66,17 +66,17 @@ class Camera(Node):
         return "camera_info" if is_remapped else beside(self.topic, "camera_info")
 
 
-def shot_fields(shot: Shot) -> dict[str, Any]:
+def frame_fields(frame: SourceFrame) -> dict[str, Any]:
     """Lay out a frame of any encoding. The array's rows may include planes of chroma."""
-    pixels = shot.image.astype(shot.image.dtype.newbyteorder("<"), copy=False)
-    height, _ = frame_size(pixels, shot.encoding)
-    return image_fields(pixels, shot.encoding) | {"height": height}
+    pixels = frame.image.astype(frame.image.dtype.newbyteorder("<"), copy=False)
+    height, _ = frame_size(pixels, frame.encoding)
+    return image_fields(pixels, frame.encoding) | {"height": height}
 
 
-def info_message(header: Header, shot: Shot) -> CameraInfo:
-    """Return the shot's calibration, or else an uncalibrated camera's, whose K is zero."""
-    if (info := shot.camera_info) is None:
-        height, width = frame_size(shot.image, shot.encoding)
+def info_message(header: Header, frame: SourceFrame) -> CameraInfo:
+    """Return the frame's calibration, or else an uncalibrated camera's, whose K is zero."""
+    if (info := frame.camera_info) is None:
+        height, width = frame_size(frame.image, frame.encoding)
         return CameraInfo(header=header, height=height, width=width)
     window = ("x_offset", "y_offset", "height", "width")
     return CameraInfo(

@@ -21,7 +21,7 @@ KEPT_BYTES = 256 << 20  # of decoded images, so that a loop over a short folder 
 SIDES = cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
 
 
-class Shot(NamedTuple):
+class SourceFrame(NamedTuple):
     """One frame to publish."""
 
     image: np.ndarray
@@ -29,61 +29,63 @@ class Shot(NamedTuple):
     gap: float = 1 / USUAL_RATE  # seconds after the frame before it
     header: Any = None  # This and the mask come only from bags.
     camera_info: Any = None
-    mask: np.ndarray | None = None  # 0 or 1; in every shot of a bag that has masks
+    mask: np.ndarray | None = None  # 0 or 1; in every frame of a bag that has masks
     is_rectified: bool = False  # by the name of the bag's topic
 
 
-def scene_shots(name: str, size: tuple[int, ...], rate: float | None) -> Iterator[Shot]:
+def scene_frames(name: str, size: tuple[int, ...], rate: float | None) -> Iterator[SourceFrame]:
     scene = SCENES[name](*size)
     for index in itertools.count():
-        yield Shot(scene.draw(index / (rate or USUAL_RATE)), scene.encoding)
+        yield SourceFrame(scene.draw(index / (rate or USUAL_RATE)), scene.encoding)
 
 
-def source_shots(
+def source_frames(
     source: Path, loop: bool, size: tuple[int, ...] = (), topic: str | None = None
-) -> Iterator[Shot]:
+) -> Iterator[SourceFrame]:
     """Yield a source's frames, or raise a ValueError if it has none. A lone image repeats."""
     if not source.exists():
         raise ValueError(f"{source} does not exist")
     is_still = source.is_file() and source.suffix.lower() in SUFFIXES
     if size and not source.is_char_device():
         raise ValueError("--size is for a drawn scene or a V4L2 device; files keep their size")
-    kept: dict[Path, Shot | None] = {}
+    kept: dict[Path, SourceFrame | None] = {}
     while True:
         if is_bag(source):
-            shots = bag_shots(source, topic)
+            frames = bag_frames(source, topic)
         elif topic:
             raise ValueError(f"--topic chooses among a bag's topics, and {source} is no bag")
         elif is_still:
-            shots = itertools.repeat(Shot(*read_image(source)))
+            frames = itertools.repeat(SourceFrame(*read_image(source)))
         elif source.is_dir():
-            shots = folder_shots(source, kept, KEPT_BYTES if loop else 0)
+            frames = folder_frames(source, kept, KEPT_BYTES if loop else 0)
         else:
-            shots = video_shots(source, size)
-        if (first := next(shots, None)) is None:
+            frames = video_frames(source, size)
+        if (first := next(frames, None)) is None:
             raise ValueError(f"{source} holds no frame that can be read")
         yield first
-        yield from shots
+        yield from frames
         if not loop:
             return
 
 
-def folder_shots(folder: Path, kept: dict[Path, Shot | None], room: int) -> Iterator[Shot]:
+def folder_frames(
+    folder: Path, kept: dict[Path, SourceFrame | None], room: int
+) -> Iterator[SourceFrame]:
     """Yield the folder's images. A bad one costs one warning; `kept` lasts from pass to pass."""
     for path in image_paths(folder):
         try:
-            shot = kept[path] if path in kept else Shot(*read_image(path))
+            frame = kept[path] if path in kept else SourceFrame(*read_image(path))
         except ValueError as error:
             warn(str(error))
-            shot = kept[path] = None
-        if shot:
-            room -= shot.image.nbytes
+            frame = kept[path] = None
+        if frame:
+            room -= frame.image.nbytes
             if room >= 0:
-                kept[path] = shot
-            yield shot
+                kept[path] = frame
+            yield frame
 
 
-def video_shots(source: Path, size: tuple[int, ...]) -> Iterator[Shot]:
+def video_frames(source: Path, size: tuple[int, ...]) -> Iterator[SourceFrame]:
     """Yield a video's frames, or a device's as they come."""
     live = source.is_char_device()
     capture = cv2.VideoCapture(str(source.resolve()), cv2.CAP_V4L2 if live else cv2.CAP_FFMPEG)
@@ -96,14 +98,14 @@ def video_shots(source: Path, size: tuple[int, ...]) -> Iterator[Shot]:
         rate = capture.get(cv2.CAP_PROP_FPS)
         gap = 0.0 if live else 1 / (rate if 0 < rate < math.inf else USUAL_RATE)
         while (image := capture.read()[1]) is not None:
-            yield Shot(image, "bgr8", gap)
+            yield SourceFrame(image, "bgr8", gap)
         if live:
             raise ValueError(f"{source} stopped giving frames")
     finally:
         capture.release()
 
 
-def bag_shots(source: Path, topic: str | None) -> Iterator[Shot]:
+def bag_frames(source: Path, topic: str | None) -> Iterator[SourceFrame]:
     """Yield the frames of a bag's image topic, decoded, with the gaps that were recorded."""
     from superpixel_ros.bags.frames import paired_frames  # These need the [bags] extra.
     from superpixel_ros.bags.reader import Bag
@@ -111,18 +113,19 @@ def bag_shots(source: Path, topic: str | None) -> Iterator[Shot]:
 
     with Bag(source) as bag:
         topics, before = camera_topics(bag, image=topic), None
-        unmasked = np.ones((1, 1), np.uint8) if topics.mask else None
-        for frame in paired_frames(bag, topics, lambda record, why: warn(f"{record.topic}: {why}")):
+        unmasked = np.ones((1, 1), np.uint8) if topics.sides["mask"] else None
+        for paired in paired_frames(bag, topics, lambda topic, _, why: warn(f"{topic}: {why}")):
             try:
-                image, encoding = read_frame(frame.image)
+                image, encoding = read_frame(paired.message)
             except ValueError as error:
                 warn(f"{topics.image}: {error}")
                 continue
-            gap = 1 / USUAL_RATE if before is None else (frame.time - before) / 1e9
-            before = frame.time
-            mask = unmasked if frame.mask_pixels is None else frame.mask_pixels
-            header, rectified = frame.image.header, is_rectified(topics.image)
-            yield Shot(image, encoding, gap, header, frame.camera_info, mask, rectified)
+            gap = 1 / USUAL_RATE if before is None else (paired.time - before) / 1e9
+            before = paired.time
+            info, mask = paired.sides["camera_info"].value, paired.sides["mask"].value
+            mask = unmasked if mask is None else mask
+            header, rectified = paired.message.header, is_rectified(topics.image)
+            yield SourceFrame(image, encoding, gap, header, info, mask, rectified)
         if bag.damage:
             raise ValueError("; ".join(bag.damage))
 

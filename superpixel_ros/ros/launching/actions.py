@@ -4,18 +4,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from launch import Action, LaunchContext, LaunchDescription
-from launch.actions import (
-    DeclareLaunchArgument,
-    ExecuteProcess,
-    OpaqueFunction,
-    RegisterEventHandler,
-)
-from launch.event_handlers import OnProcessIO
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from superpixel_ros.io.parameter_files import NODE_NAME
-from superpixel_ros.io.settings import READY
 from superpixel_ros.options import Option
 from superpixel_ros.ros.launching.plan import NodePlan, read_arguments
 from superpixel_ros.ros.transport import transport_environment
@@ -58,30 +51,20 @@ def node_action(plan: NodePlan, context: LaunchContext, **keywords: Any) -> Node
     )
 
 
-def player_action(command: list[str], context: LaunchContext) -> ExecuteProcess:
-    """Run a command whose failure ends the launch. After a success, the node finishes its queue."""
-    return ExecuteProcess(
-        cmd=command,
-        additional_env=transport_environment(context.environment),
-        output="screen",
-        on_exit=raise_on_failure,
-    )
+def command_action(
+    command: list[str], context: LaunchContext, then: Action | None = None
+) -> ExecuteProcess:
+    """Run a command whose failure ends the launch, and whose success starts `then`."""
+
+    def on_exit(exited: Any, context: LaunchContext) -> Action | None:
+        raise_on_failure(exited, context)
+        return None if context.is_shutdown else then
+
+    environment = transport_environment(context.environment)
+    return ExecuteProcess(cmd=command, additional_env=environment, output="screen", on_exit=on_exit)
 
 
 def raise_on_failure(exited: Any, context: LaunchContext) -> None:
     """End the launch with a status that is not 0, unless it is ending already."""
     if exited.returncode and not context.is_shutdown:
         raise RuntimeError(f"{exited.process_name} failed; its reason is above")
-
-
-def when_ready(node: Node, action: Action) -> RegisterEventHandler:
-    """Start the action once, when the node logs that it is ready for frames."""
-    log = bytearray()
-    waiting = [action]
-
-    def read(output: Any) -> Action | None:
-        if waiting:
-            log.extend(output.text)  # A line may come in pieces.
-        return waiting.pop() if waiting and READY.encode() in log else None
-
-    return RegisterEventHandler(OnProcessIO(target_action=node, on_stderr=read))

@@ -9,13 +9,16 @@ from typing import Any
 from superpixel_ros.io.parameter_files import NODE_NAME, read_parameter_file
 from superpixel_ros.io.parameter_values import from_text
 from superpixel_ros.io.settings import PARAMETERS, check_parameters, with_preset
+from superpixel_ros.io.side_inputs import SIDE_INPUTS
 from superpixel_ros.io.topic_names import beside, is_ros_name, without_transport
 from superpixel_ros.options import Option
 
 WIRING = (
     Option("image", "image", "The camera's topic, an Image or a CompressedImage."),
-    Option("camera_info", "", "The calibration's topic. Default: camera_info beside the image."),
-    Option("mask", "mask", "The mask's topic."),
+    *(
+        Option(name, "" if kind.is_calibration else name, kind.description)
+        for name, kind in SIDE_INPUTS.items()
+    ),
     Option("namespace", "", "The node's namespace."),
     Option("params_file", "", "A ROS 2 parameter file. It wins over the preset."),
 )
@@ -43,7 +46,7 @@ def plan_node(given: Mapping[str, Any], preferred: Mapping[str, Any] | None = No
     namespace, image = wiring["namespace"].strip("/"), wiring["image"]
     if namespace and not is_ros_name(namespace):
         raise ValueError(f"namespace must be a ROS name such as head/left, got {namespace!r}")
-    for name in "image", "camera_info", "mask":
+    for name in "image", *SIDE_INPUTS:
         if name in given and wiring[name] and not is_topic_name(wiring[name]):
             raise ValueError(f"{name} must be a topic such as /front/{name}, got {wiring[name]!r}")
     # launch_ros would only warn of a missing file, and ROS would pass over another node's section.
@@ -59,8 +62,8 @@ def plan_node(given: Mapping[str, Any], preferred: Mapping[str, Any] | None = No
         # Launch cannot pass an empty list, so the preset that it might clear is applied here.
         parameters = {name: value for name, value in merged.items() if value not in ((), [])}
         parameters.pop("preset", None)
-    camera_info = wiring["camera_info"] or beside(image, "camera_info")
-    remappings = {"image": image, "camera_info": camera_info, "mask": wiring["mask"]}
+    remappings = {name: wiring[name] for name in ("image", *SIDE_INPUTS)}
+    remappings["camera_info"] = wiring["camera_info"] or beside(image, "camera_info")
     return NodePlan(namespace, remappings, parameters, merged.get("image_transport", "auto"))
 
 

@@ -1,6 +1,7 @@
 """A node that answers every frame of a bag, and the `ros2 bag play` that feeds it."""
 
 import os
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,6 +11,7 @@ import yaml
 
 from superpixel_ros.images.user_paths import user_path
 from superpixel_ros.io.parameter_files import read_preset
+from superpixel_ros.io.side_inputs import SIDE_INPUTS
 from superpixel_ros.io.topic_names import TRANSPORTS, beside
 from superpixel_ros.options import Option
 from superpixel_ros.ros.launching.bag_topics import recorded_topics
@@ -32,6 +34,7 @@ ACKNOWLEDGE_MS = 30_000  # how long the player stays for its last frames to arri
 class ReplayPlan:
     node: NodePlan
     player: list[str]  # the command's words
+    await_node: list[str]  # a command that ends when the node is ready for the player
 
 
 def plan_replay(given: Mapping[str, Any], scratch: Path) -> ReplayPlan:
@@ -43,15 +46,15 @@ def plan_replay(given: Mapping[str, Any], scratch: Path) -> ReplayPlan:
     if not os.path.exists(bag):  # noqa: PTH110 (Path.exists raises if the name is too long)
         raise ValueError(f"{bag} does not exist")
     for_node = {name: value for name, value in given.items() if name not in player}
-    for_node.setdefault("mask", beside(given["image"], "mask"))
-    node = plan_node(for_node, read_preset("replay"))
+    sides = {name: beside(given["image"], name) for name in SIDE_INPUTS}
+    node = plan_node(sides | for_node, read_preset("replay"))
     # A bag's topics have full names, whatever the node's namespace.
     inputs = {name: in_full(topic) for name, topic in node.remappings.items()}
     topics = list(inputs.values())
     if node.image_transport in TRANSPORTS:
         topics[0] += f"/{node.image_transport}"
     further = [in_full(topic) for topic in player["topics"].split()]
-    named = [inputs[name] for name in ("camera_info", "mask") if given.get(name)]
+    named = [inputs[name] for name in SIDE_INPUTS if given.get(name)]
     check_topics(bag, topics[0], named + further)
     # The player repeats the recorded QoS, and cameras are often best effort.
     lossless = {topic: {"reliability": "reliable", "history": "keep_all"} for topic in topics}
@@ -63,7 +66,9 @@ def plan_replay(given: Mapping[str, Any], scratch: Path) -> ReplayPlan:
     command += ["--wait-for-all-acked", str(ACKNOWLEDGE_MS)]
     command += ["--clock"] if node.parameters.get("use_sim_time") else []
     command += ["--topics", *topics, *further]
-    return ReplayPlan(replace(node, remappings=inputs), command)
+    waiter = [sys.executable, "-m", "superpixel_ros.ros.launching.readiness", topics[0]]
+    waiter += [in_full(node.namespace)] if node.namespace else []
+    return ReplayPlan(replace(node, remappings=inputs), command, waiter)
 
 
 def in_full(topic: str) -> str:

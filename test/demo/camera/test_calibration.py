@@ -3,7 +3,7 @@ import pytest
 
 from superpixel_ros.cli.main import main
 from superpixel_ros.demo.camera.calibration import calibrated, read_calibration
-from superpixel_ros.demo.camera.sources import Shot
+from superpixel_ros.demo.camera.sources import SourceFrame
 
 TEXT = """\
 image_width: 64
@@ -84,7 +84,10 @@ def test_a_faulty_file_is_refused_with_its_cause(read, text, cause):
 
 
 def test_frames_must_have_the_calibrated_size_after_binning(read):
-    whole, half = Shot(np.zeros((48, 64), np.uint8), "mono8"), Shot(np.zeros((36, 32), "B"), "nv12")
+    whole, half = (
+        SourceFrame(np.zeros((48, 64), np.uint8), "mono8"),
+        SourceFrame(np.zeros((36, 32), "B"), "nv12"),
+    )
     binned = read(TEXT + "binning_x: 2\nbinning_y: 2\n")
     assert next(calibrated([half], binned)).camera_info == binned
     with pytest.raises(ValueError, match="for frames of 64x48, but a frame is 32x24"):

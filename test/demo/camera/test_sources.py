@@ -9,7 +9,7 @@ import pytest
 from superpixel_ros.bags.records import COMPRESSED_IMAGE
 from superpixel_ros.cli.main import main
 from superpixel_ros.demo.camera import pacing
-from superpixel_ros.demo.camera.sources import Shot, source_shots
+from superpixel_ros.demo.camera.sources import SourceFrame, source_frames
 from testbed.camera_bag import image_entry, stamped, write_bag
 
 
@@ -26,18 +26,18 @@ def folder(tmp_path):
 
 
 def test_a_folder_plays_once_in_natural_order_at_full_depth(folder):
-    assert greys(source_shots(folder, loop=False)) == [1, 2, 10]
-    assert next(source_shots(folder, loop=False)).encoding == "mono16"
+    assert greys(source_frames(folder, loop=False)) == [1, 2, 10]
+    assert next(source_frames(folder, loop=False)).encoding == "mono16"
 
 
 def test_a_bad_image_in_a_loop_costs_one_warning(folder, capsys):
     (folder / "frame 3.jpg").write_bytes(b"\xff\xd8 cut short")
-    assert greys(source_shots(folder, loop=True)) == [1, 2, 10] * 3
+    assert greys(source_frames(folder, loop=True)) == [1, 2, 10] * 3
     assert capsys.readouterr().err.count("frame 3.jpg") == 1
 
 
 def test_a_lone_image_repeats(folder):
-    assert greys(source_shots(folder / "frame 2.PNG", loop=False)) == [2] * 9
+    assert greys(source_frames(folder / "frame 2.PNG", loop=False)) == [2] * 9
 
 
 def test_a_video_plays_at_its_own_rate_and_loops(tmp_path):
@@ -49,8 +49,8 @@ def test_a_video_plays_at_its_own_rate_and_loops(tmp_path):
         writer.write(np.full((16, 32, 3), grey, np.uint8))
     writer.release()
     (tmp_path / "film.avi").rename(path)
-    assert greys(source_shots(path, loop=True)) == pytest.approx([40, 120, 200] * 3, abs=3)
-    assert [shot.gap for shot in source_shots(path, loop=False)] == [1 / 8] * 3
+    assert greys(source_frames(path, loop=True)) == pytest.approx([40, 120, 200] * 3, abs=3)
+    assert [shot.gap for shot in source_frames(path, loop=False)] == [1 / 8] * 3
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_pacing_neither_drifts_nor_bursts_after_a_stall(monkeypatch, rate, times
     slept = []
     clock = SimpleNamespace(monotonic=lambda: sum(slept), sleep=slept.append)
     monkeypatch.setattr(pacing, "time", clock)
-    shots, seen = pacing.paced([Shot(np.zeros(1), "mono8", gap=2)] * 5, rate), []
+    shots, seen = pacing.paced([SourceFrame(np.zeros(1), "mono8", gap=2)] * 5, rate), []
     for _, work in zip(shots, (1, 10, 1, 1, 1), strict=True):
         seen.append(clock.monotonic())
         clock.sleep(work)
@@ -109,5 +109,5 @@ def test_a_bags_depth_stays_16uc1_so_that_its_zeros_stay_no_reading(tmp_path):
     ]
     bag = write_bag(tmp_path / "bag", entries)
     for entry in entries:
-        (shot,) = source_shots(bag, loop=False, topic=entry.topic)
+        (shot,) = source_frames(bag, loop=False, topic=entry.topic)
         assert shot.encoding == "16UC1" and np.array_equal(shot.image, depth)

@@ -1,24 +1,31 @@
 """The camera model for each frame, or the reason why there is none."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from superpixel_ros.images.camera import CalibrationWarning, CameraModel
-from superpixel_ros.ros.throttle import Throttle, describe
+from superpixel_ros.io.error_text import describe
+from superpixel_ros.io.synchronizer import Stamped
 
 BEYOND_THE_LENS = "the distortion model does not reach the regions at the rim; calibrate again"
 
+Warn = Callable[[str, str, str], None]  # takes a topic, a cause and its consequence
+
 
 class Calibration:
-    """An unusable camera info gives no model, and never an earlier one."""
+    """An unusable camera info gives no model, and never an earlier one.
 
-    def __init__(self, logger: Any, throttle: Throttle) -> None:
-        self.state = "none"  # of the last frame: none, uncalibrated, unusable, raw or rectified
+    The attributes describe the last frame.
+    """
+
+    def __init__(self, warn: Warn) -> None:
+        self.state = "none"  # or uncalibrated, unusable, raw or rectified
+        self.is_misfit = False  # unusable only because of the frame's size
         self.fault = ""  # why its bearings were NaN
-        self._logger, self._throttle = logger, throttle
-        self._has_said_uncalibrated = False
+        self.topic = ""
+        self._warn = warn
         self._info: Any = None
         self._use: tuple[bool, int, int] | None = None
         self._model: CameraModel | None = None
@@ -26,14 +33,11 @@ class Calibration:
 
     @contextmanager
     def fitted(
-        self, topic: str, info: Any, rectified: bool, width: int, height: int
+        self, info: Stamped, rectified: bool, width: int, height: int
     ) -> Iterator[CameraModel | None]:
-        """Give the model for a frame of this size, and report what goes wrong in its use.
-
-        `info` came on `topic`, or is None.
-        """
-        if info is not self._info or (rectified, width, height) != self._use:
-            self._read(info, rectified, width, height)
+        """Give the model for a frame of this size, and report what goes wrong in its use."""
+        if info.value is not self._info or (rectified, width, height) != self._use:
+            self._read(info.value, rectified, width, height)
         reason = self._refusal
         if self._model is None:
             yield None
@@ -43,13 +47,10 @@ class Calibration:
                 yield self._model
             if any(each.category is CalibrationWarning for each in caught):
                 reason = BEYOND_THE_LENS
-        self.fault = reason and f"bearings are NaN: {topic}: {reason}"
+        self.topic, self.fault = info.topic, reason and f"bearings are NaN: {info.topic}: {reason}"
         if reason and reason != self._logged:
-            self._throttle.warn(topic, reason, "bearings are NaN")
+            self._warn(info.topic, reason, "bearings are NaN")
         self._logged = reason
-        if self.state == "uncalibrated" and not self._has_said_uncalibrated:
-            self._has_said_uncalibrated = True  # Many cameras are so on purpose.
-            self._logger.info(f"{topic}: the camera is not calibrated, so bearings are NaN")
 
     def _read(self, info: Any, rectified: bool, width: int, height: int) -> None:
         self._info, self._use = info, (rectified, width, height)
@@ -59,6 +60,7 @@ class Calibration:
         except Exception as error:  # The frame is still worth its labels.
             model, self._refusal = None, describe(error)
         self._model = None if self._refusal else model
+        self.is_misfit = bool(model and self._refusal)
         if self._refusal:
             self.state = "unusable"
         elif model:

@@ -1,0 +1,102 @@
+"""From a message or a file, with its side inputs, to a result: for the node, `bag` and `image`."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from superpixel_ros.images.encodings import decode, frame_size
+from superpixel_ros.images.files import read_image
+from superpixel_ros.images.stream import StreamMask, read_frame
+from superpixel_ros.io.calibration import Calibration, Warn
+from superpixel_ros.io.error_text import describe
+from superpixel_ros.io.messages import read_stamp
+from superpixel_ros.io.overlay import draw_overlay
+from superpixel_ros.io.settings import library_options
+from superpixel_ros.io.synchronizer import PairedFrame, Stamped
+from superpixel_ros.io.topic_names import is_rectified
+from superpixel_ros.pipeline.work import Work
+from superpixel_ros.result import Result
+from superpixel_ros.segmenter import Segmenter
+
+
+class ProcessedFrame(NamedTuple):
+    """A frame with its result."""
+
+    image: np.ndarray
+    encoding: str
+    result: Result
+    header: Any = None  # of its message
+    inputs: Mapping[str, str] = {}  # what went in besides the pixels, so that a bag can replay it
+
+    def overlay(self, graph: bool) -> np.ndarray:
+        return draw_overlay(decode(self.image, self.encoding), self.result, graph)
+
+
+class FrameProcessor:
+    """One camera's segmenter, mask and calibration, set by any of the node's parameters.
+
+    Whatever is wrong with a frame is raised as a ValueError, and the next frame can follow. A
+    faulty calibration costs only the bearings, and goes to `warn`.
+    """
+
+    def __init__(self, parameters: Mapping[str, Any], warn: Warn = lambda *_: None) -> None:
+        self.segmenter = Segmenter(**library_options(parameters))
+        self.calibration = Calibration(warn)
+        self.settings = {"calibration": "auto", "mask_file": ""}
+        self._mask = StreamMask()
+        self.configure(parameters)
+
+    def configure(self, changes: Mapping[str, Any]) -> None:
+        """Take up all of these parameters or, with a ValueError, none."""
+        try:
+            mask = StreamMask(changes["mask_file"]) if "mask_file" in changes else self._mask
+        except ValueError as error:
+            raise ValueError(f"mask_file: {error}") from error
+        self.segmenter.configure(**library_options(changes))
+        self._mask = mask
+        self.settings = {name: changes.get(name, value) for name, value in self.settings.items()}
+
+    def process(self, frame: PairedFrame, topic: str) -> ProcessedFrame:
+        """Segment a frame that came on this topic, or do again what its `recorded` says."""
+        started_ns, sides = time.monotonic_ns(), dict(frame.sides)
+        with as_value_error():
+            image, encoding = read_frame(frame.message)
+            height, width = frame_size(image, encoding)
+            mask = self._mask.fitted(sides.pop("mask").value, height, width)
+            recorded = (frame.recorded or {}).get("work")
+            work = None if recorded is None else Work.from_json(recorded)
+            info = sides.pop("camera_info")
+            if (work or self.segmenter).options.projection != "planar":
+                info = Stamped()  # A panorama's bearings follow from its projection.
+            rectified = is_rectified(topic, self.settings["calibration"])
+            keywords = {name: side.value for name, side in sides.items()}
+            keywords |= {"stamp": read_stamp(frame.message), "started_ns": started_ns}
+            with self.calibration.fitted(info, rectified, width, height) as camera:
+                result = self.segmenter(
+                    image, encoding, mask, camera=camera, replay=work, **keywords
+                )
+        stamps = {f"{name}_stamp": side.stamp for name, side in frame.sides.items()}
+        inputs = {"image_topic": topic, **self.settings, **stamps}
+        return ProcessedFrame(image, encoding, result, frame.message.header, inputs)
+
+    def process_file(self, path: Path, encoding: str | None = None) -> ProcessedFrame:
+        """Segment an image file, which holds this encoding if one is given."""
+        with as_value_error():
+            image, usual = read_image(path)
+            encoding = encoding or usual
+            mask = self._mask.fitted(None, *frame_size(image, encoding))
+            return ProcessedFrame(image, encoding, self.segmenter(image, encoding, mask))
+
+
+@contextmanager
+def as_value_error() -> Iterator[None]:
+    try:
+        yield
+    except ValueError:
+        raise
+    except Exception as error:  # Decoders fail in whichever way the bytes lead them.
+        raise ValueError(describe(error)) from error

@@ -1,0 +1,33 @@
+"""The optional topics whose messages go with frames. Imports without numba, for launch files.
+
+An entry here is a topic of the node, a launch argument, a `--<name>-topic` flag of `bag` and a
+`<name>_stamp` in `~/stats`. Its value reaches the segmenter as the keyword of its name.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+
+class SideInput(NamedTuple):
+    """One kind of side input."""
+
+    description: str  # of its launch argument
+    read: Callable[[Any], Any]  # from a message to its value; may raise
+    # A calibration is a `CameraInfo` beside the image, and changes no label. The others are images.
+    is_calibration: bool = False
+
+
+def read_mask(message: Any) -> Any:
+    from superpixel_ros.images.stream import read_mask_message
+
+    return read_mask_message(message)
+
+
+SIDE_INPUTS = {
+    "camera_info": SideInput(
+        "The calibration's topic. Default: camera_info beside the image.",
+        lambda info: info,
+        is_calibration=True,
+    ),
+    "mask": SideInput("The mask's topic.", read_mask),
+}
