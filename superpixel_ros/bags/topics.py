@@ -12,7 +12,6 @@ from superpixel_ros.io.side_inputs import SIDE_INPUTS
 from superpixel_ros.io.topic_names import beside, without_transport
 
 IMAGE_TYPES = (IMAGE, COMPRESSED_IMAGE)
-SIDE_WORDS = {word for name in SIDE_INPUTS for word in name.split("_")}
 OUTPUTS = ("labels", "overlay", "regions", "edges", "stats")
 
 
@@ -93,7 +92,8 @@ def may_describe(side_topic: str, image: str) -> bool:
     scope = namespace(side_topic)
     if scope[-1:] == ["info"]:  # The RealSense SDK has <stream>/image/data and <stream>/info/….
         scope = scope[:-1]
-    words = set(basename(without_transport(side_topic)).split("_")) - SIDE_WORDS
+    words = set(basename(without_transport(side_topic)).split("_"))
+    words -= set("_".join(SIDE_INPUTS).split("_"))
     return image_parts[: len(scope)] == scope and words <= set("_".join(image_parts).split("_"))
 
 

@@ -22,7 +22,7 @@ PARTS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class SuperpixelFrame(Superpixels):
     """One frame's superpixels, with the header of the camera's image."""
 

@@ -46,6 +46,9 @@ def test_any_error_of_a_frame_is_a_value_error(tmp_path, monkeypatch):
 def test_a_camera_info_that_does_not_fit_is_no_fault_of_a_panorama(tmp_path, projection, faults):
     info, warnings = calibration_entry("/camera_info", 5), []
     info.message.width *= 3
-    camera = FrameProcessor({"projection": projection}, lambda *line: warnings.append(line))
+    field = {"vertical_fov_deg": 90} if projection != "planar" else {}
+    camera = FrameProcessor(
+        {"projection": projection, **field}, lambda *line: warnings.append(line)
+    )
     camera.process(only_frame(tmp_path, info), "/image")
     assert len(warnings) == faults == camera.calibration.is_misfit
