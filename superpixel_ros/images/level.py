@@ -5,12 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 EQUATOR = 1024  # `row_scale` of a row whose pixels are as wide as they are high
+# A level has three planes, or four. Hot loops take that number as a literal, for which numba
+# compiles them anew, so that three planes do not pay for the fourth.
+COLOUR_PLANES, MOST_PLANES = 3, 4
 
 
 class Level(NamedTuple):
     """The frame in cells of `factor` × `factor` pixels, sizes rounded up. Arrays are contiguous."""
 
-    colour: np.ndarray  # uint8, 3 × height × width: Y, Cb, Cr; chroma is 128 in a grey frame
+    colour: np.ndarray  # uint8, planes × height × width: Y, Cb, Cr (128 if grey), perhaps relief
     valid: np.ndarray  # uint8, height × width, 0 where a cell is wholly masked; 0 × 0 if none is
     row_scale: np.ndarray  # int32 per row: a cell's true width over its height, times EQUATOR
     wraps: bool  # the last column touches the first

@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from superpixel_ros.images.halving import Colour, halve
+from superpixel_ros.images.halving import halve
 from superpixel_ros.images.level import Level
 from superpixel_ros.images.projection import row_scales
 from superpixel_ros.images.yuv import NEUTRAL, Yuv, load_yuv
@@ -69,8 +69,7 @@ class Pyramid:
             level, scale = self._levels[factor], factors[-1] // factor
             start, end = top * scale, min(bottom * scale, level.colour.shape[1])
             if factor > 1:
-                fine = self._levels[factor // 2]
-                halve(fine.colour, fine.valid, level.colour, level.valid, start, end)
+                halve(self._levels[factor // 2][:2], level[:2], start, end)
                 continue
             if self._valid is not None:
                 level.valid[start:end] = self._valid[start:end]
@@ -119,7 +118,7 @@ def split_yuv(frame: Yuv, valid: np.ndarray, colour: np.ndarray, top: int, botto
 
 
 @inline
-def store_cells(colour: np.ndarray, valid: np.ndarray, y: int, x: int, cells: Colour) -> None:
+def store_cells(colour: np.ndarray, valid: np.ndarray, y: int, x: int, cells: tuple) -> None:
     """Masked pixels become black."""
     luma, cb, cr = cells
     if valid.size:

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 16  # More would not fit AVX2's registers.
@@ -97,13 +98,17 @@ def primitive(typing: Callable[..., Any]) -> Any:
 
 @primitive
 def where(_typing: Any, flags: Any, chosen: Any, otherwise: Any) -> Any:
-    """As `numpy.where`."""
+    """As `numpy.where`. Given two tuples of lanes, it chooses within each pair."""
+    several = isinstance(chosen, types.UniTuple)
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pairs = zip(values, signature.args, strict=True)
-        return builder.select(*(broadcast(context, builder, *pair) for pair in pairs))
+        if several:
+            pairs = zip(*(cgutils.unpack_tuple(builder, each) for each in values[1:]), strict=True)
+            return cgutils.pack_array(builder, [builder.select(values[0], *pair) for pair in pairs])
+        typed = zip(values, signature.args, strict=True)
+        return builder.select(*(broadcast(context, builder, *pair) for pair in typed))
 
-    return LANES(flags, chosen, otherwise), build
+    return (chosen if several else LANES)(flags, chosen, otherwise), build
 
 
 @primitive

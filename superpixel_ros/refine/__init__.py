@@ -8,10 +8,9 @@ from superpixel_ros.images.level import Level
 from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.refine.choice import MOST_SMOOTHNESS, NO_LUMA
 from superpixel_ros.refine.enlarge import enlarge
-from superpixel_ros.refine.measures import mean_gradient, pack_means
+from superpixel_ros.refine.measures import mean_gradient, measure_means
 from superpixel_ros.refine.sweep import MOST_PASSES, Sweep, new_window, sweep_band
 from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.regions.moments import region_moments
 
 # While regions have fewer cells than this, moves shift their means, which are measured anew.
 SMALL_REGION = 160
@@ -86,7 +85,7 @@ class Refinement:
 
     def _measure(self) -> None:
         colour = self._pyramid.level(self._factor).colour
-        pack_means(region_moments(colour, self._labels, self._count), self._means)
+        measure_means(self._pyramid, colour, self._labels, self._count, self._means)
 
     def _sweep(self, level: Level, passes: int, inertia: int, last: bool) -> None:
         array, shape = self._buffers.array, level.colour.shape[1:]

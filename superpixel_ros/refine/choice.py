@@ -1,6 +1,7 @@
 """The rule by which border cells change region, for sixteen cells at a time."""
 
-from superpixel_ros.images.halving import Colour, either
+from superpixel_ros.images.halving import Cell
+from superpixel_ros.images.level import COLOUR_PLANES
 from superpixel_ros.kernels.jit import inline
 from superpixel_ros.kernels.lanes import Flags, Lanes, byte_gaps, where
 from superpixel_ros.regions.labels import MASKED
@@ -9,13 +10,14 @@ CHROMA_WEIGHT = 2
 MOST_SMOOTHNESS = 4000  # Four of these and a colour distance fit 15 bits.
 NO_LUMA = 30_000  # that of masked cells, which is too far from any colour for them to win one
 
-Owner = tuple[Lanes, Lanes, Lanes]  # its label, its mean Y, and its mean Cb + 256 Cr
+Owner = tuple[Lanes, Lanes, Lanes]  # its label, and its means: Y + 256 relief, and Cb + 256 Cr
 Around = tuple[Lanes, Lanes, Lanes, Lanes]  # labels around a cell, starting above or below it
 
 
 @inline
 def choose(
-    colour: Colour,
+    cell: Cell,
+    planes: int,
     own: Owner,
     neighbours: tuple[Owner, Owner, Owner, Owner],
     corners: Around,
@@ -29,24 +31,28 @@ def choose(
     """
     a, b, c, d = neighbours
     label, sides = own[0], (a[0], b[0], c[0], d[0])
-    luma, chroma, (up, across) = colour[0], colour[1] + colour[2] * 256, smoothness
-    upright, beside = either(a[0] == label, c, a), either(b[0] == label, d, b)
-    own_cost = distance(own, luma, chroma) - inertia
+    packed, (up, across) = (cell[0] + cell[3] * 256, cell[1] + cell[2] * 256), smoothness
+    upright, beside = where(a[0] == label, c, a), where(b[0] == label, d, b)
+    own_cost = distance(own, packed, planes) - inertia
     own_cost = own_cost + minus_count(label, a, c) * up + minus_count(label, b, d) * across
-    upright_cost = distance(upright, luma, chroma) - up - where(a[0] == c[0], up, 0)
+    upright_cost = distance(upright, packed, planes) - up - where(a[0] == c[0], up, 0)
     upright_cost = upright_cost + minus_count(upright[0], b, d) * across
-    beside_cost = distance(beside, luma, chroma) - across - where(b[0] == d[0], across, 0)
+    beside_cost = distance(beside, packed, planes) - across - where(b[0] == d[0], across, 0)
     beside_cost = beside_cost + minus_count(beside[0], a, c) * up
 
-    rival = either(beside_cost < upright_cost, beside, upright)
+    rival = where(beside_cost < upright_cost, beside, upright)
     moves = where(beside_cost < upright_cost, beside_cost, upright_cost) < own_cost
-    return either(moves & is_simple_point(label, sides, corners) & (label != MASKED), rival, own)
+    return where(moves & is_simple_point(label, sides, corners) & (label != MASKED), rival, own)
 
 
 @inline
-def distance(region: Owner, luma: Lanes, chroma: Lanes) -> Lanes:
-    gaps = byte_gaps(region[2], chroma)
-    return abs(region[1] - luma) + ((gaps & 255) + (gaps >> 8)) * CHROMA_WEIGHT
+def distance(region: Owner, packed: tuple[Lanes, Lanes], planes: int) -> Lanes:
+    gaps = byte_gaps(region[2], packed[1])
+    chroma = ((gaps & 255) + (gaps >> 8)) * CHROMA_WEIGHT
+    if planes == COLOUR_PLANES:  # Luma has its lane to itself, where NO_LUMA needs no test.
+        return abs(region[1] - packed[0]) + chroma
+    gaps = byte_gaps(region[1], packed[0])
+    return where(region[0] == MASKED, NO_LUMA, (gaps & 255) + (gaps >> 8) + chroma)
 
 
 @inline

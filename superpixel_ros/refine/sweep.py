@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from superpixel_ros.images.halving import colour_pairs, either, present
-from superpixel_ros.images.level import EQUATOR, Level
+from superpixel_ros.images.halving import cell_pairs, present
+from superpixel_ros.images.level import COLOUR_PLANES, EQUATOR, MOST_PLANES, Level
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import (
@@ -30,7 +30,7 @@ from superpixel_ros.regions.labels import MASKED
 
 MOST_PASSES = 3  # in one sweep
 RING_ROWS = 2 * MOST_PASSES + 2
-FIELDS = 3  # of a `Owner`
+FIELDS = 3  # of an `Owner`
 SCRAMBLE = 40503  # 2¹⁶ / φ: the top bit of its multiples is as good as a coin
 MARGIN = WIDTH  # cells before a row of the ring, of which the last is its left neighbour
 
@@ -38,7 +38,7 @@ MARGIN = WIDTH  # cells before a row of the ring, of which the last is its left 
 class Sweep(NamedTuple):
     source: np.ndarray  # labels at this level or, if `doubles`, at the next coarser one
     doubles: bool
-    means: np.ndarray  # uint32 per label: the second and third field of a `Owner`
+    means: np.ndarray  # uint32 per label: the second and third field of an `Owner`
     passes: int
     smoothness: int
     inertia: int  # the colour distance that a move must gain
@@ -75,7 +75,11 @@ def sweep_band(level: Level, sweep: Sweep, window: Window, top: int, bottom: int
             else:
                 clear_row(window.ring, y % RING_ROWS)
         for y in range(min(newest - 1, end - 1), max(newest - 1 - lag, start - 1), -1):
-            move_cells(level, sweep, window, y, (newest - 1 - y) // 2)
+            turn = (newest - 1 - y) // 2
+            if len(level.colour) == COLOUR_PLANES:
+                move_cells(level, COLOUR_PLANES, sweep, window, y, turn)
+            else:
+                move_cells(level, MOST_PLANES, sweep, window, y, turn)
         for y in range(max(newest - lag - 1, top), min(newest - lag + 1, bottom)):
             leave_row(window.ring, sweep.target, y)
 
@@ -126,7 +130,7 @@ def stagger(ring: np.ndarray, row: int, width: int, factor: int) -> None:
         own, other = load_region(ring, row, 1, x), load_region(ring, row, 0, x + 1)
         heads = (own[0] + other[0]) * (SCRAMBLE * (factor + 1)) < 0
         moves = heads & first(MARGIN + width // 2 - x) & (own[0] != MASKED) & (other[0] != MASKED)
-        store_region(ring, row, 1, x, either(moves, other, own))
+        store_region(ring, row, 1, x, where(moves, other, own))
 
 
 @inline
@@ -138,7 +142,7 @@ def leave_row(ring: np.ndarray, target: np.ndarray, y: int) -> None:
 
 
 @inline
-def move_cells(level: Level, sweep: Sweep, window: Window, y: int, turn: int) -> None:
+def move_cells(level: Level, planes: int, sweep: Sweep, window: Window, y: int, turn: int) -> None:
     """Let a row's even cells choose their regions, and then its odd cells."""
     ring, row, colour, weight = window.ring, y % RING_ROWS, level.colour, sweep.smoothness
     # Towards a pole, cells narrow: the sides that they share in a row count for more.
@@ -153,8 +157,8 @@ def move_cells(level: Level, sweep: Sweep, window: Window, y: int, turn: int) ->
     for parity in range(2):
         other, near, far = 1 - parity, parity - (step > 0), parity - (step < 0)
         for x in spans:
-            here, (even, odd) = MARGIN + x, colour_pairs(colour, y, x)
-            pixel = odd if parity else even
+            here, (even, odd) = MARGIN + x, cell_pairs(colour, planes, y, x)
+            cell = odd if parity else even
             neighbours = (
                 load_region(ring, ahead, parity, here),
                 load_region(ring, row, other, here + near),
@@ -168,7 +172,7 @@ def move_cells(level: Level, sweep: Sweep, window: Window, y: int, turn: int) ->
                 load_inside(ring, (ahead, other, 0, here + far)),
             )
             own = load_region(ring, row, parity, here)
-            chosen = choose(pixel, own, neighbours, corners, smoothness, sweep.inertia)
+            chosen = choose(cell, planes, own, neighbours, corners, smoothness, sweep.inertia)
             store_region(ring, row, parity, here, chosen)
         if level.wraps:
             copy_across_seam(ring[row], colour.shape[2], True)

@@ -12,7 +12,7 @@ BACKGROUND = 2  # added to every density, so that a frame with hardly a contour 
 WINDOW = 0.5  # seed spacings, from a seed to the sides of the square whose density it has
 PARTING = 0.22  # seed spacings, from a seed to each of the two that replace it
 DIRECTIONS = np.array([(1, 0), (0, 1), (0.7, 0.7), (0.7, -0.7)])
-CHANNEL_WEIGHTS = np.array([1, CHROMA_WEIGHT**2, CHROMA_WEIGHT**2], np.int32)
+PLANE_WEIGHTS = np.array([1, CHROMA_WEIGHT**2, CHROMA_WEIGHT**2, 1], np.int32)
 MOST_SEEDS = 60_000
 EMPHASIS = (np.arange(256) ** 2 // 255).astype(np.uint8)  # one strong contour outweighs much grain
 
@@ -66,5 +66,5 @@ def parted(seeds: np.ndarray, reach: np.ndarray, level: Level) -> np.ndarray:
     if level.valid.size:
         ends = np.where(level.valid[ends[..., 1], ends[..., 0], None], ends, seeds[:, None])
     colours = level.colour[:, ends[..., 1], ends[..., 0]].astype(np.int32)
-    contrast = np.square(colours[:, 0] - colours[:, 1]).T @ CHANNEL_WEIGHTS
+    contrast = np.square(colours[:, 0] - colours[:, 1]).T @ PLANE_WEIGHTS[: len(colours)]
     return ends[:, np.arange(len(seeds)), contrast.argmax(axis=0)].reshape(-1, 2)

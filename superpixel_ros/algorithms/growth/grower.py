@@ -22,6 +22,7 @@ from superpixel_ros.algorithms.growth.claims import (
 )
 from superpixel_ros.algorithms.growth.space import Space, cells_per_row, seed_spacing, space_of
 from superpixel_ros.algorithms.partition import Partition, Task
+from superpixel_ros.images.level import COLOUR_PLANES
 from superpixel_ros.kernels.clock import NEVER, now_ns
 from superpixel_ros.kernels.jit import inline, kernel, read_only
 
@@ -31,8 +32,12 @@ SWEEP_SHARE = 0.15  # what filling the gaps costs per cell, as a share of what g
 COST_BITS = 3  # the cost rises by 2 ** COST_BITS when the squared distance doubles
 NO_CELLS = read_only(np.empty((0, 0), np.uint8))
 
-FEATURES = ("luma", "blue", "red", "x", "y", "z", "texture")
-REGION = np.dtype([(name, np.float32) for name in (*FEATURES, "area", "deviation", "tightness")])
+FEATURES = ("luma", "blue", "red", "x", "y", "z")
+MOST_EXTRAS = 2  # planes besides colour: a level's fourth, and texture
+REGION = np.dtype(
+    [(name, np.float32) for name in (*FEATURES, "area", "deviation", "tightness")]
+    + [("extras", np.float32, MOST_EXTRAS)]
+)
 ENTRY = np.dtype([("u", np.uint16), ("v", np.uint16), ("next", np.uint32)])
 OFFER = np.dtype([("u", np.uint16), ("v", np.uint16), ("claim", np.uint32)])
 
@@ -50,6 +55,7 @@ class Cells(NamedTuple):
     """A level as the grower reads it, and the claims that it writes."""
 
     colour: np.ndarray
+    extras: np.ndarray  # further planes, which count as luma does
     row_scale: np.ndarray
     wraps: bool
     space: Space
@@ -75,12 +81,16 @@ def grow(task: Task, seeds: np.ndarray, metric: Metric) -> Partition:
     level = task.level
     height, width = level.colour.shape[1:]
     cell_height = metric.compactness / seed_spacing(level, len(seeds))
+    extras = level.colour[COLOUR_PLANES:]
+    if metric.texture.size:
+        extras = np.concatenate([extras, metric.texture[None]])
     cells = Cells(
         read_only(level.colour),
+        read_only(extras),
         read_only(level.row_scale),
         bool(level.wraps),
         space_of(level, task.options, cell_height),
-        metric._replace(texture=read_only(metric.texture), barriers=read_only(metric.barriers)),
+        metric._replace(texture=NO_CELLS, barriers=read_only(metric.barriers)),
         open_claims(level.valid, height, width),
     )
     limits = GrowthLimits(int(cells_per_row(level).sum()), task.max_steps, task.deadline_ns)
@@ -167,7 +177,7 @@ def pop_batch(queue: Queue, cost: int, claims: np.ndarray, batch: np.ndarray, mo
 @inline
 def differences(cells: Cells, region: np.record, u: int, v: int) -> tuple:
     """Return a cell's FEATURES less a region's means."""
-    colour, space, texture = cells.colour, cells.space, cells.metric.texture
+    colour, space = cells.colour, cells.space
     return (
         float32(colour[0, v, u]) - region.luma,
         float32(colour[1, v, u]) - region.blue,
@@ -175,7 +185,6 @@ def differences(cells: Cells, region: np.record, u: int, v: int) -> tuple:
         space.radius[v] * space.x[u] - region.x,
         space.y[v] - region.y,
         space.radius[v] * space.z[u] - region.z,
-        float32(texture[v, u]) - region.texture if texture.size else float32(0),
     )
 
 
@@ -188,7 +197,7 @@ def squared_colour(luma: np.float32, blue: np.float32, red: np.float32) -> np.fl
 def join(cells: Cells, regions: np.ndarray, cell: np.record) -> None:
     """Move a region's means towards its new cell."""
     region = regions[uint64(cell.claim & LABEL_BITS)]
-    luma, blue, red, x, y, z, texture = differences(cells, region, cell.u, cell.v)
+    luma, blue, red, x, y, z = differences(cells, region, cell.u, cell.v)
     first, area = region.area == 0, float32(cells.row_scale[cell.v])
     region.area += area
     share = area / region.area
@@ -198,7 +207,8 @@ def join(cells: Cells, regions: np.ndarray, cell: np.record) -> None:
     region.x += share * x
     region.y += share * y
     region.z += share * z
-    region.texture += share * texture
+    for plane in range(len(cells.extras)):
+        region.extras[plane] += share * (cells.extras[plane, cell.v, cell.u] - region.extras[plane])
     tightness = cells.metric.tightness
     if tightness.size:
         deviation = float32(0) if first else np.sqrt(squared_colour(luma, blue, red))
@@ -236,11 +246,15 @@ def bid(
     """Price a cell for a region, and queue it if no claim on it is cheaper."""
     u, v, label = offer.u, offer.v, offer.claim & LABEL_BITS
     region, metric = regions[uint64(label)], cells.metric
-    luma, blue, red, x, y, z, texture = differences(cells, region, u, v)
+    luma, blue, red, x, y, z = differences(cells, region, u, v)
     space = x * x + y * y + z * z
     if metric.tightness.size:
         space *= region.tightness
-    cost = logarithm(squared_colour(luma, blue, red) + texture * texture + space)
+    squared = squared_colour(luma, blue, red)
+    for plane in range(len(cells.extras)):
+        gap = cells.extras[plane, v, u] - region.extras[plane]
+        squared += gap * gap
+    cost = logarithm(squared + space)
     barrier = 0
     if metric.barriers.size:
         barrier = max(offer.claim >> BARRIER_SHIFT & MAX_BARRIER, metric.barriers[v, u])

@@ -4,7 +4,7 @@ import numpy as np
 
 from superpixel_ros.algorithms.partition import Partition, Task
 from superpixel_ros.algorithms.plant.rejoin import rejoin
-from superpixel_ros.algorithms.plant.sums import TERMS, integrate
+from superpixel_ros.algorithms.plant.sums import integrate
 from superpixel_ros.algorithms.plant.tree import (
     COUNT,
     LEAF,
@@ -27,11 +27,11 @@ RING_SIDES = 2.0  # a band around a panorama stays whole until it is this few re
 def partition(task: Task) -> Partition:
     """Split until there are `n_segments` leaves, or `min_priority` or the deadline is reached."""
     level, options = task.level, task.options
-    _, height, width = level.colour.shape
+    planes, height, width = level.colour.shape
     # A panorama is laid out twice, so that a rectangle across the seam is like any other.
     columns = 2 * width if level.wraps else width
     buffers = task.buffers or BufferPool()
-    sums = buffers.array("sums", (height + 1, columns + 1, TERMS), np.float64)
+    sums = buffers.array("sums", (height + 1, columns + 1, planes + 2), np.float64)
     integrate(level, sums)
 
     total = float(sums[height, width, 0])

@@ -4,20 +4,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from superpixel_ros.algorithms.plant.sums import TERMS, rectangle
-from superpixel_ros.algorithms.plant.tree import Shape
-from superpixel_ros.images.level import EQUATOR
+from superpixel_ros.algorithms.plant.sums import rectangle
+from superpixel_ros.algorithms.plant.tree import Shape, box_of
+from superpixel_ros.images.level import EQUATOR, MOST_PLANES
 from superpixel_ros.kernels.heap import pop, push
 from superpixel_ros.kernels.integers import wrapped
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.regions.union_find import merge_labels, root, unite
 
 SPREAD = 10.0  # times its weight in a cut, since a join can make any shape
+TERMS = 1 + MOST_PLANES  # weight, then weight times each plane, or 0
 
 # A leaf's offer to a `partner`, whose centre is `apart`. `sums` are its set's, if it is the root.
 OFFER = np.dtype(
     [
-        ("sums", np.float64, TERMS - 1),
+        ("sums", np.float64, TERMS),
         ("apart", np.float64),
         ("cost", np.float64),
         ("partner", np.int64),
@@ -51,9 +52,9 @@ def make_offers(
     height, width = labels.shape
     offers = forest.offers
     for index, leaf in enumerate(leaves):
-        whole = rectangle(sums, leaf.top, leaf.left, leaf.bottom, leaf.right)
-        for moment in range(TERMS - 1):
-            offers[index].sums[moment] = whole[moment]
+        box, own = box_of(leaf), offers[index].sums
+        for term in range(TERMS):
+            own[term] = rectangle(sums, box, term) if term < sums.shape[2] - 1 else 0.0
     for index, leaf in enumerate(leaves):
         offers[index].cost = np.inf
         y, x = leaf.top, leaf.left
@@ -99,8 +100,8 @@ def take_offers(forest: Forest, joins: int) -> None:
             push(queue, 1 / price, index)
         else:
             kept, gone = unite(parents, one, other)
-            for moment in range(TERMS - 1):
-                offers[kept].sums[moment] += offers[gone].sums[moment]
+            for term in range(TERMS):
+                offers[kept].sums[term] += offers[gone].sums[term]
             joins -= 1
 
 
@@ -109,7 +110,7 @@ def cost(one: Any, other: Any, apart: float) -> float:
     """Return the rise in squared error, times the joint weight so that no region grows large."""
     m, n = one.sums[0], other.sums[0]
     squared = (apart + 1e-9) * m * n * m * n  # Even on a flat frame, small leaves go first.
-    for moment in range(1, TERMS - 1):
-        difference = one.sums[moment] * n - other.sums[moment] * m
+    for term in range(1, TERMS):
+        difference = one.sums[term] * n - other.sums[term] * m
         squared += difference * difference
     return squared / (m * n)

@@ -1,27 +1,32 @@
 """Integral images, which give a rectangle's weight, colour and spread in constant time."""
 
 import numpy as np
+from numba import int64, uint64
 
-from superpixel_ros.images.level import Level
+from superpixel_ros.images.level import COLOUR_PLANES, Level
 from superpixel_ros.kernels.jit import inline, kernel
 
-TERMS = 5  # weight, then weight times Y, Cb, Cr and their squared length
+TERMS = 5  # of three planes
 CHROMA_WEIGHT = 4.0
 
+Box = tuple[int, int, int, int]  # top, left, bottom, right
 ColourSums = tuple[float, float, float, float, float]
 
 
 @kernel
 def integrate(level: Level, sums: np.ndarray) -> None:
-    """Fill `sums[y, x]` with the moments above and left of that corner, repeating the columns."""
+    """Fill `sums[y, x]` with the terms above and left of that corner, repeating the columns.
+
+    The terms are the weight, then the weight times each plane, and times their squared length.
+    """
     colour, valid = level.colour, level.valid
-    _, height, width = colour.shape
+    planes, height, width = colour.shape
     sums[0] = 0.0
     for y in range(height):
         above, here = sums[y], sums[y + 1]
         here[0] = 0.0
         scale = np.float64(level.row_scale[y])
-        weight = luma = cb = cr = square = 0.0
+        weight = luma = cb = cr = relief = square = 0.0
         for x in range(width):
             if not valid.size or valid[y, x]:
                 a = colour[0, y, x] - 128.0
@@ -29,11 +34,40 @@ def integrate(level: Level, sums: np.ndarray) -> None:
                 c = (colour[2, y, x] - 128.0) * CHROMA_WEIGHT
                 weight, luma, cb, cr = weight + 1.0, luma + a, cb + b, cr + c
                 square += a * a + b * b + c * c
-            for moment, value in enumerate((weight, luma, cb, cr, square)):
-                here[x + 1, moment] = above[x + 1, moment] + scale * value
+                if planes > COLOUR_PLANES:
+                    d = colour[3, y, x] - 128.0
+                    relief, square = relief + d, square + d * d
+            for term, value in enumerate((weight, luma, cb, cr)):
+                here[x + 1, term] = above[x + 1, term] + scale * value
+            if planes > COLOUR_PLANES:
+                here[x + 1, 4] = above[x + 1, 4] + scale * relief
+            here[x + 1, -1] = above[x + 1, -1] + scale * square
         for x in range(width + 1, len(here)):
-            for moment in range(TERMS):
-                here[x, moment] = here[width, moment] + here[x - width, moment]
+            for term in range(planes + 2):
+                here[x, term] = here[width, term] + here[x - width, term]
+
+
+@inline
+def rectangle(sums: np.ndarray, box: Box, term: int) -> float:
+    top, left, bottom, right = box
+    return between(sums[uint64(top)], sums[uint64(bottom)], left, right, term)
+
+
+@inline
+def between(near: np.ndarray, far: np.ndarray, start: int, end: int, term: int) -> float:
+    """Return a sum between two lines of an integral image, from one place to another."""
+    # Unsigned indices spare the test for negative ones.
+    first, last = (uint64(start), uint64(term)), (uint64(end), uint64(term))
+    return (far[last] - near[last]) - (far[first] - near[first])
+
+
+@inline
+def rectangle_error(sums: np.ndarray, planes: int, box: Box) -> float:
+    """Return the weighted, squared distance of a rectangle's cells from their mean."""
+    squared = -0.0  # Unlike 0.0, adding to this compiles to nothing.
+    for plane in range(1, planes + 1):
+        squared += rectangle(sums, box, plane) ** 2
+    return rectangle(sums, box, planes + 1) - squared / rectangle(sums, box, int64(0))
 
 
 @inline
@@ -45,18 +79,6 @@ def term(sums: np.ndarray, index: int) -> ColourSums:
 @inline
 def minus(a: ColourSums, b: ColourSums) -> ColourSums:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2], a[3] - b[3], a[4] - b[4]
-
-
-@inline
-def rectangle(sums: np.ndarray, top: int, left: int, bottom: int, right: int) -> ColourSums:
-    return between(sums[np.uint64(top)], sums[np.uint64(bottom)], left, right)
-
-
-@inline
-def between(near: np.ndarray, far: np.ndarray, start: int, end: int) -> ColourSums:
-    """Return the sums between two lines of an integral image, from one place to another."""
-    before = minus(term(far, start), term(near, start))  # In a loop over `end`, this is done once.
-    return minus(minus(term(far, end), term(near, end)), before)
 
 
 @inline

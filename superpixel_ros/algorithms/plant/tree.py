@@ -3,10 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import int64
+from numba import int64, uint64
 
-from superpixel_ros.algorithms.plant.sums import ColourSums, between, rectangle, squared_error
-from superpixel_ros.images.level import EQUATOR
+from superpixel_ros.algorithms.plant.sums import Box, between, rectangle, rectangle_error
+from superpixel_ros.images.level import COLOUR_PLANES, EQUATOR, MOST_PLANES
 from superpixel_ros.kernels.clock import expired
 from superpixel_ros.kernels.heap import pop, push
 from superpixel_ros.kernels.jit import inline, kernel
@@ -42,10 +42,24 @@ def grow(
     sums: np.ndarray, shape: Shape, limits: SplitLimits, leaves: np.ndarray, queue: np.ndarray
 ) -> tuple[int, int]:
     """Split the most valuable leaf until a limit is reached. Return the count and the limit."""
+    if sums.shape[2] == COLOUR_PLANES + 2:
+        return split_leaves(sums, COLOUR_PLANES, shape, limits, leaves, queue)
+    return split_leaves(sums, MOST_PLANES, shape, limits, leaves, queue)
+
+
+@inline
+def split_leaves(
+    sums: np.ndarray,
+    planes: int,
+    shape: Shape,
+    limits: SplitLimits,
+    leaves: np.ndarray,
+    queue: np.ndarray,
+) -> tuple[int, int]:
     root = leaves[0]
     root.top, root.left, root.bottom, root.right = 0, 0, len(sums) - 1, shape.width
     queue[0] = 0
-    count, too_dull = 1, offer(sums, shape, limits, leaves, queue, int64(0))
+    count, too_dull = 1, offer(sums, planes, shape, limits, leaves, queue, int64(0))
     while count < len(leaves):
         if not queue[0]:
             return count, PRIORITY if too_dull else COUNT
@@ -55,9 +69,14 @@ def grow(
         parent = pop(queue)
         split(leaves[parent], leaves[count])
         for half in (parent, count):
-            too_dull |= offer(sums, shape, limits, leaves, queue, half)
+            too_dull |= offer(sums, planes, shape, limits, leaves, queue, half)
         count += 1
     return count, COUNT
+
+
+@inline
+def box_of(leaf: Any) -> Box:
+    return int64(leaf.top), int64(leaf.left), int64(leaf.bottom), int64(leaf.right)
 
 
 @inline
@@ -73,6 +92,7 @@ def split(leaf: Any, sibling: Any) -> None:
 @inline
 def offer(
     sums: np.ndarray,
+    planes: int,
     shape: Shape,
     limits: SplitLimits,
     leaves: np.ndarray,
@@ -81,43 +101,39 @@ def offer(
 ) -> bool:
     """Find a leaf's best cut and queue it. Return True if it falls short of `min_priority`."""
     leaf = leaves[index]
-    height, width = leaf.bottom - leaf.top, leaf.right - leaf.left
-    whole = rectangle(sums, leaf.top, leaf.left, leaf.bottom, leaf.right)
-    gain, leaf.cut = best_cut(
-        sums[:, leaf.left],
-        sums[:, leaf.right],
-        leaf.top,
-        leaf.bottom,
-        shape.spread_weight * height * height,
-    )
+    top, left, bottom, right = box = box_of(leaf)
+    height, width = bottom - top, right - left
+    weight, error = rectangle(sums, box, int64(0)), max(rectangle_error(sums, planes, box), 0.0)
+    near, far = sums[:, uint64(left)], sums[:, uint64(right)]
+    gain, leaf.cut = best_cut(near, far, top, bottom, shape.spread_weight * height * height, planes)
     leaf.upright = False
 
     is_ring = width == shape.width and shape.wraps
     if not (is_ring and height > shape.ring_height and gain >= 0):
         if is_ring:  # Each opens at its own longitude, so that no meridian is one long border.
-            leaf.left = int((leaf.top + leaf.bottom + whole[1] / whole[0]) * GOLDEN % 1 * width)
+            luma = rectangle(sums, box, int64(1)) / weight
+            leaf.left = int((top + bottom + luma) * GOLDEN % 1 * width)
             leaf.right = leaf.left + width
         span = np.float64(width)
         if shape.wraps:
-            span = whole[0] / (EQUATOR * height)  # Its true width, on average.
-        across, column = best_cut(
-            sums[leaf.top],
-            sums[leaf.bottom],
-            leaf.left,
-            leaf.right,
+            span = weight / (EQUATOR * height)  # Its true width, on average.
+        upper, lower, spread = (
+            sums[uint64(top)],
+            sums[uint64(bottom)],
             shape.spread_weight * span * span,
         )
+        across, column = best_cut(upper, lower, int64(leaf.left), int64(leaf.right), spread, planes)
         if across > gain:
             gain, leaf.cut, leaf.upright = across, column, True
     if gain < 0:
         return False
 
     # The root of the area evens the regions out, which would otherwise crowd into textures.
-    scale = np.sqrt(whole[0] / shape.weight) / (shape.weight * 255 * 255)
-    error = ERROR_SHARE * max(squared_error(whole), 0.0)
+    scale = np.sqrt(weight / shape.weight) / (shape.weight * 255 * 255)
+    error *= ERROR_SHARE
     if (
         limits.min_priority
-        and (colour_gain(sums, leaf, whole) + error) * scale < limits.min_priority
+        and (colour_gain(sums, planes, leaf) + error) * scale < limits.min_priority
     ):
         return True
     push(queue, (gain + error) * scale, index)
@@ -126,34 +142,43 @@ def offer(
 
 @inline
 def best_cut(
-    near: np.ndarray, far: np.ndarray, start: int, end: int, spread: float
+    near: np.ndarray,
+    far: np.ndarray,
+    start: int,
+    end: int,
+    spread: float,
+    planes: int = COLOUR_PLANES,
 ) -> tuple[float, int]:
     """Return the largest drop in squared error and where it is, or -1 if no cut parts two cells.
 
     The region is as `between` takes it. `spread` is the weighted square of the side that is cut.
     The halves' centres lie half of that side apart, wherever the cut falls.
     """
-    best, place, whole = -1.0, 0, between(near, far, start, end)
+    best, place = -1.0, 0
     for cut in range(start + 1, end):
-        gain = drop(between(near, far, start, cut), whole, spread / 4)
+        gain = drop(near, far, planes, (start, cut, end), spread / 4)
         best, place = (gain, cut) if gain > best else (best, place)
     return best, place
 
 
 @inline
-def colour_gain(sums: np.ndarray, leaf: Any, whole: ColourSums) -> float:
-    bottom, right = (leaf.bottom, leaf.cut) if leaf.upright else (leaf.cut, leaf.right)
-    return drop(rectangle(sums, leaf.top, leaf.left, bottom, right), whole, 0.0)
+def colour_gain(sums: np.ndarray, planes: int, leaf: Any) -> float:
+    if leaf.upright:
+        return drop(sums[leaf.top], sums[leaf.bottom], planes, (leaf.left, leaf.cut, leaf.right), 0)
+    near, far = sums[:, leaf.left], sums[:, leaf.right]
+    return drop(near, far, planes, (leaf.top, leaf.cut, leaf.bottom), 0)
 
 
 @inline
-def drop(part: ColourSums, whole: ColourSums, apart: float) -> float:
-    """Return m (n − m) / n times the halves' squared distance, in colour plus `apart`."""
-    m, n = part[0], whole[0]
-    a, b, c = part[1] * n - whole[1] * m, part[2] * n - whole[2] * m, part[3] * n - whole[3] * m
-    product = m * (n - m)
-    gain = (a * a + b * b + c * c + apart * product * product) / (product * n)
-    return gain if product > 0 else -1.0
+def drop(near: np.ndarray, far: np.ndarray, planes: int, places: tuple, apart: float) -> float:
+    """Return m (n − m) / n times the halves' squared distance, in the planes plus `apart`."""
+    start, cut, end = places
+    m, n = between(near, far, start, cut, int64(0)), between(near, far, start, end, int64(0))
+    squared, product = -0.0, m * (n - m)
+    for plane in range(1, planes + 1):
+        gap = between(near, far, start, cut, plane) * n - between(near, far, start, end, plane) * m
+        squared += gap * gap
+    return (squared + apart * product * product) / (product * n)  # NaN if a half is empty
 
 
 @kernel
