@@ -25,7 +25,7 @@ from superpixel_ros.result import Result, Stats
 from superpixel_ros.rigs.dual_fisheye import DualFisheye, LensPair, dual_fisheye
 from superpixel_ros.temporal.tracker import TrackerState
 
-FRAME_KEYWORDS = ("camera", "stamp", "started_ns", "contours", "attention", "replay")
+FRAME_KEYWORDS = ("camera", "stamp", "started_ns", "contours", "attention", "depth", "replay")
 
 
 class Segmenter:
@@ -81,6 +81,7 @@ class Segmenter:
         encoding: str | None = None,
         mask: np.ndarray | None = None,
         *,
+        depth: np.ndarray | None = None,
         camera: CameraModel | None = None,
         stamp: int | None = None,
         started_ns: int | None = None,
@@ -93,6 +94,7 @@ class Segmenter:
         image: height × width, with a third axis for several channels.
         encoding: a `sensor_msgs` name. Without one, three channels are BGR and one is intensity.
         mask: height × width; pixels where it is 0 belong to no region.
+        depth: height × width, aligned: uint16 millimetres or float32 metres. 0 is no reading.
         camera: gives each region its bearing.
         stamp: the frame's time in nanoseconds. With `temporal`, a step back starts afresh.
         started_ns: when the budget began, as `time.monotonic_ns()`. The default is now.
@@ -120,7 +122,9 @@ class Segmenter:
             self._buffers, self._threads = BufferPool(), ThreadPool(self.options.threads)
 
         lenses = self._lens_pair(options)
-        given = FrameInput(image, encoding, mask, camera, stamp, contours, work, lenses, attention)
+        given = FrameInput(
+            image, encoding, mask, camera, stamp, contours, work, lenses, attention, depth
+        )
         state, outcome = run_frame(
             self._state, given, options, budget, self._buffers, self._threads
         )

@@ -7,6 +7,7 @@ import numpy as np
 from superpixel_ros.images.attention import Attention, scaled_attention
 from superpixel_ros.images.bayer import Mosaic, demosaic
 from superpixel_ros.images.camera import CameraModel
+from superpixel_ros.images.depth import checked_depth
 from superpixel_ros.images.encodings import decode
 from superpixel_ros.images.intensity import IntensityScale, to_8bit
 from superpixel_ros.images.masks import both_masks, valid_pixels
@@ -32,6 +33,7 @@ class FrameInput(NamedTuple):
     replay: Work | None = None
     lens_pair: LensPair | None = None  # what `lens_calibration` holds
     attention: np.ndarray | None = None
+    depth: np.ndarray | None = None
 
 
 class Decoded(NamedTuple):
@@ -48,6 +50,7 @@ class Frame(NamedTuple):
     pyramid: Pyramid
     area: int  # pixels that count
     contours: np.ndarray | None  # the caller's, as uint8
+    depth: np.ndarray | None = None  # the caller's, as uint16 millimetres or float32 metres
     attention: Attention | None = None  # None also if the weights are even
 
     @property
@@ -99,16 +102,28 @@ def decode_frame(given: FrameInput, options: Options, scale: IntensityScale) -> 
 
 def build_frame(
     decoded: Decoded,
-    contours: np.ndarray | None,
+    given: FrameInput,
     options: Options,
     buffers: BufferPool,
     threads: ThreadPool,
 ) -> Frame:
     picture, valid, intensity, bytewise, _ = decoded
-    contours = checked_contours(contours, picture.shape[:2])
+    contours = checked_contours(given.contours, picture.shape[:2])
+    depth = checked_depth(depth_of(given), picture.shape[:2])
     pyramid = Pyramid(bytewise, picture.rgb, valid, options, buffers, threads)
     area = pyramid.height * pyramid.width if valid is None else int(np.count_nonzero(valid))
-    return Frame(picture, intensity, pyramid, area, contours)
+    return Frame(picture, intensity, pyramid, area, contours, depth)
+
+
+def depth_of(given: FrameInput) -> np.ndarray | None:
+    """A replay has depth if, and only if, the frame that it repeats had."""
+    if given.replay is None:
+        return given.depth
+    if given.replay.depth and given.depth is None:
+        raise ValueError(
+            "this frame was segmented with depth, and none was given; replay it with the same depth"
+        )
+    return given.depth if given.replay.depth else None
 
 
 def attention_of(

@@ -20,6 +20,7 @@ DELIVERY = Step(("publish",), 0)
 MOTION = Step(("motion",), 150_000)
 FOLLOW_NS_PER_CELL = 25
 NS_PER_REGION = 300
+DEPTH_FIELDS_NS_PER_PIXEL = 2
 
 
 class Plan:
@@ -36,7 +37,8 @@ class Plan:
         self.degraded = False  # Something was left out for lack of time.
         # What bears on the cost of every step. Counts within a fifth of each other cost alike.
         count = round(4 * math.log2(options.n_segments))
-        self._load = count, frame.masked, options.threads, options.projection != "equirectangular"
+        planar = options.projection != "equirectangular"
+        self._load = count, frame.masked, options.threads, planar, inputs_of(frame)
 
     def start(self) -> tuple[str, int]:
         """Return the algorithm to run, and the factor of its level."""
@@ -97,6 +99,7 @@ class Plan:
     def graph_step(self, finest: int) -> Step:
         """The tables, which take longer where borders are ragged."""
         guess_ns = 100_000 + self._cells(1) * (0.55 + 0.4 / math.sqrt(finest or math.inf))
+        guess_ns += self._cells(1) * DEPTH_FIELDS_NS_PER_PIXEL * (self.frame.depth is not None)
         return Step(
             ("graph", self.options.graph, finest, *self._load), guess_ns * self.options.graph
         )
@@ -158,7 +161,14 @@ def decode_step(masked: bool) -> Step:
 
 
 def features_step(frame: Frame) -> Step:
-    return Step(("features", frame.masked), 50_000 + 0.5 * math.prod(frame.pyramid.shape(1)))
+    ns_per_pixel = 0.5 if frame.depth is None else 1.4
+    guess_ns = 50_000 + ns_per_pixel * math.prod(frame.pyramid.shape(1))
+    return Step(("features", frame.masked, inputs_of(frame)), guess_ns)
+
+
+def inputs_of(frame: Frame) -> str:
+    """A part of a step's name, since depth may come and go within a stream."""
+    return "colour" if frame.depth is None else "colour and depth"
 
 
 def start_factor(frame: Frame, options: Options) -> int:

@@ -73,7 +73,7 @@ def run_frame(
         buffers.labels(picture.shape[:2])  # If it needs new memory, the plan must know.
     budget.done(decode_step(masked))
 
-    frame = build_frame(decoded, given.contours, options, buffers, threads)
+    frame = build_frame(decoded, given, options, buffers, threads)
     attention = attention_of(given, picture.shape[:2], state.attention)
     checksum = attention.checksum if attention else None
     if checksum is not None:
@@ -128,7 +128,15 @@ def run_frame(
     degraded = plan.degraded or (origin and origin.is_fallback)
     done = found.factor, found.coarse.steps, found.passes
     previous = last.checksum if last and frame.area else None
-    work = Work(options, algorithm, *done, frame.intensity, previous, attention=checksum)
+    work = Work(
+        options,
+        algorithm,
+        *done,
+        frame.intensity,
+        previous,
+        attention=checksum,
+        depth=frame.depth is not None,
+    )
     outcome = Outcome(
         found.labels, regions, edges, "deadline" if degraded else found.coarse.stopped_by, work
     )

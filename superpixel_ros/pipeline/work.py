@@ -43,6 +43,7 @@ class Work:
     previous: int | None = None  # with `temporal`: a checksum of the state it started from
     version: int = LABELS_VERSION
     attention: int | None = None  # a checksum of the weights, if any shaped the regions
+    depth: bool = False  # The frame came with depth.
 
     def __post_init__(self) -> None:
         if self.algorithm not in (FALLBACK, self.options.algorithm):
@@ -84,6 +85,7 @@ class Work:
                 record["previous"],
                 int(record.get("version", 1)),
                 record.get("attention"),
+                bool(record.get("depth")),
             )
         except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
             raise ValueError(f"replay is not a usable work record: {error}") from error
