@@ -1,13 +1,19 @@
 """What a frame yields: labels, the two tables of the graph, and how the time was spent."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from superpixel_ros.graph import pooling
+from superpixel_ros.graph import ground, pooling, shapes
 from superpixel_ros.graph.contraction import place_on_panorama
+from superpixel_ros.graph.outlines import outlines
 from superpixel_ros.graph.region_graph import RegionGraph
+from superpixel_ros.graph.region_runs import RegionRuns, region_runs
+from superpixel_ros.images.camera import CameraModel
+from superpixel_ros.images.encodings import decode
+from superpixel_ros.images.projection import vertical_fov
+from superpixel_ros.options import Options, is_number
 from superpixel_ros.pipeline.work import Work
 from superpixel_ros.regions.labels import MASKED
 
@@ -23,9 +29,9 @@ class Stats:
     work: Work
 
 
-@dataclass(frozen=True, eq=False)
-class Superpixels(RegionGraph["Superpixels"]):
-    """Labels with their graph, and the ways to use them."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Superpixels(RegionGraph["MergedSuperpixels"]):
+    """Labels with their graph, and the ways to use them. `RegionGraph` has those of the graph."""
 
     labels: np.ndarray  # uint16, height × width; 0..N-1, and 65535 where masked
     regions: np.ndarray | None  # row i describes label i; None with `graph=False`
@@ -38,11 +44,17 @@ class Superpixels(RegionGraph["Superpixels"]):
             return len(self.regions)
         return int((self.labels + np.uint16(1)).max())  # MASKED wraps to 0.
 
+    @property
+    def labels_int64(self) -> np.ndarray:
+        """A copy of the labels in the type that PyTorch indexes with, and -1 where masked."""
+        return self.paint(np.arange(self.count, dtype=np.int64), -1)
+
     def pool(self, values: np.ndarray, reduction: str = "mean") -> np.ndarray:
         """Reduce height × width (× channels) values to a float64 row per region.
 
-        `reduction` is mean, sum, min or max. NaN and masked pixels are left out; a region with
-        nothing left gets NaN, or a sum of 0.
+        A map of another size than the frame counts as resized to it with `cv2.INTER_NEAREST`.
+        `reduction` is mean, sum, min, max, median, mode, std or count. NaN and masked pixels are
+        left out; a region with nothing left gets NaN, or a sum and count of 0.
         """
         return pooling.pool(self.labels, self.count, values, reduction)
 
@@ -50,17 +62,129 @@ class Superpixels(RegionGraph["Superpixels"]):
         """Spread a row per region over its pixels. Masked ones get `fill`: by default NaN or 0."""
         return pooling.paint(self.labels, self.count, values, fill)
 
+    def second_moments(self) -> np.ndarray:
+        """Return regions × 2 × 2: the covariance of each one's u and v, in square pixels."""
+        return shapes.second_moments(self._runs, self._tables[0], self.labels.shape[1])
+
+    def outlines(self, tolerance: float = 0.0) -> list[np.ndarray]:
+        """Return each region's outer border as float32 corners × 2: u and v, between the pixels.
+
+        `tolerance` is how many pixels a polygon may stray, for the sake of fewer corners.
+        """
+        if not (is_number(tolerance) and 0 <= tolerance < np.inf):
+            raise ValueError(f"tolerance must be 0 or more pixels, got {tolerance!r}")
+        return outlines(self.labels, self._runs, self.wraps, float(tolerance))
+
+    def interior_points(self) -> np.ndarray:
+        """Return regions × 2 integers: the u and v of the pixel that lies deepest inside each."""
+        return shapes.interior_points(self.labels, self._runs, self.wraps)
+
+    def colour_spread(self, image: np.ndarray, encoding: str | None = None) -> np.ndarray:
+        """Return the RMS distance of each region's pixels from its mean, in `contrast`'s units."""
+        spread = self.pool(self._decoded(image, encoding), "std")
+        return spread if spread.ndim == 1 else np.linalg.norm(spread, axis=1)
+
+    def peaks(self, image: np.ndarray, encoding: str | None = None) -> np.ndarray:
+        """Return regions × 2: the u and v of each one's highest value in a one-channel image."""
+        values = self._decoded(image, encoding)
+        if values.ndim != 2:
+            raise ValueError(f"peaks needs an image of one channel, got shape {values.shape}")
+        return shapes.peaks(self._runs, values)
+
+    def ground_points(self, pose: np.ndarray) -> np.ndarray:
+        """Return regions × 3: where each one's bearing meets the ground, or NaN if it never does.
+
+        `pose` is 4×4, from the optical frame to a frame whose plane z = 0 is the ground.
+        """
+        regions, _ = self._tables
+        bearings = np.column_stack([regions[name] for name in "xyz"])
+        return ground.meet_ground(bearings, ground.checked_pose(pose))
+
+    def foot_points(
+        self, pose: np.ndarray, camera: CameraModel | None = None, vertical_fov_deg: float = 0.0
+    ) -> np.ndarray:
+        """Return `ground_points` for each region's lowest pixel: where an upright thing stands.
+
+        It needs the frame's `camera` or, for a panorama that is not 2:1, its `vertical_fov_deg`.
+        """
+        pose, (height, width) = ground.checked_pose(pose), self.labels.shape
+        if self.wraps:
+            field = vertical_fov(
+                height, width, Options().changed(vertical_fov_deg=vertical_fov_deg)
+            )
+            lens = partial(ground.panorama_bearings, width=width, height=height, field=field)
+        elif isinstance(camera, CameraModel):
+            lens = partial(camera.bearings, width=width, height=height)
+        else:
+            raise ValueError(f"camera must be the frame's CameraModel, got {camera!r}")
+        return ground.meet_ground(ground.lowest_bearings(self._runs, lens, pose), pose)
+
+    @property
+    def wraps(self) -> bool:
+        """Whether the last column touches the first, as on a panorama."""
+        return self.regions is not None and "solid_angle" in (self.regions.dtype.names or ())
+
+    @cached_property
+    def _runs(self) -> RegionRuns:
+        return region_runs(self.labels, self.count)
+
+    def _decoded(self, image: np.ndarray, encoding: str | None) -> np.ndarray:
+        values = decode(image, encoding, self.yuv_range).values
+        if values.shape[:2] != self.labels.shape:
+            raise ValueError(f"image must have the labels' {self.labels.shape}, got {values.shape}")
+        return values
+
+    @property
+    def yuv_range(self) -> str:
+        """How YUV images are read. A result knows its own, and otherwise it is the default."""
+        return "limited"
+
+    def _summary(self) -> list[str]:
+        return ["{1}x{0}".format(*self.labels.shape), *super()._summary()]
+
     def _relabelled(
         self, parents: np.ndarray, regions: np.ndarray, edges: np.ndarray
-    ) -> "Superpixels":
-        labels = self.paint(parents.astype(np.uint16), MASKED)
-        if "solid_angle" in (regions.dtype.names or ()):
-            place_on_panorama(regions, labels)
-        return Superpixels(labels, regions, edges)
+    ) -> "MergedSuperpixels":
+        merged = MergedSuperpixels(self, parents, regions, edges)
+        if self.wraps:
+            place_on_panorama(regions, merged.labels)
+        return merged
 
 
-@dataclass(frozen=True, eq=False)
+class MergedSuperpixels(Superpixels):
+    """What merging gives. Its labels are painted on first use, as many uses need only tables."""
+
+    parents: np.ndarray  # int32; the new label of each region that went in
+    _parts: Superpixels
+
+    def __init__(
+        self, parts: Superpixels, parents: np.ndarray, regions: np.ndarray, edges: np.ndarray
+    ) -> None:
+        vars(self).update(_parts=parts, parents=parents, regions=regions, edges=edges)
+
+    @cached_property
+    def labels(self) -> np.ndarray:  # type: ignore[override]
+        """uint16, height × width; 0..N-1, and 65535 where masked."""
+        return self._parts.paint(self.parents.astype(np.uint16), MASKED)
+
+    @property
+    def yuv_range(self) -> str:
+        return self._parts.yuv_range
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Result(Superpixels):
     """One segmented frame. It owns its arrays, so it stays valid after the next frame."""
 
     stats: Stats
+
+    @property
+    def wraps(self) -> bool:
+        return self.stats.work.options.projection == "equirectangular"
+
+    @property
+    def yuv_range(self) -> str:
+        return self.stats.work.options.yuv_range
+
+    def _summary(self) -> list[str]:
+        return [*super()._summary(), f"{self.stats.elapsed_ms:.1f} ms"]

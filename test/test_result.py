@@ -1,5 +1,7 @@
 """Using the graph: neighbours, groups, merging and exports, each against the pixels."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -85,3 +87,22 @@ def test_a_fully_masked_frame_merges_and_exports_to_nothing():
 def test_misuse_names_its_cause(result, misuse, cause):
     with pytest.raises(ValueError, match=cause):
         misuse(result)
+
+
+def test_indices_for_a_graph_network_are_int64(result):
+    labels, ends = result.labels_int64, result.edge_index
+    assert labels.dtype == ends.dtype == np.int64
+    assert np.array_equal(labels, np.where(result.labels == MASKED, -1, result.labels.astype(int)))
+    assert sorted(ends.T.tolist()) == np.argwhere(shared_sides(result.labels)).tolist()
+    assert np.array_equal(ends[0, : len(result.edges)], result.edges["source"])
+
+
+def test_a_result_prints_as_one_line(result):
+    for each in result, result.coarsen(5), segment(IMAGE, graph=False):
+        assert f"96x64, {each.count} regions" in repr(each) and len(repr(each)) < 80
+
+
+def test_a_merged_result_can_be_pickled_before_its_labels_are_painted(result):
+    assert np.array_equal(
+        pickle.loads(pickle.dumps(result.merge(15))).labels, result.merge(15).labels
+    )

@@ -1,5 +1,6 @@
 """What can be done with the two tables alone, whichever label images they describe."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 import numpy as np
 
 from superpixel_ros.graph.contraction import contract_edges, contract_regions
+from superpixel_ros.graph.hierarchy import agglomerate
 from superpixel_ros.options import is_number
 from superpixel_ros.regions.union_find import group_regions
 
@@ -30,6 +32,14 @@ class RegionGraph(ABC, Generic[Merged]):
         """The number of regions."""
         return len(self._tables[0])
 
+    @property
+    def edge_index(self) -> np.ndarray:
+        """2 × twice the edges, in int64, for PyTorch Geometric: `edges`, then `edges` reversed."""
+        return np.array(self._both_ways(), np.int64)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {', '.join(self._summary())}>"
+
     def neighbours(self, label: int) -> np.ndarray:
         """Return the labels of the regions that touch this one, in rising order."""
         if not (isinstance(label, Integral) and 0 <= label < self.count):
@@ -43,6 +53,35 @@ class RegionGraph(ABC, Generic[Merged]):
         if (joined := self._per_edge(joined, "joined")).dtype != bool:
             raise ValueError(f"joined must be true or false for each edge, got {joined.dtype}")
         return group_regions(self.count, edges["source"], edges["target"], joined)
+
+    def coarsen(
+        self, n: int, features: np.ndarray | None = None, classes: np.ndarray | None = None
+    ) -> Merged:
+        """Return `n` regions, by merging the cheapest pair of neighbours again and again.
+
+        features: a row per region to compare, in place of its mean colour. NaN is left out.
+        classes: a value per region. Regions of different classes never merge.
+
+        Only neighbours merge, so each island of a mask, and each patch of a class, keeps a region
+        even if that makes more than `n`. With `n` regions or fewer, all stay.
+        """
+        if not isinstance(n, Integral) and not (is_number(n) and float(n).is_integer()):
+            raise ValueError(f"n must be a whole number of regions, got {n!r}")
+        if n < 1:
+            raise ValueError(f"n must be at least 1, got {n!r}")
+        regions, edges = self._tables
+        if features is not None:
+            features = self._per_region(features, "features")
+            if features.dtype.kind not in "buif" or np.isinf(features).any():
+                raise ValueError("features must be finite real numbers, or NaN where unknown")
+            features = features.reshape(self.count, math.prod(features.shape[1:]))
+        if classes is not None:
+            edges = edges[self._within_class(classes)]
+        return self._contracted(agglomerate(regions, edges, int(n), features))
+
+    def merge_by_class(self, classes: np.ndarray) -> Merged:
+        """Return a region for each patch of touching regions that have the same class."""
+        return self._contracted(self.groups(self._within_class(classes)))
 
     def merge(self, threshold: float, costs: str | np.ndarray = "contrast") -> Merged:
         """Return new labels and tables, with each edge that costs less than `threshold` contracted.
@@ -75,6 +114,11 @@ class RegionGraph(ABC, Generic[Merged]):
     def _relabelled(self, parents: np.ndarray, regions: np.ndarray, edges: np.ndarray) -> Merged:
         """Return the result in which region i is part of `parents[i]`, given its new tables."""
 
+    def _summary(self) -> list[str]:
+        if self.edges is None:
+            return [f"{self.count} regions", "no graph"]
+        return [f"{self.count} regions", f"{len(self.edges)} edges"]
+
     def _contracted(self, parents: np.ndarray) -> Merged:
         regions, edges = self._tables
         merged = contract_regions(regions, parents)
@@ -97,6 +141,25 @@ class RegionGraph(ABC, Generic[Merged]):
         _, edges = self._tables
         ends = np.array([edges["source"], edges["target"]], np.int32)
         return ends.ravel(), ends[::-1].ravel()
+
+    def _within_class(self, classes: np.ndarray) -> np.ndarray:
+        """Tell for each edge whether its ends have one class. NaN is a class like any other."""
+        _, edges = self._tables
+        if (classes := self._per_region(classes, "classes")).ndim != 1:
+            raise ValueError(
+                f"classes must be one value per region, got {classes.shape}; use argmax"
+            )
+        one, other = classes[edges["source"]], classes[edges["target"]]
+        return (one == other) | ((one != one) & (other != other))
+
+    def _per_region(self, values: np.ndarray, name: str) -> np.ndarray:
+        values = np.asarray(values)
+        if values.shape[:1] != (self.count,):
+            raise ValueError(
+                f"{name} need a row for each of {self.count} regions, got {values.shape}; "
+                "`pool` makes those from a map"
+            )
+        return values
 
     def _per_edge(self, values: str | np.ndarray, name: str) -> np.ndarray:
         _, edges = self._tables

@@ -5,45 +5,57 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from superpixel_ros.images.intensity import to_8bit
+from superpixel_ros.graph.shapes import borders
+from superpixel_ros.images.encodings import decode
+from superpixel_ros.images.intensity import IntensityScale, to_8bit
 from superpixel_ros.images.picture import Picture
 from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.result import Result
+from superpixel_ros.result import Result, Superpixels
 
 BORDER_COLOUR, EDGE_COLOUR, CENTRE_COLOUR = (0, 255, 255), (255, 255, 0), (0, 0, 255)  # BGR
 MASKED_DIMMING = (96, 96, 96)  # grey levels taken off, so that a mask's fit can be judged
 
 
-def draw_overlay(picture: Picture, result: Result, graph: bool = False) -> np.ndarray:
+def overlay(
+    image: np.ndarray, result: Superpixels, encoding: str | None = None, graph: bool = False
+) -> np.ndarray:
+    """Return a copy of the image in 8-bit colour, with the regions' borders drawn on it.
+
+    It is RGB if the image is, and otherwise BGR. `graph` also draws the edges and centroids.
+    """
+    if not isinstance(result, Superpixels):
+        raise ValueError(f"overlay takes an image and then its result, got {type(result).__name__}")
+    picture = decode(image, encoding)
+    if picture.shape[:2] != result.labels.shape:
+        raise ValueError(f"image must have the labels' {result.labels.shape}, got {picture.shape}")
+    canvas = draw_overlay(picture, result, graph)
+    return cv2.cvtColor(canvas, cv2.COLOR_BGR2RGB) if picture.rgb else canvas
+
+
+def draw_overlay(picture: Picture, result: Superpixels, graph: bool = False) -> np.ndarray:
     """Return a new bgr8 image: the frame as it was segmented, with borders, and dim where masked.
 
     `picture` is the frame from `images.encodings.decode`. `graph` adds a line for each edge and a
     dot for each region, if the result has its tables.
     """
-    work, labels = result.stats.work, result.labels
+    labels, wraps = result.labels, result.wraps
     masked = labels == MASKED
-    picture = replace(picture, yuv_range=work.options.yuv_range).without_offset(~masked)
-    pixels = to_8bit(picture.pixels, work.intensity)
+    picture = replace(picture, yuv_range=result.yuv_range).without_offset(~masked)
+    if isinstance(result, Result):
+        intensity = result.stats.work.intensity
+    else:
+        intensity = IntensityScale().measure(picture.pixels, (~masked).view(np.uint8), ())
+    pixels = to_8bit(picture.pixels, intensity)
     if pixels.ndim == 2:
         canvas = cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
     else:
         canvas = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if picture.rgb else pixels.copy()
-    wraps = work.options.projection == "equirectangular"
     if masked.any():
         cv2.copyTo(cv2.subtract(canvas, filled(canvas, MASKED_DIMMING)), masked.view("u1"), canvas)
     cv2.copyTo(filled(canvas, BORDER_COLOUR), borders(labels, wraps).view("u1"), canvas)
     if graph and result.regions is not None and result.edges is not None:
         draw_graph(canvas, result.regions, result.edges, wraps)
     return canvas
-
-
-def borders(labels: np.ndarray, wraps: bool) -> np.ndarray:
-    """Return where a pixel's label differs from the one to its right or below it."""
-    differs = np.empty(labels.shape, bool)
-    np.not_equal(labels[:, :-1], labels[:, 1:], out=differs[:, :-1])
-    differs[:, -1] = wraps & (labels[:, -1] != labels[:, 0])
-    differs[:-1] |= labels[:-1] != labels[1:]
-    return differs
 
 
 def filled(canvas: np.ndarray, colour: tuple[int, int, int]) -> np.ndarray:

@@ -1,5 +1,6 @@
 import warnings
 
+import cv2
 import numpy as np
 import pytest
 
@@ -24,7 +25,7 @@ def by_numpy(labels, values, reduction="mean"):
         return np.array([reduce(values[labels == n].astype(float), axis=0) for n in range(COUNT)])
 
 
-@pytest.mark.parametrize("reduction", ["mean", "sum", "min", "max"])
+@pytest.mark.parametrize("reduction", ["mean", "sum", "min", "max", "median", "std"])
 @pytest.mark.parametrize("channels", [(), (1,), (3,), (67,), (2, 5)])
 def test_pooling_leaves_out_nan_and_masked_pixels(superpixels, reduction, channels):
     random = np.random.default_rng(0)
@@ -56,6 +57,42 @@ def test_planes_pool_alike_in_blocks_of_any_size(superpixels, monkeypatch, dtype
     assert np.allclose(superpixels.pool(values), by_numpy(superpixels.labels, values))
 
 
+def mode_by_numpy(values):
+    kinds, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    return kinds[counts.argmax()] if len(kinds) else np.nan
+
+
+@pytest.mark.parametrize("reduction", pooling.REDUCTIONS)
+@pytest.mark.parametrize("size", [(1, 1), (3, 7), (4, 5), (9, 14), (20, 3), (31, 50)])
+def test_a_map_of_any_size_pools_as_its_enlargement(superpixels, reduction, size):
+    random = np.random.default_rng(3)
+    values = random.integers(-3, 4, (*size, 3)).astype(np.float32)
+    values[random.random(values.shape) < 0.3] = np.nan
+    enlarged = cv2.resize(values, (14, 9), interpolation=cv2.INTER_NEAREST)
+    of_regions = [enlarged[superpixels.labels == label] for label in range(COUNT)]
+    if reduction == "count":
+        expected = [np.isfinite(own).sum(axis=0) for own in of_regions]
+    elif reduction == "mode":
+        expected = [[mode_by_numpy(channel) for channel in own.T] for own in of_regions]
+    else:
+        expected = by_numpy(superpixels.labels, enlarged, reduction)
+    planes = np.ascontiguousarray(values.transpose(2, 0, 1)).transpose(1, 2, 0)
+    for given in values, planes, values.astype(float):
+        np.testing.assert_allclose(superpixels.pool(given, reduction), expected, atol=1e-12)
+
+
+def test_a_small_spread_far_from_zero_is_kept(superpixels):
+    values = np.random.default_rng(0).normal(1e9, 1e-2, (9, 14))
+    expected = by_numpy(superpixels.labels, values, "std")
+    np.testing.assert_allclose(superpixels.pool(values, "std"), expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(384, 30, 40), (3, 30, 40), (1, 21, 30, 40), (64, 48)])
+def test_a_map_with_its_axes_in_another_order_is_refused(shape):
+    with pytest.raises(ValueError, match="channels last"):
+        Superpixels(np.zeros((48, 64), np.uint16), None, None).pool(np.ones(shape))
+
+
 def test_a_large_region_loses_no_precision():
     whole = Superpixels(np.zeros((1000, 1000), np.uint16), None, None)
     assert whole.pool(np.full((1000, 1000), 0.1, np.float32)) == pytest.approx(np.float32(0.1))
@@ -79,6 +116,8 @@ def test_painting_keeps_the_type_and_fills_masked_pixels(superpixels):
 def test_a_fully_masked_frame_pools_to_nothing():
     empty = Superpixels(np.full((2, 3), MASKED, np.uint16), None, None)
     assert empty.pool(np.ones((2, 3, 4))).shape == (0, 4)
+    for reduction in pooling.REDUCTIONS:
+        assert empty.pool(np.ones((1, 1, 4)), reduction).shape == (0, 4)
     assert np.isnan(empty.paint(np.empty(0))).all()
 
 
@@ -87,7 +126,7 @@ def test_a_fully_masked_frame_pools_to_nothing():
     [
         (lambda each: each.pool(np.ones((3, 9, 14))), "channels last"),
         (lambda each: each.pool(np.ones((9, 14), complex)), "real numbers"),
-        (lambda each: each.pool(np.ones((9, 14)), "median"), "reduction must be"),
+        (lambda each: each.pool(np.ones((9, 14)), "middle"), "reduction must be"),
         (lambda each: each.paint(np.ones(COUNT + 1)), "each of 6 regions"),
         (lambda each: each.paint(np.ones(COUNT, np.uint8), fill=-1), "fill"),
         (lambda each: each.paint(np.ones(COUNT, int), fill=np.nan), "fill"),

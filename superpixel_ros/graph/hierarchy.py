@@ -1,0 +1,177 @@
+"""Agglomerative clustering on the graph: the cheapest pair of neighbours merges, again and again.
+
+A merger costs the rise in squared error (Ward, 1963), times the joint area over the length of the
+shared border. So small regions go first, and two large ones do not join through a narrow neck.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import int64
+
+from superpixel_ros.graph.contraction import extents, mean_colours
+from superpixel_ros.kernels.heap import INDEX, pop, push
+from superpixel_ros.kernels.jit import inline, kernel
+from superpixel_ros.regions.union_find import number_sets, root, unite
+
+NONE = -1
+# Added to each squared distance, as a share of the features' squared range. Without it, one of
+# many equal regions would swallow the others one by one.
+LEAST_DISTANCE = 1e-12
+CHROMA_WEIGHT = 4.0  # Light and shade change luma within an object, more than they do chroma.
+RGB_TO_YCC = np.array([[0.299, 0.587, 0.114], [-0.169, -0.331, 0.5], [0.5, -0.419, -0.081]])
+
+LINK = np.dtype([("other", np.int32), ("next", np.int32), ("length", np.float64)])
+CLUSTER = np.dtype(
+    [("size", np.float64)]
+    + [(name, np.int32) for name in ("head", "tail")]  # of its list of links
+    + [(name, np.int32) for name in ("partner", "chosen", "changed")]  # cheapest; when; when
+    + [(name, np.int32) for name in ("visit", "link")]  # the scan that last met it, and by which
+    + [("is_absorbed", np.int32)]
+)
+
+
+class Forest(NamedTuple):
+    """Clusters of regions. Each has a linked list of its borders, two links to an edge."""
+
+    clusters: np.ndarray
+    links: np.ndarray
+    means: np.ndarray  # clusters × features
+    owners: np.ndarray  # a union-find whose roots are the clusters that are left
+    queue: np.ndarray
+
+
+def agglomerate(
+    regions: np.ndarray, edges: np.ndarray, wanted: int, features: np.ndarray | None
+) -> np.ndarray:
+    """Return each region's cluster, once `wanted` are left or no two of them share an edge."""
+    count = len(regions)
+    if count > INDEX + 1:
+        raise ValueError(f"coarsen takes at most {INDEX + 1} regions, got {count}; merge first")
+    means = scaled(appearance(regions) if features is None else features)
+    clusters, links = np.zeros(count, CLUSTER), np.empty((len(edges), 2), LINK)
+    clusters["size"] = extents(regions)
+    links["other"][:, 0], links["other"][:, 1] = edges["target"], edges["source"]
+    links["length"] = border_lengths(regions, edges)[:, None]
+    owners, parents = np.tile(np.arange(count, dtype=np.int32), (2, 1))
+    forest = Forest(clusters, links.ravel(), means, owners, np.zeros(count + 2, np.int64))
+    merge_cheapest(forest, count - min(wanted, count), parents)
+    number_sets(parents)
+    return parents
+
+
+def appearance(regions: np.ndarray) -> np.ndarray:
+    """Return regions × channels: the grey, or luma and weighted chroma."""
+    means = mean_colours(regions)
+    if len(means) >= 3:  # Summed term by term, as a matrix product's rounding depends on the CPU.
+        means[-3:] = (RGB_TO_YCC[..., None] * means[-3:]).sum(axis=1)
+        means[-2:] *= CHROMA_WEIGHT
+    return means.T
+
+
+def scaled(features: np.ndarray) -> np.ndarray:
+    """Return a float64 copy with a range of 1, so that the features' unit does not matter."""
+    means = np.array(features, float, order="C")
+    span = np.fmax.reduce(means, None, initial=-np.inf) - np.fmin.reduce(
+        means, None, initial=np.inf
+    )
+    return means / span if span > 0 else means
+
+
+def border_lengths(regions: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Return them in pixels. Two cameras' overlap counts as the side of a square of its size."""
+    if "overlap" not in (edges.dtype.names or ()):
+        return edges["length"]
+    pixels_per_steradian = (regions["area"] / extents(regions))[edges["source"]]
+    return np.fmax(edges["length"] + np.sqrt(edges["overlap"] * pixels_per_steradian), 1)
+
+
+@kernel
+def merge_cheapest(forest: Forest, mergers: int, parents: np.ndarray) -> None:
+    """Make so many mergers, in `parents`.
+
+    Each cluster waits in the queue with its cheapest partner. An edge's cost changes only when one
+    of its ends does, and that end then chooses anew. So the top is the cheapest of all, unless its
+    partner has changed since.
+    """
+    clusters, links = forest.clusters, forest.links
+    for cluster in clusters:
+        cluster.head = NONE
+    for index in range(len(links)):
+        cluster = clusters[links[index ^ 1].other]
+        if cluster.head == NONE:
+            cluster.tail = index
+        links[index].next, cluster.head = cluster.head, index
+    for label in range(len(clusters)):
+        choose_partner(forest, label, label + 1)
+    time = len(clusters)
+    while mergers and forest.queue[0]:
+        label = pop(forest.queue)
+        cluster = clusters[label]
+        if cluster.is_absorbed:
+            continue
+        time += 1
+        if clusters[cluster.partner].changed <= cluster.chosen:
+            absorb(forest, label, cluster.partner, time)
+            unite(parents, label, int64(cluster.partner))
+            mergers -= 1
+        choose_partner(forest, label, time)
+
+
+@inline
+def absorb(forest: Forest, label: int, other: int, time: int) -> None:
+    """A feature that is NaN in one of the two takes the other's value."""
+    kept, gone = forest.clusters[label], forest.clusters[other]
+    kept.size += gone.size
+    for channel in range(forest.means.shape[1]):
+        own, added = forest.means[label, channel], forest.means[other, channel]
+        if added == added:
+            mixed = own + (added - own) * (gone.size / kept.size)
+            forest.means[label, channel] = mixed if own == own else added
+    forest.links[kept.tail].next, kept.tail = gone.head, gone.tail
+    forest.owners[other] = label
+    kept.changed = gone.changed = time
+    gone.is_absorbed = True
+
+
+@kernel
+def choose_partner(forest: Forest, label: int, time: int) -> None:
+    """Queue a cluster with its cheapest neighbour, if it has any."""
+    cluster, links, means = forest.clusters[label], forest.links, forest.means
+    tidy_links(forest, label, time)
+    least, partner, at = np.inf, NONE, cluster.head
+    while at != NONE:
+        link = links[np.uint32(at)]
+        other, distance = np.uint32(link.other), LEAST_DISTANCE
+        for channel in range(means.shape[1]):
+            squared = (means[np.uint32(label), channel] - means[other, channel]) ** 2
+            distance += squared if squared > 0 else 0.0  # NaN adds nothing.
+        cost = distance * forest.clusters[other].size / link.length
+        partner, least, at = other if cost < least else partner, min(cost, least), link.next
+    if partner != NONE:
+        cluster.partner, cluster.chosen = partner, time
+        push(forest.queue, 1 / (least * cluster.size), label)
+
+
+@inline
+def tidy_links(forest: Forest, label: int, time: int) -> None:
+    """Leave one link to each neighbour, with the whole length of their border."""
+    cluster, links = forest.clusters[label], forest.links
+    at, last = cluster.head, NONE
+    cluster.head = NONE
+    while at != NONE:
+        link = links[np.uint32(at)]
+        link.other = root(forest.owners, link.other)
+        neighbour = forest.clusters[np.uint32(link.other)]
+        if neighbour.visit == time:
+            links[np.uint32(neighbour.link)].length += link.length
+        elif link.other != label:
+            neighbour.visit, neighbour.link = time, at
+            if last == NONE:
+                cluster.head = at
+            else:
+                links[np.uint32(last)].next = at
+            last = at
+        at = link.next
+    if last != NONE:
+        links[last].next, cluster.tail = NONE, last

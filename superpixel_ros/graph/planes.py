@@ -1,0 +1,205 @@
+"""A robust plane through each region's depth, and the steps between neighbours' planes.
+
+On a plane, inverse depth is linear in a ray's x and y. So a fit is linear least squares, and its
+residuals are in the unit in which a stereo or structured-light sensor's noise is even.
+"""
+
+import numpy as np
+from numba import int64, uint64
+
+from superpixel_ros.graph.ray_grid import ray_at
+from superpixel_ros.graph.readings import NO_READING, Readings, metres
+from superpixel_ros.kernels.jit import inline, kernel
+
+SAMPLES_PER_SIDE, FEWEST_SAMPLES = 1.5, 16  # A side is the square root of a region's area.
+GOLDEN = 40503  # 2^16 over the golden ratio, whose multiples spread most evenly
+OUTLIER = 3.0  # times a bound on the median residual, which is within twice that median
+LEAST_NOISE = 0.0005  # metres: the rounding of millimetres
+COLLINEAR = 1e-3  # the least ratio of the samples' variances, across and along
+ROUNDS = 3
+
+SAMPLE = np.dtype([(name, np.float64) for name in ("x", "y", "z", "inverse", "residual", "weight")])
+# Inverse depth is `plane` · (x, y, 1), and its inliers' lies from `least` to `most`.
+SURFACE = np.dtype(
+    [(name, np.float64) for name in ("depth", "share", "error", "least", "most")]
+    + [(name, np.float64, 3) for name in ("plane", "point", "normal")]
+)
+
+
+@kernel
+def sample_region(
+    readings: Readings,
+    runs: np.ndarray,
+    area: int,
+    known: int,
+    rays: np.ndarray,
+    samples: np.ndarray,
+) -> int:
+    """Spread samples evenly over the readings of a region, whose keys are set. Count them."""
+    wanted = min(max(SAMPLES_PER_SIDE * np.sqrt(area), FEWEST_SAMPLES), len(samples) / 2)
+    stride = known / wanted if known > 2 * wanted else 1.0  # pixels
+    size, first, rank, phase = 0, 0, stride / 2, 0
+    for run in runs[: len(runs) * (known > 0)]:
+        length = int64(run.end) - int64(run.start)
+        while rank < first + length and size < len(samples):
+            phase = (phase + GOLDEN) & 0xFFFF
+            along = phase * length >> 16 if stride > 1 else int64(rank) - first
+            key, sample = readings.keys[uint64(first + along)], samples[uint64(size)]
+            sample.x, sample.y = ray_at(rays, run.start + along, run.v)
+            sample.z = metres(readings, key)
+            size += (key != NO_READING) & (sample.x == sample.x)
+            rank += stride
+        first += length
+    return size
+
+
+@kernel
+def fit_surface(samples: np.ndarray, surface: np.record) -> None:
+    """Start level with the median depth; then leave out what lies far off, and fit again."""
+    surface.plane[0], surface.plane[1], surface.plane[2] = 0.0, 0.0, 1 / surface.depth
+    surface.least = surface.most = 1 / surface.depth
+    surface.error = np.nan
+    for axis in range(3):
+        surface.point[axis] = surface.normal[axis] = np.nan
+    if not len(samples):
+        return
+    for sample in samples:
+        sample.inverse, sample.weight = 1 / sample.z, 0.0
+    is_plane = False
+    for _ in range(ROUNDS):
+        if not choose_inliers(samples, surface):
+            break
+        is_plane = fit_plane(samples, surface)
+    summarise(samples, surface, is_plane)
+
+
+@inline
+def inverse_depth(surface: np.record, x: float, y: float) -> float:
+    return surface.plane[0] * x + surface.plane[1] * y + surface.plane[2]
+
+
+@inline
+def choose_inliers(samples: np.ndarray, surface: np.record) -> bool:
+    """Give each sample a weight of 1 or 0, and tell whether any has changed."""
+    total, least = 0.0, LEAST_NOISE / (surface.depth * surface.depth)
+    for sample in samples:
+        sample.residual = abs(sample.inverse - inverse_depth(surface, sample.x, sample.y))
+        total += sample.residual
+    bound = 1.5 * total / len(samples)
+    while bound > least:
+        closer = 0
+        for sample in samples:
+            closer += sample.residual <= bound / 2
+        if 2 * closer <= len(samples):
+            break
+        bound /= 2
+    limit, changes = OUTLIER * max(bound, least), 0
+    for sample in samples:
+        weight = 1.0 if sample.residual <= limit else 0.0
+        changes += weight != sample.weight
+        sample.weight = weight
+    return changes > 0
+
+
+@inline
+def fit_plane(samples: np.ndarray, surface: np.record) -> bool:
+    """Fit the inliers, unless they lie along a line."""
+    count = x = y = w = xx = xy = yy = xw = yw = 0.0
+    origin = samples[0]  # Near the others, so that the sums lose no digits.
+    for sample in samples:
+        dx, dy = (sample.x - origin.x) * sample.weight, (sample.y - origin.y) * sample.weight
+        count, x, y, w = count + sample.weight, x + dx, y + dy, w + sample.inverse * sample.weight
+        xx, xy, yy = xx + dx * dx, xy + dx * dy, yy + dy * dy
+        xw, yw = xw + dx * sample.inverse, yw + dy * sample.inverse
+    share = 1 / count
+    xx, xy, yy = xx - x * x * share, xy - x * y * share, yy - y * y * share
+    xw, yw = xw - x * w * share, yw - y * w * share
+    determinant = xx * yy - xy * xy
+    if count <= 3 or not determinant > COLLINEAR * (xx + yy) ** 2:
+        return False
+    a, b = (xw * yy - yw * xy) / determinant, (yw * xx - xw * xy) / determinant
+    surface.plane[0], surface.plane[1] = a, b
+    surface.plane[2] = (w - a * x - b * y) * share - a * origin.x - b * origin.y
+    return True
+
+
+@inline
+def summarise(samples: np.ndarray, surface: np.record, is_plane: bool) -> None:
+    """Set the inliers' centroid and range, and the plane's normal and its distance from them."""
+    count = x = y = z = squares = 0.0
+    least, most = surface.least, surface.most
+    for sample in samples:
+        depth = sample.z * sample.weight
+        count, x, y, z = (
+            count + sample.weight,
+            x + sample.x * depth,
+            y + sample.y * depth,
+            z + depth,
+        )
+        squares += (depth * inverse_depth(surface, sample.x, sample.y) - sample.weight) ** 2
+        inverse = sample.inverse if sample.weight else least
+        least, most = min(least, inverse), max(most, inverse)
+    surface.point[0], surface.point[1], surface.point[2] = x / count, y / count, z / count
+    surface.least, surface.most = least, most
+    if is_plane:
+        plane = surface.plane
+        distance = 1 / np.sqrt(plane[0] ** 2 + plane[1] ** 2 + plane[2] ** 2)  # from the camera
+        surface.error = distance * np.sqrt(squares / count)
+        for axis in range(3):
+            surface.normal[axis] = -distance * plane[axis]
+
+
+@kernel
+def measure_steps(
+    labels: np.ndarray,
+    boxes: np.ndarray,
+    ends: np.ndarray,
+    rays: np.ndarray,
+    surfaces: np.ndarray,
+    steps: np.ndarray,
+) -> None:
+    """Compare each edge's two planes on their border, where neither slopes nor strays count."""
+    for edge in range(len(steps)):
+        one, other = ends[0, edge], ends[1, edge]
+        u, v = border_pixel(labels, boxes, one, other)
+        x, y = ray_at(rays, u, v) if u >= 0 else (np.nan, np.nan)
+        steps[edge] = abs(depth_at(surfaces[one], x, y) - depth_at(surfaces[other], x, y))
+
+
+@inline
+def depth_at(surface: np.record, x: float, y: float) -> float:
+    """Follow a plane, but not far beyond its readings. Without a ray, return the median."""
+    if x != x or surface.depth != surface.depth:
+        return surface.depth
+    reach = (surface.most - surface.least) / 2
+    least = max(surface.least - reach, surface.least / 2)
+    return 1 / min(max(inverse_depth(surface, x, y), least), surface.most + reach)
+
+
+@inline
+def border_pixel(labels: np.ndarray, boxes: np.ndarray, one: int, other: int) -> tuple[int, int]:
+    """Return u and v near the middle of a border, or -1 if there is only a panorama's seam.
+
+    The search goes outwards from the middle of what the two boxes have in common.
+    """
+    height, width = labels.shape
+    left = max(int64(max(boxes[0, one], boxes[0, other])) - 1, 0)
+    top = max(int64(max(boxes[1, one], boxes[1, other])) - 1, 0)
+    right, bottom = min(boxes[2, one], boxes[2, other]), min(boxes[3, one], boxes[3, other])
+    for row in range(bottom + 1 - top):
+        v = outwards(top, bottom, row)
+        here, below = labels[uint64(v)], labels[uint64(min(v + 1, height - 1))]
+        for column in range(right + 1 - left):
+            u = outwards(left, right, column)
+            label, beside = here[uint64(u)], here[uint64(min(u + 1, width - 1))]
+            partner = one ^ other ^ label
+            is_either = (label == one) | (label == other)
+            if is_either & ((beside == partner) | (below[uint64(u)] == partner)):
+                return u, v
+    return -1, -1
+
+
+@inline
+def outwards(first: int, last: int, turn: int) -> int:
+    """Count through a range from its middle, to either side in turn."""
+    return ((first + last) >> 1) + ((turn + 1) >> 1) * (2 * (turn & 1) - 1)
