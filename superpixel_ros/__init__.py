@@ -5,13 +5,20 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from superpixel_ros.images.camera import CameraModel
+    from superpixel_ros.io.overlay import overlay
     from superpixel_ros.result import Result, Stats
     from superpixel_ros.rig import Rig
     from superpixel_ros.segmenter import Segmenter, segment
 
-__all__ = ["CameraModel", "Result", "Rig", "Segmenter", "Stats", "segment"]
+__all__ = ["CameraModel", "Result", "Rig", "Segmenter", "Stats", "overlay", "segment"]
 
-MODULES = {"CameraModel": "images.camera", "Result": "result", "Rig": "rig", "Stats": "result"}
+MODULES = {
+    "CameraModel": "images.camera",
+    "Result": "result",
+    "Rig": "rig",
+    "Stats": "result",
+    "overlay": "io.overlay",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -16,6 +16,7 @@ from superpixel_ros.images.projection import vertical_fov
 from superpixel_ros.options import Options, is_number
 from superpixel_ros.pipeline.work import Work
 from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.rigs.result import place_in_cameras
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,8 @@ class Superpixels(RegionGraph["MergedSuperpixels"]):
     @property
     def wraps(self) -> bool:
         """Whether the last column touches the first, as on a panorama."""
-        return self.regions is not None and "solid_angle" in (self.regions.dtype.names or ())
+        names = () if self.regions is None else self.regions.dtype.names or ()
+        return "solid_angle" in names and "camera" not in names
 
     @cached_property
     def _runs(self) -> RegionRuns:
@@ -148,6 +150,8 @@ class Superpixels(RegionGraph["MergedSuperpixels"]):
         merged = MergedSuperpixels(self, parents, regions, edges)
         if self.wraps:
             place_on_panorama(regions, merged.labels)
+        elif "camera" in (regions.dtype.names or ()):  # two fisheyes in one frame
+            place_in_cameras(self._tables[0], parents, regions)
         return merged
 
 

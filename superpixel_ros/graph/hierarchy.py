@@ -147,7 +147,7 @@ def choose_partner(forest: Forest, label: int, time: int) -> None:
             squared = (means[np.uint32(label), channel] - means[other, channel]) ** 2
             distance += squared if squared > 0 else 0.0  # NaN adds nothing.
         cost = distance * forest.clusters[other].size / link.length
-        partner, least, at = other if cost < least else partner, min(cost, least), link.next
+        partner, least, at = link.other if cost < least else partner, min(cost, least), link.next
     if partner != NONE:
         cluster.partner, cluster.chosen = partner, time
         push(forest.queue, 1 / (least * cluster.size), label)

@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import cv2
 import numpy as np
+from numba import boolean, int64
 
 from superpixel_ros.graph.region_runs import RegionRuns
 from superpixel_ros.kernels.jit import inline, kernel, read_only
@@ -35,12 +36,12 @@ def trace_regions(
     width = labels.shape[1]
     for label in range(len(ends) - 1):
         room, top = corners[ends[label] :], runs.runs[runs.firsts[label]]
-        size = trace(labels, np.int64(top.start), np.int64(top.v), wraps, room)
+        size = trace(labels, int64(top.start), int64(top.v), wraps, room)
         if size == RING:  # It is cut open at the seam.
             v = 0
             while labels[v, width // 2] != label:
                 v += 1
-            size = trace(labels, width // 2, v, np.bool_(False), room)
+            size = trace(labels, width // 2, v, boolean(False), room)
         leftmost = 0.0
         for index in range(size):
             leftmost = min(leftmost, room[index, 0])

@@ -1,6 +1,7 @@
 """The median and the mode of each region's values, each of which counts for some pixels."""
 
 import numpy as np
+from numba import int64
 
 from superpixel_ros.graph.overlaps import Overlaps
 from superpixel_ros.kernels.jit import inline, kernel
@@ -106,4 +107,4 @@ def move_to_front(
         is_moved = value == pivot if equal else value < pivot
         front += np.uint64(is_moved)
         moved += weight * is_moved
-    return np.int64(front), moved
+    return int64(front), moved

@@ -77,7 +77,14 @@ class RegionGraph(ABC, Generic[Merged]):
             features = features.reshape(self.count, math.prod(features.shape[1:]))
         if classes is not None:
             edges = edges[self._within_class(classes)]
-        return self._contracted(agglomerate(regions, edges, int(n), features))
+        unlike = np.isnan(edges["contrast"]) if features is None else np.zeros(0, bool)
+        if not unlike.any():
+            return self._contracted(agglomerate(regions, edges, int(n), features))
+        # Between cameras whose values do not compare, regions merge only once nothing else can.
+        parents = agglomerate(regions, edges[~unlike], int(n), None)
+        merged = contract_regions(regions, parents)
+        further = agglomerate(merged, contract_edges(edges, parents, merged), int(n), None)
+        return self._contracted(further[parents])
 
     def merge_by_class(self, classes: np.ndarray) -> Merged:
         """Return a region for each patch of touching regions that have the same class."""

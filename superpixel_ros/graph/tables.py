@@ -4,6 +4,7 @@ from functools import cache, partial
 
 import numpy as np
 
+from superpixel_ros.graph.depth_fields import DEPTH_FIELDS, PLANE_FIELDS, describe_depth
 from superpixel_ros.graph.spherical import describe_on_sphere
 from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.intensity import to_8bit
@@ -26,15 +27,19 @@ COMMON = np.dtype([*GEOMETRY, ("values", np.float32, 3), ("rgb", np.uint32)])  #
 EDGE = np.dtype(
     [("source", np.uint32), ("target", np.uint32), ("length", np.uint32), ("contrast", np.float32)]
 )
+EDGE_WITH_STEP = np.dtype([*EDGE.descr, ("step", np.float32)])
 
 
 @cache
-def region_type(colour: bool, spherical: bool, temporal: bool) -> np.dtype:
+def region_type(
+    colour: bool, spherical: bool, temporal: bool, metric: tuple[str, ...] = ()
+) -> np.dtype:
     values = (*(COLOUR_MEANS if colour else ("mean", "min", "max")), "rgb")
     return np.dtype(
         GEOMETRY
         + [(name, np.float32) for name in values + ("solid_angle",) * spherical]
         + [(name, np.uint32) for name in ("track", "age") * temporal]
+        + [(name, np.float32) for name in metric]
     )
 
 
@@ -47,8 +52,12 @@ def describe(
     intensity: tuple[float, ...] = (),
     buffers: BufferPool | None = None,
     threads: ThreadPool | None = None,
+    depth: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return both tables. `intensity` maps deep pixels to the display colour."""
+    """Return both tables. `intensity` maps deep pixels to the display colour.
+
+    `depth` is uint16 millimetres or float32 metres.
+    """
     buffers, threads = buffers or BufferPool(), threads or ThreadPool()
     spherical, colour = options.projection == "equirectangular", picture.pixels.ndim == 3
     totals, sides = threads.together(
@@ -63,16 +72,21 @@ def describe(
     if intensity:
         red, green, blue = to_8bit(means.astype(np.float32), intensity).astype(np.uint32).T
         common["rgb"] = red << 16 | green << 8 | blue
-    regions = np.zeros(count, region_type(colour, spherical, options.temporal))
+    pinhole = None if spherical else camera
+    metric = () if depth is None else DEPTH_FIELDS + PLANE_FIELDS * (pinhole is not None)
+    regions = np.zeros(count, region_type(colour, spherical, options.temporal, metric))
     as_bytes(regions)[:, : COMMON.itemsize] = as_bytes(common)
+    edges = np.empty(len(sides), EDGE)
+    fill_edges(sides, means, 3 if colour else 1, edges)
+    if depth is not None:
+        plain, edges = edges, np.empty(len(edges), EDGE_WITH_STEP)
+        as_bytes(edges)[:, : EDGE.itemsize] = as_bytes(plain)
+        describe_depth(depth, labels, regions, edges, pinhole, buffers)
     if spherical:
         describe_on_sphere(labels, regions, options)
     elif camera is not None:
         bearings = camera.bearings(regions["u"], regions["v"], *labels.shape[::-1])
         regions["x"], regions["y"], regions["z"] = bearings.T
-
-    edges = np.empty(len(sides), EDGE)
-    fill_edges(sides, means, 3 if colour else 1, edges)
     return regions, edges
 
 

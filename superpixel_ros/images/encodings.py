@@ -74,6 +74,8 @@ GENERIC_DEPTHS = {
     "64F": "float64",
 }
 LAYOUTS = known_layouts()
+ORDERS = ("rgb", "rgba", "bgr", "bgra")  # as an array's encoding, they take any type
+PIL_GREYS = ("1", "L", "I", "F", "I;16", "I;16L", "I;16B", "I;16N")  # Pillow's one-channel modes
 
 
 def view(
@@ -109,10 +111,12 @@ def decode(image: np.ndarray, encoding: str | None = None, yuv_range: str = "lim
 
     `image` is rows × columns, with a third axis for several channels: two for `uyvy` and `yuyv`.
     `nv12`, `nv21` and `nv24` have one, and their chroma in further rows. Without an encoding,
-    three channels are BGR and four BGRA.
+    three channels are BGR and four BGRA, but a PIL image is RGB.
     """
     if yuv_range not in MATRICES:
         raise ValueError(f"yuv_range must be {' or '.join(MATRICES)}, got {yuv_range!r}")
+    if hasattr(image, "getbands"):
+        image, encoding = from_pil(image, encoding)
     image = np.asarray(image)
     if image.ndim not in (2, 3) or image.dtype.kind not in "buif":
         raise ValueError(f"an image must be height × width (× channels) of numbers, {got(image)}")
@@ -122,11 +126,17 @@ def decode(image: np.ndarray, encoding: str | None = None, yuv_range: str = "lim
         if channels not in (1, 3, 4):
             raise ValueError(f"an image needs 1, 3 or 4 channels, or an encoding, {got(image)}")
         layout = LAYOUTS[f"8UC{channels}"]
+    elif isinstance(encoding, str) and encoding in ORDERS:
+        layout = LAYOUTS[f"{encoding}8"]
+        if channels != layout.channels:
+            raise ValueError(f"encoding {encoding} needs {layout.channels} channels, {got(image)}")
     else:
         layout = layout_of(encoding)
         if channels != layout.channels or image.dtype.newbyteorder("=") != layout.dtype:
             needed = f"{layout.channels} channel(s) of {layout.dtype}"
-            raise ValueError(f"encoding {encoding} needs {needed}, {got(image)}")
+            order = encoding.rstrip("168")
+            cure = f"; {order!r} takes any type" * (order in ORDERS and channels == layout.channels)
+            raise ValueError(f"encoding {encoding} needs {needed}, {got(image)}{cure}")
         if rows % layout.rows:
             raise ValueError(f"encoding {encoding} needs {layout.rows} × height rows, {got(image)}")
     check_frame(width, int(rows / layout.rows), encoding or "image", layout)
@@ -134,6 +144,13 @@ def decode(image: np.ndarray, encoding: str | None = None, yuv_range: str = "lim
     samples = layout.convert(image) if layout.convert else image
     zero = float(SIGN_BIT if image.dtype == np.int8 else 0)
     return Picture(samples, layout.rgb, zero, layout.no_reading, yuv_range)
+
+
+def from_pil(image: Any, encoding: str | None) -> tuple[np.ndarray, str | None]:
+    """Return a PIL image's pixels and encoding. Palettes, CMYK and the like become colours."""
+    if encoding is not None or image.mode in PIL_GREYS:
+        return np.asarray(image), encoding
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB")), "rgb"
 
 
 def frame_size(image: np.ndarray, encoding: str) -> tuple[int, int]:

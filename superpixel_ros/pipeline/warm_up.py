@@ -45,4 +45,10 @@ def use_every_method(result: "Superpixels") -> None:
     """Reach the kernels behind a result's methods."""
     for dtype in VALUE_TYPES:
         result.pool(np.zeros(result.labels.shape, dtype))
+    for dtype in map(np.dtype, ("float32", "float64")):
+        for reduction in "mean", "median":
+            result.pool(np.zeros((1, 1), dtype), reduction)
     result.merge(50)
+    result.coarsen(2)
+    result.outlines()
+    result.interior_points()

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import superpixel_ros
 from superpixel_ros import segment
 from superpixel_ros.images.encodings import decode
 from superpixel_ros.io.overlay import BORDER_COLOUR, CENTRE_COLOUR, EDGE_COLOUR, draw_overlay
@@ -53,3 +54,13 @@ def test_an_edge_across_the_seam_leaves_by_the_sides():
 def test_one_pixel_and_no_graph_can_be_drawn(options):
     pixel = np.zeros((1, 1), np.uint8)
     assert draw_overlay(decode(pixel), segment(pixel, **options), graph=True).shape == (1, 1, 3)
+
+
+def test_the_public_overlay_keeps_the_order_of_the_channels_and_takes_merged_results():
+    merged = segment(SCENE).coarsen(5)
+    drawn = superpixel_ros.overlay(SCENE, merged)
+    assert np.array_equal(drawn, superpixel_ros.overlay(SCENE[..., ::-1], merged, "rgb")[..., ::-1])
+    assert 0 < has(drawn, BORDER_COLOUR).mean() < 0.2
+    assert np.array_equal(drawn[~has(drawn, BORDER_COLOUR)], SCENE[~has(drawn, BORDER_COLOUR)])
+    with pytest.raises(ValueError, match="the labels'"):
+        superpixel_ros.overlay(SCENE[1:], merged)
