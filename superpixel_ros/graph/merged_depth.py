@@ -42,7 +42,7 @@ def planes(parts: Parts, readings: np.ndarray) -> np.ndarray:
     patches = np.nan_to_num(variances * (np.eye(3)[..., None] - normals * normals[:, None]))
     scatter = parts.mean(offsets * offsets[:, None] + patches, weights)
     normal = np.linalg.eigh(np.nan_to_num(scatter).T)[1][..., 0].T
-    normal = normal * -np.sign((normal * centre).sum(axis=0)) + 0 * rough  # NaN if no part has one
+    normal = normal * np.sign((normal * rough).sum(axis=0))  # NaN if no part has one
     squares = (offsets * normal[:, groups]).sum(axis=0) ** 2 + errors**2
     across = np.einsum("in,ijn,jn->n", normal[:, groups], patches, normal[:, groups])
     error = np.sqrt(parts.mean(squares + across.clip(0), readings))

@@ -114,6 +114,7 @@ def run_frame(
             frame.intensity,
             buffers,
             threads,
+            frame.depth,
         )
         if tracker.last and identities is not None:
             regions["track"] = identities[:, TRACK]

@@ -128,3 +128,11 @@ def test_frames_without_readings_or_regions_give_nan_or_nothing(base):
     assert np.isnan(vectors(blind, ("depth", *PLANE_FIELDS))).all()
     empty = segment(IMAGE, mask=np.zeros((240, 320)))
     assert described(empty, plane()[..., 2]).coarsen(4).count == 0
+
+
+@pytest.mark.parametrize("projection", ["planar", "equirectangular", "dual_fisheye"])
+def test_a_frame_with_depth_has_the_fields(projection):
+    depth = np.full((160, 640), 2000, np.uint16)[:, ::2]
+    result = segment(IMAGE[:160], depth=depth, projection=projection)
+    for each in result, result.coarsen(5):
+        assert set(each.regions["depth"]) == {2} and np.nanmax(each.edges["step"]) < 1e-6
