@@ -14,7 +14,7 @@ from superpixel_ros.images.lenses import normalised
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.rigs.views import View
 
-SAMPLES = 5000  # in a frame
+SAMPLES = 2500  # in a frame
 # Columns of the sums. The first four are also those of a grid's nodes, and of the result.
 X, Y, Z, SOLID_ANGLE, U, V, KNOWN, UNKNOWN = range(8)
 

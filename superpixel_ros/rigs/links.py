@@ -10,8 +10,10 @@ from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.rigs.seams import Seam
 
 NONE = -1
-LINK = np.dtype([("target", np.int32), ("next", np.int32), ("overlap", np.float32)])
-PAIRS_PER_POINT = 5  # itself, and both ways with each of two neighbours
+LINK = np.dtype([("source", np.int32), ("target", np.int32), ("next", np.int32), ("overlap", np.float32)])
+PAIRS_PER_POINT = 6  # its own, two with each of its next neighbours, and one across a mask
+SLOT_BITS = 13  # A seam has a few thousand pairs.
+FIBONACCI = 2654435769  # 2³² over the golden ratio, for hashing
 SOURCE, TARGET, LENGTH, CONTRAST, OVERLAP = 0, 1, 2, 3, -1  # an edge's 32-bit words
 
 
@@ -35,7 +37,8 @@ class Links(NamedTuple):
     """For each region, a linked list of the later ones that it meets, in rising order."""
 
     heads: np.ndarray
-    entries: np.ndarray
+    entries: np.ndarray  # The first is no link, and fills the empty slots.
+    slots: np.ndarray  # by a pair's hash, the entry last used; this saves most walks of a list
 
 
 def with_links(
@@ -45,13 +48,15 @@ def with_links(
 
     An edge is 32-bit fields: source, target, length and contrast, then any others, then overlap.
     """
-    points = [len(seam.weights) for seam, _, _ in seams]
+    points = [seam.pixels.shape[1] for seam, _, _ in seams]
     heads = np.full(len(looks.units), NONE, np.int32)
-    links, count = Links(heads, np.empty(PAIRS_PER_POINT * sum(points), LINK)), 0
-    rows = np.empty((2, max(points, default=0)), np.int32)
+    entries, count = np.empty(1 + PAIRS_PER_POINT * sum(points), LINK), 1
+    entries[0] = NONE, NONE, NONE, 0
+    links = Links(heads, entries, np.zeros(2**SLOT_BITS, np.uint32))
+    scratch = np.empty((3, max(points, default=0) + 1), np.int32)
     for seam, first, second in seams:
-        count = link_seam(seam, first, second, rows, links, count)
-    joined = np.empty(len(edges) + count, edges.dtype)
+        count = link_seam(seam, first, second, scratch, links, count)
+    joined = np.empty(len(edges) + count - 1, edges.dtype)
     words = joined.view(np.uint32).reshape(len(joined), edges.itemsize // 4)
     own = edges.view(np.uint32).reshape(len(edges), words.shape[1])
     write_edges(own, links, looks, words, words.view(np.float32))
@@ -60,31 +65,49 @@ def with_links(
 
 @kernel
 def link_seam(
-    seam: Seam, first: Side, second: Side, rows: np.ndarray, links: Links, count: int
+    seam: Seam, first: Side, second: Side, scratch: np.ndarray, links: Links, count: int
 ) -> int:
-    """Link the regions at each point, and those at neighbouring points. Return the new count."""
-    a, b = rows[0], rows[1]
-    look_up(seam.pixels[0], first, a)
-    look_up(seam.pixels[1], second, b)
-    overlap = np.float32(0)
-    for point in range(len(seam.weights)):
-        overlap += seam.weights[point]
-        along, below = np.uint32(seam.neighbours[point, 0]), np.uint32(seam.neighbours[point, 1])
-        if along != point + 1 or a[along] != a[point] or b[along] != b[point]:
-            count, overlap = link(links, count, a[point], b[point], overlap), np.float32(0)
-        for other in (along, below):
-            # Where only one side changes, these two pairs are those of the points themselves.
-            if (a[other] != a[point]) & (b[other] != b[point]):
-                count = link(links, count, a[point], b[other], np.float32(0))
-                count = link(links, count, a[other], b[point], np.float32(0))
+    """Link the regions at each point, at neighbouring points, and across a mask. Count all links.
+
+    Points are listed first and without a branch, since labels change often and at random.
+    """
+    a, b, listed = scratch[0], scratch[1], scratch[2]
+    points = seam.pixels.shape[1]
+    is_masked = look_up(seam.pixels[0], first, a) | look_up(seam.pixels[1], second, b)
+    a[points], runs = NONE - 1, np.uint32(0)
+    for point in range(points):
+        listed[runs] = point + 1
+        runs = np.uint32(runs + ((a[point] != a[point + 1]) | (b[point] != b[point + 1])))
+    start = np.uint32(0)
+    for run in range(runs):
+        end = np.uint32(listed[run])
+        overlap = np.float32(seam.totals[end] - seam.totals[start])
+        count, start = link(links, count, a[start], b[start], overlap), end
+    for neighbours in seam.neighbours[:2]:
+        # Where only one side changes, the two pairs would be those of the points themselves.
+        crossings = np.uint32(0)
+        for point, other in enumerate(neighbours):
+            listed[crossings] = point
+            crossings = np.uint32(crossings + ((a[point] != a[other]) & (b[point] != b[other])))
+        for point in listed[:crossings]:
+            count = link(links, count, a[point], b[neighbours[point]], np.float32(0))
+            count = link(links, count, a[neighbours[point]], b[point], np.float32(0))
+    for point in range(points if is_masked else 0):
+        if (a[point] == NONE) != (b[point] == NONE):
+            own, others = (a[point], b) if b[point] == NONE else (b[point], a)
+            count = link(links, count, own, others[seam.neighbours[2, point]], np.float32(0))
     return count
 
 
 @inline
-def look_up(pixels: np.ndarray, side: Side, rows: np.ndarray) -> None:
+def look_up(pixels: np.ndarray, side: Side, rows: np.ndarray) -> bool:
+    """Write the row of the region at each pixel, and tell whether any is masked."""
+    is_masked = False
     for point, pixel in enumerate(pixels):
-        label = side.labels[np.uint32(max(pixel, 0))]
-        rows[point] = side.first_row + label if (pixel >= 0) & (label < side.row_count) else NONE
+        label = side.labels[pixel]
+        rows[point] = side.first_row + label if label < side.row_count else NONE
+        is_masked |= label >= side.row_count
+    return is_masked
 
 
 @inline
@@ -92,14 +115,21 @@ def link(links: Links, count: int, one: int, other: int, overlap: np.float32) ->
     source, target = min(one, other), max(one, other)
     if source == NONE:
         return count
-    entries, before, at = links.entries, NONE, links.heads[source]
+    entries = links.entries
+    slot = np.uint32(((source << 12) + target) * FIBONACCI) >> (32 - SLOT_BITS)
+    entry = entries[links.slots[slot]]
+    if (entry.source == source) & (entry.target == target):
+        entry.overlap += overlap
+        return count
+    before, at = NONE, links.heads[source]
     while at != NONE and entries[np.uint32(at)].target < target:
         before, at = at, entries[np.uint32(at)].next
     if at != NONE and entries[at].target == target:
         entries[at].overlap += overlap
+        links.slots[slot] = at
         return count
-    entry = entries[count]
-    entry.target, entry.next, entry.overlap = target, at, overlap
+    entry, links.slots[slot] = entries[count], count
+    entry.source, entry.target, entry.next, entry.overlap = source, target, at, overlap
     if before == NONE:
         links.heads[source] = count
     else:

@@ -14,9 +14,11 @@ from superpixel_ros.rigs.bearings import RayGrid, extent, ray_grid
 from superpixel_ros.rigs.parallax import Surface
 from superpixel_ros.rigs.views import UNSEEN, View
 
-REACH = math.radians(0.55)  # Each view is widened by this, so that a gap of a degree closes.
-COARSEST_STEP, FINEST_STEP = math.radians(0.8), math.radians(0.05)
-STEPS_PER_REGION = 4  # along the side of a region of the mean size
+REACH = math.radians(0.65)  # Each view is widened by this, so that a gap of a degree closes.
+LEAP = math.radians(1.2)  # the same for a gap between masks, which only a frame shows
+COARSEST_STEP, FINEST_STEP = math.radians(0.5), math.radians(0.05)
+STEPS_PER_REGION = 8  # along the side of a region of the mean size; some are far thinner
+STAGGER = (3 - math.sqrt(5)) / 2  # the golden section, which spreads offsets most evenly
 BLOCK = 8  # steps; blocks that a camera cannot see are dropped whole
 
 
@@ -32,9 +34,9 @@ class Survey(NamedTuple):
 class Seam(NamedTuple):
     """Points of the lattice, row by row."""
 
-    pixels: np.ndarray  # int32 2 × N: each view's pixel as a flat index, or UNSEEN
-    neighbours: np.ndarray  # int32 N × 2: the next point in its row and in its column, or itself
-    weights: np.ndarray  # float32 steradians; 0 where a view only comes near the point
+    pixels: np.ndarray  # uint32 2 × N: each view's pixel as a flat index
+    neighbours: np.ndarray  # uint32 3 × N: later points, or itself where there is none
+    totals: np.ndarray  # N + 1 running sums of steradians; a point that is only near adds none
 
 
 def survey(view: View, n_segments: int) -> Survey:
@@ -80,7 +82,8 @@ class Lattice:
 
     def pixels(self, points: np.ndarray, view: View) -> tuple[np.ndarray, np.ndarray]:
         """Return a pixel at or near each point, and whether it is at the point."""
-        rows, columns = np.divmod(points, self.columns)
+        row, column = np.divmod(points, self.columns)
+        rows, columns = row + stagger(column), column + stagger(row)
         pixels = view.indices(self.directions(rows, columns, view))
         is_exact, reach = pixels != UNSEEN, REACH / self.step
         for down, across in (reach, 0), (-reach, 0), (0, reach), (0, -reach):
@@ -90,31 +93,31 @@ class Lattice:
         return pixels, is_exact
 
     def neighbours(self, points: np.ndarray) -> np.ndarray:
-        """Return the places in `points` of the next in each one's row and column, or its own."""
+        """Return places in `points`: the next in each one's row and column, and one a LEAP on."""
         along = points - points % self.columns + (points + 1) % self.columns
-        wanted = np.column_stack((along, points + self.columns))
+        leap = math.ceil(LEAP / self.step) * self.columns
+        wanted = np.column_stack((along, points + self.columns, points + leap))
         places = np.searchsorted(points, wanted).clip(max=len(points) - 1)
         return np.where(points[places] == wanted, places, np.arange(len(points))[:, None])
+
+
+def stagger(index: np.ndarray) -> np.ndarray:
+    """Return offsets within half a step, so that no thin, straight region hides between rows."""
+    return index * STAGGER % 1 - 0.5
 
 
 def find_seam(first: Survey, second: Survey, surface: Surface) -> Seam | None:
     """Return what two views share, or None if they are more than about a degree apart."""
     lattice = Lattice(first, second, surface)
     points = lattice.candidates(first, second)
-    found = [lattice.pixels(points, each.view) for each in (first, second)]
-    pixels, is_exact = (np.array(both) for both in zip(*found, strict=True))
-    seen, neighbours = pixels != UNSEEN, lattice.neighbours(points)
-    kept = seen.all(axis=0)
-    for others in neighbours.T:
-        bridges = (seen[0] & seen[1, others]) | (seen[1] & seen[0, others])
-        kept |= bridges
-        kept[others[bridges]] = True
-    if not kept.any():
+    pixels, is_exact = np.empty((0, len(points)), np.int32), np.ones(len(points), bool)
+    for view in first.view, second.view:
+        own, is_at_point = lattice.pixels(points, view)
+        seen = own != UNSEEN
+        points, is_exact = points[seen], (is_exact & is_at_point)[seen]
+        pixels = np.vstack((pixels, own))[:, seen]
+    if not len(points):
         return None
-    points = points[kept]
-    weights = np.sin(lattice.colatitudes(points // lattice.columns)) * lattice.step**2
-    return Seam(
-        np.ascontiguousarray(pixels[:, kept]),
-        lattice.neighbours(points).astype(np.int32),
-        (weights * is_exact[:, kept].all(axis=0)).astype(np.float32),
-    )
+    weights = is_exact * np.sin(lattice.colatitudes(points // lattice.columns)) * lattice.step**2
+    neighbours = lattice.neighbours(points).T.astype(np.uint32, order="C")
+    return Seam(pixels.astype(np.uint32, order="C"), neighbours, np.append(0, weights.cumsum()))

@@ -1,0 +1,99 @@
+"""Camera rigs: bearings, edges across seams, whole objects, time, and real calibrations.
+
+    python -m benchmarks.rig PANORAMAS [--rigs FOLDER] [--only time]
+
+PANORAMAS holds equirectangular images, from which rigs are rendered. FOLDER has a folder for each
+real rig: `calibration.yaml` with an image per camera, or NAME.yaml with dual-fisheye NAME_*.jpg.
+"""
+
+import argparse
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from benchmarks.tables import print_table
+from benchmarks.timing import typical_ms
+from superpixel_ros import Rig, Segmenter
+from testbed.rigs import Truth, count_components, fisheye, is_across, pinhole, render, ring
+
+RINGS = {
+    "6 pinholes of 75°": ring(6),
+    "4 pinholes of 90°, which only touch": ring(4, pinhole(90, 640, 480)),
+    **{
+        f"4 fisheyes, {model}": ring(4, fisheye(model, 480, 360))
+        for model in ("equidistant", "omni", "double_sphere")
+    },
+}
+TRIALS = 8  # objects in each panorama
+
+
+def share(flags):
+    return f"{np.mean(flags):.1%}" if len(flags) else "none overlap"
+
+
+def accuracy(panoramas):
+    for title, mounts in RINGS.items():
+        truth, rig, random = Truth(mounts), Rig(mounts), np.random.default_rng(0)
+        errors, found, gaps, whole = [], [], [], []
+        for panorama in panoramas:
+            images = truth.render(panorama)
+            graph = rig(images)
+            errors += list(truth.bearing_errors(graph))
+            found += truth.overlaps_found(graph)
+            gaps += list(truth.edge_gaps(graph))
+            whole += [truth.is_one_group(rig, images, random) for _ in range(TRIALS)]
+        near = share(np.less(errors, 0.3)), float(np.percentile(errors, 95))
+        yield title, *near, share(found), share(np.less(gaps, 2)), share(whole)
+
+
+def times(panoramas):
+    for fov, width, height in (75, 640, 480), (90, 640, 480), (75, 1280, 720):
+        mounts = ring(6, pinhole(fov, width, height))
+        segmenters = {name: Segmenter() for name in mounts}
+
+        def alone(images, segmenters=segmenters, mounts=mounts):
+            return [segmenters[name](images[name], camera=mounts[name].camera) for name in mounts]
+
+        frames = [render(panorama, mounts) for panorama in panoramas]
+        ms = typical_ms({"alone": alone, "rig": Rig(mounts)}, frames, rounds=15)
+        yield f"{width}×{height}, {fov}°", ms["alone"], ms["rig"], ms["rig"] / ms["alone"]
+
+
+def real_graphs(folder):
+    for path in sorted(folder.glob("*/*.yaml")):
+        if path.stem == "calibration":
+            rig = Rig(path)
+            files = {name: path.with_name(f"{name}.jpg") for name in rig.joiner.mounts}
+            yield path.parent.name, rig({name: cv2.imread(str(files[name])) for name in files})
+        for frame in sorted(path.parent.glob(f"{path.stem}_*.jpg")):
+            segmenter = Segmenter("dual_fisheye", lens_calibration=str(path))
+            yield frame.stem, segmenter(cv2.imread(str(frame)))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("panoramas", type=Path)
+    parser.add_argument("--rigs", type=Path)
+    parser.add_argument("--count", type=int, default=5, help="panoramas to use")
+    parser.add_argument("--only", choices=("accuracy", "time"))
+    arguments = parser.parse_args()
+    files = sorted(arguments.panoramas.iterdir())[: arguments.count]
+    panoramas = [cv2.imread(str(file)) for file in files]
+    if arguments.only != "time":
+        headings = "Bearings within 0.3°", "95th percentile, °", "Overlaps with an edge"
+        headings = "Rig", *headings, "Edges within 2°", "Objects in one group"
+        print_table("Rendered rigs, 400 regions a camera", headings, accuracy(panoramas))
+    if arguments.only != "accuracy":
+        headings = "Cameras", "Alone, ms", "As a rig, ms", "Ratio"
+        print_table("A ring of six, on one thread", headings, times(panoramas))
+    if arguments.rigs:
+        rows = (
+            (name, graph.count, is_across(graph).sum(), count_components(graph))
+            for name, graph in real_graphs(arguments.rigs)
+        )
+        print_table("Real rigs", ("Rig", "Regions", "Edges across seams", "Components"), rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,273 @@
+"""A rig, on drawn scenes whose geometry is known."""
+
+import copy
+from functools import cache
+
+import cv2
+import numpy as np
+import pytest
+
+from superpixel_ros import CameraModel, Rig, Segmenter
+from superpixel_ros.io.rig_view import draw_rig
+from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.rigs.poses import as_pose
+from superpixel_ros.rigs.schedule import deadline_of_next, spread
+from superpixel_ros.rigs.views import Mount
+from testbed.rigs import (
+    Truth,
+    bearings_of,
+    count_components,
+    degrees_between,
+    drawn_panorama,
+    fisheye,
+    is_across,
+    pinhole,
+    pixel_rays,
+    render,
+    ring,
+)
+
+SMALL = pinhole(75, 240, 180)
+LENSES = ("equidistant", "omni", "double_sphere")
+
+
+@cache
+def scene(lens="pinhole"):
+    mounts = ring(6, SMALL) if lens == "pinhole" else ring(4, fisheye(lens, 320, 240))
+    truth, rig = Truth(mounts), Rig(mounts, n_segments=150)
+    images = truth.render(drawn_panorama())
+    return truth, rig, images, rig(images)
+
+
+def two_cameras(apart_deg, camera=SMALL):
+    turned = as_pose({"rpy_deg": (0, 0, apart_deg), "axes": "body"})
+    return {"a": ring(1, camera)["cam0"], "b": Mount(camera, turned)}
+
+
+@pytest.mark.parametrize("lens", ["pinhole", *LENSES])
+class TestAgainstTheGeometry:
+    def test_bearings_are_the_mean_ray_of_each_region(self, lens):
+        truth, _, _, graph = scene(lens)
+        assert np.percentile(truth.bearing_errors(graph), 95) < 0.3
+
+    def test_solid_angles_are_those_of_the_pixels(self, lens):
+        truth, _, _, graph = scene(lens)
+        ratios = graph.regions["solid_angle"] / graph.pool(truth.pixel_angles, "sum")
+        assert np.percentile(abs(ratios - 1), 95) < 0.03
+
+    def test_regions_that_overlap_have_an_edge_and_distant_ones_have_none(self, lens):
+        truth, _, _, graph = scene(lens)
+        assert np.mean(truth.overlaps_found(graph)) >= 0.98
+        assert np.mean(truth.edge_gaps(graph) < 2) >= 0.95
+        assert count_components(graph) == 1
+
+    def test_overlap_is_the_solid_angle_that_both_see(self, lens):
+        truth, _, _, graph = scene(lens)
+        shared = truth.overlaps(graph)
+        true = [shared.get(pair, 0) for pair in graph.edges[["source", "target"]].tolist()]
+        assert abs(graph.edges["overlap"] - true).sum() < 0.15 * sum(true)
+
+    def test_an_object_across_a_seam_is_one_group(self, lens):
+        truth, rig, images, _ = scene(lens)
+        random = np.random.default_rng(0)
+        assert sum(truth.is_one_group(rig, images, random) for _ in range(20)) >= 19
+
+
+def test_each_camera_keeps_the_labels_and_edges_that_it_has_alone():
+    _, _, images, graph = scene()
+    pairs = graph.edges[["source", "target"]].tolist()
+    assert pairs == sorted(set(pairs))
+    for index, name in enumerate(images):
+        alone, rows = Segmenter(n_segments=150)(images[name]), graph.rows[name]
+        np.testing.assert_array_equal(graph.labels[name], alone.labels)
+        assert (graph.regions["camera"][rows] == index).all()
+        np.testing.assert_array_equal(graph.regions["label"][rows], np.arange(alone.count))
+        np.testing.assert_array_equal(graph.regions["mean_g"][rows], alone.regions["mean_g"])
+        own = graph.edges[~is_across(graph)]
+        own = own[graph.regions["camera"][own["source"]] == index]
+        np.testing.assert_array_equal(own["target"] - rows.start, alone.edges["target"])
+        np.testing.assert_array_equal(own["contrast"], alone.edges["contrast"])
+
+
+@pytest.mark.parametrize("gap_deg, components", [(0, 1), (0.9, 1), (2, 2)])
+@pytest.mark.parametrize("by_mask", [False, True])
+def test_views_are_joined_over_a_gap_of_a_degree(gap_deg, components, by_mask):
+    mounts = two_cameras(50 if by_mask else 75 + gap_deg)
+    masks = {}
+    for side, (name, mount) in zip((-1, 1), mounts.items(), strict=True):
+        x, y, _ = np.moveaxis(pixel_rays(mount), -1, 0)
+        masks[name] = side * (np.degrees(np.arctan2(y, x)) - 25) > gap_deg / 2
+    graph = Rig(mounts)(render(drawn_panorama(), mounts), mask=masks if by_mask else None)
+    assert count_components(graph) == components
+
+
+def tiles_seen_from(mount, surface):
+    """Render squares of 0.5 m on the ground, or of 15° on a sphere of 2 m."""
+    rays, origin = pixel_rays(mount), mount.pose[:3, 3]
+    if surface == "ground":
+        cells = (origin + rays * (origin[2] / -rays[..., 2:]))[..., :2] / 0.5
+    else:
+        along = rays @ origin
+        x, y, z = np.moveaxis(
+            origin + rays * (np.sqrt(along**2 + 4 - origin @ origin) - along)[..., None], -1, 0
+        )
+        cells = np.degrees(np.dstack((np.arctan2(y, x), np.arcsin(z / 2)))) / 15
+    colours = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
+    return colours[tuple(np.moveaxis(np.floor(cells).astype(int) % 64, -1, 0))]
+
+
+@pytest.mark.parametrize(
+    "surface, placement, setting",
+    [
+        ("ground", {"height": 1.2, "pitch_deg": 60}, {"ground_z": 0}),
+        ("sphere", {}, {"distance": 2}),
+    ],
+)
+def test_views_are_matched_where_the_scene_is(surface, placement, setting):
+    mounts = ring(6, pinhole(90, 240, 180), radius=0.5, **placement)
+    images = {name: tiles_seen_from(mount, surface) for name, mount in mounts.items()}
+
+    def agreement(**keywords):
+        edges = Rig(mounts, **keywords)(images).edges
+        return np.average(edges["contrast"] < 20, weights=edges["overlap"])
+
+    assert agreement(**setting) > 0.85
+    assert agreement() < 0.5
+
+
+def test_merging_pooling_and_painting_span_cameras():
+    _, _, images, graph = scene()
+    merged, green = graph.merge(12), {name: image[..., 1] for name, image in images.items()}
+    np.testing.assert_allclose(graph.pool(green), graph.regions["mean_g"], atol=1e-3)
+    np.testing.assert_allclose(merged.pool(green), merged.regions["mean_g"], atol=1e-3)
+    assert np.intersect1d(merged.labels["cam0"], merged.labels["cam1"]).size
+    for name, painted in graph.paint(merged.parents).items():
+        np.testing.assert_array_equal(painted, merged.labels[name])
+    for region in merged.regions:
+        v, u = np.nonzero(merged.labels[merged.cameras[region["camera"]]] == region["label"])
+        assert (region["u"], region["v_max"]) == (pytest.approx(u.mean(), abs=0.01), v.max())
+    a, b = graph.edges[is_across(graph)][["source", "target"]][0]
+    assert b in graph.neighbours(a) and graph.to_scipy()[[a], [b]] > 0
+
+
+def test_cameras_may_differ_and_contrast_compares_only_like_with_like():
+    mounts = ring(4, pinhole(100, 160, 120))
+    images = render(drawn_panorama(), mounts)
+    images["cam1"] = cv2.resize(images["cam1"], (80, 60))[..., ::-1]
+    images["cam2"] = images["cam2"][..., 1] * np.uint16(9) + np.uint16(29_000)
+    images["cam3"] = images["cam3"][..., 1]
+    mask = np.indices((120, 160))[0] > 9
+    cameras = {**mounts, "cam2": (*mounts["cam2"], {"n_segments": 30, "algorithm": "snic"})}
+    graph = Rig(cameras, n_segments=100)(images, {"cam1": "rgb8"}, {"cam0": mask})
+    assert len(graph.regions[graph.rows["cam2"]]) < 40 and count_components(graph) == 1
+    np.testing.assert_array_equal(graph.labels["cam0"] != MASKED, mask)
+    for each in graph, graph.merge(10):
+        kinds = np.array([0, 0, 1, 2])[each.regions["camera"]]
+        differ = kinds[each.edges["source"]] != kinds[each.edges["target"]]
+        np.testing.assert_array_equal(np.isnan(each.edges["contrast"]), differ)
+        np.testing.assert_array_equal(np.isnan(each.regions["mean"]), kinds == 0)
+
+
+def test_track_ids_are_unique_and_last_while_another_camera_is_away():
+    _, _, images, _ = scene()
+    rig = Rig(ring(6, SMALL), n_segments=60, temporal=True)
+    first, second = rig(images), rig({**images, "cam0": None})
+    assert len(set(first.regions["track"])) == first.count
+    assert list(second.labels) == list(images)[1:] and second.regions["camera"].min() == 1
+    before, after = (each.regions["track"][each.rows["cam3"]] for each in (first, second))
+    assert np.isin(after, before).mean() > 0.9
+
+
+def test_threads_and_copies_change_nothing():
+    _, rig, images, graph = scene()
+    for other in Rig(ring(6, SMALL), n_segments=150, threads=3), copy.deepcopy(rig):
+        again = other(images)
+        assert again.regions.tobytes() == graph.regions.tobytes()
+        assert again.edges.tobytes() == graph.edges.tobytes()
+
+
+def test_one_budget_covers_all_cameras_and_the_frame_can_be_replayed():
+    _, _, images, _ = scene()
+    rushed = Rig(ring(6, SMALL), budget_ms=0.01)(images)
+    assert rushed.stats.overran and count_components(rushed) == 1
+    assert {stats.stopped_by for stats in rushed.stats.cameras.values()} == {"deadline"}
+    records = {name: stats.work for name, stats in rushed.stats.cameras.items()}
+    assert Rig(ring(6, SMALL))(images, replay=records).edges.tobytes() == rushed.edges.tobytes()
+    calm = Rig(ring(6, SMALL), budget_ms=60_000)(images)
+    assert {stats.stopped_by for stats in calm.stats.cameras.values()} == {"count"}
+    assert sum(each.elapsed_ms for each in calm.stats.cameras.values()) < calm.stats.elapsed_ms
+
+
+def test_time_and_threads_are_shared_by_pixels():
+    assert spread({"a": 1, "b": 3, "c": 2}, 2) == [{"b": 3}, {"c": 2, "a": 1}]
+    assert deadline_of_next({"b": 3, "a": 1}, 100, 500) == 400
+
+
+def test_pixels_beyond_an_omni_lens_are_masked_and_those_beyond_a_polynomial_have_no_bearing():
+    image = drawn_panorama()[:200, :200]
+    omni = Rig({"a": (CameraModel(250, 250, 100, 100, "omni", xi=3), np.eye(4))})({"a": image})
+    assert omni.labels["a"][0, 0] == MASKED and np.isfinite(bearings_of(omni.regions)).all()
+    folding = CameraModel(60, 60, 100, 100, "equidistant", (-0.1,))
+    graph = Rig({"a": (folding, np.eye(4))})({"a": image})
+    assert np.isnan(graph.regions["x"][graph.labels["a"][0, 0]])
+    assert degrees_between(bearings_of(graph.merge(1e9).regions), np.eye(3)[2]) < 5
+
+
+def test_the_picture_shows_the_scene_with_edges_only_at_the_seams():
+    _, rig, images, graph = scene()
+    picture = draw_rig(rig.joiner, graph, images, width=1024)[210:300].astype(int)
+    assert np.median(abs(picture - drawn_panorama()[210:300])) < 5
+    is_edge = (picture == (255, 255, 0)).all(axis=2)
+    assert is_edge[:, 590:605].any() and not is_edge[:, 507:517].any()
+
+
+EYE, IMAGE = np.eye(4), np.zeros((180, 240, 3), np.uint8)
+
+
+@pytest.mark.parametrize(
+    "back, keywords, cause",
+    [
+        ((SMALL, 2 * EYE - np.diag([0, 0, 0, 1])), {}, "no rotation: it scales"),
+        ((SMALL, np.diag([1, 1, -1, 1])), {}, "no rotation: it mirrors"),
+        ((SMALL, np.eye(3)), {}, "16 or 12 finite numbers"),
+        ((None, EYE), {}, "needs a calibration"),
+        (SMALL, {}, r"\(CameraModel, pose\)"),
+        ((SMALL, EYE, {"n_segment": 3}), {}, "did you mean n_segments"),
+        ((SMALL, EYE, {"budget_ms": 3}), {}, "covers the whole rig"),
+        ((SMALL, EYE), {"ground_z": 0}, "not above ground_z"),
+        ((SMALL, EYE), {"distance": 0.2}, "distance must be more"),
+    ],
+)
+def test_a_faulty_camera_is_named(back, keywords, cause):
+    front = ring(1, SMALL, height=1)["cam0"]
+    with pytest.raises(ValueError, match=f"^camera back: .*{cause}.*$"):
+        Rig({"back": back, "front": front}, **keywords)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize(
+    "images, keywords, cause",
+    [
+        ({"a": IMAGE}, {}, "camera b: it has no image"),
+        ({"a": IMAGE, "b": IMAGE, "c": IMAGE}, {}, "camera c: the rig has no such camera"),
+        ({"a": IMAGE, "b": IMAGE[:90]}, {}, "camera b: .* 240x180, and a frame of 240x90"),
+        ({"a": IMAGE, "b": "b.png"}, {}, "camera b: an image must be"),
+        ({"a": IMAGE, "b": IMAGE}, {"encoding": {"b": "mono8"}}, "camera b: encoding mono8"),
+        ({"a": IMAGE, "b": IMAGE}, {"mask": {"b": IMAGE[:9]}}, "camera b: mask must have"),
+        ({"a": None, "b": None}, {}, "no camera has a frame"),
+    ],
+)
+def test_a_faulty_frame_is_named_and_the_next_is_served(images, keywords, cause, threads):
+    rig = Rig(two_cameras(70), n_segments=20, threads=threads)
+    with pytest.raises(ValueError, match=f"^{cause}.*$"):
+        rig(images, **keywords)
+    assert count_components(rig({"a": IMAGE, "b": IMAGE})) == 1
+
+
+def test_without_a_calibrated_size_a_frame_must_fit_the_principal_point_and_the_last_frame():
+    rig = Rig({"a": (CameraModel(200, 200, 120, 90), EYE)})
+    with pytest.raises(ValueError, match="camera a: a frame of 120x90 does not fit"):
+        rig({"a": IMAGE[::2, ::2]})
+    rig({"a": IMAGE})
+    with pytest.raises(ValueError, match="camera a: its frames were 240x180"):
+        rig({"a": IMAGE[:170]})
