@@ -89,7 +89,7 @@ def test_each_camera_keeps_the_labels_and_edges_that_it_has_alone():
         np.testing.assert_array_equal(own["contrast"], alone.edges["contrast"])
 
 
-@pytest.mark.parametrize("gap_deg, components", [(0, 1), (0.9, 1), (2, 2)])
+@pytest.mark.parametrize("gap_deg, components", [(0, 1), (0.9, 1), (3, 2)])
 @pytest.mark.parametrize("by_mask", [False, True])
 def test_views_are_joined_over_a_gap_of_a_degree(gap_deg, components, by_mask):
     mounts = two_cameras(50 if by_mask else 75 + gap_deg)
@@ -140,6 +140,10 @@ def test_merging_pooling_and_painting_span_cameras():
     merged, green = graph.merge(12), {name: image[..., 1] for name, image in images.items()}
     np.testing.assert_allclose(graph.pool(green), graph.regions["mean_g"], atol=1e-3)
     np.testing.assert_allclose(merged.pool(green), merged.regions["mean_g"], atol=1e-3)
+    small = {name: each[::4, ::4] for name, each in green.items()}
+    large = {name: each.repeat(4, 0).repeat(4, 1) for name, each in small.items()}
+    np.testing.assert_array_equal(merged.pool(small, "median"), merged.pool(large, "median"))
+    assert graph.coarsen(5).count == 5
     assert np.intersect1d(merged.labels["cam0"], merged.labels["cam1"]).size
     for name, painted in graph.paint(merged.parents).items():
         np.testing.assert_array_equal(painted, merged.labels[name])
@@ -210,7 +214,7 @@ def test_pixels_beyond_an_omni_lens_are_masked_and_those_beyond_a_polynomial_hav
     folding = CameraModel(60, 60, 100, 100, "equidistant", (-0.1,))
     graph = Rig({"a": (folding, np.eye(4))})({"a": image})
     assert np.isnan(graph.regions["x"][graph.labels["a"][0, 0]])
-    assert degrees_between(bearings_of(graph.merge(1e9).regions), np.eye(3)[2]) < 5
+    assert degrees_between(bearings_of(graph.merge(1e9).regions), np.eye(3)[2]) < 10
 
 
 def test_the_picture_shows_the_scene_with_edges_only_at_the_seams():

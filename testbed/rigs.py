@@ -22,7 +22,9 @@ def drawn_panorama(width=1024):
 
 def pinhole(fov_deg, width, height):
     focal = width / 2 / np.tan(np.radians(fov_deg / 2))
-    return CameraModel(focal, focal, (width - 1) / 2, (height - 1) / 2, window=(0, 0, width, height))
+    return CameraModel(
+        focal, focal, (width - 1) / 2, (height - 1) / 2, window=(0, 0, width, height)
+    )
 
 
 def fisheye(model, width, height):
@@ -119,7 +121,9 @@ class Truth:
             both = (source >= 0) & (target >= 0)
             keys, pair = np.unique((source * graph.count + target)[both], return_inverse=True)
             angles = np.bincount(pair, self.pixel_angles[a].ravel()[own][both])
-            shared |= {divmod(int(key), graph.count): x for key, x in zip(keys, angles, strict=True)}
+            shared |= {
+                divmod(int(key), graph.count): x for key, x in zip(keys, angles, strict=True)
+            }
         return shared
 
     def overlaps_found(self, graph):
@@ -165,4 +169,6 @@ def edge_set(graph):
 def outline(labels):
     """Return the pixels on the border of their region."""
     padded, square = np.pad(labels, 1, constant_values=MASKED), np.ones((3, 3), np.uint8)
-    return (cv2.dilate(padded, square) != cv2.erode(padded, square))[1:-1, 1:-1] & (labels != MASKED)
+    return (cv2.dilate(padded, square) != cv2.erode(padded, square))[1:-1, 1:-1] & (
+        labels != MASKED
+    )

@@ -14,7 +14,7 @@ from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.result import Result
 from superpixel_ros.rigs.dual_fisheye import DualFisheye
 from superpixel_ros.rigs.joiner import Joiner
-from superpixel_ros.rigs.parallax import Surface
+from superpixel_ros.rigs.parallax import MatchingSurface
 from superpixel_ros.rigs.poses import OPTICAL_TO_BODY
 from superpixel_ros.rigs.result import RigGraph
 from superpixel_ros.rigs.views import UNSEEN, View
@@ -59,7 +59,7 @@ def draw_dual_fisheye(
     rows = result.paint(np.arange(result.count, dtype=np.int32), NOWHERE)
     picture = as_bgr(image, encoding, result.labels != MASKED)
     layers = [(view, rows, picture) for view in lenses.views.values()]
-    return draw_layers(layers, Surface(np.zeros(3)), result.regions, result.edges, width)
+    return draw_layers(layers, MatchingSurface(np.zeros(3)), result.regions, result.edges, width)
 
 
 def as_bgr(image: np.ndarray, encoding: str | None, valid: np.ndarray) -> np.ndarray:
@@ -72,7 +72,7 @@ def as_bgr(image: np.ndarray, encoding: str | None, valid: np.ndarray) -> np.nda
 
 def draw_layers(
     layers: list[tuple[View, np.ndarray, np.ndarray]],
-    surface: Surface,
+    surface: MatchingSurface,
     regions: np.ndarray,
     edges: np.ndarray,
     width: int,
@@ -101,7 +101,9 @@ def draw_layers(
     return canvas
 
 
-def upright(layers: list[tuple[View, np.ndarray, np.ndarray]], surface: Surface) -> np.ndarray:
+def upright(
+    layers: list[tuple[View, np.ndarray, np.ndarray]], surface: MatchingSurface
+) -> np.ndarray:
     """Return the panorama's axes: z is up, unless the rig's frame is itself an optical one."""
     down = np.mean([view.rotation[:, 1] for view, _, _ in layers], axis=0)
     is_optical = surface.ground_z is None and down[1] > max(abs(down[2]), 0.5)

@@ -105,9 +105,9 @@ def finish_regions(grid: RayGrid, places: np.ndarray, sums: np.ndarray) -> None:
                 total[term] = exact
                 continue
             total[term] /= known
-            if unknown == 0 and term != SOLID_ANGLE:
-                shift = exact - interpolate(grid.nodes, total[U] / known, total[V] / known, term)
-                total[term] += shift if np.isfinite(shift) else 0
+            rough = interpolate(grid.nodes, total[U] / known, total[V] / known, term)
+            if unknown == 0 and np.isfinite(exact - rough):
+                total[term] += (exact - rough) * (total[term] / rough if term == SOLID_ANGLE else 1)
         total[SOLID_ANGLE] *= area * (known / (known + unknown) if known else 1)
         length = math.sqrt(total[X] ** 2 + total[Y] ** 2 + total[Z] ** 2)
         for term in range(SOLID_ANGLE):

@@ -13,7 +13,7 @@ from superpixel_ros.options import Options
 from superpixel_ros.rigs import tables
 from superpixel_ros.rigs.bearings import measure_regions
 from superpixel_ros.rigs.links import Side, with_links
-from superpixel_ros.rigs.parallax import Surface
+from superpixel_ros.rigs.parallax import MatchingSurface
 from superpixel_ros.rigs.seams import find_seam, survey
 from superpixel_ros.rigs.views import Mount, Tile, View, naming_camera
 
@@ -43,7 +43,7 @@ class DualFisheye:
         self.valid = read_only(np.any(np.array([view.valid for view in views.values()]), axis=0))
         self._centres = [optical_centre(view) for view in views.values()]
         self._grids = first.grid, second.grid
-        self._seam = find_seam(first, second, Surface(first.view.origin))
+        self._seam = find_seam(first, second, MatchingSurface(first.view.origin))
 
     def join(
         self, labels: np.ndarray, flat_regions: np.ndarray, flat_edges: np.ndarray

@@ -34,7 +34,7 @@ class Joiner:
     """Holds what follows from a rig's calibration, and joins frame after frame with it.
 
     cameras: a (CameraModel, pose) for each name.
-    distance, ground_z: where the cameras' views are matched; see `Surface`.
+    distance, ground_z: where the cameras' views are matched; see `MatchingSurface`.
     n_segments: about how many regions a camera has, which sets how finely seams are sampled.
     """
 

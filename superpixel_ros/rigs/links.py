@@ -10,7 +10,9 @@ from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.rigs.seams import Seam
 
 NONE = -1
-LINK = np.dtype([("source", np.int32), ("target", np.int32), ("next", np.int32), ("overlap", np.float32)])
+LINK = np.dtype(
+    [("source", np.int32), ("target", np.int32), ("next", np.int32), ("overlap", np.float32)]
+)
 PAIRS_PER_POINT = 6  # its own, two with each of its next neighbours, and one across a mask
 SLOT_BITS = 13  # A seam has a few thousand pairs.
 FIBONACCI = 2654435769  # 2³² over the golden ratio, for hashing

@@ -11,7 +11,7 @@ FARTHEST = 1e7  # metres; stands in for infinity
 
 
 @dataclass(frozen=True)
-class Surface:
+class MatchingSurface:
     """A sphere around the cameras, cut off below by the ground if there is one."""
 
     centre: np.ndarray
@@ -31,7 +31,7 @@ class Surface:
 
 def surface_around(
     origins: dict[str, np.ndarray], distance: float, ground_z: float | None
-) -> Surface:
+) -> MatchingSurface:
     """Return the surface for cameras at these places, or raise a ValueError."""
     if not (is_number(distance) and distance > 0):
         raise ValueError(f"distance must be metres above 0, or infinity, got {distance!r}")
@@ -49,4 +49,4 @@ def surface_around(
                 f"camera {name}: at z = {origin[2]:.3g} m it is not above ground_z = {ground_z:g}; "
                 "the ground needs a rig frame whose z is up"
             )
-    return Surface(centre, float(distance), ground_z)
+    return MatchingSurface(centre, float(distance), ground_z)

@@ -7,6 +7,7 @@ import numpy as np
 
 from superpixel_ros.graph import pooling
 from superpixel_ros.graph.contraction import contract_regions
+from superpixel_ros.graph.overlaps import nearest
 from superpixel_ros.graph.region_graph import RegionGraph
 from superpixel_ros.graph.tables import BOX
 from superpixel_ros.regions.labels import MASKED
@@ -44,9 +45,8 @@ class RigGraph(RegionGraph["RigGraph"]):
                     raise ValueError(f"its values have the channels {own}, and others {first}")
         if self.parents is None:
             return np.concatenate(pooled)
-        pixels = [per_pixel(values[name], labels.shape) for name, labels in self.labels.items()]
-        in_a_row = np.concatenate([labels.ravel() for labels in self.labels.values()])
-        return pooling.pool(in_a_row[None], self.count, np.concatenate(pixels)[None], reduction)
+        labels, stacked = in_one_image([(self.labels[name], values[name]) for name in self.labels])
+        return pooling.pool(labels, self.count, stacked, reduction)
 
     def paint(self, values: np.ndarray, fill: object = None) -> dict[str, np.ndarray]:
         """Spread a row per region over each camera's pixels, as `Result.paint` does."""
@@ -92,10 +92,14 @@ def place_in_cameras(parts: np.ndarray, parents: np.ndarray, merged: np.ndarray)
             merged[name][rows] = aimed[name]
 
 
-def per_pixel(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Return a row for each pixel of a frame, from the nearest cell of a map of any size."""
-    values = np.asarray(values)
-    for axis, size in enumerate(shape):
-        if values.shape[axis] != size:
-            values = values.take((2 * np.arange(size) + 1) * values.shape[axis] // (2 * size), axis)
-    return values.reshape(-1, *values.shape[2:])
+def in_one_image(pairs: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    """Stack label images, padded with MASKED to the widest, and their values at the same size."""
+    widest = max(labels.shape[1] for labels, _ in pairs)
+    all_labels, all_values = [], []
+    for labels, given in pairs:
+        values, (height, width) = np.asarray(given), labels.shape
+        padding = 0, widest - width
+        columns = np.pad(nearest(values.shape[1], width), padding)
+        all_values.append(values[nearest(values.shape[0], height)][:, columns])
+        all_labels.append(np.pad(labels, ((0, 0), padding), constant_values=MASKED))
+    return np.concatenate(all_labels), np.concatenate(all_values)

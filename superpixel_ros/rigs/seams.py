@@ -11,12 +11,12 @@ import numpy as np
 
 from superpixel_ros.images.lenses import normalised
 from superpixel_ros.rigs.bearings import RayGrid, extent, ray_grid
-from superpixel_ros.rigs.parallax import Surface
+from superpixel_ros.rigs.parallax import MatchingSurface
 from superpixel_ros.rigs.views import UNSEEN, View
 
 REACH = math.radians(0.65)  # Each view is widened by this, so that a gap of a degree closes.
 LEAP = math.radians(1.2)  # the same for a gap between masks, which only a frame shows
-COARSEST_STEP, FINEST_STEP = math.radians(0.5), math.radians(0.05)
+COARSEST_STEP, FINEST_STEP = math.radians(0.4), math.radians(0.05)
 STEPS_PER_REGION = 8  # along the side of a region of the mean size; some are far thinner
 STAGGER = (3 - math.sqrt(5)) / 2  # the golden section, which spreads offsets most evenly
 BLOCK = 8  # steps; blocks that a camera cannot see are dropped whole
@@ -48,7 +48,7 @@ def survey(view: View, n_segments: int) -> Survey:
 
 
 class Lattice:
-    def __init__(self, first: Survey, second: Survey, surface: Surface) -> None:
+    def __init__(self, first: Survey, second: Survey, surface: MatchingSurface) -> None:
         self.rows = BLOCK * math.ceil(math.pi / min(first.step, second.step) / BLOCK)
         self.columns, self.step = 2 * self.rows, math.pi / self.rows
         self._surface, self._origin = surface, (first.view.origin + second.view.origin) / 2
@@ -106,7 +106,7 @@ def stagger(index: np.ndarray) -> np.ndarray:
     return index * STAGGER % 1 - 0.5
 
 
-def find_seam(first: Survey, second: Survey, surface: Surface) -> Seam | None:
+def find_seam(first: Survey, second: Survey, surface: MatchingSurface) -> Seam | None:
     """Return what two views share, or None if they are more than about a degree apart."""
     lattice = Lattice(first, second, surface)
     points = lattice.candidates(first, second)

@@ -42,7 +42,9 @@ def read(tmp_path, text):
 
 def test_a_camchain_is_in_the_first_cameras_frame(tmp_path):
     first, second = read(tmp_path, CHAIN).values()
-    assert first.camera == CameraModel(600, 601, 320, 240, "omni", (-0.1, 0.01, 1e-4, 0), WINDOW, xi=1.5)
+    assert first.camera == CameraModel(
+        600, 601, 320, 240, "omni", (-0.1, 0.01, 1e-4, 0), WINDOW, xi=1.5
+    )
     assert second.camera == CameraModel(150, 151, 320, 240, "ds", (), WINDOW, xi=-0.2, alpha=0.6)
     np.testing.assert_array_equal(first.pose, np.eye(4))
     np.testing.assert_allclose(second.pose[:3, 2:].T, [[1, 0, 0], [0.1, 0, 0]], atol=1e-12)

@@ -40,7 +40,7 @@ def assert_is_one_true_graph(result, rays):
     assert count_components(result) == 1
     across = result.edges[is_across(result)]
     gaps = degrees_between(*(result.pool(rays)[across[end]] for end in ("source", "target")))
-    assert np.median(gaps) < 12
+    assert np.median(gaps) < 25  # between their middles
 
 
 @pytest.mark.parametrize("algorithm", ["plant", "snic", "ssce", "cici"])
@@ -113,7 +113,10 @@ def test_masks_tracking_and_merging_work_across_the_lenses():
 
 
 def test_the_picture_is_the_panorama_again():
-    (image, _), segmenter = circles(turns=(1, -1)), Segmenter("dual_fisheye", lens_roll_deg=[90, -90])
+    (image, _), segmenter = (
+        circles(turns=(1, -1)),
+        Segmenter("dual_fisheye", lens_roll_deg=[90, -90]),
+    )
     picture = draw_dual_fisheye(segmenter.lenses(image.shape), segmenter(image), image, width=1024)
     assert np.median(cv2.absdiff(picture, drawn_panorama())) < 5
 

@@ -56,7 +56,9 @@ def test_what_is_no_pose_says_why(written, cause):
 def test_a_tree_resolves_up_and_down_in_any_order():
     tree, lift = TransformTree(), as_pose({"translation": [0, 0, 1], "rpy": [0, 1, 0]})
     moved = Message(translation=Message(x=1, y=-2, z=0.5), rotation=Message(**QUATERNION))
-    tree.add_message(Message(header=Message(frame_id="/mast"), child_frame_id="eye", transform=moved))
+    tree.add_message(
+        Message(header=Message(frame_id="/mast"), child_frame_id="eye", transform=moved)
+    )
     tree.add("base", "mast", lift)
     tree.add("base", "imu", POSE)
     np.testing.assert_allclose(tree.pose("eye", "imu"), np.linalg.inv(POSE) @ lift @ POSE)
