@@ -6,7 +6,7 @@ from typing import Any
 from superpixel_ros.images.file_order import natural_order
 from superpixel_ros.io.yaml_files import read_yaml
 
-METADATA = "metadata.yaml"
+METADATA, INFORMATION = "metadata.yaml", "rosbag2_bagfile_information"  # a file, and its one key
 SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd", ".bag", ".bag.active")
 
 
@@ -30,7 +30,7 @@ def storage_files(bag: Path) -> list[Path]:
     folder = bag if bag.is_dir() else bag.parent
     if metadata := read_metadata(bag):
         try:
-            names = metadata["rosbag2_bagfile_information"]["relative_file_paths"]
+            names = metadata[INFORMATION]["relative_file_paths"]
             return [folder / Path(name).name for name in names]
         except (KeyError, TypeError) as error:
             raise ValueError(f"{folder / METADATA} lists no files; move it away") from error
@@ -46,10 +46,17 @@ def storage_files(bag: Path) -> list[Path]:
 def recorded_counts(bag: Path) -> dict[str, int]:
     """Return the number of messages on each topic by the bag's metadata; empty if it has none."""
     try:
-        topics = read_metadata(bag)["rosbag2_bagfile_information"]["topics_with_message_count"]
-        return {each["topic_metadata"]["name"]: int(each["message_count"]) for each in topics}
+        return {name: count for name, _, count in listed_topics(read_metadata(bag)[INFORMATION])}
     except (KeyError, TypeError):
         return {}
+
+
+def listed_topics(information: Any) -> list[tuple[str, str, int]]:
+    """Return each topic's name, type and number of messages, or raise a KeyError or TypeError."""
+    return [
+        (each["topic_metadata"]["name"], each["topic_metadata"]["type"], int(each["message_count"]))
+        for each in information["topics_with_message_count"]
+    ]
 
 
 def read_metadata(bag: Path) -> dict[Any, Any]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import yaml
 from mcap.reader import make_reader
 
-from superpixel_ros.bags.paths import METADATA, storage_files
+from superpixel_ros.bags.paths import INFORMATION, METADATA, listed_topics, storage_files
 from superpixel_ros.bags.records import DIAGNOSTICS, IMAGE, POINT_CLOUD
 from superpixel_ros.io.side_inputs import SIDE_INPUTS
 from superpixel_ros.io.yaml_files import read_yaml
@@ -67,14 +67,13 @@ def stored_origins(metadata: Metadata) -> dict[str, OutputOrigin]:
 def is_our_output(metadata: Metadata) -> bool:
     """Tell whether `superpixels bag` wrote a bag, in this version or an earlier one."""
     try:
-        entries = metadata["topics_with_message_count"]
-        types = {each["topic_metadata"]["name"]: each["topic_metadata"]["type"] for each in entries}
+        topics = listed_topics(metadata)
         is_stamped = KEY in (metadata.get("custom_data") or {})
-        has_whole_frames = len({each["message_count"] for each in entries}) == 1
+        has_whole_frames = len({count for *_, count in topics}) == 1
         return (
             metadata["ros_distro"] == WRITER
             and (is_stamped or has_whole_frames)
-            and all(OUTPUT_TYPES.get(basename(name)) == kind for name, kind in types.items())
+            and all(OUTPUT_TYPES.get(basename(name)) == kind for name, kind, _ in topics)
         )
     except (KeyError, TypeError):
         return False
@@ -88,7 +87,7 @@ def original_metadata(bag: Path) -> Metadata:
 
 def folder_metadata(folder: Path) -> Metadata:
     with suppress(KeyError, TypeError, ValueError):
-        return dict(read_yaml(folder / METADATA)["rosbag2_bagfile_information"])
+        return dict(read_yaml(folder / METADATA)[INFORMATION])
     return {}
 
 

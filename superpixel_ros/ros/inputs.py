@@ -12,7 +12,7 @@ from superpixel_ros.io.settings import queue_bytes
 from superpixel_ros.io.side_inputs import SIDE_INPUTS
 from superpixel_ros.io.synchronizer import PairedFrame, SideTopic, Stamped, Synchronizer
 from superpixel_ros.io.topic_names import TRANSPORTS, beside, without_transport
-from superpixel_ros.ros.subscription import MatchingSubscription, drain
+from superpixel_ros.ros.subscription import MatchingSubscription, drain, is_remapped
 from superpixel_ros.ros.throttle import Throttle
 
 POLL_S = 0.1
@@ -199,10 +199,8 @@ def image_types(topic: str) -> list[Any]:
 
 def camera_info_topics(node: Node, ros_arguments: Sequence[str]) -> list[str]:
     """Return where to look, best first: as remapped, or else beside the image and then as named."""
-    named = node.resolve_topic_name("camera_info")
-    # Only the arguments show a rule that maps the name to itself.
-    is_remapped = named != node.resolve_topic_name("camera_info", only_expand=True) or any(
-        "camera_info:=" in word for word in ros_arguments
-    )
     usual = beside(node.resolve_topic_name("image"), "camera_info")
-    return ["camera_info"] if is_remapped or usual == named else [usual, "camera_info"]
+    # Only the arguments show a rule that maps the name to itself.
+    is_named = is_remapped(node, "camera_info") or "camera_info:=" in " ".join(ros_arguments)
+    is_usual = usual == node.resolve_topic_name("camera_info")
+    return ["camera_info"] if is_named or is_usual else [usual, "camera_info"]

@@ -25,6 +25,10 @@ def type_name(message_type: Any) -> str:
     return f"sensor_msgs/msg/{message_type.__name__}"
 
 
+def is_remapped(node: Node, topic: str) -> bool:
+    return node.resolve_topic_name(topic) != node.resolve_topic_name(topic, only_expand=True)
+
+
 class MatchingSubscription:
     """Reliable when every publisher is, since best effort can lose most large frames.
 

@@ -14,6 +14,7 @@ from superpixel_ros.images.encodings import frame_size
 from superpixel_ros.io.messages import image_fields
 from superpixel_ros.io.topic_names import beside, is_rectified
 from superpixel_ros.ros.conversion import image_message
+from superpixel_ros.ros.subscription import is_remapped
 
 DEPTH = 10  # frames kept to be sent again
 SETTLE_S = 0.5  # a subscriber that has found one topic takes a moment to find the others
@@ -28,7 +29,9 @@ class CameraNode(Node):
         self._frame_id, self._restamp = frame_id, restamp
         self._image = self.create_publisher(Image, "image", DEPTH)
         self.topic = self._image.topic_name
-        self._info = self.create_publisher(CameraInfo, self._info_topic(), DEPTH)
+        usual = beside(self.topic, "camera_info")
+        info_topic = "camera_info" if is_remapped(self, "camera_info") else usual
+        self._info = self.create_publisher(CameraInfo, info_topic, DEPTH)
         self._mask = self.create_publisher(Image, "mask", DEPTH) if masked else None
 
     def await_subscriber(self, seconds: float) -> None:
@@ -58,12 +61,6 @@ class CameraNode(Node):
 
     def await_delivery(self) -> None:
         self._image.wait_for_all_acked(Duration(seconds=PARTING_S))
-
-    def _info_topic(self) -> str:
-        is_remapped = self.resolve_topic_name("camera_info") != self.resolve_topic_name(
-            "camera_info", only_expand=True
-        )
-        return "camera_info" if is_remapped else beside(self.topic, "camera_info")
 
 
 def frame_fields(frame: SourceFrame) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from superpixel_ros.demo.scenes.paint import Colour, arc, fill, panned, stroke
-from superpixel_ros.demo.scenes.stadium import View, draw_stadium
+from superpixel_ros.demo.scenes.stadium import Viewpoint, draw_stadium
 
 SHELL, JOINT, SHADOW = (232, 230, 226), (74, 68, 64), (36, 88, 36)
 RED, BLUE, YELLOW = (46, 48, 218), (208, 110, 28), (30, 196, 250)
@@ -26,7 +26,7 @@ class Soccer:
     def __init__(self, width: int = 640, height: int = 480) -> None:
         span = width + width // 4
         self._width = width
-        self._view = View(max(1.1 * height, 0.62 * width), span / 2, 0.25 * height)
+        self._view = Viewpoint(max(1.1 * height, 0.62 * width), span / 2, 0.25 * height)
         self._stadium = draw_stadium(self._view, span, height)
 
     def draw(self, seconds: float) -> np.ndarray:
@@ -41,7 +41,11 @@ class Soccer:
 
 
 def draw_robot(
-    image: np.ndarray, view: View, place: tuple[float, float, float], jersey: Colour, step: float
+    image: np.ndarray,
+    view: Viewpoint,
+    place: tuple[float, float, float],
+    jersey: Colour,
+    step: float,
 ) -> None:
     """Draw a walking humanoid. Its parts are in metres, right of and above its place."""
     scale, origin = view.pixels_per_metre([place]), view.project([place])
@@ -74,7 +78,7 @@ def draw_robot(
         part(0.026, (255, 236, 110), (eye, 0.81), (eye, 0.81))
 
 
-def draw_ball(image: np.ndarray, view: View, right: float, ahead: float) -> None:
+def draw_ball(image: np.ndarray, view: Viewpoint, right: float, ahead: float) -> None:
     """Draw a lit sphere whose patches have rolled as far as it has."""
     fill(image, view.on_ground(arc(right + 0.04, ahead, 0.135, 0.09)), SHADOW)
     centre = [(right, BALL_RADIUS, ahead)]

@@ -16,7 +16,7 @@ BRIGHT = ((165, 88, 24), (236, 238, 240), (48, 52, 205), (40, 186, 246), (140, 1
 
 
 @dataclass(frozen=True)
-class View:
+class Viewpoint:
     """A level pinhole camera, in pixels."""
 
     focal: float
@@ -41,7 +41,7 @@ class View:
         return self.project(np.insert(points, 2, ahead, axis=1))
 
 
-def draw_stadium(view: View, width: int, height: int) -> np.ndarray:
+def draw_stadium(view: Viewpoint, width: int, height: int) -> np.ndarray:
     random = np.random.default_rng(7)
     image = np.full((height, width, 3), (58, 42, 34), np.uint8)
     draw_crowd(image, view, random)
@@ -54,7 +54,7 @@ def draw_stadium(view: View, width: int, height: int) -> np.ndarray:
     return cv2.convertScaleAbs(image * light[..., None])
 
 
-def draw_crowd(image: np.ndarray, view: View, random: np.random.Generator) -> None:
+def draw_crowd(image: np.ndarray, view: Viewpoint, random: np.random.Generator) -> None:
     for tier in range(7, -1, -1):
         ahead, seat = BOARDS + 0.7 + 0.45 * tier, 0.3 + 0.42 * tier
         fill(image, view.on_wall(rectangle(-12, 0, 12, seat), ahead), (84 - 4 * tier, 64, 54))
@@ -70,7 +70,7 @@ def draw_crowd(image: np.ndarray, view: View, random: np.random.Generator) -> No
     fill(image, view.on_wall(rectangle(-12, 0, 12, 0.3), BOARDS + 0.6), (84, 64, 54))
 
 
-def draw_field(image: np.ndarray, view: View) -> None:
+def draw_field(image: np.ndarray, view: Viewpoint) -> None:
     greens = cycle(((62, 148, 66), (54, 130, 54)))
     for far, green in zip(np.arange(BOARDS, 1.2, -0.55), greens, strict=False):
         reach = 1.6 * far
@@ -86,7 +86,7 @@ def draw_field(image: np.ndarray, view: View) -> None:
     fill(image, view.on_ground(arc(0, 3.35, 0.07, 0.07)), WHITE)
 
 
-def draw_boards(image: np.ndarray, view: View) -> None:
+def draw_boards(image: np.ndarray, view: Viewpoint) -> None:
     for index, left in enumerate(np.arange(-10, 10, 1.5)):
         ground, emblem = BRIGHT[index % len(BRIGHT)], BRIGHT[(index + 1) % len(BRIGHT)]
         fill(image, view.on_wall(rectangle(left, 0, left + 1.48, 0.46), BOARDS), ground)
@@ -94,7 +94,7 @@ def draw_boards(image: np.ndarray, view: View) -> None:
         fill(image, view.on_wall(rectangle(left + 0.56, 0.17, left + 1.3, 0.29), BOARDS), emblem)
 
 
-def draw_goal(image: np.ndarray, view: View) -> None:
+def draw_goal(image: np.ndarray, view: Viewpoint) -> None:
     side, top, back = 1.05, 1.05, GOAL_LINE + 0.6
     netted = image.copy()
     for x in np.linspace(-side, side, 22):

@@ -6,9 +6,8 @@ import struct
 from contextlib import closing
 from pathlib import Path
 from posixpath import basename
-from typing import Any
 
-from superpixel_ros.bags.paths import METADATA, read_metadata
+from superpixel_ros.bags.paths import INFORMATION, METADATA, listed_topics, read_metadata
 
 MCAP_MAGIC = b"\x89MCAP0\r\n"
 MCAP_FOOTER = struct.Struct("<Q12x8s")  # the file's end: where the summary starts, and the magic
@@ -21,7 +20,12 @@ def recorded_topics(bag: Path) -> dict[str, str] | None:
     if bag.name.lower().endswith((".bag", ".bag.active")) and bag.is_file():
         raise ValueError(f"{bag} is a ROS 1 bag; play it with `superpixels camera`, or convert it")
     if metadata := read_metadata(bag):
-        return listed_topics(metadata, bag)
+        try:
+            listed = listed_topics(metadata[INFORMATION])
+        except (KeyError, TypeError) as error:
+            cure = "run `ros2 bag reindex`"
+            raise ValueError(f"the {METADATA} of {bag} lists no topics; {cure}") from error
+        return {name: basename(kind) for name, kind, count in listed if count}
     readers = {".mcap": mcap_topics, ".db3": sqlite_topics}
     files = sorted(bag.iterdir()) if bag.is_dir() else [bag]
     try:
@@ -30,20 +34,6 @@ def recorded_topics(bag: Path) -> dict[str, str] | None:
         return None  # The player says what is wrong with a damaged file, or plays what is left.
     topics = {name: basename(kind) for each in found for name, kind in each.items()}
     return topics if found and all(found) else None
-
-
-def listed_topics(metadata: dict[str, Any], bag: Path) -> dict[str, str]:
-    try:
-        topics = metadata["rosbag2_bagfile_information"]["topics_with_message_count"]
-        return {
-            each["topic_metadata"]["name"]: basename(each["topic_metadata"]["type"])
-            for each in topics
-            if each["message_count"]
-        }
-    except (KeyError, TypeError) as error:
-        raise ValueError(
-            f"the {METADATA} of {bag} lists no topics; run `ros2 bag reindex`"
-        ) from error
 
 
 def sqlite_topics(file: Path) -> dict[str, str]:
