@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Collection, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,9 @@ def scan(path: Path, report: Report) -> Iterator[Record]:
     access = "mode=ro" if has_log else f"immutable=1&vfs={WHOLE_PAGES.name}"
     with closing(connect(path, access)) as database:
         database.execute("PRAGMA writable_schema = ON")  # Lets SQLite open a file that is cut.
+        # With the schema, SQLite loads the statistics that a writer may have left on the last page.
+        with suppress(apsw.CorruptError):
+            topic_names(database)
         yield from whole_records(database, f"{ROWS} ORDER BY id", report)
         database.execute("PRAGMA writable_schema = RESET")
         check_structure(database)
