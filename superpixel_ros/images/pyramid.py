@@ -1,4 +1,4 @@
-"""A frame as luma and chroma, at full size, half size and so on."""
+"""A frame as luma, chroma and, with depth, relief: at full size, half size and so on."""
 
 import math
 from functools import lru_cache, partial
@@ -6,8 +6,9 @@ from functools import lru_cache, partial
 import numpy as np
 
 from superpixel_ros.images.halving import halve
-from superpixel_ros.images.level import Level
+from superpixel_ros.images.level import COLOUR_PLANES, MOST_PLANES, Level
 from superpixel_ros.images.projection import row_scales
+from superpixel_ros.images.relief import fill_relief
 from superpixel_ros.images.yuv import NEUTRAL, Yuv, load_yuv
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel, read_only
@@ -37,12 +38,13 @@ class Pyramid:
         options: Options,
         buffers: BufferPool | None = None,
         threads: ThreadPool | None = None,
+        depth: np.ndarray | None = None,
     ) -> None:
         self.height, self.width = pixels.shape[:2]
         self.buffers, self.threads = buffers or BufferPool(), threads or ThreadPool()
         self.threads.expect(self.height * self.width)
         self._options = options
-        self._valid = valid
+        self._valid, self._depth = valid, depth
         self._split = (
             partial(split_yuv, pixels)
             if isinstance(pixels, Yuv)
@@ -57,8 +59,11 @@ class Pyramid:
     def level(self, factor: int) -> Level:
         """Return the level whose cells are `factor` pixels wide, a power of two."""
         if factor not in self._levels:
-            missing = [2**depth for depth in range(len(self._levels), factor.bit_length())]
+            missing = [2**power for power in range(len(self._levels), factor.bit_length())]
             self._levels |= {each: self._blank(each) for each in missing}
+            if missing[0] == 1 and self._depth is not None:
+                full, regions = self._levels[1], self._options.n_segments
+                fill_relief(self._depth, self._valid, full, regions, self.buffers, self.threads)
             cost_ns = 0.7 * math.prod(self.shape(missing[0]))
             self.threads.in_bands(partial(self._fill, missing), self.shape(factor)[0], cost_ns)
         return self._levels[factor]
@@ -77,8 +82,9 @@ class Pyramid:
 
     def _blank(self, factor: int) -> Level:
         shape, array = self.shape(factor), self.buffers.array
+        planes = COLOUR_PLANES if self._depth is None else MOST_PLANES
         return Level(
-            array(("colour", factor), (3, *shape), np.uint8),
+            array(("colour", factor), (planes, *shape), np.uint8),
             array(("valid", factor), shape, np.uint8) if self._valid is not None else ALL_VALID,
             cached_row_scales(self.height, self.width, factor, self._options),
             self._options.projection == "equirectangular",

@@ -110,7 +110,7 @@ def build_frame(
     picture, valid, intensity, bytewise, _ = decoded
     contours = checked_contours(given.contours, picture.shape[:2])
     depth = checked_depth(depth_of(given), picture.shape[:2])
-    pyramid = Pyramid(bytewise, picture.rgb, valid, options, buffers, threads)
+    pyramid = Pyramid(bytewise, picture.rgb, valid, options, buffers, threads, depth)
     area = pyramid.height * pyramid.width if valid is None else int(np.count_nonzero(valid))
     return Frame(picture, intensity, pyramid, area, contours, depth)
 

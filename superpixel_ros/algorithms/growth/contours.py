@@ -6,7 +6,8 @@ from numba import float32
 
 from superpixel_ros.algorithms.growth.grower import squared_colour
 from superpixel_ros.algorithms.growth.margins import with_margin
-from superpixel_ros.images.level import Level
+from superpixel_ros.images.level import COLOUR_PLANES, Level
+from superpixel_ros.images.relief import shaded_luma
 from superpixel_ros.kernels.jit import inline, kernel
 
 REACH = 3  # cells, from a cell to the farthest one that its strength depends on
@@ -20,7 +21,8 @@ def contour_map(level: Level) -> np.ndarray:
 
     The rim of a mask is no contour.
     """
-    fine = np.stack([with_margin(plane, REACH, level.wraps) for plane in level.colour])
+    planes = shaded_luma(level), *level.colour[1:COLOUR_PLANES]
+    fine = np.stack([with_margin(plane, REACH, level.wraps) for plane in planes])
     coarse = cv2.boxFilter(fine.reshape(-1, fine.shape[2]), cv2.CV_16S, (3, 3), normalize=False)
     contours = np.empty(level.colour.shape[1:], np.uint8)
     measure_steps(fine, coarse.reshape(fine.shape), contours)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from superpixel_ros.images.level import Level
+from superpixel_ros.images.relief import shaded_luma
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import load_inside, store, store_inside
@@ -50,7 +51,7 @@ def surface_of(level: Level, buffers: BufferPool) -> Surface:
     padded, smooth, gradients, ridges = buffers.array("ssce filters", (4, *shape), np.uint16)
     padded[:], smooth[:], gradients[:], ridges[:] = ABSENT, ABSENT, 0, OPEN
     valid = level.valid > 0 if level.valid.size else True
-    np.copyto(padded[1:-1, 1 : width + 1], level.colour[0], where=valid)
+    np.copyto(padded[1:-1, 1 : width + 1], shaded_luma(level), where=valid)
 
     bilateral(padded, smooth)
     sobel(smooth, gradients)

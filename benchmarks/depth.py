@@ -1,0 +1,96 @@
+"""What depth adds to colour: accuracy on labelled RGB-D frames, and time."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.frames import data_parser, read_frame
+from benchmarks.tables import print_table
+from benchmarks.timing import typical_ms
+from superpixel_ros import CameraModel, Segmenter
+from superpixel_ros.algorithms.catalogue import ALGORITHMS
+from superpixel_ros.evaluation.labelled import labelled_images, read_truth
+from superpixel_ros.evaluation.scores import score
+from superpixel_ros.regions.labels import MASKED
+
+UNLABELLED = 0
+KINECT = CameraModel(525, 525, 319.5, 239.5)
+
+
+class RgbdSample(NamedTuple):
+    image: np.ndarray
+    depth: np.ndarray
+    truth: np.ndarray
+
+
+def load_set(folder: Path, prefix: str) -> list[RgbdSample]:
+    return [
+        RgbdSample(
+            read_frame(path), read_frame(folder / "depth" / f"{path.stem}.png"), read_truth(truth)
+        )
+        for path, (truth,) in labelled_images(folder).items()
+        if path.name.startswith(prefix)
+    ]
+
+
+def ue_and_co(labels: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
+    scores = score(np.where(truth == UNLABELLED, MASKED, labels), [truth])
+    return scores.ue, scores.co
+
+
+def quality_rows(folder: Path, algorithms: list[str]) -> Iterator[list[object]]:
+    for prefix in "osd", "nyu":
+        samples = load_set(folder, prefix)
+        for algorithm in algorithms:
+            segmenter = Segmenter(algorithm=algorithm, n_segments=400, graph=False)
+            scores = np.array(
+                [
+                    [
+                        ue_and_co(segmenter(image, depth=each).labels, truth)
+                        for each in (None, depth)
+                    ]
+                    for image, depth, truth in samples
+                ]
+            )
+            (alone, both), held_out = scores.mean(axis=0), scores[1::2, :, 0].mean(axis=0)
+            ue, co = both / alone
+            yield [prefix, algorithm, alone[0], both[0], ue, held_out[1] / held_out[0], co]
+
+
+def speed_rows(folder: Path) -> Iterator[list[object]]:
+    samples = load_set(folder, "osd")[::4]
+    whole, labels = Segmenter(n_segments=1000), Segmenter(n_segments=1000, graph=False)
+    times = typical_ms(
+        {
+            "Labels and tables": lambda each: whole(each.image, camera=KINECT),
+            "with depth": lambda each: whole(each.image, depth=each.depth, camera=KINECT),
+            "Labels alone": lambda each: labels(each.image),
+            "with depth, too": lambda each: labels(each.image, depth=each.depth),
+        },
+        samples,
+        rounds=20,
+    )
+    names, ms = list(times), list(times.values())
+    for name, alone, both in zip(names[::2], ms[::2], ms[1::2], strict=True):
+        yield [name, alone, both, both / alone]
+
+
+def main() -> None:
+    parser = data_parser(__doc__)
+    parser.add_argument("--algorithms", nargs="+", choices=list(ALGORITHMS), default=["plant"])
+    arguments = parser.parse_args()
+    folder = arguments.data / "rgbd"
+    print_table(
+        "400 regions, without unlabelled pixels. The constants were tuned on every other frame",
+        ["Set", "Algorithm", "UE, colour", "UE, depth", "Ratio", "on the other frames", "CO ratio"],
+        quality_rows(folder, arguments.algorithms),
+    )
+    print_table(
+        "640×480, 1000 regions", ["Frame", "Colour, ms", "Depth, ms", "Ratio"], speed_rows(folder)
+    )
+
+
+if __name__ == "__main__":
+    main()
