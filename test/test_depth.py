@@ -14,7 +14,7 @@ from testbed.digests import film
 
 ROWS, COLUMNS = np.indices((240, 320))
 RANDOM = np.random.default_rng(0)
-GRASS = (RANDOM.normal(0, 3, (240, 320, 3)) + (40, 130, 50)).astype(np.uint8)
+GRASS = RANDOM.normal((40, 130, 50), 3, (240, 320, 3)).astype(np.uint8)
 GROUND = (300 / (ROWS + 0.1 * COLUMNS + 20)).astype(np.float32)  # a plane, from 15 m to 1 m
 SPECKLE = RANDOM.random(GROUND.shape) < 0.1
 each_algorithm = pytest.mark.parametrize("algorithm", ALGORITHMS)

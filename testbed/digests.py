@@ -33,6 +33,7 @@ class Case(NamedTuple):
     encoding: str | None = None
     mask: np.ndarray | None = None
     is_cut: bool = False  # replayed with half of its work
+    depth: np.ndarray | None = None
 
 
 def scrambled(numbers: np.ndarray) -> np.ndarray:
@@ -64,6 +65,8 @@ def cases() -> Iterator[tuple[str, Case]]:
     mask = (abs(rows - columns // 2 - 20) > 1) & ((rows - 240) ** 2 + (columns - 90) ** 2 > 4000)
     first, grey = frames[:1], frames[0][..., 1]
     on_sphere, merged = {"projection": "equirectangular"}, {"merge_threshold": 0.05}
+    raised = scrambled(rows // 37 * 16 + (columns + rows // 3) // 51) % 5 * 90
+    depth = ((3000 - 7 * rows - raised) * (scrambled(rows * 400 + columns) % 20 > 0)).astype("u2")
     for_each_algorithm = {
         "colour": Case({}, first),
         "grey": Case({}, [grey]),
@@ -72,6 +75,8 @@ def cases() -> Iterator[tuple[str, Case]]:
         "masked": Case({}, first, mask=mask),
         "merged": Case(merged, first, mask=mask),
         "panorama": Case(on_sphere, sphere[:1]),
+        "depth": Case({}, first, depth=depth),
+        "depth in metres, masked": Case({}, first, mask=mask, depth=depth / np.float32(1000)),
         "cut": Case({}, first, is_cut=True),
         "cut and masked": Case({}, first, mask=mask, is_cut=True),
         "temporal": Case({"temporal": True, "n_segments": 150}, frames),
@@ -103,11 +108,11 @@ def cases() -> Iterator[tuple[str, Case]]:
 def digest(case: Case) -> str:
     segmenter, summed = Segmenter(**case.options), hashlib.sha256()
     for frame in case.frames:
-        result = segmenter(frame, case.encoding, case.mask)
+        result = segmenter(frame, case.encoding, case.mask, depth=case.depth)
         if case.is_cut:
             work = result.stats.work
             cut = replace(work, steps=work.steps // 2, passes=tuple(n // 2 for n in work.passes))
-            result = segmenter(frame, case.encoding, case.mask, replay=cut)
+            result = segmenter(frame, case.encoding, case.mask, depth=case.depth, replay=cut)
         for array in exact_parts(result):
             summed.update(array.tobytes())
     return summed.hexdigest()[:16]

@@ -161,7 +161,7 @@ def decode_step(masked: bool) -> Step:
 
 
 def features_step(frame: Frame) -> Step:
-    ns_per_pixel = 0.5 if frame.depth is None else 1.4
+    ns_per_pixel = 0.5 if frame.depth is None else 1.3
     guess_ns = 50_000 + ns_per_pixel * math.prod(frame.pyramid.shape(1))
     return Step(("features", frame.masked, inputs_of(frame)), guess_ns)
 

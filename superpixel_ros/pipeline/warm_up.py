@@ -21,7 +21,10 @@ def sample_calls() -> Iterator[tuple[Keywords, Keywords]]:
     image = np.random.default_rng(0).integers(0, 256, (24, 48, 3), np.uint8)
     plain, masked = {"image": image}, {"image": image, "mask": image[..., 0] > 64}
     small = {"n_segments": 8, "downscale": 2}
-    yield small, {"image": image, "camera": CameraModel(50, 50, 24, 12, distortion=(0.1,))}
+    calibrated = {"image": image, "camera": CameraModel(50, 50, 24, 12, distortion=(0.1,))}
+    yield small, calibrated
+    for depth_type in np.uint16, np.float32:
+        yield small, {**calibrated, "depth": image[..., 0].astype(depth_type)}
     for dtype in PIXEL_TYPES:
         yield small, {"image": np.arange(24 * 48).reshape(24, 48).astype(dtype)}  # not only noise
         yield small, {"image": image[..., 0].astype(dtype)}
