@@ -7,6 +7,7 @@ real rig: `calibration.yaml` with an image per camera, or NAME.yaml with dual-fi
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -47,17 +48,25 @@ def accuracy(panoramas):
         yield title, *near, share(found), share(np.less(gaps, 2)), share(whole)
 
 
+def each_alone(segmenters, camera, images):
+    return [segmenters[name](image, camera=camera) for name, image in images.items()]
+
+
 def times(panoramas):
     for fov, width, height in (75, 640, 480), (90, 640, 480), (75, 1280, 720):
         mounts = ring(6, pinhole(fov, width, height))
         segmenters = {name: Segmenter() for name in mounts}
 
-        def alone(images, segmenters=segmenters, mounts=mounts):
-            return [segmenters[name](images[name], camera=mounts[name].camera) for name in mounts]
-
+        camera = mounts["cam0"].camera
+        methods = {
+            "alone": partial(each_alone, segmenters, camera),
+            "uncalibrated": partial(each_alone, segmenters, None),
+            "rig": Rig(mounts),
+        }
         frames = [render(panorama, mounts) for panorama in panoramas]
-        ms = typical_ms({"alone": alone, "rig": Rig(mounts)}, frames, rounds=15)
-        yield f"{width}×{height}, {fov}°", ms["alone"], ms["rig"], ms["rig"] / ms["alone"]
+        ms = typical_ms(methods, frames, rounds=15)
+        ratios = ms["rig"] / ms["alone"], ms["rig"] / ms["uncalibrated"]
+        yield f"{width}×{height}, {fov}°", ms["alone"], ms["rig"], *ratios
 
 
 def real_graphs(folder):
@@ -75,7 +84,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("panoramas", type=Path)
     parser.add_argument("--rigs", type=Path)
-    parser.add_argument("--count", type=int, default=5, help="panoramas to use")
+    parser.add_argument("--count", type=int, default=3, help="panoramas to use")
     parser.add_argument("--only", choices=("accuracy", "time"))
     arguments = parser.parse_args()
     files = sorted(arguments.panoramas.iterdir())[: arguments.count]
@@ -85,7 +94,13 @@ def main():
         headings = "Rig", *headings, "Edges within 2°", "Objects in one group"
         print_table("Rendered rigs, 400 regions a camera", headings, accuracy(panoramas))
     if arguments.only != "accuracy":
-        headings = "Cameras", "Alone, ms", "As a rig, ms", "Ratio"
+        headings = (
+            "Cameras",
+            "Alone, ms",
+            "As a rig, ms",
+            "Ratio",
+            "Ratio to cameras without bearings",
+        )
         print_table("A ring of six, on one thread", headings, times(panoramas))
     if arguments.rigs:
         rows = (

@@ -33,8 +33,8 @@ LENSES = ("equidistant", "omni", "double_sphere")
 
 @cache
 def scene(lens="pinhole"):
-    mounts = ring(6, SMALL) if lens == "pinhole" else ring(4, fisheye(lens, 320, 240))
-    truth, rig = Truth(mounts), Rig(mounts, n_segments=150)
+    mounts = ring(6) if lens == "pinhole" else ring(4, fisheye(lens, 320, 240))
+    truth, rig = Truth(mounts), Rig(mounts)
     images = truth.render(drawn_panorama())
     return truth, rig, images, rig(images)
 
@@ -78,7 +78,7 @@ def test_each_camera_keeps_the_labels_and_edges_that_it_has_alone():
     pairs = graph.edges[["source", "target"]].tolist()
     assert pairs == sorted(set(pairs))
     for index, name in enumerate(images):
-        alone, rows = Segmenter(n_segments=150)(images[name]), graph.rows[name]
+        alone, rows = Segmenter()(images[name]), graph.rows[name]
         np.testing.assert_array_equal(graph.labels[name], alone.labels)
         assert (graph.regions["camera"][rows] == index).all()
         np.testing.assert_array_equal(graph.regions["label"][rows], np.arange(alone.count))
@@ -174,7 +174,7 @@ def test_cameras_may_differ_and_contrast_compares_only_like_with_like():
 
 def test_track_ids_are_unique_and_last_while_another_camera_is_away():
     _, _, images, _ = scene()
-    rig = Rig(ring(6, SMALL), n_segments=60, temporal=True)
+    rig = Rig(ring(6), n_segments=60, temporal=True)
     first, second = rig(images), rig({**images, "cam0": None})
     assert len(set(first.regions["track"])) == first.count
     assert list(second.labels) == list(images)[1:] and second.regions["camera"].min() == 1
@@ -184,7 +184,7 @@ def test_track_ids_are_unique_and_last_while_another_camera_is_away():
 
 def test_threads_and_copies_change_nothing():
     _, rig, images, graph = scene()
-    for other in Rig(ring(6, SMALL), n_segments=150, threads=3), copy.deepcopy(rig):
+    for other in Rig(ring(6), threads=3), copy.deepcopy(rig):
         again = other(images)
         assert again.regions.tobytes() == graph.regions.tobytes()
         assert again.edges.tobytes() == graph.edges.tobytes()
@@ -192,12 +192,12 @@ def test_threads_and_copies_change_nothing():
 
 def test_one_budget_covers_all_cameras_and_the_frame_can_be_replayed():
     _, _, images, _ = scene()
-    rushed = Rig(ring(6, SMALL), budget_ms=0.01)(images)
+    rushed = Rig(ring(6), budget_ms=0.01)(images)
     assert rushed.stats.overran and count_components(rushed) == 1
     assert {stats.stopped_by for stats in rushed.stats.cameras.values()} == {"deadline"}
     records = {name: stats.work for name, stats in rushed.stats.cameras.items()}
-    assert Rig(ring(6, SMALL))(images, replay=records).edges.tobytes() == rushed.edges.tobytes()
-    calm = Rig(ring(6, SMALL), budget_ms=60_000)(images)
+    assert Rig(ring(6))(images, replay=records).edges.tobytes() == rushed.edges.tobytes()
+    calm = Rig(ring(6), budget_ms=60_000)(images)
     assert {stats.stopped_by for stats in calm.stats.cameras.values()} == {"count"}
     assert sum(each.elapsed_ms for each in calm.stats.cameras.values()) < calm.stats.elapsed_ms
 

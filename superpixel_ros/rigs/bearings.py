@@ -92,21 +92,16 @@ def add_samples(grid: RayGrid, labels: np.ndarray, sums: np.ndarray) -> None:
 @kernel
 def finish_regions(grid: RayGrid, places: np.ndarray, sums: np.ndarray) -> None:
     """Move each mean from its samples' centroid to the true one, unless some have no ray."""
+    nodes, scale = grid.nodes, 1 / grid.stride
     for label, total in enumerate(sums):
-        u, v, area = (
-            places[0, label] / grid.stride,
-            places[1, label] / grid.stride,
-            places[2, label],
-        )
-        known, unknown = total[KNOWN], total[UNKNOWN]
+        known, unknown, area = total[KNOWN], total[UNKNOWN], places[2, label]
+        share = 1 / max(known, 1.0)
+        centroid = locate(nodes, places[0, label] * scale, places[1, label] * scale)
+        sampled = locate(nodes, total[U] * share, total[V] * share)
         for term in range(U):
-            exact = interpolate(grid.nodes, u, v, term)
-            if known == 0:
-                total[term] = exact
-                continue
-            total[term] /= known
-            rough = interpolate(grid.nodes, total[U] / known, total[V] / known, term)
-            if unknown == 0 and np.isfinite(exact - rough):
+            exact, rough = interpolate(nodes, centroid, term), interpolate(nodes, sampled, term)
+            total[term] = total[term] * share if known else exact
+            if known and not unknown and np.isfinite(exact - rough):
                 total[term] += (exact - rough) * (total[term] / rough if term == SOLID_ANGLE else 1)
         total[SOLID_ANGLE] *= area * (known / (known + unknown) if known else 1)
         length = math.sqrt(total[X] ** 2 + total[Y] ** 2 + total[Z] ** 2)
@@ -115,12 +110,19 @@ def finish_regions(grid: RayGrid, places: np.ndarray, sums: np.ndarray) -> None:
 
 
 @inline
-def interpolate(nodes: np.ndarray, u: float, v: float, term: int) -> float:
+def locate(nodes: np.ndarray, u: float, v: float) -> tuple[int, int, float, float]:
+    """Return the node above and left of a point in the grid, and the point's offset from it."""
     left = max(min(int(u), nodes.shape[1] - 2), 0)
     top = max(min(int(v), nodes.shape[0] - 2), 0)
+    return left, top, u - left, v - top
+
+
+@inline
+def interpolate(nodes: np.ndarray, place: tuple[int, int, float, float], term: int) -> float:
+    left, top, across, down = place
     a, b = nodes[top, left, term], nodes[top, left + 1, term]
     c, d = nodes[top + 1, left, term], nodes[top + 1, left + 1, term]
     if term == SOLID_ANGLE:
         a, b, c, d = abs(a), abs(b), abs(c), abs(d)
-    upper, lower = a + (u - left) * (b - a), c + (u - left) * (d - c)
-    return upper + (v - top) * (lower - upper)
+    upper, lower = a + across * (b - a), c + across * (d - c)
+    return upper + down * (lower - upper)

@@ -80,24 +80,45 @@ def link_seam(
     for point in range(points):
         listed[runs] = point + 1
         runs = np.uint32(runs + ((a[point] != a[point + 1]) | (b[point] != b[point + 1])))
-    start = np.uint32(0)
+    start, crossings = np.uint32(0), np.uint32(0)
+    along, below, beyond = seam.neighbours[0], seam.neighbours[1], seam.neighbours[2]
     for run in range(runs):
         end = np.uint32(listed[run])
         overlap = np.float32(seam.totals[end] - seam.totals[start])
         count, start = link(links, count, a[start], b[start], overlap), end
-    for neighbours in seam.neighbours[:2]:
-        # Where only one side changes, the two pairs would be those of the points themselves.
-        crossings = np.uint32(0)
-        for point, other in enumerate(neighbours):
-            listed[crossings] = point
-            crossings = np.uint32(crossings + ((a[point] != a[other]) & (b[point] != b[other])))
-        for point in listed[:crossings]:
-            count = link(links, count, a[point], b[neighbours[point]], np.float32(0))
-            count = link(links, count, a[neighbours[point]], b[point], np.float32(0))
+        crossings = list_crossing(a, b, np.uint32(end - 1), along, listed, crossings)
+    count, crossings = link_crossings(a, b, listed[:crossings], along, links, count), np.uint32(0)
+    for point in range(points):
+        crossings = list_crossing(a, b, np.uint32(point), below, listed, crossings)
+    count = link_crossings(a, b, listed[:crossings], below, links, count)
     for point in range(points if is_masked else 0):
         if (a[point] == NONE) != (b[point] == NONE):
             own, others = (a[point], b) if b[point] == NONE else (b[point], a)
-            count = link(links, count, own, others[seam.neighbours[2, point]], np.float32(0))
+            count = link(links, count, own, others[beyond[point]], np.float32(0))
+    return count
+
+
+@inline
+def list_crossing(
+    a: np.ndarray,
+    b: np.ndarray,
+    point: np.uint32,
+    nexts: np.ndarray,
+    listed: np.ndarray,
+    size: np.uint32,
+) -> np.uint32:
+    """List a point if both sides change towards the next. Otherwise the two give no new pair."""
+    listed[size], other = point, nexts[point]
+    return np.uint32(size + ((a[point] != a[other]) & (b[point] != b[other])))
+
+
+@inline
+def link_crossings(
+    a: np.ndarray, b: np.ndarray, points: np.ndarray, nexts: np.ndarray, links: Links, count: int
+) -> int:
+    for point in points:
+        count = link(links, count, a[point], b[nexts[point]], np.float32(0))
+        count = link(links, count, a[nexts[point]], b[point], np.float32(0))
     return count
 
 

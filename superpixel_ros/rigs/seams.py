@@ -16,7 +16,7 @@ from superpixel_ros.rigs.views import UNSEEN, View
 
 REACH = math.radians(0.65)  # Each view is widened by this, so that a gap of a degree closes.
 LEAP = math.radians(1.2)  # the same for a gap between masks, which only a frame shows
-COARSEST_STEP, FINEST_STEP = math.radians(0.4), math.radians(0.05)
+COARSEST_STEP, FINEST_STEP = math.radians(0.5), math.radians(0.05)
 STEPS_PER_REGION = 8  # along the side of a region of the mean size; some are far thinner
 STAGGER = (3 - math.sqrt(5)) / 2  # the golden section, which spreads offsets most evenly
 BLOCK = 8  # steps; blocks that a camera cannot see are dropped whole
