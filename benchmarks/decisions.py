@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 import yaml
 
@@ -83,6 +84,28 @@ def coarsening_errors(data: Path, limit: int | None) -> list[float]:
     return np.mean(errors, axis=0).tolist()
 
 
+def snapping_accuracy(data: Path) -> list[float]:
+    """Return the share of right pixels, for a perfect network at 1/16 of the frame's size.
+
+    In order: hard classes enlarged, then snapped; soft scores enlarged bilinearly, then snapped.
+    """
+    shares = []
+    for image, (truth, *_) in load_samples(data / "bsds500" / "val", 25):
+        result, size = segment(image, n_segments=1000), truth.shape[::-1]
+        small, classes = (size[0] // 16, size[1] // 16), np.unique(truth)
+        masks = [(truth == each).astype(np.float32) for each in classes]
+        planes = [cv2.resize(mask, small, interpolation=cv2.INTER_AREA) for mask in masks]
+        hard = np.argmax(planes, axis=0).astype(np.uint16)
+        answers = (
+            cv2.resize(hard, size, interpolation=cv2.INTER_NEAREST),
+            result.paint(result.pool(hard, "mode").astype(int)),
+            np.argmax([cv2.resize(plane, size) for plane in planes], axis=0),
+            result.paint(result.pool(np.dstack(planes)).argmax(axis=1)),
+        )
+        shares.append([(classes[answer] == truth).mean() for answer in answers])
+    return np.mean(shares, axis=0).tolist()
+
+
 def depth_accuracy(frames: list[Rgbd]) -> tuple[float, float]:
     """Return the shares of medians within 5 mm, and of normals within 1° on a plane 1.5 m away."""
     medians, normals, normal = [], [], np.array([0.2, -0.5, -np.sqrt(0.71)])
@@ -112,6 +135,8 @@ def main() -> None:
     formed, coarsened = coarsening_errors(arguments.data, arguments.limit)
     headings = "Forming 50", "`coarsen(50)` from 1000", "Ratio"
     print_table("UE on BSDS500 val", headings, [(formed, coarsened, coarsened / formed)])
+    headings = "Hard classes", "Snapped", "Soft scores, bilinear", "Snapped"
+    print_table("Right pixels from maps at 1/16", headings, [snapping_accuracy(arguments.data)])
     headings = "Frames", "Medians within 5 mm", "Normals within 1°"
     rows = [(prefix, *depth_accuracy(frames)) for prefix, frames in sets.items()]
     print_table("Depth fields, 400 regions", headings, rows)

@@ -6,14 +6,18 @@ from superpixel_ros.graph.merged_depth import contract_depth
 from superpixel_ros.graph.parts import Parts, store, unit
 from superpixel_ros.graph.pooling import paint, pool
 from superpixel_ros.graph.spherical import unwrap
+from superpixel_ros.kernels.jit import kernel
 
-EXTREMES = {
-    **dict.fromkeys(("u_min", "v_min", "min"), np.minimum),
-    **dict.fromkeys(("u_max", "v_max", "max"), np.maximum),
-}
-TOTALS = ("area", "solid_angle")
 MEANS = ("mean", "mean_r", "mean_g", "mean_b")
 BEARING = ("x", "y", "z")
+LEAST, MOST, TOTAL, BY_AREA, BY_EXTENT = range(5)  # The last two are weighted means.
+RULES = {
+    **dict.fromkeys(("u_min", "v_min", "min"), LEAST),
+    **dict.fromkeys(("u_max", "v_max", "max"), MOST),
+    **dict.fromkeys(("area", "solid_angle"), TOTAL),
+    **dict.fromkeys(("u", "v", "du", "dv", "depth_share", *MEANS), BY_AREA),
+    **dict.fromkeys(BEARING, BY_EXTENT),
+}
 
 
 def extents(regions: np.ndarray) -> np.ndarray:
@@ -28,25 +32,59 @@ def mean_colours(regions: np.ndarray) -> np.ndarray:
 
 def contract_regions(regions: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Return a row per group. Fields with no rule here, such as `track`, are its largest part's."""
-    order = np.argsort(groups.astype(np.int64) << 32 | ~regions["area"], kind="stable")
-    parts = Parts(regions.take(order), groups[order])
-    rows, names = parts.rows, regions.dtype.names or ()
-    merged, area = rows.take(parts.firsts), rows["area"].astype(float)
-    for name in names:
-        if name in EXTREMES:
-            merged[name] = EXTREMES[name].reduceat(rows[name], parts.firsts)
-        elif name in TOTALS:
-            merged[name] = parts.total(rows[name].astype(float))
-    averaged = [name for name in names if name in ("u", "v", "du", "dv", "depth_share", *MEANS)]
-    store(merged, averaged, parts.mean(parts.columns(averaged), area))
-    bearing = parts.mean(parts.columns(BEARING), extents(rows).astype(float))
-    store(merged, BEARING, unit(bearing))
-    channels = np.ascontiguousarray(rows["rgb"]).view(np.uint8).reshape(-1, 4)
-    colours = np.rint(parts.mean(channels.T.astype(float, order="C"), area)).astype(np.uint8)
-    merged["rgb"] = colours.T.copy().view(np.float32).ravel()
-    if "depth" in names:
-        contract_depth(parts, merged)
+    fields, groups = regions.dtype.names or (), groups.astype(np.int32)
+    names = [*BEARING, *(name for name in fields if name in RULES and name not in BEARING)]
+    display = regions["rgb"].copy().view(np.uint8).reshape(-1, 4).T[:3]
+    columns = np.array([*(regions[name] for name in names), *display], float)
+    rules = np.array([*(RULES[name] for name in names), *[BY_AREA] * 3])
+    weights = np.array([regions["area"], extents(regions)], float)
+    count = groups.max(initial=-1) + 1
+    folded, largest = np.empty((len(columns), count)), np.full(count, -1)
+    fold_columns(columns, rules, weights, groups, np.empty(count), folded, largest)
+    folded[:3] = unit(folded[:3])
+    merged, (blue, green, red) = regions.take(largest), np.rint(folded[-3:]).astype(np.uint32)
+    store(merged, names, folded[:-3])
+    merged["rgb"] = (red << 16 | green << 8 | blue).view(np.float32)
+    if "depth" in fields:
+        contract_depth(Parts(regions, groups), merged)
     return merged
+
+
+@kernel
+def fold_columns(
+    columns: np.ndarray,
+    rules: np.ndarray,
+    weights: np.ndarray,
+    groups: np.ndarray,
+    known: np.ndarray,
+    folded: np.ndarray,
+    largest: np.ndarray,
+) -> None:
+    """Fold fields × parts into fields × groups, leaving out NaN, and find each largest part."""
+    for part, group in enumerate(groups):
+        if largest[group] < 0 or weights[0, part] > weights[0, largest[group]]:
+            largest[group] = part
+    for field, rule in enumerate(rules):
+        values, totals, weighing = (
+            columns[field],
+            folded[field],
+            weights[1 if rule == BY_EXTENT else 0],
+        )
+        for group in range(len(totals)):
+            totals[group] = np.inf if rule == LEAST else -np.inf if rule == MOST else 0.0
+            known[group] = 0.0
+        for part in range(len(groups)):
+            at, value = np.uint32(groups[part]), values[part]
+            weight = weighing[part] if rule >= BY_AREA else 1.0
+            term = value * weight
+            if term == term:
+                total = totals[at]
+                extreme = min(total, term) if rule == LEAST else max(total, term)
+                totals[at] = total + term if rule >= TOTAL else extreme
+                known[at] += weight
+        for group in range(len(totals)):
+            divisor = known[group] if rule >= BY_AREA else 1.0
+            totals[group] = totals[group] / divisor if known[group] else np.nan
 
 
 def place_on_panorama(merged: np.ndarray, labels: np.ndarray) -> None:
@@ -68,16 +106,17 @@ def contract_edges(edges: np.ndarray, groups: np.ndarray, merged: np.ndarray) ->
     outer = np.flatnonzero(one != other)
     edges, one, other = edges.take(outer), one[outer], other[outer]
     keys = np.minimum(one, other).astype(np.int64) << 32 | np.maximum(one, other)
-    pairs, pair_of_edge = np.unique(keys, return_inverse=True)
+    ordered = np.sort(keys)  # np.unique takes several times as long on so few
+    pairs = np.concatenate((ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]))
+    pair_of_edge = pairs.searchsorted(keys)
     result = np.zeros(len(pairs), edges.dtype)
     result["source"], result["target"] = pairs >> 32, pairs & 0xFFFFFFFF
     for name in {"length", "overlap"}.intersection(edges.dtype.names or ()):
         result[name] = np.bincount(pair_of_edge, edges[name])
     if "step" in (edges.dtype.names or ()):
-        order = np.argsort(pair_of_edge, kind="stable")
-        borders = Parts(edges.take(order), pair_of_edge[order])
+        borders = Parts(edges, pair_of_edge)
         result["step"] = borders.median(borders.rows["step"], borders.rows["length"].astype(float))
     means = mean_colours(merged)
     steps = means[:, result["source"]] - means[:, result["target"]]
-    result["contrast"] = np.linalg.norm(steps, axis=0)
+    result["contrast"] = np.sqrt((steps * steps).sum(axis=0))
     return result

@@ -35,7 +35,9 @@ def describe_depth(
         words, labels.shape[1], depth.itemsize // 2, room[0].view(np.uint16), room[1]
     )
     surfaces, samples = np.empty(len(regions), SURFACE), np.empty(MOST_SAMPLES, SAMPLE)
-    measure_regions(readings, region_runs(labels, len(regions)), rays, samples, surfaces)
+    measure_regions(
+        readings, read_only(labels), region_runs(labels, len(regions)), rays, samples, surfaces
+    )
     regions["depth"], regions["depth_share"] = surfaces["depth"], surfaces["share"]
     if camera is not None:
         regions["plane_error"] = surfaces["error"]
@@ -44,8 +46,8 @@ def describe_depth(
                 vectors = vectors @ np.reshape(camera.rectification, (3, 3))
             for name, column in zip(names, vectors.T, strict=True):
                 regions[name] = column
-    boxes = np.stack([regions[name] for name in ("u_min", "v_min", "u_max", "v_max")])
-    ends, steps = np.stack([edges["source"], edges["target"]]), np.empty(len(edges), np.float32)
+    boxes = np.array([regions[name] for name in ("u_min", "v_min", "u_max", "v_max")])
+    ends, steps = np.array([edges["source"], edges["target"]]), np.empty(len(edges), np.float32)
     measure_steps(read_only(labels), boxes, ends, rays, surfaces, steps)
     edges["step"] = steps
 
@@ -53,6 +55,7 @@ def describe_depth(
 @kernel
 def measure_regions(
     readings: Readings,
+    labels: np.ndarray,
     runs: RegionRuns,
     rays: np.ndarray,
     samples: np.ndarray,
@@ -64,4 +67,5 @@ def measure_regions(
         area = gather_readings(readings, own)
         surface.depth, known = median_reading(readings, area)
         surface.share = known / area
-        fit_surface(samples[: sample_region(readings, own, area, known, rays, samples)], surface)
+        size = sample_region(readings, labels, own, area, known, rays, samples)
+        fit_surface(samples[:size], surface)

@@ -18,8 +18,9 @@ NONE = -1
 # Added to each squared distance, as a share of the features' squared range. Without it, one of
 # many equal regions would swallow the others one by one.
 LEAST_DISTANCE = 1e-12
+COLOUR_NOISE = 6e-4  # in its place for colours, whose smallest differences say nothing
 CHROMA_WEIGHT = 4.0  # Light and shade change luma within an object, more than they do chroma.
-RGB_TO_YCC = np.array([[0.299, 0.587, 0.114], [-0.169, -0.331, 0.5], [0.5, -0.419, -0.081]])
+BLACK = 0.03  # of the brightest value; added, so that a root does not magnify noise
 
 LINK = np.dtype([("other", np.int32), ("next", np.int32), ("length", np.float64)])
 CLUSTER = np.dtype(
@@ -37,6 +38,7 @@ class Forest(NamedTuple):
     clusters: np.ndarray
     links: np.ndarray
     means: np.ndarray  # clusters × features
+    least_distance: float
     owners: np.ndarray  # a union-find whose roots are the clusters that are left
     queue: np.ndarray
 
@@ -48,13 +50,15 @@ def agglomerate(
     count = len(regions)
     if count > INDEX + 1:
         raise ValueError(f"coarsen takes at most {INDEX + 1} regions, got {count}; merge first")
+    is_colour = features is None and "mean_r" in (regions.dtype.names or ())
     means = scaled(appearance(regions) if features is None else features)
     clusters, links = np.zeros(count, CLUSTER), np.empty((len(edges), 2), LINK)
     clusters["size"] = extents(regions)
     links["other"][:, 0], links["other"][:, 1] = edges["target"], edges["source"]
     links["length"] = border_lengths(regions, edges)[:, None]
     owners, parents = np.tile(np.arange(count, dtype=np.int32), (2, 1))
-    forest = Forest(clusters, links.ravel(), means, owners, np.zeros(count + 2, np.int64))
+    queue, least = np.zeros(count + 2, np.int64), COLOUR_NOISE if is_colour else LEAST_DISTANCE
+    forest = Forest(clusters, links.ravel(), means, least, owners, queue)
     merge_cheapest(forest, count - min(wanted, count), parents)
     number_sets(parents)
     return parents
@@ -63,10 +67,17 @@ def agglomerate(
 def appearance(regions: np.ndarray) -> np.ndarray:
     """Return regions × channels: the grey, or luma and weighted chroma."""
     means = mean_colours(regions)
-    if len(means) >= 3:  # Summed term by term, as a matrix product's rounding depends on the CPU.
-        means[-3:] = (RGB_TO_YCC[..., None] * means[-3:]).sum(axis=1)
-        means[-2:] *= CHROMA_WEIGHT
-    return means.T
+    if len(means) < 3:
+        return means.T
+    # A root makes shadows count as highlights do. A matrix product would round by the CPU.
+    colours = np.maximum(means[-3:], 0)
+    roots = np.sqrt(colours + BLACK * np.fmax.reduce(colours, None, initial=0))
+    luma = 0.299 * roots[0] + 0.587 * roots[1] + 0.114 * roots[2]
+    blue, red = CHROMA_WEIGHT * 0.564 * (roots[2] - luma), CHROMA_WEIGHT * 0.713 * (roots[0] - luma)
+    greys = (
+        scaled(means[:-3]) * np.fmax.reduce(luma, initial=0) if len(means) > 3 else ()
+    )  # a rig's
+    return np.array([luma, blue, red, *greys]).T
 
 
 def scaled(features: np.ndarray) -> np.ndarray:
@@ -142,7 +153,7 @@ def choose_partner(forest: Forest, label: int, time: int) -> None:
     least, partner, at = np.inf, NONE, cluster.head
     while at != NONE:
         link = links[np.uint32(at)]
-        other, distance = np.uint32(link.other), LEAST_DISTANCE
+        other, distance = np.uint32(link.other), forest.least_distance
         for channel in range(means.shape[1]):
             squared = (means[np.uint32(label), channel] - means[other, channel]) ** 2
             distance += squared if squared > 0 else 0.0  # NaN adds nothing.

@@ -16,8 +16,8 @@ def contract_depth(parts: Parts, merged: np.ndarray) -> None:
     merged["depth"] = parts.median(rows["depth"], readings)
     if POINT[0] in (rows.dtype.names or ()):
         names = (*POINT, *NORMAL, "plane_error")
-        largest = parts.columns(names)[:, parts.firsts]
-        store(merged, names, np.where(parts.sizes > 1, planes(parts, readings), largest))
+        only = parts.columns(names)[:, parts.firsts]
+        store(merged, names, np.where(parts.sizes > 1, planes(parts, readings), only))
 
 
 def planes(parts: Parts, readings: np.ndarray) -> np.ndarray:

@@ -9,7 +9,8 @@ class Parts:
     """Rows of a table, sorted by their group. Values have the parts along their last axis."""
 
     def __init__(self, rows: np.ndarray, groups: np.ndarray) -> None:
-        self.rows, self.groups = rows, groups
+        order = np.argsort(groups, kind="stable")
+        self.rows, self.groups = rows.take(order), groups[order]
         self.sizes = np.bincount(groups)
         self.firsts = self.sizes.cumsum() - self.sizes
 

@@ -7,7 +7,7 @@ residuals are in the unit in which a stereo or structured-light sensor's noise i
 import numpy as np
 from numba import int64, uint64
 
-from superpixel_ros.graph.ray_grid import ray_at
+from superpixel_ros.graph.ray_grid import SPACING, ray_at
 from superpixel_ros.graph.readings import NO_READING, Readings, metres
 from superpixel_ros.kernels.jit import inline, kernel
 
@@ -17,8 +17,14 @@ OUTLIER = 3.0  # times a bound on the median residual, which is within twice tha
 LEAST_NOISE = 0.0005  # metres: the rounding of millimetres
 COLLINEAR = 1e-3  # the least ratio of the samples' variances, across and along
 ROUNDS = 3
+MARGIN = 1 / 12  # of a side, and at least a pixel: the rim, where strays gather
+FEWEST_INNER = 6
+PARALLEL = 0.004  # of the depth: planes whose gap varies less along a border need no search for it
 
-SAMPLE = np.dtype([(name, np.float64) for name in ("x", "y", "z", "inverse", "residual", "weight")])
+Box = tuple[int, int, int, int]  # left, top, right and bottom, inclusive
+SAMPLE = np.dtype(
+    [(name, np.float64) for name in ("x", "y", "z", "inverse", "residual", "weight", "is_inner")]
+)
 # Inverse depth is `plane` · (x, y, 1), and its inliers' lies from `least` to `most`.
 SURFACE = np.dtype(
     [(name, np.float64) for name in ("depth", "share", "error", "least", "most")]
@@ -29,6 +35,7 @@ SURFACE = np.dtype(
 @kernel
 def sample_region(
     readings: Readings,
+    labels: np.ndarray,
     runs: np.ndarray,
     area: int,
     known: int,
@@ -38,6 +45,8 @@ def sample_region(
     """Spread samples evenly over the readings of a region, whose keys are set. Count them."""
     wanted = min(max(SAMPLES_PER_SIDE * np.sqrt(area), FEWEST_SAMPLES), len(samples) / 2)
     stride = known / wanted if known > 2 * wanted else 1.0  # pixels
+    margin, last_row = max(int64(MARGIN * np.sqrt(area) + 0.5), 1), len(labels) - 1
+    label = labels[runs[0].v, runs[0].start]
     size, first, rank, phase = 0, 0, stride / 2, 0
     for run in runs[: len(runs) * (known > 0)]:
         length = int64(run.end) - int64(run.start)
@@ -45,7 +54,11 @@ def sample_region(
             phase = (phase + GOLDEN) & 0xFFFF
             along = phase * length >> 16 if stride > 1 else int64(rank) - first
             key, sample = readings.keys[uint64(first + along)], samples[uint64(size)]
-            sample.x, sample.y = ray_at(rays, run.start + along, run.v)
+            u, v = uint64(run.start + along), int64(run.v)
+            sample.x, sample.y = ray_at(rays, u, v)
+            above, below = uint64(max(v - margin, 0)), uint64(min(v + margin, last_row))
+            is_between = (labels[above, u] == label) & (labels[below, u] == label)
+            sample.is_inner = is_between & (along >= margin) & (along < length - margin)
             sample.z = metres(readings, key)
             size += (key != NO_READING) & (sample.x == sample.x)
             rank += stride
@@ -55,7 +68,10 @@ def sample_region(
 
 @kernel
 def fit_surface(samples: np.ndarray, surface: np.record) -> None:
-    """Start level with the median depth; then leave out what lies far off, and fit again."""
+    """Fit the samples that are near the median depth, leave out what lies far off, and fit again.
+
+    The first fit is of the inner samples alone if they suffice, and then one more is enough.
+    """
     surface.plane[0], surface.plane[1], surface.plane[2] = 0.0, 0.0, 1 / surface.depth
     surface.least = surface.most = 1 / surface.depth
     surface.error = np.nan
@@ -65,11 +81,12 @@ def fit_surface(samples: np.ndarray, surface: np.record) -> None:
         return
     for sample in samples:
         sample.inverse, sample.weight = 1 / sample.z, 0.0
-    is_plane = False
-    for _ in range(ROUNDS):
-        if not choose_inliers(samples, surface):
-            break
-        is_plane = fit_plane(samples, surface)
+    choose_inliers(samples, surface)
+    is_inner_plane = fit_plane(samples, surface, True)
+    is_plane = is_inner_plane or fit_plane(samples, surface, False)
+    for _ in range(1 if is_inner_plane else ROUNDS - 1):
+        if choose_inliers(samples, surface) or is_inner_plane:
+            is_plane |= fit_plane(samples, surface, False)
     summarise(samples, surface, is_plane)
 
 
@@ -78,7 +95,7 @@ def inverse_depth(surface: np.record, x: float, y: float) -> float:
     return surface.plane[0] * x + surface.plane[1] * y + surface.plane[2]
 
 
-@inline
+@kernel
 def choose_inliers(samples: np.ndarray, surface: np.record) -> bool:
     """Give each sample a weight of 1 or 0, and tell whether any has changed."""
     total, least = 0.0, LEAST_NOISE / (surface.depth * surface.depth)
@@ -101,21 +118,22 @@ def choose_inliers(samples: np.ndarray, surface: np.record) -> bool:
     return changes > 0
 
 
-@inline
-def fit_plane(samples: np.ndarray, surface: np.record) -> bool:
-    """Fit the inliers, unless they lie along a line."""
+@kernel
+def fit_plane(samples: np.ndarray, surface: np.record, inner: bool) -> bool:
+    """Fit the inliers, or only the `inner` ones, unless they lie along a line."""
     count = x = y = w = xx = xy = yy = xw = yw = 0.0
     origin = samples[0]  # Near the others, so that the sums lose no digits.
     for sample in samples:
-        dx, dy = (sample.x - origin.x) * sample.weight, (sample.y - origin.y) * sample.weight
-        count, x, y, w = count + sample.weight, x + dx, y + dy, w + sample.inverse * sample.weight
+        weight = sample.weight * (sample.is_inner if inner else 1.0)
+        dx, dy = (sample.x - origin.x) * weight, (sample.y - origin.y) * weight
+        count, x, y, w = count + weight, x + dx, y + dy, w + sample.inverse * weight
         xx, xy, yy = xx + dx * dx, xy + dx * dy, yy + dy * dy
         xw, yw = xw + dx * sample.inverse, yw + dy * sample.inverse
     share = 1 / count
     xx, xy, yy = xx - x * x * share, xy - x * y * share, yy - y * y * share
     xw, yw = xw - x * w * share, yw - y * w * share
     determinant = xx * yy - xy * xy
-    if count <= 3 or not determinant > COLLINEAR * (xx + yy) ** 2:
+    if count < (FEWEST_INNER if inner else 4) or not determinant > COLLINEAR * (xx + yy) ** 2:
         return False
     a, b = (xw * yy - yw * xy) / determinant, (yw * xx - xw * xy) / determinant
     surface.plane[0], surface.plane[1] = a, b
@@ -159,17 +177,40 @@ def measure_steps(
     steps: np.ndarray,
 ) -> None:
     """Compare each edge's two planes on their border, where neither slopes nor strays count."""
+    middle = rays[len(rays) // 2, rays.shape[1] // 2 - 1 :]
+    pitch = abs(middle[1, 0] - middle[0, 0]) / SPACING  # of a pixel, at a depth of 1
     for edge in range(len(steps)):
         one, other = ends[0, edge], ends[1, edge]
-        u, v = border_pixel(labels, boxes, one, other)
-        x, y = ray_at(rays, u, v) if u >= 0 else (np.nan, np.nan)
-        steps[edge] = abs(depth_at(surfaces[one], x, y) - depth_at(surfaces[other], x, y))
+        a, b, box = surfaces[one], surfaces[other], common_box(boxes, one, other)
+        left, top, right, bottom = box
+        x, y = ray_at(rays, (left + right) >> 1, (top + bottom) >> 1)
+        inverse_a, inverse_b = inverse_depth(a, x, y), inverse_depth(b, x, y)
+        drift = abs(a.plane[0] - b.plane[0]) * (right - left) + abs(a.plane[1] - b.plane[1]) * (
+            bottom - top
+        )
+        if left > right or np.isnan(inverse_a + inverse_b):  # over a seam, or unknown
+            steps[edge] = abs(a.depth - b.depth)
+        elif drift * pitch < PARALLEL * min(inverse_a, inverse_b):
+            steps[edge] = abs(inverse_a - inverse_b) / (inverse_a * inverse_b)
+        else:
+            u, v = border_pixel(labels, box, one, other)
+            x, y = ray_at(rays, u, v) if u >= 0 else (np.nan, np.nan)
+            steps[edge] = abs(depth_at(a, x, y) - depth_at(b, x, y))
+
+
+@inline
+def common_box(boxes: np.ndarray, one: int, other: int) -> Box:
+    """Return the box of all pixels that may have the two regions' border right of or below them."""
+    left = max(int64(max(boxes[0, one], boxes[0, other])) - 1, 0)
+    top = max(int64(max(boxes[1, one], boxes[1, other])) - 1, 0)
+    right, bottom = min(boxes[2, one], boxes[2, other]), min(boxes[3, one], boxes[3, other])
+    return left, top, int64(right), int64(bottom)
 
 
 @inline
 def depth_at(surface: np.record, x: float, y: float) -> float:
     """Follow a plane, but not far beyond its readings. Without a ray, return the median."""
-    if x != x or surface.depth != surface.depth:
+    if x != x:
         return surface.depth
     reach = (surface.most - surface.least) / 2
     least = max(surface.least - reach, surface.least / 2)
@@ -177,15 +218,12 @@ def depth_at(surface: np.record, x: float, y: float) -> float:
 
 
 @inline
-def border_pixel(labels: np.ndarray, boxes: np.ndarray, one: int, other: int) -> tuple[int, int]:
+def border_pixel(labels: np.ndarray, box: Box, one: int, other: int) -> tuple[int, int]:
     """Return u and v near the middle of a border, or -1 if there is only a panorama's seam.
 
     The search goes outwards from the middle of what the two boxes have in common.
     """
-    height, width = labels.shape
-    left = max(int64(max(boxes[0, one], boxes[0, other])) - 1, 0)
-    top = max(int64(max(boxes[1, one], boxes[1, other])) - 1, 0)
-    right, bottom = min(boxes[2, one], boxes[2, other]), min(boxes[3, one], boxes[3, other])
+    (height, width), (left, top, right, bottom) = labels.shape, box
     for row in range(bottom + 1 - top):
         v = outwards(top, bottom, row)
         here, below = labels[uint64(v)], labels[uint64(min(v + 1, height - 1))]

@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numba import uint64
@@ -19,14 +20,17 @@ def ray_grid(camera: CameraModel | None, height: int, width: int) -> np.ndarray:
     Without a camera any pinhole serves, as a plane is a plane for all of them. Depth is measured
     along the image's own axis, so the rays are not turned by the camera's rectification.
     """
-    if camera is None:
-        return cached_grid(CameraModel(width, width, width / 2, height / 2), height, width)
-    hashable = {"window": tuple(camera.window), "binning": tuple(camera.binning)}
-    return cached_grid(replace(camera, rectification=(), **hashable), height, width)  # type: ignore[arg-type]
+    if camera and not all(
+        isinstance(x, tuple) for x in (camera.window, camera.binning, camera.rectification)
+    ):
+        fixed: dict[str, Any] = {"window": tuple(camera.window), "binning": tuple(camera.binning)}
+        camera = replace(camera, rectification=(), **fixed)  # Lists cannot be a cache's key.
+    return cached_grid(camera, height, width)
 
 
 @lru_cache(maxsize=16)
-def cached_grid(camera: CameraModel, height: int, width: int) -> np.ndarray:
+def cached_grid(camera: CameraModel | None, height: int, width: int) -> np.ndarray:
+    camera = replace(camera or CameraModel(width, width, width / 2, height / 2), rectification=())
     v, u = np.indices(((height - 1) // SPACING + 2, (width - 1) // SPACING + 2)) * SPACING
     with warnings.catch_warnings():  # The regions' bearings warn; the grid reaches past the frame.
         warnings.simplefilter("ignore", CalibrationWarning)

@@ -59,7 +59,7 @@ def median_reading(readings: Readings, area: int) -> tuple[float, int]:
         is_above = count < rank
         low, high = middle + 1 if is_above else low, high if is_above else middle
         reached = reached if is_above else count
-    lower = least_from(keys, int32(low))
+    lower = low if low == high else least_from(keys, int32(low))
     upper = least_from(keys, int32(high + 1)) if 2 * reached == known else lower
     return (metres(readings, lower) + metres(readings, upper)) / 2, known
 
@@ -100,7 +100,7 @@ def least_from(keys: np.ndarray, limit: int) -> int:
     least = int32(NO_READING)
     for index in range(uint64(len(keys))):
         least = min(least, keys[index] if keys[index] >= limit else int32(NO_READING))
-    return least
+    return int64(least)
 
 
 @inline
