@@ -104,7 +104,7 @@ def contract_edges(edges: np.ndarray, groups: np.ndarray, merged: np.ndarray) ->
     """Return a row per adjacent pair of groups, whose own rows are `merged`."""
     one, other = groups.take(edges["source"]), groups.take(edges["target"])
     outer = np.flatnonzero(one != other)
-    edges, one, other = edges.take(outer), one[outer], other[outer]
+    edges, one, other = edges.take(outer), one.take(outer), other.take(outer)
     keys = np.minimum(one, other).astype(np.int64) << 32 | np.maximum(one, other)
     ordered = np.sort(keys)  # np.unique takes several times as long on so few
     pairs = np.concatenate((ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]))

@@ -56,7 +56,7 @@ def agglomerate(
     clusters["size"] = extents(regions)
     links["other"][:, 0], links["other"][:, 1] = edges["target"], edges["source"]
     links["length"] = border_lengths(regions, edges)[:, None]
-    owners, parents = np.tile(np.arange(count, dtype=np.int32), (2, 1))
+    owners, parents = np.arange(count, dtype=np.int32), np.arange(count, dtype=np.int32)
     queue, least = np.zeros(count + 2, np.int64), COLOUR_NOISE if is_colour else LEAST_DISTANCE
     forest = Forest(clusters, links.ravel(), means, least, owners, queue)
     merge_cheapest(forest, count - min(wanted, count), parents)
@@ -114,8 +114,8 @@ def merge_cheapest(forest: Forest, mergers: int, parents: np.ndarray) -> None:
             cluster.tail = index
         links[index].next, cluster.head = cluster.head, index
     for label in range(len(clusters)):
-        choose_partner(forest, label, label + 1)
-    time = len(clusters)
+        choose_partner(forest, label, 0)
+    time = 0
     while mergers and forest.queue[0]:
         label = pop(forest.queue)
         cluster = clusters[label]
@@ -126,6 +126,7 @@ def merge_cheapest(forest: Forest, mergers: int, parents: np.ndarray) -> None:
             absorb(forest, label, cluster.partner, time)
             unite(parents, label, int64(cluster.partner))
             mergers -= 1
+        tidy_links(forest, label, time)
         choose_partner(forest, label, time)
 
 
@@ -145,11 +146,10 @@ def absorb(forest: Forest, label: int, other: int, time: int) -> None:
     gone.is_absorbed = True
 
 
-@kernel
+@inline
 def choose_partner(forest: Forest, label: int, time: int) -> None:
     """Queue a cluster with its cheapest neighbour, if it has any."""
-    cluster, links, means = forest.clusters[label], forest.links, forest.means
-    tidy_links(forest, label, time)
+    cluster, links, means = forest.clusters[np.uint32(label)], forest.links, forest.means
     least, partner, at = np.inf, NONE, cluster.head
     while at != NONE:
         link = links[np.uint32(at)]
@@ -158,7 +158,8 @@ def choose_partner(forest: Forest, label: int, time: int) -> None:
             squared = (means[np.uint32(label), channel] - means[other, channel]) ** 2
             distance += squared if squared > 0 else 0.0  # NaN adds nothing.
         cost = distance * forest.clusters[other].size / link.length
-        partner, least, at = link.other if cost < least else partner, min(cost, least), link.next
+        partner = link.other if cost < least else partner
+        least, at = cost if cost < least else least, link.next
     if partner != NONE:
         cluster.partner, cluster.chosen = partner, time
         push(forest.queue, 1 / (least * cluster.size), label)
@@ -167,12 +168,13 @@ def choose_partner(forest: Forest, label: int, time: int) -> None:
 @inline
 def tidy_links(forest: Forest, label: int, time: int) -> None:
     """Leave one link to each neighbour, with the whole length of their border."""
-    cluster, links = forest.clusters[label], forest.links
+    cluster, links, owners = forest.clusters[label], forest.links, forest.owners
     at, last = cluster.head, NONE
     cluster.head = NONE
     while at != NONE:
         link = links[np.uint32(at)]
-        link.other = root(forest.owners, link.other)
+        # Two steps without a branch nearly always reach the root.
+        link.other = root(owners, owners[np.uint32(owners[np.uint32(link.other)])])
         neighbour = forest.clusters[np.uint32(link.other)]
         if neighbour.visit == time:
             links[np.uint32(neighbour.link)].length += link.length

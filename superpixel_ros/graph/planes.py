@@ -19,7 +19,9 @@ COLLINEAR = 1e-3  # the least ratio of the samples' variances, across and along
 ROUNDS = 3
 MARGIN = 1 / 12  # of a side, and at least a pixel: the rim, where strays gather
 FEWEST_INNER = 6
-PARALLEL = 0.004  # of the depth: planes whose gap varies less along a border need no search for it
+# Planes whose gap varies by less than these shares of the depth and of itself, wherever their
+# border may lie, need no search for that border.
+PARALLEL, STEP_PRECISION = 0.004, 0.1
 
 Box = tuple[int, int, int, int]  # left, top, right and bottom, inclusive
 SAMPLE = np.dtype(
@@ -44,7 +46,7 @@ def sample_region(
 ) -> int:
     """Spread samples evenly over the readings of a region, whose keys are set. Count them."""
     wanted = min(max(SAMPLES_PER_SIDE * np.sqrt(area), FEWEST_SAMPLES), len(samples) / 2)
-    stride = known / wanted if known > 2 * wanted else 1.0  # pixels
+    stride = known / wanted if known > 1.5 * wanted else 1.0  # pixels
     margin, last_row = max(int64(MARGIN * np.sqrt(area) + 0.5), 1), len(labels) - 1
     label = labels[runs[0].v, runs[0].start]
     size, first, rank, phase = 0, 0, stride / 2, 0
@@ -54,14 +56,17 @@ def sample_region(
             phase = (phase + GOLDEN) & 0xFFFF
             along = phase * length >> 16 if stride > 1 else int64(rank) - first
             key, sample = readings.keys[uint64(first + along)], samples[uint64(size)]
+            rank += stride
+            if key == NO_READING:
+                continue
             u, v = uint64(run.start + along), int64(run.v)
             sample.x, sample.y = ray_at(rays, u, v)
             above, below = uint64(max(v - margin, 0)), uint64(min(v + margin, last_row))
             is_between = (labels[above, u] == label) & (labels[below, u] == label)
             sample.is_inner = is_between & (along >= margin) & (along < length - margin)
             sample.z = metres(readings, key)
-            size += (key != NO_READING) & (sample.x == sample.x)
-            rank += stride
+            sample.inverse, sample.weight = 1 / sample.z, 0.0
+            size += sample.x == sample.x
         first += length
     return size
 
@@ -79,8 +84,6 @@ def fit_surface(samples: np.ndarray, surface: np.record) -> None:
         surface.point[axis] = surface.normal[axis] = np.nan
     if not len(samples):
         return
-    for sample in samples:
-        sample.inverse, sample.weight = 1 / sample.z, 0.0
     choose_inliers(samples, surface)
     is_inner_plane = fit_plane(samples, surface, True)
     is_plane = is_inner_plane or fit_plane(samples, surface, False)
@@ -188,10 +191,11 @@ def measure_steps(
         drift = abs(a.plane[0] - b.plane[0]) * (right - left) + abs(a.plane[1] - b.plane[1]) * (
             bottom - top
         )
+        gap = abs(inverse_a - inverse_b)
         if left > right or np.isnan(inverse_a + inverse_b):  # over a seam, or unknown
             steps[edge] = abs(a.depth - b.depth)
-        elif drift * pitch < PARALLEL * min(inverse_a, inverse_b):
-            steps[edge] = abs(inverse_a - inverse_b) / (inverse_a * inverse_b)
+        elif drift * pitch < PARALLEL * min(inverse_a, inverse_b) + STEP_PRECISION * gap:
+            steps[edge] = gap / (inverse_a * inverse_b)
         else:
             u, v = border_pixel(labels, box, one, other)
             x, y = ray_at(rays, u, v) if u >= 0 else (np.nan, np.nan)
