@@ -89,6 +89,12 @@ class Options:
         "Factor at which regions are first formed, rounded down to a power of two. 0 chooses.",
         limits=(0, 64),
     )
+    line_width: int = option(
+        0,
+        "Strengthen bright and dark lines up to this wide, so that they get regions. 0 is off.",
+        unit="pixels",
+        limits=(0, 64),
+    )
     refine: bool = option(True, "Move borders onto image edges.")
     projection: str = option(
         "planar",

@@ -15,14 +15,14 @@ STRENGTH_PER_BARRIER = 8  # the strongest contour makes what lies behind it 3.8 
 def partition(task: Task) -> Partition:
     """Grow about `n_segments` regions. The first step reads the contours, and the rest grow."""
     level, options = task.level, task.options
-    seeds = fibonacci_seeds(level, options.n_segments)
+    seeds = fibonacci_seeds(level, options.n_segments, task.attention)
     metric = Metric(COMPACTNESS_SCALE * options.compactness)
     if not task.max_steps or time.monotonic_ns() >= task.deadline_ns:
         return grow(task._replace(max_steps=0), distinct(seeds), metric)
     if options.contour_seeding or options.contour_distance:
         contours = contour_map(level) if task.contours is None else task.contours
         if options.contour_seeding:
-            seeds = redistributed(seeds, level, contours)
+            seeds = redistributed(seeds, level, contours, task.attention)
         if options.contour_distance:
             metric = metric._replace(barriers=contours // STRENGTH_PER_BARRIER)
     grown = grow(task._replace(max_steps=task.max_steps - 1), distinct(seeds), metric)

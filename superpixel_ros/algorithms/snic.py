@@ -4,6 +4,7 @@ import numpy as np
 
 from superpixel_ros.algorithms.growth.grid import grid_seeds
 from superpixel_ros.algorithms.growth.grower import Metric, grow
+from superpixel_ros.algorithms.growth.lattice import distinct, fibonacci_seeds
 from superpixel_ros.algorithms.growth.texture import brighter_neighbours
 from superpixel_ros.algorithms.partition import Partition, Task
 
@@ -27,4 +28,7 @@ def partition(task: Task) -> Partition:
     if options.texture_weight:
         scale = np.rint(np.arange(9) * options.texture_weight).clip(0, 255).astype(np.uint8)
         metric = metric._replace(texture=scale[brighter_neighbours(task.level)])
-    return grow(task, grid_seeds(task.level, options.n_segments), metric)
+    if task.attention is None:
+        return grow(task, grid_seeds(task.level, options.n_segments), metric)
+    seeds = fibonacci_seeds(task.level, options.n_segments, task.attention)  # A grid cannot bend.
+    return grow(task, distinct(seeds), metric)

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from superpixel_ros.images.level import Level
-from superpixel_ros.kernels.jit import kernel, read_only
+from superpixel_ros.kernels.jit import inline, kernel, read_only
 
 GRID_CELLS = 16_000  # at least; weights are kept on the coarsest level that has this many
 PEAK = 1 << 24  # Weights are whole numbers up to this, so that their sums are alike on every CPU.
 LEAST_DENSITY = 1 / 32  # of the mean. Pixels of weight 0 still need regions of their own.
 FEWEST_CELLS = 4  # per region; denser weights than that are spread over the rest of the frame
 STEPS = 256  # A density is a whole number of 1 / STEPS, so that sums of it are exact in float64.
+NO_ATTENTION = read_only(np.empty((0, 0), np.float32))  # for kernels, which cannot take None
 
 
 class Attention(NamedTuple):
@@ -131,6 +132,13 @@ def spans(cells: int, numerator: int, denominator: int, pixels: int) -> np.ndarr
     nearest = np.minimum(halves[1::2] // (2 * denominator), pixels - 1)
     starts = np.where(edges[:-1] < edges[1:], edges[:-1], nearest)
     return np.stack([starts, np.maximum(edges[1:], starts + 1)], axis=1)
+
+
+@inline
+def attention_near(attention: np.ndarray, u: float, v: float) -> np.float32:
+    """Return the density at a region's centroid; 1 without attention, or if that is masked."""
+    density = attention[int(v + 0.5), int(u + 0.5)] if attention.size else np.float32(0)
+    return density if density else np.float32(1)
 
 
 @kernel

@@ -9,6 +9,7 @@ from superpixel_ros.images.halving import halve
 from superpixel_ros.images.level import COLOUR_PLANES, MOST_PLANES, Level
 from superpixel_ros.images.projection import row_scales
 from superpixel_ros.images.relief import fill_relief
+from superpixel_ros.images.ridges import keep_ridges, strengthen_ridges
 from superpixel_ros.images.yuv import NEUTRAL, Yuv, load_yuv
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel, read_only
@@ -58,7 +59,10 @@ class Pyramid:
 
     def level(self, factor: int) -> Level:
         """Return the level whose cells are `factor` pixels wide, a power of two."""
+        widest = self._options.line_width
         if factor not in self._levels:
+            if widest and factor > 1:  # Ridges reach across bands, so levels are made one by one.
+                self.level(factor // 2)
             missing = [2**power for power in range(len(self._levels), factor.bit_length())]
             self._levels |= {each: self._blank(each) for each in missing}
             if missing[0] == 1 and self._depth is not None:
@@ -66,6 +70,11 @@ class Pyramid:
                 fill_relief(self._depth, self._valid, full, regions, self.buffers, self.threads)
             cost_ns = 0.7 * math.prod(self.shape(missing[0]))
             self.threads.in_bands(partial(self._fill, missing), self.shape(factor)[0], cost_ns)
+            if widest and factor == 1:
+                strengthen_ridges(self._levels[1], widest, self.buffers, self.threads)
+            elif widest:
+                fine, coarse = self._levels[factor // 2], self._levels[factor]
+                keep_ridges(fine, coarse, self.buffers, self.threads)
         return self._levels[factor]
 
     def _fill(self, factors: list[int], top: int, bottom: int) -> None:

@@ -33,6 +33,7 @@ def sample_calls() -> Iterator[tuple[Keywords, Keywords]]:
         yield small, {"image": image[..., 0].astype(f"uint{bits}"), "encoding": f"bayer_rggb{bits}"}
     yield {**small, "refine": False, "merge_threshold": 0.5}, masked
     yield {**small, "temporal": True}, masked
+    yield {**small, "line_width": 4}, masked
     yield {**small, "algorithm": "snic"}, {"image": image, "mask": image[..., 0] > 200}  # islands
     yield {**small, "projection": "dual_fisheye"}, plain  # and so the kernels of any rig
     for algorithm, traits in ALGORITHMS.items():

@@ -17,10 +17,14 @@ MOST_SEEDS = 60_000
 EMPHASIS = (np.arange(256) ** 2 // 255).astype(np.uint8)  # one strong contour outweighs much grain
 
 
-def redistributed(seeds: np.ndarray, level: Level, contours: np.ndarray) -> np.ndarray:
+def redistributed(
+    seeds: np.ndarray, level: Level, contours: np.ndarray, attention: np.ndarray | None = None
+) -> np.ndarray:
     """Return between half and twice as many seeds, given Fibonacci seeds in their own order."""
     spacing = seed_spacing(level, len(seeds))
     spacings = np.stack([EQUATOR / level.row_scale[seeds[:, 1]], np.ones(len(seeds))], 1) * spacing
+    if attention is not None:
+        spacings /= np.sqrt(attention[seeds[:, 1], seeds[:, 0], None])
     density = BACKGROUND + mean_strength(
         seeds, (WINDOW * spacings).astype(int), level, cv2.LUT(contours, EMPHASIS)
     )

@@ -22,6 +22,7 @@ from superpixel_ros.algorithms.growth.claims import (
 )
 from superpixel_ros.algorithms.growth.space import Space, cells_per_row, seed_spacing, space_of
 from superpixel_ros.algorithms.partition import Partition, Task
+from superpixel_ros.images.attention import NO_ATTENTION
 from superpixel_ros.images.level import COLOUR_PLANES
 from superpixel_ros.kernels.clock import NEVER, now_ns
 from superpixel_ros.kernels.jit import inline, kernel, read_only
@@ -35,7 +36,7 @@ NO_CELLS = read_only(np.empty((0, 0), np.uint8))
 FEATURES = ("luma", "blue", "red", "x", "y", "z")
 MOST_EXTRAS = 2  # planes besides colour: a level's fourth, and texture
 REGION = np.dtype(
-    [(name, np.float32) for name in (*FEATURES, "area", "deviation", "tightness")]
+    [(name, np.float32) for name in (*FEATURES, "area", "deviation", "tightness", "attention")]
     + [("extras", np.float32, MOST_EXTRAS)]
 )
 ENTRY = np.dtype([("u", np.uint16), ("v", np.uint16), ("next", np.uint32)])
@@ -60,6 +61,7 @@ class Cells(NamedTuple):
     wraps: bool
     space: Space
     metric: Metric
+    attention: np.ndarray  # Distances count in seed spacings, which shrink as this grows.
     claims: np.ndarray
 
 
@@ -91,12 +93,15 @@ def grow(task: Task, seeds: np.ndarray, metric: Metric) -> Partition:
         bool(level.wraps),
         space_of(level, task.options, cell_height),
         metric._replace(texture=NO_CELLS, barriers=read_only(metric.barriers)),
+        NO_ATTENTION if task.attention is None else read_only(task.attention),
         open_claims(level.valid, height, width),
     )
     limits = GrowthLimits(int(cells_per_row(level).sum()), task.max_steps, task.deadline_ns)
     # Each side between two cells carries at most one offer.
     queue = Queue(np.zeros(COSTS, np.uint32), np.empty(2 * limits.cells + len(seeds) + 2, ENTRY))
     regions = np.zeros(len(seeds), REGION)
+    if task.attention is not None:
+        regions["attention"] = task.attention[seeds[:, 1], seeds[:, 0]]
     batch, offers = np.empty(BATCH, OFFER), np.empty(4 * BATCH + 1, OFFER)
     steps, cut = run(cells, seeds, regions, queue, batch, offers, limits)
     labels = settled_labels(cells.claims, level, complete=steps == limits.cells)
@@ -250,6 +255,8 @@ def bid(
     space = x * x + y * y + z * z
     if metric.tightness.size:
         space *= region.tightness
+    if cells.attention.size:
+        space *= max(cells.attention[v, u], region.attention)
     squared = squared_colour(luma, blue, red)
     for plane in range(len(cells.extras)):
         gap = cells.extras[plane, v, u] - region.extras[plane]

@@ -3,23 +3,29 @@
 import numpy as np
 
 from superpixel_ros.algorithms.growth.space import cells_per_row
+from superpixel_ros.images.attention import STEPS
 from superpixel_ros.images.level import Level
 
 TURN = 1 << 32
 GOLDEN_STEP = 2654435769  # TURN / φ
 
 
-def fibonacci_seeds(level: Level, wanted: int) -> np.ndarray:
+def fibonacci_seeds(level: Level, wanted: int, attention: np.ndarray | None = None) -> np.ndarray:
     """Return `wanted` valid cells as rows of (u, v), from the top down. Crowded ones may coincide.
 
     Seed i has (i + ½) / wanted of the valid area above it, and frac(i / φ + ½) of its row's valid
-    cells to its left.
+    cells to its left. With `attention`, each cell counts as much as it has.
     """
-    cells, index = cells_per_row(level), np.arange(wanted)
+    weights = None if attention is None else (attention * STEPS).astype(np.int64)
+    cells = cells_per_row(level) if weights is None else weights.sum(axis=1)
+    index = np.arange(wanted)
     area = (cells * level.row_scale).cumsum()
     v = np.searchsorted(area, (2 * index + 1) * area[-1] // (2 * wanted), side="right")
     u = golden_turns(wanted) * cells[v] // TURN
-    if level.valid.size:
+    if weights is not None:
+        u = np.searchsorted(weights.cumsum(), (cells.cumsum() - cells)[v] + u, side="right")
+        u %= weights.shape[1]
+    elif level.valid.size:
         u = np.flatnonzero(level.valid)[(cells.cumsum() - cells)[v] + u] % level.valid.shape[1]
     return np.stack([u, v], axis=1)
 

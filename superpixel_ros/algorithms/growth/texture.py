@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from superpixel_ros.algorithms.growth.margins import with_margin
 from superpixel_ros.images.level import Level
+from superpixel_ros.images.margins import with_margin
 
 NOISE = 4  # luma; a smaller difference sets no bit
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from superpixel_ros.algorithms.partition import Partition, Task
 from superpixel_ros.algorithms.plant.rejoin import rejoin
-from superpixel_ros.algorithms.plant.sums import integrate
+from superpixel_ros.algorithms.plant.sums import integrate, integrate_attention
 from superpixel_ros.algorithms.plant.tree import (
     COUNT,
     LEAF,
@@ -42,6 +42,7 @@ def partition(task: Task) -> Partition:
         width,
         level.wraps,
         total,
+        integrate_attention(task.attention, level),
     )
     wanted = options.n_segments
     most = min(wanted + int(SURPLUS * wanted) * options.refine, height * width, MASKED)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from superpixel_ros.algorithms.plant.sums import rectangle
-from superpixel_ros.algorithms.plant.tree import Shape, box_of
+from superpixel_ros.algorithms.plant.tree import Shape, box_of, dither
 from superpixel_ros.images.level import EQUATOR, MOST_PLANES
 from superpixel_ros.kernels.heap import pop, push
 from superpixel_ros.kernels.integers import wrapped
@@ -55,6 +55,7 @@ def make_offers(
         box, own = box_of(leaf), offers[index].sums
         for term in range(TERMS):
             own[term] = rectangle(sums, box, term) if term < sums.shape[2] - 1 else 0.0
+            own[term] *= leaf.attention
     for index, leaf in enumerate(leaves):
         offers[index].cost = np.inf
         y, x = leaf.top, leaf.left
@@ -77,8 +78,12 @@ def consider(shape: Shape, leaves: np.ndarray, offers: np.ndarray, index: int, o
     across = abs(leaf.left + leaf.right - neighbour.left - neighbour.right) / 2
     if shape.wraps:
         cells = (leaf.bottom - leaf.top) * (leaf.right - leaf.left)
-        across = min(across, abs(across - shape.width)) * offer.sums[0] / (EQUATOR * cells)
-    apart = SPREAD * shape.spread_weight * (down * down + across * across)
+        weight = offer.sums[0] / leaf.attention
+        across = min(across, abs(across - shape.width)) * weight / (EQUATOR * cells)
+    attention = (leaf.attention + neighbour.attention) / 2
+    apart = SPREAD * shape.spread_weight * attention * (down * down + across * across)
+    if shape.attention.size:
+        apart *= dither(box_of(leaf))
     price = cost(offer, offers[other], apart)
     if price < offer.cost and other != index:
         offer.cost, offer.apart, offer.partner = price, apart, other

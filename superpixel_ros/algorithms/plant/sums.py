@@ -1,5 +1,6 @@
 """Integral images, which give a rectangle's weight, colour and spread in constant time."""
 
+import cv2
 import numpy as np
 from numba import int64, uint64
 
@@ -45,6 +46,15 @@ def integrate(level: Level, sums: np.ndarray) -> None:
         for x in range(width + 1, len(here)):
             for term in range(planes + 2):
                 here[x, term] = here[width, term] + here[x - width, term]
+
+
+def integrate_attention(attention: np.ndarray | None, level: Level) -> np.ndarray:
+    """Return sums as `integrate` does, but with attention as the one plane; empty without it."""
+    if attention is None:
+        return np.empty((0, 0, 2))
+    scales = level.row_scale[:, None].astype(np.float64)
+    terms = cv2.merge([(attention > 0) * scales, attention * scales])
+    return cv2.integral(np.hstack([terms, terms]) if level.wraps else terms, sdepth=cv2.CV_64F)
 
 
 @inline

@@ -14,13 +14,18 @@ from superpixel_ros.kernels.lane_memory import load, store
 from superpixel_ros.kernels.lanes import WIDTH, first, where
 
 # `bottom` and `right` are exclusive. `cut` is a column if `upright`, and otherwise a row.
-LEAF = np.dtype([(name, np.int32) for name in ("top", "left", "bottom", "right", "cut", "upright")])
+LEAF = np.dtype(
+    [(name, np.int32) for name in ("top", "left", "bottom", "right", "cut", "upright")]
+    + [("attention", np.float64)]  # its cells' mean
+)
 STOPS = ("count", "priority", "deadline")
 COUNT, PRIORITY, DEADLINE = range(3)
 
 FEWEST_LEAVES = 64  # These take microseconds, so even a frame that is late gets them.
 ERROR_SHARE = 0.5  # of a leaf's error in its priority: no single cut explains a ball or a line
+STEP_WEIGHT = 1.0  # At this, a step of half a leaf's mean attention is as good a cut as its middle.
 GOLDEN = 0.6180339887498949
+PLASTIC = 0.7548776662466927  # does for two dimensions what GOLDEN does for one
 
 
 class Shape(NamedTuple):
@@ -29,6 +34,7 @@ class Shape(NamedTuple):
     width: int  # cells
     wraps: bool
     weight: float  # of the whole frame
+    attention: np.ndarray  # see `integrate_attention`
 
 
 class SplitLimits(NamedTuple):
@@ -104,12 +110,18 @@ def offer(
     top, left, bottom, right = box = box_of(leaf)
     height, width = bottom - top, right - left
     weight, error = rectangle(sums, box, int64(0)), max(rectangle_error(sums, planes, box), 0.0)
+    leaf.attention = 1.0
+    if shape.attention.size:
+        leaf.attention = rectangle(shape.attention, box, int64(1)) / weight
+    spread_weight = shape.spread_weight * leaf.attention
     near, far = sums[:, uint64(left)], sums[:, uint64(right)]
-    gain, leaf.cut = best_cut(near, far, top, bottom, shape.spread_weight * height * height, planes)
+    gain, leaf.cut = best_cut(near, far, top, bottom, spread_weight * height * height, planes)
     leaf.upright = False
 
     is_ring = width == shape.width and shape.wraps
-    if not (is_ring and height > shape.ring_height and gain >= 0):
+    stays_ring = is_ring and height * np.sqrt(leaf.attention) > shape.ring_height and gain >= 0
+    span = 0.0
+    if not stays_ring:
         if is_ring:  # Each opens at its own longitude, so that no meridian is one long border.
             luma = rectangle(sums, box, int64(1)) / weight
             leaf.left = int((top + bottom + luma) * GOLDEN % 1 * width)
@@ -117,11 +129,7 @@ def offer(
         span = np.float64(width)
         if shape.wraps:
             span = weight / (EQUATOR * height)  # Its true width, on average.
-        upper, lower, spread = (
-            sums[uint64(top)],
-            sums[uint64(bottom)],
-            shape.spread_weight * span * span,
-        )
+        upper, lower, spread = sums[uint64(top)], sums[uint64(bottom)], spread_weight * span * span
         across, column = best_cut(upper, lower, int64(leaf.left), int64(leaf.right), spread, planes)
         if across > gain:
             gain, leaf.cut, leaf.upright = across, column, True
@@ -129,15 +137,45 @@ def offer(
         return False
 
     # The root of the area evens the regions out, which would otherwise crowd into textures.
-    scale = np.sqrt(weight / shape.weight) / (shape.weight * 255 * 255)
+    # Under attention, a leaf is valued as if it were enlarged to that many times its area.
+    share = leaf.attention * weight / shape.weight
+    scale = leaf.attention * np.sqrt(share) / (shape.weight * 255 * 255)
     error *= ERROR_SHARE
     if (
         limits.min_priority
         and (colour_gain(sums, planes, leaf) + error) * scale < limits.min_priority
     ):
         return True
+    if shape.attention.size:
+        for_size = gain - colour_gain(sums, planes, leaf)
+        cut_at_step(shape.attention, leaf, gain / spread_weight, span)
+        gain += for_size * (dither(box) - 1)
     push(queue, (gain + error) * scale, index)
     return False
+
+
+@inline
+def cut_at_step(attention: np.ndarray, leaf: Any, to_beat: float, span: float) -> None:
+    """Move a leaf's cut to a step in attention, if that is clearer. `span` is its true width."""
+    top, left, bottom, right = box_of(leaf)
+    scale = STEP_WEIGHT / (leaf.attention * leaf.attention)
+    gain, row = best_cut(attention[:, left], attention[:, right], top, bottom, 0.0, 1)
+    gain *= scale * (bottom - top) ** 2
+    if gain > to_beat:
+        to_beat, leaf.cut, leaf.upright = gain, row, False
+    gain, column = best_cut(attention[top], attention[bottom], left, right, 0.0, 1)
+    if gain * scale * span * span > to_beat:
+        leaf.cut, leaf.upright = column, True
+
+
+@inline
+def dither(box: Box) -> float:
+    """Return a factor for what a leaf's size adds to its priority, which goes as area to the 2.5.
+
+    Plain ground is halved evenly, so without this its density could only be a power of two.
+    """
+    area = np.sqrt(2.0) / (1 + ((box[0] + box[2]) * PLASTIC + (box[1] + box[3]) * PLASTIC**2) % 1)
+    return area * area * np.sqrt(area)
 
 
 @inline

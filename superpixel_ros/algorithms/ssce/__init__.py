@@ -9,11 +9,13 @@ import time
 import numpy as np
 
 from superpixel_ros.algorithms.partition import Partition, Task
+from superpixel_ros.algorithms.ssce.bisection import attended_windows
 from superpixel_ros.algorithms.ssce.clustering import Distance, EncodedLevel, cluster
 from superpixel_ros.algorithms.ssce.contours import surface_of
 from superpixel_ros.algorithms.ssce.encoding import scan_columns, scan_rows
 from superpixel_ros.algorithms.ssce.pieces import MergeCosts, merge_pieces
 from superpixel_ros.algorithms.ssce.seeds import homogeneous_map, windows
+from superpixel_ros.images.attention import NO_ATTENTION
 from superpixel_ros.images.level import Level
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.regions.labels import MASKED
@@ -47,8 +49,12 @@ def partition(task: Task) -> Partition:
     valid_cells = np.count_nonzero(level.valid) or level.colour[0].size
     most = task.options.n_segments
     area = max(valid_cells / most, 1.0)
-    wanted_windows = max(round(WINDOW_SHARE * level.colour[0].size / area), 1)
-    grid = windows(level, min(wanted_windows, MASKED))
+    attention = NO_ATTENTION if task.attention is None else task.attention
+    if attention.size:
+        grid = attended_windows(attention, max(round(WINDOW_SHARE * valid_cells / area), 1))
+    else:
+        wanted_windows = max(round(WINDOW_SHARE * level.colour[0].size / area), 1)
+        grid = windows(level, min(wanted_windows, MASKED))
     if not task.max_steps or countdown.too_late_for(0):
         return grid_partition(level, grid)
 
@@ -58,9 +64,8 @@ def partition(task: Task) -> Partition:
         """In a rough frame a small patch of contrast is texture, and in a smooth one a target."""
         clutter = surface.clutter
         compactness = grey_levels * task.options.compactness * clutter
-        return MergeCosts(
-            *map(np.float32, (area, compactness * compactness / area, KNEE / clutter))
-        )
+        terms = area, compactness * compactness / area, KNEE / clutter
+        return MergeCosts(*map(np.float32, terms), attention)
 
     if countdown.too_late_for(2):
         return grid_partition(level, grid)
@@ -74,7 +79,7 @@ def partition(task: Task) -> Partition:
     if not count:
         return grid_partition(level, grid)
 
-    cells = EncodedLevel(luminance, across.codes, down.codes)
+    cells = EncodedLevel(luminance, across.codes, down.codes, attention)
     compactness = CLUSTERING * task.options.compactness * surface.tolerance
     steps = 1
     while steps <= ITERATIONS and steps < task.max_steps and not countdown.too_late_for(0.6):
@@ -88,8 +93,8 @@ def partition(task: Task) -> Partition:
 def grid_partition(level: Level, grid: np.ndarray) -> Partition:
     """Return the windows that hold a valid cell, for when there is no time to look at the frame."""
     if not level.valid.size:
-        return Partition(grid, int(grid[-1, -1]) + 1, 0, "deadline")
-    used = np.bincount(grid[level.valid > 0], minlength=int(grid[-1, -1]) + 1) > 0
+        return Partition(grid, int(grid.max()) + 1, 0, "deadline")
+    used = np.bincount(grid[level.valid > 0], minlength=int(grid.max()) + 1) > 0
     labels = (np.cumsum(used) - 1).astype(np.uint16)[grid]
     labels[level.valid == 0] = MASKED
     return Partition(labels, int(used.sum()), 0, "deadline")

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from superpixel_ros.images.attention import NO_ATTENTION, attention_near
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import load, store
 from superpixel_ros.kernels.lanes import WIDTH, Flags, Lanes, first, where
@@ -22,6 +23,7 @@ class EncodedLevel(NamedTuple):
     luminance: np.ndarray
     across: np.ndarray  # the ray codes along rows
     down: np.ndarray  # and along columns
+    attention: np.ndarray = NO_ATTENTION
 
 
 class Distance(NamedTuple):
@@ -56,10 +58,11 @@ def assign(
             continue
         u, v = centroid(total)
         grey = int(mean(total, 0) + 0.5)
-        weight = stiffness / (metric.area_weight * total.area + metric.spacing * metric.spacing)
+        spacing = metric.spacing / np.sqrt(attention_near(cells.attention, u, v))
+        weight = stiffness / (metric.area_weight * total.area + spacing * spacing)
         seed_x, seed_y = int(u + 0.5), int(v + 0.5)
-        left, right = search_range(total.u_min, total.u_max, seed_x, metric.spacing, width)
-        top, bottom = search_range(total.v_min, total.v_max, seed_y, metric.spacing, height)
+        left, right = search_range(total.u_min, total.u_max, seed_x, spacing, width)
+        top, bottom = search_range(total.v_min, total.v_max, seed_y, spacing, height)
         for x in range(left, right, WIDTH):
             for lane in range(WIDTH):
                 lanes[lane] = spatial(x + lane - u, weight)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64, uint64
 
+from superpixel_ros.images.attention import NO_ATTENTION, attention_near
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.regions.connectivity import Runs, absorb_and_number, pieces
@@ -29,6 +30,7 @@ class MergeCosts(NamedTuple):
     area: np.float32  # the mean, in cells
     shape: np.float32  # the squared grey difference that costs as much as one cell of distance
     knee: np.float32  # share of the mean area below which contrast counts for more than its area
+    attention: np.ndarray = NO_ATTENTION  # Where it is 2, the mean area is half as large.
 
 
 class PieceSets(NamedTuple):
@@ -97,10 +99,13 @@ def merge_cost(one: np.record, other: np.record, merge_costs: MergeCosts) -> np.
     """Return Ward's rise in squared error, but with small regions' contrast counting for more."""
     grey, x, y = one.grey - other.grey, one.x - other.x, one.y - other.y
     weight = one.area * other.area / ((one.area + other.area) * merge_costs.area)
-    cost = (
-        grey * grey * np.sqrt(merge_costs.knee * weight)
-        + merge_costs.shape * (x * x + y * y) * weight
-    )
+    apart = x * x + y * y
+    if merge_costs.attention.size:
+        attention = attention_near(
+            merge_costs.attention, (one.x + other.x) / 2, (one.y + other.y) / 2
+        )
+        weight, apart = weight * attention, apart * attention
+    cost = grey * grey * np.sqrt(merge_costs.knee * weight) + merge_costs.shape * apart * weight
     is_speck = min(one.area, other.area) < min(np.float32(SPECK), merge_costs.area / np.float32(8))
     return cost * np.float32(1e-6) if is_speck else cost
 
