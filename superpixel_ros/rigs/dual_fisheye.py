@@ -58,9 +58,10 @@ class DualFisheye:
         regions["camera"], regions["label"] = in_second, np.arange(count)
         first, second = (measure_regions(grid, labels, regions) for grid in self._grids)
         tables.write_measures(regions, np.where(in_second[:, None], second, first))
-        side = Side(labels.ravel(), 0, count)
+        side = Side(labels, labels.ravel(), 0, count)
         seams = [(self._seam, side, side)] if self._seam else []
-        return regions, with_links(edges, seams, tables.looks_of(regions, np.zeros(count, "i4")))
+        looks = tables.looks_of(regions, np.zeros(count, np.int32))
+        return regions, with_links(edges, seams, regions, looks)
 
 
 def dual_fisheye(shape: tuple[int, ...], options: Options, pair: LensPair | None) -> DualFisheye:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from superpixel_ros.graph.tables import EDGE
+from superpixel_ros.graph.tables import BOX, EDGE
 from superpixel_ros.images.masks import both_masks
 from superpixel_ros.kernels.jit import read_only
 from superpixel_ros.options import OPTIONS
@@ -19,7 +19,7 @@ from superpixel_ros.rigs.result import RigGraph
 from superpixel_ros.rigs.seams import Seam, Survey, find_seam, survey
 from superpixel_ros.rigs.views import Mount, View, as_mount, naming_camera, whole_view
 
-NEEDED = {"regions": {*"xyzuv", "area"}, "edges": set(EDGE.names or ())}
+NEEDED = {"regions": {*"xyzuv", "area", *BOX}, "edges": set(EDGE.names or ())}
 
 
 class CameraGraph(NamedTuple):
@@ -119,7 +119,7 @@ class Joiner:
         rows, sides, first_row, first_edge = {}, {}, 0, 0
         for name, part in parts.items():
             rows[name] = slice(first_row, first_row + len(part.regions))
-            sides[name] = Side(part.labels.ravel(), first_row, len(part.regions))
+            sides[name] = Side(part.labels, part.labels.ravel(), first_row, len(part.regions))
             self._place(name, part, regions[rows[name]])
             own = edges[first_edge : first_edge + len(part.edges)]
             tables.copy_rows(part.edges, own)
@@ -134,7 +134,7 @@ class Joiner:
             if (seam := self._seams[a, b])
         ]
         looks = tables.looks_of(regions, kind_of_camera.take(regions["camera"]))
-        edges = with_links(edges, seams, looks)
+        edges = with_links(edges, seams, regions, looks)
         labels = {name: graphs[name].labels for name in parts}
         return RigGraph(labels, regions, edges, tuple(self.mounts), rows, kind_of_camera)
 

@@ -6,14 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from superpixel_ros.graph.tables import BOX
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.rigs.seams import Seam
+from superpixel_ros.rigs.bearings import interpolate, locate
+from superpixel_ros.rigs.seams import Seam, Warp
 
 NONE = -1
 LINK = np.dtype(
     [("source", np.int32), ("target", np.int32), ("next", np.int32), ("overlap", np.float32)]
 )
 PAIRS_PER_POINT = 6  # its own, two with each of its next neighbours, and one across a mask
+EXTENT = (*BOX, "area", "solid_angle")
+PROBES = 12  # pixels of a small region, at least, that are looked up in the other view
 SLOT_BITS = 13  # A seam has a few thousand pairs.
 FIBONACCI = 2654435769  # 2³² over the golden ratio, for hashing
 SOURCE, TARGET, LENGTH, CONTRAST, OVERLAP = 0, 1, 2, 3, -1  # an edge's 32-bit words
@@ -22,7 +26,8 @@ SOURCE, TARGET, LENGTH, CONTRAST, OVERLAP = 0, 1, 2, 3, -1  # an edge's 32-bit w
 class Side(NamedTuple):
     """One view's labels, and the rows of their regions in the rig's table."""
 
-    labels: np.ndarray  # flat and read-only
+    labels: np.ndarray  # read-only
+    flat_labels: np.ndarray
     first_row: int
     row_count: int
 
@@ -44,12 +49,15 @@ class Links(NamedTuple):
 
 
 def with_links(
-    edges: np.ndarray, seams: Sequence[tuple[Seam, Side, Side]], looks: Looks
+    edges: np.ndarray, seams: Sequence[tuple[Seam, Side, Side]], regions: np.ndarray, looks: Looks
 ) -> np.ndarray:
     """Return `edges` with those across the seams merged in, by source and then target.
 
     An edge is 32-bit fields: source, target, length and contrast, then any others, then overlap.
     """
+    extents = np.empty((len(EXTENT), len(regions)), np.float32)
+    for row, name in zip(extents, EXTENT, strict=True):
+        row[:] = regions[name]
     points = [seam.pixels.shape[1] for seam, _, _ in seams]
     heads = np.full(len(looks.units), NONE, np.int32)
     entries, count = np.empty(1 + PAIRS_PER_POINT * sum(points), LINK), 1
@@ -58,6 +66,8 @@ def with_links(
     scratch = np.empty((3, max(points, default=0) + 1), np.int32)
     for seam, first, second in seams:
         count = link_seam(seam, first, second, scratch, links, count)
+    for seam, first, second in seams:  # last, as they only fill the room that is left
+        count = link_small_regions(seam, extents, first, second, links, count)
     joined = np.empty(len(edges) + count - 1, edges.dtype)
     words = joined.view(np.uint32).reshape(len(joined), edges.itemsize // 4)
     own = edges.view(np.uint32).reshape(len(edges), words.shape[1])
@@ -98,6 +108,42 @@ def link_seam(
     return count
 
 
+@kernel
+def link_small_regions(
+    seam: Seam, extents: np.ndarray, first: Side, second: Side, links: Links, count: int
+) -> int:
+    for warp, own, other in (seam.warps[0], first, second), (seam.warps[1], second, first):
+        count = link_small(warp, seam.small, extents, own, other, links, count)
+    return count
+
+
+@inline
+def link_small(
+    warp: Warp, small: float, extents: np.ndarray, own: Side, other: Side, links: Links, count: int
+) -> int:
+    """Link each region that may lie between a lattice's points, by following its own pixels."""
+    (left, top, right, bottom), scale = warp.box, 1 / warp.stride
+    height, width = other.labels.shape
+    for label in range(own.row_count):
+        row = own.first_row + label
+        if not extents[5, row] < small:
+            continue
+        first_u, last_u = max(int(extents[0, row]), left), min(int(extents[2, row]), right)
+        first_v, last_v = max(int(extents[1, row]), top), min(int(extents[3, row]), bottom)
+        step = max(int(math.sqrt(extents[4, row] / PROBES)), 1)
+        for v in range(first_v, last_v + 1 if first_u <= last_u else 0, step):
+            for u in range(first_u, last_u + 1, step):
+                if own.labels[v, u] != label:
+                    continue
+                place = locate(warp.nodes, u * scale, v * scale)
+                x, y = interpolate(warp.nodes, place, 0), interpolate(warp.nodes, place, 1)
+                if -0.5 <= x < width - 0.5 and -0.5 <= y < height - 0.5:
+                    met = other.labels[int(y + 0.5), int(x + 0.5)]
+                    if met < other.row_count and count < len(links.entries):
+                        count = link(links, count, row, other.first_row + met, np.float32(0))
+    return count
+
+
 @inline
 def list_crossing(
     a: np.ndarray,
@@ -127,7 +173,7 @@ def look_up(pixels: np.ndarray, side: Side, rows: np.ndarray) -> bool:
     """Write the row of the region at each pixel, and tell whether any is masked."""
     is_masked = False
     for point, pixel in enumerate(pixels):
-        label = side.labels[pixel]
+        label = side.flat_labels[pixel]
         rows[point] = side.first_row + label if label < side.row_count else NONE
         is_masked |= label >= side.row_count
     return is_masked

@@ -10,15 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from superpixel_ros.images.lenses import normalised
-from superpixel_ros.rigs.bearings import RayGrid, extent, ray_grid
+from superpixel_ros.rigs.bearings import SOLID_ANGLE, RayGrid, extent, ray_grid
 from superpixel_ros.rigs.parallax import MatchingSurface
-from superpixel_ros.rigs.views import UNSEEN, View
+from superpixel_ros.rigs.views import FARTHEST_RIM, UNSEEN, View
 
 REACH = math.radians(0.65)  # Each view is widened by this, so that a gap of a degree closes.
 LEAP = math.radians(1.2)  # the same for a gap between masks, which only a frame shows
-COARSEST_STEP, FINEST_STEP = math.radians(0.5), math.radians(0.05)
-STEPS_PER_REGION = 8  # along the side of a region of the mean size; some are far thinner
+COARSEST_STEP, FINEST_STEP = math.radians(0.6), math.radians(0.05)
+STEPS_PER_REGION = 6  # along the side of a region of the mean size; some are far thinner
 STAGGER = (3 - math.sqrt(5)) / 2  # the golden section, which spreads offsets most evenly
+FEW_POINTS = 7  # A region with fewer has its own pixels followed into the other view.
 BLOCK = 8  # steps; blocks that a camera cannot see are dropped whole
 
 
@@ -31,12 +32,22 @@ class Survey(NamedTuple):
     step: float  # radians; the lattice that its regions need
 
 
+class Warp(NamedTuple):
+    """Where one view's pixels fall in the other, for regions that the lattice may miss."""
+
+    nodes: np.ndarray  # float32 rows × columns × 2: u and v there, or NaN; on its `RayGrid`
+    stride: int
+    box: tuple[int, int, int, int]  # left, top, right and bottom of its part in the seam
+
+
 class Seam(NamedTuple):
     """Points of the lattice, row by row."""
 
     pixels: np.ndarray  # uint32 2 × N: each view's pixel as a flat index
     neighbours: np.ndarray  # uint32 3 × N: later points, or itself where there is none
     totals: np.ndarray  # N + 1 running sums of steradians; a point that is only near adds none
+    warps: tuple[Warp, Warp]
+    small: float  # steradians; a smaller region gets only a few points
 
 
 def survey(view: View, n_segments: int) -> Survey:
@@ -120,4 +131,21 @@ def find_seam(first: Survey, second: Survey, surface: MatchingSurface) -> Seam |
         return None
     weights = is_exact * np.sin(lattice.colatitudes(points // lattice.columns)) * lattice.step**2
     neighbours = lattice.neighbours(points).T.astype(np.uint32, order="C")
-    return Seam(pixels.astype(np.uint32, order="C"), neighbours, np.append(0, weights.cumsum()))
+    warps = warp(first, second, surface, pixels[0]), warp(second, first, surface, pixels[1])
+    totals, small = np.append(0, weights.cumsum()), FEW_POINTS * lattice.step**2
+    return Seam(pixels.astype(np.uint32, order="C"), neighbours, totals, warps, small)
+
+
+def warp(own: Survey, other: Survey, surface: MatchingSurface, pixels: np.ndarray) -> Warp:
+    """`pixels` are those of `own` on the lattice."""
+    nodes = own.grid.nodes.reshape(-1, 4).astype(float)
+    rays = normalised(nodes[:, :3])
+    directions = surface.points(own.view.origin, rays) - other.view.origin
+    targets = np.column_stack(other.view.pixels(directions)).clip(-FARTHEST_RIM, FARTHEST_RIM)
+    targets[~(nodes[:, SOLID_ANGLE] > 0)] = np.nan
+    for view, towards in (own.view, rays), (other.view, directions):
+        if view.valid is not None:  # The rest of its frame may be another lens's.
+            targets[view.indices(towards) == UNSEEN] = np.nan
+    v, u = np.divmod(pixels, own.view.shape[1])
+    box = int(u.min()), int(v.min()), int(u.max()), int(v.max())
+    return Warp(targets.reshape(*own.grid.nodes.shape[:2], 2).astype("f4"), own.grid.stride, box)
