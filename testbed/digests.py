@@ -23,7 +23,7 @@ PINNED = Path(__file__).parents[1] / "test" / "digests.json"
 EXACT_FIELDS = (
     *("u", "v", "area", "u_min", "v_min", "u_max", "v_max", "track", "age"),
     *("mean", "min", "max", "mean_r", "mean_g", "mean_b", "rgb"),
-    *("source", "target", "length", "contrast"),
+    *("source", "target", "length", "contrast", "depth", "depth_share"),
 )
 
 
@@ -34,6 +34,7 @@ class Case(NamedTuple):
     mask: np.ndarray | None = None
     is_cut: bool = False  # replayed with half of its work
     depth: np.ndarray | None = None
+    coarsened: int = 0  # to so many regions
 
 
 def scrambled(numbers: np.ndarray) -> np.ndarray:
@@ -89,6 +90,7 @@ def cases() -> Iterator[tuple[str, Case]]:
                 options = {**case.options, "algorithm": algorithm}
                 yield f"{algorithm}: {name}", case._replace(options=options)
     yield "dual fisheye", Case({"projection": "dual_fisheye"}, sphere[:1])
+    yield "coarsened", Case({}, first, mask=mask, coarsened=30)
     yield "min_priority", Case({"min_priority": 1e-5, "temporal": True}, frames)
     deep = [frame[..., 1] * np.uint16(9) + np.uint16(29_000) for frame in frames[:3]]
     for frame in deep:
@@ -115,6 +117,8 @@ def digest(case: Case) -> str:
             result = segmenter(frame, case.encoding, case.mask, depth=case.depth, replay=cut)
         for array in exact_parts(result):
             summed.update(array.tobytes())
+        if case.coarsened:
+            summed.update(result.coarsen(case.coarsened).parents.tobytes())
     return summed.hexdigest()[:16]
 
 

@@ -28,20 +28,23 @@ def overlay(
     picture = decode(image, encoding)
     if picture.shape[:2] != result.labels.shape:
         raise ValueError(f"image must have the labels' {result.labels.shape}, got {picture.shape}")
-    canvas = draw_overlay(picture, result, graph)
+    canvas = draw_overlay(picture, result, graph, is_source=False)
     return cv2.cvtColor(canvas, cv2.COLOR_BGR2RGB) if picture.rgb else canvas
 
 
-def draw_overlay(picture: Picture, result: Superpixels, graph: bool = False) -> np.ndarray:
+def draw_overlay(
+    picture: Picture, result: Superpixels, graph: bool = False, is_source: bool = True
+) -> np.ndarray:
     """Return a new bgr8 image: the frame as it was segmented, with borders, and dim where masked.
 
     `picture` is the frame from `images.encodings.decode`. `graph` adds a line for each edge and a
-    dot for each region, if the result has its tables.
+    dot for each region, if the result has its tables. A picture that may not be the result's
+    source gets a tone curve of its own.
     """
     labels, wraps = result.labels, result.wraps
     masked = labels == MASKED
     picture = replace(picture, yuv_range=result.yuv_range).without_offset(~masked)
-    if isinstance(result, Result):
+    if is_source and isinstance(result, Result):
         intensity = result.stats.work.intensity
     else:
         intensity = IntensityScale().measure(picture.pixels, (~masked).view(np.uint8), ())

@@ -20,7 +20,7 @@ DELIVERY = Step(("publish",), 0)
 MOTION = Step(("motion",), 150_000)
 FOLLOW_NS_PER_CELL = 25
 NS_PER_REGION = 300
-DEPTH_FIELDS_NS_PER_PIXEL = 2
+DEPTH_FIELDS_NS_PER_PIXEL = 6
 
 
 class Plan:

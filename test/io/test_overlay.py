@@ -57,10 +57,15 @@ def test_one_pixel_and_no_graph_can_be_drawn(options):
 
 
 def test_the_public_overlay_keeps_the_order_of_the_channels_and_takes_merged_results():
-    merged = segment(SCENE).coarsen(5)
+    result = segment(SCENE)
+    merged = result.coarsen(5)
     drawn = superpixel_ros.overlay(SCENE, merged)
     assert np.array_equal(drawn, superpixel_ros.overlay(SCENE[..., ::-1], merged, "rgb")[..., ::-1])
     assert 0 < has(drawn, BORDER_COLOUR).mean() < 0.2
     assert np.array_equal(drawn[~has(drawn, BORDER_COLOUR)], SCENE[~has(drawn, BORDER_COLOUR)])
+    assert np.array_equal(
+        has(superpixel_ros.overlay(SCENE / 255, result), BORDER_COLOUR),
+        has(superpixel_ros.overlay(SCENE, result), BORDER_COLOUR),
+    )
     with pytest.raises(ValueError, match="the labels'"):
         superpixel_ros.overlay(SCENE[1:], merged)
