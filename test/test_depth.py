@@ -69,6 +69,14 @@ def test_a_step_counts_by_its_share_of_the_distance(metres):
     assert near > SMOOTH + 100 and far < SMOOTH - 100
 
 
+def test_a_stereo_camera_s_noise_is_no_step_and_hides_no_near_rock():
+    depth, rock = with_rock(v=190)
+    noise = np.random.default_rng(2).normal(0, 0.004, depth.shape)  # in disparity, per metre
+    noisy = (1 / (1 / depth + noise)).astype(np.float32)
+    assert (relief_of(noisy)[:60] != SMOOTH).mean() < 0.02  # from 3 to 15 m
+    assert overlap(segment(GRASS, depth=noisy, n_segments=150).labels, rock) > 0.95
+
+
 def test_every_number_type_and_layout_gives_the_same_labels():
     mm = np.where(SPECKLE, 0, np.rint(with_rock()[0] * 1000)).astype(np.uint16)
     expected = segment(GRASS, depth=mm).labels

@@ -126,7 +126,7 @@ def offer(
             luma = rectangle(sums, box, int64(1)) / weight
             leaf.left = int((top + bottom + luma) * GOLDEN % 1 * width)
             leaf.right = leaf.left + width
-        span = np.float64(width)
+        span = float(width)
         if shape.wraps:
             span = weight / (EQUATOR * height)  # Its true width, on average.
         upper, lower, spread = sums[uint64(top)], sums[uint64(bottom)], spread_weight * span * span
