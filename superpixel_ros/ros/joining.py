@@ -1,7 +1,8 @@
 """Put labels, regions and edges that travelled apart back together.
 
 A stamp alone cannot do that: cameras repeat stamps or leave them zero, and any message may be
-lost. So the tables are also checked against the labels, for which they are exact.
+lost. So the tables are also checked against the labels, for which they are exact: in full unless
+the stamps have proved distinct, and otherwise on a sample.
 """
 
 from collections import deque
@@ -11,12 +12,63 @@ from itertools import product
 import numpy as np
 
 from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.result import Superpixels
 
 NEEDED_FIELDS = {
     "labels": set(),
     "regions": {"area", "u_min", "u_max", "v_min", "v_max"},
     "edges": {"source", "target", "length", "contrast"},
 }
+
+SAMPLED_EDGES = 32
+SAMPLED_SIDE = 12  # pixels along each side of the frame
+DISTRUST = 300  # messages after one whose stamp repeated
+
+
+class StampHistory:
+    """Tells whether a topic's stamps have lately been set, and have only risen."""
+
+    def __init__(self) -> None:
+        self._last = 0
+        self._doubts = 2  # One message cannot show that stamps change.
+
+    def add(self, stamp: int) -> None:
+        self._doubts = max(self._doubts - 1, 0) if stamp > self._last else DISTRUST
+        self._last = stamp
+
+    @property
+    def are_distinct(self) -> bool:
+        return not self._doubts
+
+
+class Labels:
+    """A label image that waits for its tables."""
+
+    def __init__(self, labels: np.ndarray) -> None:
+        self.labels = labels
+
+    def fit(self, regions: np.ndarray, edges: np.ndarray) -> bool:
+        return (
+            contrasts_fit(regions, edges)
+            and self._outline.fits_regions(regions)
+            and self._outline.fits_edges(edges, Superpixels(self.labels, regions, edges).wraps)
+        )
+
+    def fit_on_a_sample(self, regions: np.ndarray, edges: np.ndarray) -> bool:
+        """Check a few edges, and that a lattice of pixels lies in its regions' boxes."""
+        down, across = (max(side // SAMPLED_SIDE, 1) for side in self.labels.shape)
+        lattice = self.labels[::down, ::across]
+        v, u = np.nonzero(lattice != MASKED)
+        owners, v, u = lattice[v, u], v * down, u * across
+        if len(owners) and owners.max() >= len(regions):
+            return False
+        inside = (regions["u_min"][owners] <= u) & (u <= regions["u_max"][owners])
+        inside &= (regions["v_min"][owners] <= v) & (v <= regions["v_max"][owners])
+        return inside.all() and contrasts_fit(regions, edges[:: len(edges) // SAMPLED_EDGES + 1])
+
+    @cached_property
+    def _outline(self) -> "Outline":
+        return Outline(self.labels)
 
 
 class Outline:
@@ -77,8 +129,8 @@ def contrasts_fit(regions: np.ndarray, edges: np.ndarray) -> bool:
     if len(edges) and edges["target"].max() >= len(regions):
         return False
     names = [name for name in regions.dtype.names or () if name.startswith("mean")]
-    means = np.array([regions[name] for name in names], np.float64)
-    first, second = means[:, edges["source"]], means[:, edges["target"]]
+    ends = np.array([edges["source"], edges["target"]], np.intp)
+    first, second = np.array([regions[name][ends] for name in names], np.float64).swapaxes(0, 1)
     distance = np.sqrt(np.square(first - second).sum(axis=0))
     rounding = 1e-6 * (abs(first) + abs(second)).sum(axis=0)  # of float32
     return bool(np.all((abs(distance - edges["contrast"]) <= rounding) | (distance > 3e38)))
@@ -91,6 +143,7 @@ class Join:
         if depth < 1:
             raise ValueError(f"depth must be at least 1, got {depth}")
         self._waiting: dict[str, deque] = {part: deque(maxlen=depth) for part in NEEDED_FIELDS}
+        self._stamps = {part: StampHistory() for part in NEEDED_FIELDS}
 
     def add(
         self, part: str, stamp: int, array: np.ndarray
@@ -99,21 +152,19 @@ class Join:
         if missing := NEEDED_FIELDS[part].difference(array.dtype.names or ()):
             raise ValueError(f"{part} lack the fields {', '.join(sorted(missing))}")
         queues = self._waiting
-        queues[part].append((stamp, Outline(array) if part == "labels" else array))
+        queues[part].append((stamp, Labels(array) if part == "labels" else array))
+        self._stamps[part].add(stamp)
         candidates = {
             name: [(place, item) for place, (other, item) in enumerate(queue) if other == stamp]
             for name, queue in queues.items()
         }
         candidates[part] = candidates[part][-1:]
         for chosen in product(*candidates.values()):
-            places, (outline, regions, edges) = zip(*chosen, strict=True)
-            if (
-                contrasts_fit(regions, edges)
-                and outline.fits_regions(regions)
-                and outline.fits_edges(edges, wraps="solid_angle" in regions.dtype.names)
-            ):
+            places, (labels, regions, edges) = zip(*chosen, strict=True)
+            are_distinct = all(each.are_distinct for each in self._stamps.values())
+            if (labels.fit_on_a_sample if are_distinct else labels.fit)(regions, edges):
                 for queue, place in zip(queues.values(), places, strict=True):
                     for _ in range(place + 1):  # What came before it has lost its partners.
                         queue.popleft()
-                return outline.labels, regions, edges
+                return labels.labels, regions, edges
         return None

@@ -1,5 +1,9 @@
 import numpy as np
-from sensor_msgs.msg import Image, PointCloud2
+import pytest
+from geometry_msgs.msg import PointStamped
+from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from std_msgs.msg import Header
 
 from superpixel_ros import segment
 from superpixel_ros.io.messages import cloud_fields, labels_fields, read_stamp
@@ -44,3 +48,62 @@ def test_lost_and_malformed_messages_pair_no_strangers(session, picture, capfd):
     assert np.array_equal(got.regions["area"], third.regions["area"])
     assert np.array_equal(got.edges, third.edges)
     assert capfd.readouterr().err.count("message ignored") == 2
+
+
+@pytest.mark.parametrize("stamps", [(1, 2, 3, 4), (0, 0, 0, 0), (7, 7, 8, 8)])
+@pytest.mark.parametrize("encoding", ["rgb8", "mono16", "yuyv", "bayer_rggb8"])
+def test_a_frame_brings_its_own_image_though_the_node_skips_some(
+    session, picture, stamps, encoding
+):
+    session.node(budget_ms=0, yuv_range="full")
+    frames = []
+    SuperpixelClient(session.probe, frames.append, image="image")
+    camera = session.publisher(qos=qos_profile_sensor_data)
+    session.wait_for(lambda: camera.get_subscription_count() == 2)
+    session.spin(0.3)  # Both readers turn best effort.
+    channels = {"rgb8": slice(3), "yuyv": slice(2)}.get(encoding, 0)
+    dtype = np.uint16 if encoding == "mono16" else np.uint8
+    images = [picture(seed)[..., channels].astype(dtype) for seed in range(4)]
+    for pair in (0, 1), (2, 3):
+        frames.clear()
+        for index in pair:
+            camera.publish(frame(images[index], stamps[index], encoding))
+        session.wait_for(lambda last=images[index]: frames and (frames[-1].image == last).all())
+        for got in frames:
+            expected = segment(got.image, got.encoding, yuv_range="full")
+            assert np.array_equal(got.labels, expected.labels)
+
+
+def test_a_frame_waits_for_a_slow_topic_and_brings_the_camera(session, picture, capfd):
+    session.node(budget_ms=0)
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    k = [100.0, 0.0, 48.0, 0.0, 100.0, 32.0, 0.0, 0.0, 1.0]
+    infos = session.probe.create_publisher(CameraInfo, "camera_info", latched)
+    infos.publish(CameraInfo(header=header(99), width=96, height=64, k=k))
+    frames, topics = [], {"ball": (PointStamped, "ball")}
+    client = SuperpixelClient(session.probe, frames.append, depth=3, image="image", topics=topics)
+    edges, camera = session.output("edges"), session.publisher()
+    balls = session.publisher("ball", PointStamped)
+    for stamp in range(1, 7):
+        session.ask(camera, frame(picture(stamp), stamp), edges)
+    assert not frames
+    got = session.ask(balls, PointStamped(header=header(5)), frames)
+    assert read_stamp(got) == read_stamp(got.messages["ball"]) == 5
+    assert np.array_equal(got.image, picture(5))
+    assert got.camera.fx == 100
+    assert "\n" not in repr(got)
+    assert "/ball: nothing for a frame came within 3 frames" in capfd.readouterr().err
+    client.close()
+    session.wait_for(lambda: not balls.get_subscription_count())
+
+
+def test_the_qos_is_the_one_given(session):
+    SuperpixelClient(session.probe, print, qos=qos_profile_sensor_data)
+    (reader,) = session.probe.get_subscriptions_info_by_topic("superpixels/edges")
+    assert reader.qos_profile.reliability == qos_profile_sensor_data.reliability
+
+
+@pytest.mark.parametrize("given", ["scores", (Header, "scores"), ("scores", Image)])
+def test_a_topic_that_cannot_be_paired_is_refused(session, given):
+    with pytest.raises(ValueError, match=r"topics\['scores'\] must be a message type"):
+        SuperpixelClient(session.probe, print, topics={"scores": given})

@@ -7,7 +7,8 @@ import pytest
 
 from superpixel_ros import Segmenter, segment
 from superpixel_ros.demo.scenes import SCENES
-from superpixel_ros.ros.joining import Join
+from superpixel_ros.ros import joining
+from superpixel_ros.ros.joining import Join, Outline
 
 PARTS = ("labels", "regions", "edges")
 
@@ -63,3 +64,20 @@ def test_memory_stays_bounded_while_a_topic_is_silent():
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert held < 10 * size
+
+
+def test_distinct_stamps_spare_the_full_check(monkeypatch):
+    results, join, checked = results_of("soccer"), Join(10), []
+    monkeypatch.setattr(joining, "Outline", lambda labels: checked.append(1) or Outline(labels))
+    for stamp, result in enumerate(results, 1):
+        assert [join.add(part, stamp, getattr(result, part)) for part in PARTS][-1]
+    assert len(checked) == 1
+
+
+@pytest.mark.parametrize("kept", PARTS)
+def test_a_first_repeated_stamp_pairs_no_strangers_even_if_losses_hide_it(kept):
+    results, join = results_of("soccer"), Join(10)
+    for stamp, result in enumerate(results[:5], 1):
+        for part in PARTS:
+            join.add(part, stamp, getattr(result, part))
+    assert not any(join.add(p, 6, getattr(results[5 if p == kept else 9], p)) for p in PARTS)
