@@ -57,7 +57,7 @@ class SuperpixelClient:
         *,
         image: str = "",
         camera_info: str = "",
-        topics: Topics = {},
+        topics: Topics | None = None,
         qos: QoSProfile | int | None = None,
         calibration: str = "auto",
         compressed: bool = False,
@@ -67,7 +67,7 @@ class SuperpixelClient:
         self._calibration = Calibration(self._throttle.warn)
         picture = image and node.resolve_topic_name(image)
         self._is_rectified = is_rectified(picture, NODE_OPTIONS["calibration"].checked(calibration))
-        self._delivery = Delivery(node, callback, depth, topics, image)
+        self._delivery = Delivery(node, callback, depth, topics or {}, image)
         info = camera_info or (picture and beside(picture, "camera_info"))
         self._infos = self._delivery.listen([CameraInfo], info, latched=True) if info else None
         self._subscriptions = []

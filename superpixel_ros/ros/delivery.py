@@ -89,7 +89,9 @@ class Delivery:
         self._waiting: deque[SuperpixelFrame] = deque()
         self._companions: list[Companion] = []
         self._timer: Any = None
-        self._image = self.listen(image_types(node.resolve_topic_name(image)), image) if image else None
+        self._image = (
+            self.listen(image_types(node.resolve_topic_name(image)), image) if image else None
+        )
         self._others = {name: self.listen([kind], topic) for name, (kind, topic) in topics.items()}
 
     def listen(self, types: Sequence[Any], topic: str, latched: bool = False) -> Companion:
@@ -136,7 +138,9 @@ class Delivery:
             parts["image"], parts["encoding"] = source
         return replace(frame, **parts)
 
-    def _source_of(self, frame: SuperpixelFrame, images: Companion) -> tuple[np.ndarray, str] | None:
+    def _source_of(
+        self, frame: SuperpixelFrame, images: Companion
+    ) -> tuple[np.ndarray, str] | None:
         for message in images.of_stamp(read_stamp(frame)):
             try:
                 image, encoding = read_frame(message)

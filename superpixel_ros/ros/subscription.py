@@ -22,7 +22,7 @@ NUMBERS_MESSAGES = hasattr(Subscription, "CallbackType")
 
 
 def type_name(message_type: Any) -> str:
-    return f"sensor_msgs/msg/{message_type.__name__}"
+    return f"{message_type.__module__.partition('.')[0]}/msg/{message_type.__name__}"
 
 
 def is_remapped(node: Node, topic: str) -> bool:
@@ -53,6 +53,7 @@ class MatchingSubscription:
         self.topic = node.resolve_topic_name(topic)
         self.publishers: list[Any] = []  # as of the last `follow`
         self.qos = QoSProfile(depth=depth)  # the profile in force, after any overrides
+        self.is_paused = False
         self._node, self._name, self._store, self._wake = node, topic, store, wake
         self._depth, self._reliability, self._latched = depth, reliability, latched
         self._subscription: Any = None
@@ -78,8 +79,18 @@ class MatchingSubscription:
         if (message_type, policies) != (self.message_type, self._policies):
             self.close()
             self.message_type, self._policies = message_type, policies
-        if self._subscription is None:
+        if self._subscription is None and not self.is_paused:
             self._subscribe()
+
+    def pause(self) -> None:
+        """Unsubscribe until `resume`. What is published meanwhile does not count as skipped."""
+        self.is_paused, self._last_number = True, None
+        self._held.clear()
+        self.close()
+
+    def resume(self) -> None:
+        self.is_paused = False
+        self.follow()
 
     def arrivals(self, until_ns: int) -> Iterator[tuple[int, Callable[[], None]]]:
         """Yield, for each queued message, when it came and the call that stores it."""
@@ -153,6 +164,8 @@ class MatchingSubscription:
         }
 
     def _receive(self, message: Any, details: Any) -> None:
+        if self.is_paused:  # The executor had taken it already.
+            return
         if self._is_drained:
             self._held.append((message, details))
         else:
