@@ -275,3 +275,15 @@ def test_without_a_calibrated_size_a_frame_must_fit_the_principal_point_and_the_
     rig({"a": IMAGE})
     with pytest.raises(ValueError, match="camera a: its frames were 240x180"):
         rig({"a": IMAGE[:170]})
+
+
+def test_depth_is_given_by_camera_and_its_points_are_in_the_rigs_frame():
+    mounts = ring(4, pinhole(100, 160, 120), radius=1)
+    depth = {"cam1": np.full((120, 160), 2, np.float32)}
+    graph = Rig(mounts, n_segments=50)(render(drawn_panorama(), mounts), depth=depth)
+    has_depth = graph.regions["camera"] == 1
+    np.testing.assert_allclose(graph.regions["point_y"][has_depth], 3, atol=1e-3)
+    assert np.nanmin(abs(graph.regions["normal_y"][has_depth])) > 0.999
+    assert np.isnan(graph.regions["depth"][~has_depth]).all()
+    assert np.isnan(graph.edges["step"][is_across(graph)]).all()
+    assert count_components(graph.merge(10)) == 1

@@ -1,0 +1,20 @@
+"""A dual-fisheye camera through the node."""
+
+from superpixel_ros import segment
+from superpixel_ros.io.messages import read_labels, read_table
+from testbed.rigs import drawn_panorama
+from testbed.session import frame
+
+
+def test_one_topic_gives_one_label_image_and_the_joined_graph(session):
+    options = {"projection": "dual_fisheye", "lens_roll_deg": [90.0, -90.0], "n_segments": 40}
+    session.node(budget_ms=0, **options)
+    outputs = {name: session.output(name) for name in ("labels", "regions", "edges", "markers")}
+    image = drawn_panorama(128)
+    session.publisher().publish(frame(image))
+    session.wait_for(lambda: all(outputs.values()))
+    expected = segment(image, **options)
+    assert (read_labels(outputs["labels"][0]) == expected.labels).all()
+    assert read_table(outputs["regions"][0]).tobytes() == expected.regions.tobytes()
+    assert read_table(outputs["edges"][0]).tobytes() == expected.edges.tobytes()
+    assert expected.edges["overlap"].any()
