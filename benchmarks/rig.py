@@ -69,6 +69,16 @@ def times(panoramas):
         yield f"{width}×{height}, {fov}°", ms["alone"], ms["rig"], *ratios
 
 
+def budgets(panorama):
+    mounts = ring(6)
+    images = render(panorama, mounts)
+    for budget_ms in 10, 15, 25:
+        rig = Rig(mounts, budget_ms=budget_ms)
+        outcomes = [(graph.stats.overran, graph.count) for graph in map(rig, [images] * 70)]
+        overran, counts = np.transpose(outcomes[20:])  # once it has learnt its costs
+        yield budget_ms, share(overran == 0), int(np.median(counts))
+
+
 def real_graphs(folder):
     for path in sorted(folder.glob("*/*.yaml")):
         if path.stem == "calibration":
@@ -102,6 +112,8 @@ def main():
             "Ratio to cameras without bearings",
         )
         print_table("A ring of six, on one thread", headings, times(panoramas))
+        headings = "Budget, ms", "Frames in time", "Regions"
+        print_table("One budget for six cameras of 640×480", headings, budgets(panoramas[0]))
     if arguments.rigs:
         rows = (
             (name, graph.count, is_across(graph).sum(), count_components(graph))
