@@ -68,7 +68,10 @@ def test_a_map_of_any_size_pools_as_its_enlargement(superpixels, reduction, size
     random = np.random.default_rng(3)
     values = random.integers(-3, 4, (*size, 3)).astype(np.float32)
     values[random.random(values.shape) < 0.3] = np.nan
-    enlarged = cv2.resize(values, (14, 9), interpolation=cv2.INTER_NEAREST)
+    channels = values.transpose(2, 0, 1).copy()  # OpenCV 4.5.4 cannot resize one pixel of three.
+    enlarged = np.dstack(
+        [cv2.resize(c, (14, 9), interpolation=cv2.INTER_NEAREST) for c in channels]
+    )
     of_regions = [enlarged[superpixels.labels == label] for label in range(COUNT)]
     if reduction == "count":
         expected = [np.isfinite(own).sum(axis=0) for own in of_regions]
@@ -76,7 +79,7 @@ def test_a_map_of_any_size_pools_as_its_enlargement(superpixels, reduction, size
         expected = [[mode_by_numpy(channel) for channel in own.T] for own in of_regions]
     else:
         expected = by_numpy(superpixels.labels, enlarged, reduction)
-    planes = np.ascontiguousarray(values.transpose(2, 0, 1)).transpose(1, 2, 0)
+    planes = channels.transpose(1, 2, 0)
     for given in values, planes, values.astype(float):
         np.testing.assert_allclose(superpixels.pool(given, reduction), expected, atol=1e-12)
 
