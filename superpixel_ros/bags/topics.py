@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import cache, partial
 from posixpath import basename, dirname, join
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
@@ -26,7 +26,7 @@ def camera_topics(bag: Bag, image: str | None = None, **given: str | None) -> Ca
     """Check the topics that are given, and find those that are None, or raise a ValueError.
 
     Keywords name the topics of side inputs. The others are sought beside the image topic and then
-    in the namespaces above it, never in another camera's.
+    in the namespaces above it, never in another camera's. Depth is not sought.
     """
     image, sides = image_topic(bag, image, given.values()), {}
     for name, kind in SIDE_INPUTS.items():
@@ -43,7 +43,7 @@ def image_topic(bag: Bag, given: str | None, sides: Iterable[str | None]) -> str
     if given:
         return named(bag, given, IMAGE_TYPES)
     taken = {topic.strip("/") for topic in sides if topic}
-    others = [name for name in cameras_of(bag) if name.strip("/") not in taken]
+    others = [name for name in cameras_of(bag) if not {name.strip("/"), without_transport(name).strip("/")} & taken]
     return the_only(bag, others, "image", "choose one with --topic")
 
 
@@ -58,8 +58,30 @@ def side_topics(bag: Bag, name: str) -> list[str]:
     """Return the topics that hold this side input, for whichever camera."""
     if SIDE_INPUTS[name].is_calibration:
         return topics_of(bag, [CAMERA_INFO])
-    images = topics_of(bag, IMAGE_TYPES)
+    images = [] if SIDE_INPUTS[name].is_named_only else topics_of(bag, IMAGE_TYPES)
     return [topic for topic in images if basename(without_transport(topic)) == name]
+
+
+def depth_topics(bag: Bag) -> list[str]:
+    """Return the image topics whose first message is depth, or is named so and could be."""
+
+    def is_depth(topic: str) -> bool:
+        message = first_message(bag, topic)
+        layout = getattr(message, "encoding", "") or getattr(message, "format", "")
+        is_deep = layout.startswith(("16UC1", "32FC1", "mono16"))
+        return "compressedDepth" in topic + layout or (is_deep and "depth" in topic.lower())
+
+    return [topic for topic in cameras_of(bag) if is_depth(topic)]
+
+
+def own_depth_topic(bag: Bag, image: str) -> str:
+    """Return the depth that has this camera's frame id, or else the only one, or else ""."""
+    found = [topic for topic in depth_topics(bag) if topic != image]
+    found = [topic for topic in found if without_transport(topic) not in set(found) - {topic}]
+    aligned = [name for name in found if first_frame_id(bag, name) == first_frame_id(bag, image)]
+    is_only_camera = set(cameras_of(bag)) <= {image, *depth_topics(bag)}
+    likely = aligned or (found if is_only_camera else [])
+    return the_only(bag, likely, "depth", "choose one with --depth-topic") if likely else ""
 
 
 def own_side_topic(bag: Bag, image: str, candidates: list[str]) -> str:
@@ -93,7 +115,7 @@ def may_describe(side_topic: str, image: str) -> bool:
     if scope[-1:] == ["info"]:  # The RealSense SDK has <stream>/image/data and <stream>/info/….
         scope = scope[:-1]
     words = set(basename(without_transport(side_topic)).split("_"))
-    words -= set("_".join(SIDE_INPUTS).split("_"))
+    words -= {w for name, kind in SIDE_INPUTS.items() if not kind.is_named_only for w in name.split("_")}
     return image_parts[: len(scope)] == scope and words <= set("_".join(image_parts).split("_"))
 
 
@@ -101,12 +123,18 @@ def namespace(topic: str) -> list[str]:
     return without_transport(topic).strip("/").split("/")[:-1]
 
 
-def first_frame_id(bag: Bag, topic: str) -> str:
+def first_message(bag: Bag, topic: str) -> Any:
+    """Return a topic's first message, or None if that is damaged."""
     for record in bag.records([topic]):
         with suppress(ValueError):
-            return record.message().header.frame_id.strip("/")
+            return record.message()
         break
-    return ""
+    return None
+
+
+def first_frame_id(bag: Bag, topic: str) -> str:
+    message = first_message(bag, topic)
+    return message.header.frame_id.strip("/") if message else ""
 
 
 def unclaimed_side_topics(bag: Bag) -> dict[str, list[str]]:

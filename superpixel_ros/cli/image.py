@@ -10,11 +10,13 @@ import cv2
 import numpy as np
 
 from superpixel_ros.cli.flags import chosen_options
-from superpixel_ros.cli.image_files import plan_targets, write_together
+from superpixel_ros.cli.image_files import depth_files, plan_targets, write_together
 from superpixel_ros.cli.offline import add_offline_flags, chosen_parameters, warn, with_progress
 from superpixel_ros.images.encodings import layout_of
+from superpixel_ros.io.depth_input import IN_COLOUR
 from superpixel_ros.io.interruption import Interruption
 from superpixel_ros.io.processor import FrameProcessor
+from superpixel_ros.io.side_inputs import SIDE_FILES
 from superpixel_ros.result import Result
 
 
@@ -24,17 +26,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", type=Path, required=True, metavar="OUT_DIR", help="The folder to fill.")
     encoding = "What the files hold if not grey or colour, such as bayer_rggb8, or 16UC1 for depth."
     add("--encoding", help=encoding)
+    depth = "Aligned depth, in whole millimetres or float metres. In a folder, named as the images."
+    add("--depth", type=Path, metavar="IMAGE_OR_FOLDER", help=depth)
     add_offline_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     parameters = chosen_options(arguments) | chosen_parameters(arguments)
     processor = FrameProcessor(parameters)
-    segmenter, mask_file = processor.segmenter, processor.settings["mask_file"]
+    segmenter = processor.segmenter
     options = segmenter.options
     if arguments.encoding:
         layout_of(arguments.encoding)
-    targets = plan_targets(arguments.input, arguments.output, arguments.overwrite, mask_file)
+    read = {name.removesuffix("_file"): processor.settings[name] for name in SIDE_FILES}
+    read["depth"] = arguments.depth
+    targets = plan_targets(arguments.input, arguments.output, arguments.overwrite, read)
+    depths = depth_files(list(targets), arguments.depth) if arguments.depth else {}
     if options.budget_ms:
         segmenter.warmup()
 
@@ -47,8 +54,10 @@ def run(arguments: argparse.Namespace) -> int:
                 break
             if not (options.temporal or options.budget_ms):
                 segmenter.reset()  # so that no image's labels depend on its neighbours
+            if depths and source not in depths:
+                warn(f"{arguments.depth} has no depth for {source.name}; {IN_COLOUR}")
             try:
-                processed = processor.process_file(source, arguments.encoding)
+                processed = processor.process_file(source, arguments.encoding, depths.get(source))
             except ValueError as error:
                 warn(f"{error}; {source.name} skipped")
                 continue

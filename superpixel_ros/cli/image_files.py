@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Mapping
 from itertools import chain, count
 from pathlib import Path
 
@@ -22,9 +23,12 @@ OUTPUTS = {
 
 
 def plan_targets(
-    source: Path, folder: Path, overwrite: bool, mask_file: str
+    source: Path, folder: Path, overwrite: bool, read: Mapping[str, str | Path | None]
 ) -> dict[Path, list[Path]]:
-    """Return each image's output files, or raise a ValueError if one of them is in the way."""
+    """Return each image's output files, or raise a ValueError if one of them is in the way.
+
+    `read` has the other files that the command reads, by what they are.
+    """
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is a file; the output is a folder")
     targets = {
@@ -38,12 +42,34 @@ def plan_targets(
             stranger = next((file for file in present if not begins_like_ours(file)), present[0])
             raise ValueError(f"{stranger} is not of this command's making; choose another folder")
         taken += present
-    if mask_file and any(is_same_file(user_path(mask_file), file) for file in taken):
-        raise ValueError(f"{mask_file} is being read as the mask; choose another folder")
+    for what, path in read.items():
+        if path and any(is_same_file(user_path(path), file) for file in taken):
+            raise ValueError(f"{path} is being read as the {what}; choose another folder")
     if taken and not overwrite:
         raise ValueError(f"{taken[0]} exists; choose another folder, or give --overwrite")
     earlier = {file.resolve() for file in taken}
     return {image: files for image, files in targets.items() if image.resolve() not in earlier}
+
+
+def depth_files(images: list[Path], depth: Path) -> dict[Path, Path]:
+    """Return each image's depth: the one file, or the folder's file of the same stem."""
+    files = image_paths(depth)
+    if not depth.is_dir():
+        if len(images) > 1:
+            raise ValueError(f"{depth} is one frame's depth; for a folder, give a folder of them")
+        return dict.fromkeys(images, depth)
+    by_stem: dict[str, list[Path]] = {}
+    for file in files:
+        by_stem.setdefault(folded(file.stem), []).append(file)
+    found = {}
+    for image in images:
+        named = [f for f in by_stem.get(folded(image.stem), []) if not is_same_file(f, image)]
+        if len(named) > 1:
+            raise ValueError(f"{named[0]} and {named[1]} may both be {image.name}'s depth; keep one")
+        found |= dict.fromkeys([image], named[0]) if named else {}
+    if not found:
+        raise ValueError(f"no file in {depth} has an image's name; a.jpg takes the depth a.png")
+    return found
 
 
 def output_names(images: list[Path]) -> dict[Path, str]:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from itertools import dropwhile
 from typing import Generic, TypeVar
 
 Value = TypeVar("Value")
@@ -112,6 +113,60 @@ class ByStamp(Generic[Value]):
         if self._is_calibration:
             return stamp - entry.stamp <= SKEW_NS
         return not are_far(entry.stamp, stamp)
+
+
+class Nearest(Generic[Value]):
+    """The rule for depth: a frame takes the value nearest to its stamp, within a tolerance.
+
+    Frames that repeat a stamp each need a value of their own. With `is_live`, a frame does not
+    wait for a value that, at the topic's rate, would be no nearer than one that it has.
+    """
+
+    def __init__(self, tolerance_ns: int, is_live: bool, capacity: int = MOST_VALUES) -> None:
+        self.count = 0  # of values so far
+        self._tolerance, self._is_live = tolerance_ns, is_live
+        self._known: deque[Entry[Value]] = deque(maxlen=capacity)
+        self._period = 2 * tolerance_ns  # between the last two values
+        self._last_stamp = self._last_taken = -1  # of a frame, and a value's number
+
+    def add(self, stamp: int, value: Value | None) -> None:
+        """Add a topic's next value, in the order of publication."""
+        if self._known:
+            self._period = stamp - self._known[-1].stamp
+        self._known.append(Entry(stamp, self.count, value))
+        self.count += 1
+
+    def is_settled(self, stamp: int, count: int) -> bool:
+        """Tell whether values yet to come can no longer change what this frame takes."""
+        early = min(self._tolerance, max(self._period // 2, 0)) if self._is_live else 0
+        return any(each.stamp >= stamp - early for each in self._candidates(stamp, count))
+
+    def take(self, stamp: int, count: int, is_recorded: bool = False) -> Value | None:
+        """Return the next frame's value. A recorded stamp is the value's own, and may recur."""
+        candidates = self._candidates(stamp, count)
+        ordered = candidates[::-1] if self._is_live else candidates
+        if is_recorded:
+            ordered = [each for each in (*ordered, *self._known) if each.stamp == stamp]
+        chosen = min(ordered, key=lambda each: abs(each.stamp - stamp), default=None)
+        if chosen and abs(chosen.stamp - stamp) > self._tolerance:
+            chosen = None
+        if chosen or stamp:  # A frame that was never stamped says nothing of the clock.
+            first = chosen or next(iter(candidates), None)
+            while self._known and self._known[0] is not first:
+                self._known.popleft()
+        self._last_stamp = stamp
+        if chosen is None:
+            return None
+        self._last_taken = chosen.number
+        return chosen.value
+
+    def _candidates(self, stamp: int, count: int) -> list[Entry[Value]]:
+        if stamp == self._last_stamp:
+            return [each for each in self._known if each.number > self._last_taken]
+        if stamp > self._last_stamp:
+            return list(self._known)
+        latest = stamp + self._tolerance  # The clock went back, so leave out what came before.
+        return list(dropwhile(lambda each: each.number < count and each.stamp > latest, self._known))
 
 
 def are_far(stamp: int, other: int) -> bool:

@@ -15,12 +15,25 @@ class SideInput(NamedTuple):
     read: Callable[[Any], Any]  # from a message to its value; may raise
     # A calibration is a `CameraInfo` beside the image, and changes no label. The others are images.
     is_calibration: bool = False
+    # A measurement holds for one instant, so it pairs with the nearest stamp or not at all. It is
+    # read only when asked for: many robots have such a topic for other purposes.
+    is_named_only: bool = False
 
 
 def read_mask(message: Any) -> Any:
     from superpixel_ros.images.stream import read_mask_message
 
     return read_mask_message(message)
+
+
+def read_attention(message: Any) -> Any:
+    from superpixel_ros.images.attention import checked_attention
+    from superpixel_ros.images.encodings import decode
+    from superpixel_ros.images.stream import read_frame
+
+    weights = decode(*read_frame(message)).values
+    checked_attention(weights)  # Otherwise one bad message would cost every frame after it.
+    return weights
 
 
 SIDE_INPUTS = {
@@ -30,4 +43,12 @@ SIDE_INPUTS = {
         is_calibration=True,
     ),
     "mask": SideInput("The mask's topic.", read_mask),
+    "attention": SideInput("The topic of weights that say where regions go.", read_attention),
+    "depth": SideInput(
+        "The topic of depth that is aligned with the image. Default: none.",
+        lambda message: message,
+        is_named_only=True,
+    ),
 }
+# Parameters that name an image which serves every frame.
+SIDE_FILES = ("mask_file", "attention_file")

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from superpixel_ros.io.messages import read_stamp
-from superpixel_ros.io.pairing import MOST_VALUES, ByStamp, Latest
+from superpixel_ros.io.pairing import MOST_VALUES, ByStamp, Latest, Nearest
 from superpixel_ros.io.side_inputs import SIDE_INPUTS
 
 Recorded = Mapping[str, str]  # the values of one `~/stats` message
+MOST_LIVE = 30  # frames that wait for their depth, or depth images for their frames
 
 
 class Stamped(NamedTuple):
@@ -18,6 +19,11 @@ class Stamped(NamedTuple):
     value: Any = None
     topic: str = ""
 
+    @property
+    def nbytes(self) -> int:
+        """The size of an array, or of an image message that is yet to be decoded."""
+        return getattr(self.value, "nbytes", 0) or len(getattr(self.value, "data", ""))
+
 
 class PairedFrame(NamedTuple):
     """A camera's message with what belongs to it."""
@@ -26,41 +32,56 @@ class PairedFrame(NamedTuple):
     time: int  # of its arrival: nanoseconds in a bag, and polls in the node
     recorded: Recorded | None  # empty unless a run is replayed; None if that run dropped it
     sides: Mapping[str, Stamped] = {}  # by the names of `SIDE_INPUTS`
+    arrived_ns: int = 0  # in the node, as `time.monotonic_ns()`
 
 
 class SideTopic:
     """One topic of a side input. A subclass knows its source, and so how long to wait for it."""
 
-    def __init__(self, name: str, topic: str, by_stamp: bool = True, most_bytes: int = 0) -> None:
+    def __init__(
+        self, name: str, topic: str, by_stamp: bool, most_bytes: int, tolerance_ms: float
+    ) -> None:
         self.name, self.topic, self.kind = name, topic, SIDE_INPUTS[name]
         self.exists = False  # whether it has had a message or a publisher
-        self.values: ByStamp[Stamped] | Latest[Stamped]
-        self.values = ByStamp(self.kind.is_calibration) if by_stamp else Latest()
-        self._most_bytes = most_bytes if by_stamp else 0
+        self._by_stamp, self._most_bytes = by_stamp, most_bytes
+        self._tolerance_ns = round(tolerance_ms * 1e6)
+        self.values = self._new_values(MOST_VALUES)
 
     def add(self, message: Any) -> None:
         """Add the next message, or raise if it cannot be read."""
-        stamp, value = read_stamp(message), self.kind.read(message)
+        stamp = read_stamp(message)
+        stamped = Stamped(str(stamp), self.kind.read(message), self.topic)
         if self._most_bytes and not self.values.count:  # The first tells how large they are.
-            fitting = self._most_bytes // getattr(value, "nbytes", 1)
-            self.values = ByStamp(self.kind.is_calibration, min(max(fitting, 2), MOST_VALUES))
-        self.values.add(stamp, Stamped(str(stamp), value, self.topic))
+            fitting = self._most_bytes // max(stamped.nbytes, 1)
+            self.values = self._new_values(min(max(fitting, 2), MOST_VALUES))
+        self.values.add(stamp, stamped)
+
+    def _new_values(self, capacity: int) -> ByStamp[Stamped] | Latest[Stamped] | Nearest[Stamped]:
+        if not self.kind.is_named_only:
+            return ByStamp(self.kind.is_calibration, capacity) if self._by_stamp else Latest()
+        if self._by_stamp:
+            return Nearest(self._tolerance_ns, False, capacity)
+        return Nearest(self._tolerance_ns, True, min(capacity, MOST_LIVE))
 
     def is_awaited(self, frame: PairedFrame, count: int, now: int) -> bool:
         """Tell whether a message that may yet come would change what this frame takes."""
         stamp = self._stamp_for(frame)
         if stamp is None or self.values.is_settled(stamp, count):
             return False
-        return self.may_deliver(now - frame.time)
+        return self.may_deliver(frame, now)
 
-    def may_deliver(self, waited: int) -> bool:
-        """Tell whether a frame that has waited this long can still hope for a message."""
+    def may_deliver(self, frame: PairedFrame, now: int) -> bool:
+        """Tell whether a frame that has waited until now can still hope for a message."""
         raise NotImplementedError
 
     def take(self, frame: PairedFrame, count: int) -> Stamped:
         """Return the next frame's value. `count` values had arrived before that frame."""
         stamp = self._stamp_for(frame)
-        return (None if stamp is None else self.values.take(stamp, count)) or Stamped()
+        if not isinstance(self.values, Nearest):
+            return (None if stamp is None else self.values.take(stamp, count)) or Stamped()
+        is_recorded = f"{self.name}_stamp" in (frame.recorded or {})
+        taken = None if stamp is None else self.values.take(stamp, count, is_recorded)
+        return taken or Stamped(topic=self.topic)
 
     def _stamp_for(self, frame: PairedFrame) -> int | None:
         if frame.recorded is None:

@@ -1,16 +1,19 @@
 """The input topics, joined into frames."""
 
+import re
+import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from superpixel_ros.io.messages import read_stamp
 from superpixel_ros.io.settings import queue_bytes
 from superpixel_ros.io.side_inputs import SIDE_INPUTS
-from superpixel_ros.io.synchronizer import PairedFrame, SideTopic, Stamped, Synchronizer
+from superpixel_ros.io.synchronizer import MOST_LIVE, PairedFrame, SideTopic, Stamped, Synchronizer
 from superpixel_ros.io.topic_names import TRANSPORTS, beside, without_transport
 from superpixel_ros.ros.subscription import MatchingSubscription, drain, is_remapped
 from superpixel_ros.ros.throttle import Throttle
@@ -19,6 +22,7 @@ POLL_S = 0.1
 # How long a frame waits on a silent topic. Counted in polls, not seconds, because a node that was
 # busy meanwhile has not yet looked at its queues.
 PATIENCE = 20
+WAIT_STEP_S = 0.01  # how often a live frame that waits for its depth looks at the clock
 
 
 class SubscribedSideTopic(SideTopic):
@@ -35,12 +39,15 @@ class SubscribedSideTopic(SideTopic):
         is_fallback: bool,
     ) -> None:
         by_stamp = settings["pair_by_stamp"]
-        super().__init__(name, node.resolve_topic_name(topic), by_stamp, queue_bytes(settings))
+        limits = queue_bytes(settings), settings["depth_tolerance_ms"]
+        super().__init__(name, node.resolve_topic_name(topic), by_stamp, *limits)
         self._throttle, self._is_fallback = throttle, is_fallback
         self._last_stamp: int | None = None
         self._silent_polls = 0
         types = [CameraInfo] if self.kind.is_calibration else image_types(self.topic)
         depth = settings["queue_depth"] if by_stamp else 1
+        if self.kind.is_named_only:  # The newest may not be the frame's.
+            depth = max(depth, MOST_LIVE)
         self.subscription = MatchingSubscription(
             node, types, topic, self._store, wake, depth, latched=True
         )
@@ -49,8 +56,8 @@ class SubscribedSideTopic(SideTopic):
         self._silent_polls += 1
         self._look()
 
-    def may_deliver(self, waited: int) -> bool:
-        if min(waited, self._silent_polls) >= PATIENCE:
+    def may_deliver(self, frame: PairedFrame, now: int) -> bool:
+        if min(now - frame.time, self._silent_polls) >= PATIENCE:
             return False
         if not self.exists:
             self._look()
@@ -76,6 +83,27 @@ class SubscribedSideTopic(SideTopic):
             self.add(message)
         except Exception as error:  # Whatever a message holds, the next is read.
             self._throttle.warn(self.topic, error, "message ignored")
+
+
+class LiveDepthTopic(SubscribedSideTopic):
+    """A live frame waits briefly for its depth, and not at all once the topic has fallen silent."""
+
+    def __init__(self, node: Node, name: str, topic: str, settings: Mapping[str, Any], *rest: Any):
+        self._settings = settings
+        self._heard_ns, self._is_silent = 0, False
+        super().__init__(node, name, topic, settings, *rest)
+
+    def may_deliver(self, frame: PairedFrame, now: int) -> bool:
+        if self._is_silent or not (self.subscription.publishers or self._heard_ns):
+            return False
+        if time.monotonic_ns() - frame.arrived_ns < self._settings["depth_wait_ms"] * 1e6:
+            return True
+        self._is_silent = self._heard_ns < frame.arrived_ns
+        return False
+
+    def _store(self, message: Any) -> None:
+        self._heard_ns, self._is_silent = time.monotonic_ns(), False
+        super()._store(message)
 
 
 class Inputs:
@@ -106,11 +134,23 @@ class Inputs:
         self._sides = [
             SubscribedSideTopic(node, name, topic, settings, throttle, wake, is_fallback=rank > 0)
             for name, kind in SIDE_INPUTS.items()
+            if not kind.is_named_only
             for rank, topic in enumerate(
                 camera_info_topics(node, ros_arguments) if kind.is_calibration else [name]
             )
         ]
-        self._unpaired = Synchronizer(self._sides, self._depth, self._most_bytes // 2)
+        self._depth_images: list[MatchingSubscription] = []
+        self._alarm: Any = None  # runs while a frame waits for live depth
+        most_waiting = self._depth
+        if reads_depth(node, settings, ros_arguments):
+            source = SubscribedSideTopic if settings["pair_by_stamp"] else LiveDepthTopic
+            side = source(node, "depth", "depth", settings, throttle, self._serve_next, False)
+            self._sides.append(side)
+            self._depth_images, most_waiting = [side.subscription], max(most_waiting, MOST_LIVE)
+            if source is LiveDepthTopic:
+                steady = Clock(clock_type=ClockType.STEADY_TIME)
+                self._alarm = node.create_timer(WAIT_STEP_S, self._serve_next, clock=steady)
+        self._unpaired = Synchronizer(self._sides, most_waiting, self._most_bytes // 2)
         self.image = self._subscribe(settings)
 
     @property
@@ -150,14 +190,22 @@ class Inputs:
         )
 
     def _store(self, message: Any) -> None:
-        self._unpaired.add(PairedFrame(message, self._polls, recorded={}))
+        self._unpaired.add(PairedFrame(message, self._polls, {}, arrived_ns=time.monotonic_ns()))
+        if self._depth == 1 and self._depth_images:  # The executor may have served the image first.
+            drain(self._depth_images)
         self._pair()
 
     def _serve_next(self) -> None:
         """Serve one frame, so that timers and parameters get their turn before the next."""
         if self._depth > 1:
             drain([*(side.subscription for side in self._sides), self.image])
+        elif self._depth_images:
+            drain(self._depth_images)
         self._pair()
+        if self._alarm and not self._unpaired:
+            self._alarm.cancel()
+        elif self._alarm and self._alarm.is_canceled():
+            self._alarm.reset()
         if self._overflowing_bytes:  # Frames are lost as it is, so a new subscription costs little.
             self.image.limit_depth(max(self._most_bytes // self._overflowing_bytes // 2, 1))
             self._overflowing_bytes = 0
@@ -170,7 +218,7 @@ class Inputs:
     def _pair(self) -> None:
         for frame in self._unpaired.released(self._polls):
             size = len(frame.message.data) + sum(
-                getattr(side.value, "nbytes", 0)
+                side.nbytes
                 for name, side in frame.sides.items()
                 if side is not self._last_sides.get(name)
             )
@@ -200,7 +248,17 @@ def image_types(topic: str) -> list[Any]:
 def camera_info_topics(node: Node, ros_arguments: Sequence[str]) -> list[str]:
     """Return where to look, best first: as remapped, or else beside the image and then as named."""
     usual = beside(node.resolve_topic_name("image"), "camera_info")
-    # Only the arguments show a rule that maps the name to itself.
-    is_named = is_remapped(node, "camera_info") or "camera_info:=" in " ".join(ros_arguments)
     is_usual = usual == node.resolve_topic_name("camera_info")
-    return ["camera_info"] if is_named or is_usual else [usual, "camera_info"]
+    return ["camera_info"] if is_usual or is_named(node, "camera_info", ros_arguments) else [usual, "camera_info"]
+
+
+def reads_depth(node: Node, settings: Mapping[str, Any], ros_arguments: Sequence[str]) -> bool:
+    """Tell whether depth was asked for. A node that segments that topic itself needs no more."""
+    is_image = node.resolve_topic_name("depth") == node.resolve_topic_name("image")
+    return not is_image and (settings["use_depth"] or is_named(node, "depth", ros_arguments))
+
+
+def is_named(node: Node, topic: str, ros_arguments: Sequence[str]) -> bool:
+    # Only the arguments show a rule that maps the name to itself.
+    has_rule = any(re.match(rf"(\w+:)?([\w/]*/)?{topic}:=", word) for word in ros_arguments)
+    return has_rule or is_remapped(node, topic)

@@ -1,4 +1,4 @@
-"""The region graph as rviz2 markers, one metre from the camera."""
+"""The region graph as rviz2 markers: at the regions' true places, or one metre from the camera."""
 
 import numpy as np
 from geometry_msgs.msg import Point
@@ -16,12 +16,19 @@ def graph_markers(
 ) -> MarkerArray:
     """Draw a dot in each region's colour, and a line for each edge.
 
-    Regions stand at their bearings on the unit sphere or, without any, on the plane z = 1.
+    With depth and a calibration, regions stand at their centroids, and those without a reading are
+    left out. Otherwise they stand at their bearings on the unit sphere, or on the plane z = 1.
     """
-    places = np.column_stack([regions[axis] for axis in "xyz"]).astype(np.float64)
     pairs = np.column_stack((edges["source"], edges["target"])).astype(np.intp)
-    on_sphere = np.allclose(np.linalg.norm(places, axis=1), 1, atol=1e-3)
-    if not on_sphere:
+    has_points = "point_z" in (regions.dtype.names or ()) and np.isfinite(regions["point_z"]).any()
+    prefix = "point_" if has_points else ""
+    places = np.column_stack([regions[prefix + axis] for axis in "xyz"]).astype(np.float64)
+    on_sphere = not has_points and np.allclose(np.linalg.norm(places, axis=1), 1, atol=1e-3)
+    if has_points:
+        known = np.isfinite(places).all(axis=1)
+        pairs = (known.cumsum() - 1)[pairs[known[pairs].all(axis=1)]]
+        regions, places = regions[known], places[known]
+    elif not on_sphere:
         x, y = (regions["u"] + 0.5 - width / 2) / width, (regions["v"] + 0.5 - height / 2) / width
         places = np.column_stack((x, y, np.ones(len(regions))))
     spacing = float(np.median(lengths(places, pairs))) if len(pairs) else 0.0
