@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from superpixel_ros.images.attention import checked_attention
+from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.encodings import decode, frame_size
 from superpixel_ros.images.files import naming, read_image
 from superpixel_ros.images.stream import StreamMask, read_frame
@@ -36,6 +37,7 @@ class ProcessedFrame(NamedTuple):
     result: Result
     header: Any = None  # of its message
     inputs: Mapping[str, str] = {}  # what went in besides the pixels, so that a bag can replay it
+    camera: CameraModel | None = None
 
     def overlay(self, graph: bool) -> np.ndarray:
         return draw_overlay(decode(self.image, self.encoding), self.result, graph)
@@ -93,7 +95,7 @@ class FrameProcessor:
         inputs = {"image_topic": topic, **self.settings, **stamps}
         inputs["depth_topic"] = depth.topic
         inputs["depth_stamp"] = depth.stamp if result.stats.work.depth else ""
-        return ProcessedFrame(image, encoding, result, frame.message.header, inputs)
+        return ProcessedFrame(image, encoding, result, frame.message.header, inputs, camera)
 
     def process_file(
         self, path: Path, encoding: str | None = None, depth_path: Path | None = None

@@ -43,7 +43,7 @@ class SubscribedSideTopic(SideTopic):
         super().__init__(name, node.resolve_topic_name(topic), by_stamp, *limits)
         self._throttle, self._is_fallback = throttle, is_fallback
         self._last_stamp: int | None = None
-        self._silent_polls = 0
+        self.expect()
         types = [CameraInfo] if self.kind.is_calibration else image_types(self.topic)
         depth = settings["queue_depth"] if by_stamp else 1
         if self.kind.is_named_only:  # The newest may not be the frame's.
@@ -51,6 +51,10 @@ class SubscribedSideTopic(SideTopic):
         self.subscription = MatchingSubscription(
             node, types, topic, self._store, wake, depth, latched=True
         )
+
+    def expect(self) -> None:
+        """Forget that the topic has been silent."""
+        self._silent_polls, self._is_silent = 0, False
 
     def poll(self) -> None:
         self._silent_polls += 1
@@ -90,7 +94,7 @@ class LiveDepthTopic(SubscribedSideTopic):
 
     def __init__(self, node: Node, name: str, topic: str, settings: Mapping[str, Any], *rest: Any):
         self._settings = settings
-        self._heard_ns, self._is_silent = 0, False
+        self._heard_ns = 0
         super().__init__(node, name, topic, settings, *rest)
 
     def may_deliver(self, frame: PairedFrame, now: int) -> bool:
@@ -110,6 +114,7 @@ class Inputs:
     """Calls `serve` with each frame, in order, once its side inputs are known.
 
     Frames wait here and not in DDS, so that `queue_mb` bounds them. The oldest are dropped.
+    `topics` replaces the names `image`, `camera_info` and so on, as remapping would.
     """
 
     def __init__(
@@ -119,8 +124,12 @@ class Inputs:
         ros_arguments: Sequence[str],
         throttle: Throttle,
         serve: Callable[[PairedFrame], None],
+        topics: Mapping[str, str] = {},
     ) -> None:
         self._node, self._serve = node, serve
+        names = {name: topics.get(name) or name for name in ("image", *SIDE_INPUTS)}
+        named = {name for name in names if topics.get(name) or is_named(node, name, ros_arguments)}
+        self._image_name = names["image"]
         self._depth, self._most_bytes = settings["queue_depth"], queue_bytes(settings)
         # A side input that comes late releases a whole queue of frames at once.
         self._most_paired = self._depth * (2 if settings["pair_by_stamp"] else 1)
@@ -136,15 +145,18 @@ class Inputs:
             for name, kind in SIDE_INPUTS.items()
             if not kind.is_named_only
             for rank, topic in enumerate(
-                camera_info_topics(node, ros_arguments) if kind.is_calibration else [name]
+                camera_info_topics(node, names["image"])
+                if kind.is_calibration and name not in named
+                else [names[name]]
             )
         ]
         self._depth_images: list[MatchingSubscription] = []
         self._alarm: Any = None  # runs while a frame waits for live depth
         most_waiting = self._depth
-        if reads_depth(node, settings, ros_arguments):
+        is_image = len({node.resolve_topic_name(names[each]) for each in ("image", "depth")}) == 1
+        if (settings["use_depth"] or "depth" in named) and not is_image:
             source = SubscribedSideTopic if settings["pair_by_stamp"] else LiveDepthTopic
-            side = source(node, "depth", "depth", settings, throttle, self._serve_next, False)
+            side = source(node, "depth", names["depth"], settings, throttle, self._serve_next, False)
             self._sides.append(side)
             self._depth_images, most_waiting = [side.subscription], max(most_waiting, MOST_LIVE)
             if source is LiveDepthTopic:
@@ -161,8 +173,23 @@ class Inputs:
     def resubscribe(self, settings: Mapping[str, Any]) -> None:
         """Take up a changed `image_transport` or `input_reliability`."""
         self._dropped += self.image.take_skipped()
+        is_paused = self.image.is_paused
         self.image.close()
         self.image = self._subscribe(settings)
+        if is_paused:
+            self.image.pause()
+
+    def set_paused(self, paused: bool) -> None:
+        """Leave or rejoin the image and depth. The others may be sent only once, so they stay."""
+        if paused == self.image.is_paused:
+            return
+        for subscription in self.image, *self._depth_images:
+            (subscription.pause if paused else subscription.resume)()
+        for side in self._sides:
+            side.expect()
+        list(self._unpaired.released(None))
+        while self._paired:
+            self._pop()
 
     def poll(self) -> None:
         """Call this every `POLL_S` seconds."""
@@ -179,7 +206,7 @@ class Inputs:
         return skipped
 
     def _subscribe(self, settings: Mapping[str, Any]) -> MatchingSubscription:
-        transport, topic = settings["image_transport"], "image"
+        transport, topic = settings["image_transport"], self._image_name
         resolved = self._node.resolve_topic_name(topic)
         types = image_types(resolved) if transport == "auto" else [Image]
         if transport in TRANSPORTS:
@@ -245,17 +272,11 @@ def image_types(topic: str) -> list[Any]:
     return [Image, CompressedImage] if is_plain else [CompressedImage, Image]
 
 
-def camera_info_topics(node: Node, ros_arguments: Sequence[str]) -> list[str]:
-    """Return where to look, best first: as remapped, or else beside the image and then as named."""
-    usual = beside(node.resolve_topic_name("image"), "camera_info")
+def camera_info_topics(node: Node, image: str) -> list[str]:
+    """Return where to look if nobody has said, best first: beside the image, and then as named."""
+    usual = beside(node.resolve_topic_name(image), "camera_info")
     is_usual = usual == node.resolve_topic_name("camera_info")
-    return ["camera_info"] if is_usual or is_named(node, "camera_info", ros_arguments) else [usual, "camera_info"]
-
-
-def reads_depth(node: Node, settings: Mapping[str, Any], ros_arguments: Sequence[str]) -> bool:
-    """Tell whether depth was asked for. A node that segments that topic itself needs no more."""
-    is_image = node.resolve_topic_name("depth") == node.resolve_topic_name("image")
-    return not is_image and (settings["use_depth"] or is_named(node, "depth", ros_arguments))
+    return ["camera_info"] if is_usual else [usual, "camera_info"]
 
 
 def is_named(node: Node, topic: str, ros_arguments: Sequence[str]) -> bool:
