@@ -10,7 +10,7 @@ from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.replay import RecordedRun
 from superpixel_ros.bags.topics import CameraTopics
 from superpixel_ros.io.processor import FrameProcessor, ProcessedFrame
-from superpixel_ros.io.side_inputs import SIDE_INPUTS
+from superpixel_ros.io.side_inputs import SIDE_FILES, SIDE_INPUTS
 from superpixel_ros.io.synchronizer import PairedFrame, Recorded
 
 MOST_WARNINGS = 10
@@ -31,6 +31,8 @@ class Tally:
     misfits: int = 0  # frames that their camera info does not fit
     unusable_infos: int = 0
     with_mask: int = 0
+    with_depth: int = 0
+    without_depth: int = 0  # though a topic is read
 
 
 class Job:
@@ -48,7 +50,8 @@ class Job:
         self.processor = FrameProcessor(parameters, self._warn_once)
         # False while a recording has yet to join the camera info that the node used.
         self.has_inputs = True
-        self._mask_file, self._warn = parameters["mask_file"], warn
+        self._files, self._warn = {name: parameters[name] for name in SIDE_FILES}, warn
+        self._tolerance_ms = parameters["depth_tolerance_ms"]
         self._warned: set[str] = set()
         self._time = 0  # of the message in hand
         self._last_info: Any = None
@@ -56,14 +59,14 @@ class Job:
         # Frames since the last answer, which are unrecorded unless another answer follows.
         self._without_stats = 0
         self._without_input: list[tuple[int, str]] = []  # each one's time, and what it lacks
-        self._follow_mask_file(run.first if run else {})
+        self._follow_files(run.first if run else {})
 
     def frames(self) -> Iterator[PairedFrame]:
         """Return the camera's frames, each of which is to be given to `answer` in turn."""
         if self.processor.segmenter.options.budget_ms and not self.run:
             self.processor.segmenter.warmup()  # or loading kernels would pass for a frame's cost
         recorded = self.run.values_for if self.run else lambda _stamp: {}
-        return paired_frames(self.bag, self.topics, self._complain, recorded)
+        return paired_frames(self.bag, self.topics, self._complain, recorded, self._tolerance_ms)
 
     def answer(self, frame: PairedFrame) -> ProcessedFrame | None:
         """Return the answer to the next frame, or None if it has none."""
@@ -80,7 +83,7 @@ class Job:
         try:
             if lacking:
                 raise ValueError(NO_INPUT.format(lacking))
-            self._follow_mask_file(frame.recorded)
+            self._follow_files(frame.recorded)
             processed = self.processor.process(frame, self.topics.image)
         except ValueError as error:
             self.tally.unreplayed += bool(frame.recorded)
@@ -92,14 +95,15 @@ class Job:
         self.has_inputs = self._has_camera_info_begun or not used
         return processed
 
-    def _follow_mask_file(self, recorded: Recorded) -> None:
-        mask_file = self._mask_file or recorded.get("mask_file", "")
-        try:
-            if mask_file != self.processor.settings["mask_file"]:
-                self.processor.configure({"mask_file": mask_file})
-        except ValueError as error:
-            cure = "the node used it, so give a copy with --mask-file"
-            raise ValueError(f"{error}; {cure}") from error
+    def _follow_files(self, recorded: Recorded) -> None:
+        for name, given in self._files.items():
+            path = given or recorded.get(name, "")
+            try:
+                if path != self.processor.settings[name]:
+                    self.processor.configure({name: path})
+            except ValueError as error:
+                cure = f"the node used it, so give a copy with --{name.replace('_', '-')}"
+                raise ValueError(f"{error}; {cure}") from error
 
     def _close_gap(self) -> None:
         """Count frames that lack a record between two that have one: all topics were running."""
@@ -116,6 +120,8 @@ class Job:
         tally.times_ms.append(stats.elapsed_ms)
         tally.cut += stats.stopped_by == "deadline"
         tally.with_mask += bool(processed.inputs["mask_file"] or processed.inputs["mask_stamp"])
+        tally.with_depth += stats.work.depth
+        tally.without_depth += bool(self.processor.depth.fault)
         tally.with_camera += calibration.state in ("raw", "rectified")
         tally.misfits += calibration.is_misfit
         if (info := frame.sides["camera_info"]) is not self._last_info:

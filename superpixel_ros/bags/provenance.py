@@ -13,6 +13,7 @@ from mcap.reader import make_reader
 
 from superpixel_ros.bags.paths import INFORMATION, METADATA, listed_topics, storage_files
 from superpixel_ros.bags.records import DIAGNOSTICS, IMAGE, POINT_CLOUD
+from superpixel_ros.io.settings import DEPTH_TOLERANCE_MS
 from superpixel_ros.io.side_inputs import SIDE_INPUTS
 from superpixel_ros.io.yaml_files import read_yaml
 from superpixel_ros.pipeline.work import LABELS_VERSION
@@ -34,6 +35,8 @@ class OutputOrigin(NamedTuple):
     side_topics: Mapping[str, str | None] = {}  # by side input; None if it was left to be found
     replayed: bool = False  # If so, the options are those of the run's first frame.
     labels_version: int = LABELS_VERSION
+    attention_file: str = ""
+    depth_tolerance_ms: float = DEPTH_TOLERANCE_MS
 
     def to_record(self) -> dict[str, Any]:
         sides = {f"{name}_topic": topic for name, topic in self.side_topics.items()}

@@ -9,6 +9,7 @@ from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import DIAGNOSTICS
 from superpixel_ros.bags.topics import named, the_only, topics_of
 from superpixel_ros.io.messages import read_stamp, read_values
+from superpixel_ros.io.side_inputs import SIDE_FILES
 from superpixel_ros.io.synchronizer import Recorded
 from superpixel_ros.io.topic_names import without_transport
 from superpixel_ros.pipeline.work import Work
@@ -46,6 +47,7 @@ def recorded_origin(bag: Bag, topic: str) -> OutputOrigin | None:
         values.get("mask_file", ""),
         values.get("calibration", "auto"),
         labels_version=work.version,
+        attention_file=values.get("attention_file", ""),
     )
 
 
@@ -79,12 +81,14 @@ class RecordedRun:
         self._place = START
         self._values: Recorded | None = None
 
-    def contradictions(self, options: Mapping[str, Any], mask_file: str) -> list[str]:
-        """Name what the user asks for and the run began without. A mask file may have moved."""
+    def contradictions(self, options: Mapping[str, Any], inputs: Mapping[str, Any]) -> list[str]:
+        """Name what the user asks for and the run began without. A file may have moved."""
         recorded = vars(self.first_work.options)
         names = [name for name, value in options.items() if repr(value) != repr(recorded[name])]
-        if mask_file and self.first.get("mask_file") == "":
-            names.append("mask_file")
+        for name in *SIDE_FILES, "depth_topic":
+            # Early records name no mask file, whether or not there was one.
+            if inputs.get(name) and not self.first.get(name, name == "mask_file"):
+                names.append(name)
         return [name for name in names if name != "threads"]
 
     def values_for(self, stamp: int) -> Recorded | None:

@@ -43,7 +43,11 @@ def image_topic(bag: Bag, given: str | None, sides: Iterable[str | None]) -> str
     if given:
         return named(bag, given, IMAGE_TYPES)
     taken = {topic.strip("/") for topic in sides if topic}
-    others = [name for name in cameras_of(bag) if not {name.strip("/"), without_transport(name).strip("/")} & taken]
+    others = [
+        name
+        for name in cameras_of(bag)
+        if not {name.strip("/"), without_transport(name).strip("/")} & taken
+    ]
     return the_only(bag, others, "image", "choose one with --topic")
 
 
@@ -115,7 +119,9 @@ def may_describe(side_topic: str, image: str) -> bool:
     if scope[-1:] == ["info"]:  # The RealSense SDK has <stream>/image/data and <stream>/info/….
         scope = scope[:-1]
     words = set(basename(without_transport(side_topic)).split("_"))
-    words -= {w for name, kind in SIDE_INPUTS.items() if not kind.is_named_only for w in name.split("_")}
+    words -= {
+        w for name, kind in SIDE_INPUTS.items() if not kind.is_named_only for w in name.split("_")
+    }
     return image_parts[: len(scope)] == scope and words <= set("_".join(image_parts).split("_"))
 
 

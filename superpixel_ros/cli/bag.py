@@ -49,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, described in {
         "topic": "The image topic, if the bag has several. Repeat it for several cameras.",
         **{f"{name}_topic": "Found if not given; '' uses none." for name in SIDE_INPUTS},
+        "depth_topic": "Depth that is aligned with the image. Found with --preset rgbd.",
         "stats_topic": "The node's ~/stats to replay. Found if not given.",
     }.items():
         add(flag_name(name), metavar="TOPIC", help=described, **per_camera(name))
@@ -60,7 +61,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--compress", action="store_true", help="Compress OUT_BAG with zstd.")
     calibration = NODE_OPTIONS["calibration"]
     add("--calibration", choices=calibration.choices, help=calibration.description)
-    add_offline_flags(parser, **per_camera("mask_file"))
+    add("--depth-tolerance-ms", type=float, help=NODE_OPTIONS["depth_tolerance_ms"].description)
+    add_offline_flags(parser, per_camera)
     parser.set_defaults(node=None)
 
 

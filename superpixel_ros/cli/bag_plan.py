@@ -1,6 +1,7 @@
 """What `superpixels bag` does with each camera, from the flags, the golden bag and `~/stats`."""
 
 from argparse import Namespace
+from contextlib import suppress
 from posixpath import dirname, join
 from typing import Any, NamedTuple
 
@@ -14,21 +15,28 @@ from superpixel_ros.bags.topics import (
     IMAGE_TYPES,
     CameraTopics,
     camera_topics,
+    cameras_of,
+    depth_topics,
+    first_message,
     image_topic,
     named,
+    own_depth_topic,
     topics_of,
     unclaimed_side_topics,
 )
 from superpixel_ros.cli.flags import chosen_options, flag_name
 from superpixel_ros.cli.offline import chosen_parameters, warn
-from superpixel_ros.io.side_inputs import SIDE_INPUTS
+from superpixel_ros.images.encodings import frame_size
+from superpixel_ros.images.stream import read_frame
+from superpixel_ros.io.depth_input import ALIGN, IN_COLOUR, read_depth_message
+from superpixel_ros.io.side_inputs import SIDE_FILES, SIDE_INPUTS
 from superpixel_ros.io.topic_names import without_transport
 from superpixel_ros.options import Options
 from superpixel_ros.pipeline.work import version_note
 
 USUAL_NODE = "/superpixels"
 # Flags that come once for each camera. The parser lists the values of each under its plural.
-PER_CAMERA = ("node", *(f"{name}_topic" for name in SIDE_INPUTS), "stats_topic", "mask_file")
+PER_CAMERA = ("node", *(f"{name}_topic" for name in SIDE_INPUTS), "stats_topic", *SIDE_FILES)
 
 
 class CameraPlan(NamedTuple):
@@ -88,7 +96,7 @@ def golden_topics(golden: GoldenBag, bag: Bag, nodes: list[str]) -> list[Any]:
 def one_each(name: str, values: list[Any], topics: list[Any]) -> list[Any]:
     if len(values) == len(topics):
         return values
-    if not values or values == [""] or (name == "mask_file" and len(values) == 1):
+    if not values or values == [""] or (name in SIDE_FILES and len(values) == 1):
         return (values or [None]) * len(topics)
     raise ValueError(
         f"give {flag_name(name)} once for each --topic, in the same order; "
@@ -111,14 +119,23 @@ def plan_camera(
 ) -> CameraPlan:
     node, golden = flags.node or USUAL_NODE, None
     given = {name: getattr(flags, f"{name}_topic") for name in SIDE_INPUTS}
-    image = image_topic(bag, flags.topic, given.values())
+    options, parameters = chosen_options(flags), chosen_parameters(flags)
+    seeks_depth = parameters.get("use_depth") and given["depth"] is None
+    depths = depth_topics(bag) if seeks_depth else []
+    has_colour = bool(depths) and len(depths) < len(cameras_of(bag))
+    image = image_topic(bag, flags.topic, [*given.values(), *(depths if has_colour else ())])
+    if seeks_depth:
+        given["depth"] = own_depth_topic(bag, image) or None
     if golden_bag:
         golden = GoldenNode(
             golden_bag, golden_bag.node_for(image, node, is_named=bool(flags.nodes))
         )
-    options, parameters = chosen_options(flags), chosen_parameters(flags)
     run = run_to_replay(flags, image, bag, golden, stats_bag)
-    if run and (changed := run.contradictions(options, parameters.get("mask_file", ""))):
+    inputs = parameters | {"depth_topic": given["depth"]}
+    changed = run.contradictions(options, inputs) if run else []
+    if run and given["depth"] == "" and run.first.get("depth_topic"):
+        changed.append("depth_topic")
+    if run and changed:
         reason = f"the run on {run.topic} had another {' and '.join(changed)}"
         if stats_bag or flags.stats_topic:
             raise ValueError(f"cannot replay: {reason}")
@@ -136,23 +153,44 @@ def plan_camera(
         calibration = run.first.get("calibration", base.calibration)
         base = base._replace(options=run.first_work.options.to_record(), calibration=calibration)
     options = vars(repeatable(base.options)) | options
-    mask_file = parameters.get("mask_file", "" if run else base.mask_file)
+    files = {name: parameters.get(name, "" if run else getattr(base, name)) for name in SIDE_FILES}
+    tolerance_ms = parameters.get("depth_tolerance_ms", base.depth_tolerance_ms)
     calibration = parameters.get("calibration", base.calibration)
     given = {name: base.side_topics.get(name) if t is None else t for name, t in given.items()}
+    if run and not given["depth"] and (used := run.first.get("depth_topic")):
+        with suppress(ValueError):  # Each frame that needs it then says that it is missing.
+            given["depth"] = named(bag, used, IMAGE_TYPES)
     topics = camera_topics(bag, image, **given)
+    if topics.sides["depth"] and not run:
+        refuse_unaligned(bag, image, topics.sides["depth"])
+    elif seeks_depth and not topics.sides["depth"]:
+        warn(f"found no depth for {image}, so it is {IN_COLOUR}; see --depth-topic")
     mention_unclaimed(bag, topics, given)
-    settings = {"mask_file": mask_file, "calibration": calibration}
+    settings = {**files, "calibration": calibration, "depth_tolerance_ms": tolerance_ms}
     try:
         job = Job(bag, topics, options | settings, run, warn)
     except ValueError as error:
-        if mask_file and "mask_file" not in parameters:
-            cure = "the golden bag was made with it, so give a copy with --mask-file"
+        if (name := str(error).partition(":")[0]) in files.keys() - parameters.keys():
+            cure = f"the golden bag was made with it, so give a copy with {flag_name(name)}"
             raise ValueError(f"{error}; {cure}") from error
         raise
     # Threads change no output.
     record = job.processor.segmenter.options.changed(threads=1).to_record()
-    origin = OutputOrigin(image, record, mask_file, calibration, given, replayed=bool(run))
+    origin = OutputOrigin(image, record, side_topics=given, replayed=bool(run), **settings)
     return CameraPlan(node, job, origin, golden, parameters.get("overlay_graph", False))
+
+
+def refuse_unaligned(bag: Bag, image: str, depth: str) -> None:
+    """Raise a ValueError, before any output is made, if the first depth is not this camera's."""
+    if depth == image:
+        raise ValueError(f"{image} is both the image and its depth; leave out --depth-topic")
+    frame, message = first_message(bag, image), first_message(bag, depth)
+    try:
+        if frame and message:
+            read_depth_message(message, frame.header, *frame_size(*read_frame(frame)))
+    except ValueError as error:
+        if ALIGN in str(error):  # A damaged message costs only its own frame.
+            raise ValueError(f"{depth}: {error}") from error
 
 
 def mention_unclaimed(bag: Bag, topics: CameraTopics, given: dict[str, str | None]) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from superpixel_ros.bags.job import Job
 from superpixel_ros.bags.provenance import OutputOrigin
 from superpixel_ros.cli.bag_plan import CameraPlan, repeatable
+from superpixel_ros.io.side_inputs import SIDE_FILES
 from superpixel_ros.pipeline.work import version_note
 
 
@@ -21,6 +22,8 @@ def summary(job: Job, seconds: float) -> str:
         "with NaN bearings since the calibration does not fit them": tally.misfits,
         f"unusable calibrations on {info_topic}": tally.unusable_infos,
         "masked": tally.with_mask,
+        f"with depth from {job.topics.sides['depth']}": tally.with_depth,
+        "in colour alone for lack of depth": tally.without_depth,
     }
     details = "".join(f", {count} {what}" for what, count in counts.items() if count)
     line = f"{job.topics.image}: {frames} frames segmented, {tally.skipped} skipped{details}."
@@ -77,8 +80,13 @@ def changed_settings(theirs: OutputOrigin, ours: OutputOrigin) -> list[str]:
         vars(repeatable(each.options)) | {"calibration": each.calibration}
         for each in (theirs, ours)
     )
-    if bool(theirs.mask_file) != bool(ours.mask_file):  # Another name may be a copy.
-        then["mask_file"], now["mask_file"] = theirs.mask_file, ours.mask_file
+    for name in SIDE_FILES:
+        if bool(getattr(theirs, name)) != bool(getattr(ours, name)):  # Another name may be a copy.
+            then[name], now[name] = getattr(theirs, name), getattr(ours, name)
+    if all("depth" in each.side_topics for each in (theirs, ours)):
+        for settings, origin in (then, theirs), (now, ours):
+            settings["depth_topic"] = origin.side_topics["depth"] or ""
+            settings["depth_tolerance_ms"] = origin.depth_tolerance_ms
     return [
         f"{name} {value!r} (now {now[name]!r})"
         for name, value in then.items()

@@ -48,6 +48,7 @@ def add_source_arguments(parser: argparse.ArgumentParser) -> None:
     add("--scene", choices=SCENES, help="What to draw when there is no source. Default: soccer.")
     add("--size", type=frame_size, default=(), metavar="WxH", help="Of a scene or a V4L2 device.")
     add("--topic", help="The image topic to play, if a bag has several.")
+    add("--depth-topic", metavar="TOPIC", help="A bag's aligned depth, to play on depth.")
 
 
 def frame_size(text: str) -> tuple[int, int]:
@@ -65,7 +66,10 @@ def chosen_frames(arguments: argparse.Namespace, loop: bool) -> Iterator[SourceF
     if arguments.source and arguments.scene:
         raise ValueError("give a source or a --scene, not both")
     if arguments.source:
-        return source_frames(arguments.source, loop, arguments.size, arguments.topic)
+        topics = arguments.topic, arguments.depth_topic
+        return source_frames(arguments.source, loop, arguments.size, *topics)
+    if arguments.depth_topic:
+        raise ValueError("--depth-topic names a bag's topic; --scene rgbd draws depth")
     if arguments.topic:
         raise ValueError("--topic names a bag's topic; to rename ours: --ros-args -r image:=NAME")
     return scene_frames(arguments.scene or "soccer", arguments.size, arguments.rate)
@@ -82,7 +86,7 @@ def run(arguments: argparse.Namespace) -> int:
     with suppress(KeyboardInterrupt), ros_session(arguments.ros_args):
         from superpixel_ros.demo.camera.publisher import CameraNode
 
-        camera = CameraNode(arguments.frame_id, arguments.restamp, masked=first.mask is not None)
+        camera = CameraNode(arguments.frame_id, arguments.restamp, first)
         camera.get_logger().info(f"publishing {first.encoding} on {camera.topic}")
         camera.await_subscriber(arguments.wait)
         wanted = itertools.islice(itertools.chain([first], frames), arguments.frames)

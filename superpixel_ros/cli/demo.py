@@ -41,6 +41,8 @@ def run(arguments: argparse.Namespace) -> int:
     parameters = filed_parameters(arguments) | flagged_options(arguments) | DEMO_PARAMETERS
     if not (arguments.source or arguments.scene) and parameters.get("preset") in SCENES:
         arguments.scene = parameters["preset"]
+    if arguments.depth_topic or arguments.scene == "rgbd":
+        parameters.setdefault("use_depth", True)
     check(arguments, parameters)
     from superpixel_ros.demo.watcher import Watcher  # Without ROS, fail before anything starts.
 
@@ -80,5 +82,6 @@ def camera_words(arguments: argparse.Namespace) -> list[str]:
     source = [str(user_path(arguments.source).absolute())] if arguments.source else []
     size = "x".join(map(str, arguments.size))
     flags = {"rate": arguments.rate, "scene": arguments.scene, "topic": arguments.topic}
+    flags["depth-topic"] = arguments.depth_topic
     given = [f"--{name}={value}" for name, value in {**flags, "size": size}.items() if value]
     return ["camera", *source, *given, "--loop", "--restamp", "--wait=inf"]

@@ -61,12 +61,15 @@ def depth_files(images: list[Path], depth: Path) -> dict[Path, Path]:
     by_stem: dict[str, list[Path]] = {}
     for file in files:
         by_stem.setdefault(folded(file.stem), []).append(file)
-    found = {}
+    found: dict[Path, Path] = {}
     for image in images:
         named = [f for f in by_stem.get(folded(image.stem), []) if not is_same_file(f, image)]
         if len(named) > 1:
-            raise ValueError(f"{named[0]} and {named[1]} may both be {image.name}'s depth; keep one")
-        found |= dict.fromkeys([image], named[0]) if named else {}
+            raise ValueError(
+                f"{named[0]} and {named[1]} may both be {image.name}'s depth; keep one"
+            )
+        if named:
+            found[image] = named[0]
     if not found:
         raise ValueError(f"no file in {depth} has an image's name; a.jpg takes the depth a.png")
     return found

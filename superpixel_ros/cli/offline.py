@@ -3,26 +3,34 @@
 import argparse
 import sys
 import time
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable
 from typing import Any, TypeVar
 
 from tqdm import tqdm
 
 from superpixel_ros.cli.flags import add_option_flags, filed_parameters, flag_name
 from superpixel_ros.io.settings import NODE_OPTIONS
+from superpixel_ros.io.side_inputs import SIDE_FILES
 
 Item = TypeVar("Item")
-OFFLINE_PARAMETERS = ("mask_file", "overlay_graph", "calibration")
+OFFLINE_PARAMETERS = (
+    *SIDE_FILES,
+    "overlay_graph",
+    "calibration",
+    "use_depth",
+    "depth_tolerance_ms",
+)
 
 
-def add_offline_flags(parser: argparse.ArgumentParser, **mask_file_syntax: Any) -> None:
+def add_offline_flags(
+    parser: argparse.ArgumentParser, per_camera: Callable[[str], dict[str, Any]] = lambda _: {}
+) -> None:
     parser.add_argument("--overwrite", action="store_true", help="Replace earlier outputs.")
-    mask_file, graph = NODE_OPTIONS["mask_file"], NODE_OPTIONS["overlay_graph"]
+    for name in SIDE_FILES:
+        described = NODE_OPTIONS[name].description
+        parser.add_argument(flag_name(name), metavar="IMAGE", help=described, **per_camera(name))
     parser.add_argument(
-        flag_name(mask_file.name), metavar="IMAGE", help=mask_file.description, **mask_file_syntax
-    )
-    parser.add_argument(
-        flag_name(graph.name), action="store_true", default=None, help="Draw the graph too."
+        "--overlay-graph", action="store_true", default=None, help="Draw the graph too."
     )
     add_option_flags(parser)
 

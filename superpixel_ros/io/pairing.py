@@ -166,7 +166,9 @@ class Nearest(Generic[Value]):
         if stamp > self._last_stamp:
             return list(self._known)
         latest = stamp + self._tolerance  # The clock went back, so leave out what came before.
-        return list(dropwhile(lambda each: each.number < count and each.stamp > latest, self._known))
+        return list(
+            dropwhile(lambda each: each.number < count and each.stamp > latest, self._known)
+        )
 
 
 def are_far(stamp: int, other: int) -> bool:

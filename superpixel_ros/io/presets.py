@@ -5,6 +5,7 @@ from typing import Any
 
 from superpixel_ros.io.parameter_files import read_preset
 from superpixel_ros.io.settings import library_options
+from superpixel_ros.io.side_inputs import SIDE_FILES
 
 
 def preset_options(preset: str | Path) -> dict[str, Any]:
@@ -15,9 +16,8 @@ def preset_options(preset: str | Path) -> dict[str, Any]:
     if not isinstance(preset, str | Path):
         raise ValueError(f"preset must be a name or a path, got {preset!r}")
     parameters = read_preset(preset) if preset else {}
-    if parameters.get("mask_file"):
-        raise ValueError(
-            f"preset {preset} has a mask_file; the library takes a mask with each frame"
-        )
+    for name in filter(parameters.get, SIDE_FILES):
+        taken = "a mask" if name == "mask_file" else "attention"
+        raise ValueError(f"preset {preset} sets {name}; the library takes {taken} with each frame")
     parameters.pop("budget_ms", None)
     return library_options(parameters)

@@ -114,7 +114,9 @@ class FrameProcessor:
             return ProcessedFrame(image, encoding, result)
 
 
-def opened(read: Callable[[str], Value], name: str, changes: Mapping[str, Any], old: Value) -> Value:
+def opened(
+    read: Callable[[str], Value], name: str, changes: Mapping[str, Any], old: Value
+) -> Value:
     """Return what a parameter's file holds, if it is among these changes."""
     try:
         return read(changes[name]) if name in changes else old

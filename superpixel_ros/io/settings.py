@@ -9,6 +9,9 @@ from superpixel_ros.io.parameter_files import read_preset
 from superpixel_ros.io.topic_names import TRANSPORTS
 from superpixel_ros.options import OPTIONS, Option, Options
 
+DEPTH_TOLERANCE_MS = (
+    20.0  # over half a period at 30 Hz, for sensors that are not triggered together
+)
 NODE_OPTIONS = {
     each.name: each
     for each in (
@@ -43,7 +46,7 @@ NODE_OPTIONS = {
         Option(
             "pair_by_stamp",
             False,
-            "Wait for each frame's camera_info and mask, instead of using the latest.",
+            "Wait for each frame's camera_info, mask and attention, instead of using the latest.",
         ),
         Option(
             "input_mode",
@@ -59,11 +62,35 @@ NODE_OPTIONS = {
             choices=("auto", "raw", "rectified"),
         ),
         Option("mask_file", "", "An image that is 0 where pixels are masked; scaled to the frame."),
+        Option("attention_file", "", "An image that is brightest where regions should be densest."),
+        Option("use_depth", False, "Read the topic depth. Remapping that topic does so too."),
+        Option(
+            "depth_tolerance_ms",
+            DEPTH_TOLERANCE_MS,
+            "How far the stamp of a frame's depth may be from its own.",
+            unit="milliseconds",
+            limits=(0, 10_000),
+        ),
+        Option(
+            "depth_wait_ms",
+            100.0,
+            "How long a live frame waits for its depth, before it goes on in colour.",
+            unit="milliseconds",
+            limits=(0, 10_000),
+        ),
         Option("overlay_graph", False, "Draw the graph on ~/overlay."),
     )
 }
 PARAMETERS = {**OPTIONS, "budget_ms": replace(OPTIONS["budget_ms"], default=25.0), **NODE_OPTIONS}
-FIXED_AT_START = ("preset", "queue_depth", "queue_mb", "pair_by_stamp", "input_mode")
+FIXED_AT_START = (
+    "use_depth",
+    "depth_tolerance_ms",
+    "preset",
+    "queue_depth",
+    "queue_mb",
+    "pair_by_stamp",
+    "input_mode",
+)
 MISSPELT = 0.8  # difflib's similarity, from which an unknown name is taken for one of ours
 READY = "ready for frames"  # logged once, when the kernels are warm and the node has subscribed
 

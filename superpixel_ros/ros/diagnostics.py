@@ -10,9 +10,10 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 from std_msgs.msg import Header
 
-from superpixel_ros.io.calibration import Calibration
+from superpixel_ros.io.depth_input import IN_COLOUR
 from superpixel_ros.io.error_text import describe
 from superpixel_ros.io.messages import ERROR, OK, WARN, status_fields
+from superpixel_ros.io.processor import FrameProcessor
 from superpixel_ros.io.settings import is_replay
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.result import Result, Stats
@@ -27,7 +28,8 @@ SILENCE_S = 2.5  # without a frame, before that is a fault
 PLAYER_START_S = 15.0  # for a replay's player to appear, before its absence is a fault
 TIMED_FRAMES = 500  # the latest, over which the percentiles are taken
 USUAL_OVERRUNS = 0.05  # share of frames; a general-purpose kernel causes a few
-TOTALS = ("overruns", "degraded_frames", "bad_frames", "skipped_frames")
+USUAL_DEPTH_LOSS = 0.1  # share of frames; a driver drops a few
+TOTALS = ("overruns", "degraded_frames", "bad_frames", "skipped_frames", "frames_without_depth")
 MORE_TIME = "raise budget_ms, send smaller frames, or give the node a core of its own"
 ALL_MASKED = (
     "every pixel is masked, so there are no regions; "
@@ -43,10 +45,11 @@ class Diagnostics:
         node: Node,
         settings: Mapping[str, Any],
         own_topics: list[str],
-        calibration: Calibration,
+        processor: FrameProcessor,
     ) -> None:
         self._node, self._settings = node, settings
-        self._own_topics, self._calibration = own_topics, calibration
+        self._own_topics, self._calibration = own_topics, processor.calibration
+        self._depth, self._depth_fault = processor.depth, ""
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._total: Counter[str] = Counter()
         self._recent: Counter[str] = Counter()  # since the last report
@@ -74,6 +77,9 @@ class Diagnostics:
         if cost := degradation(stats.stopped_by, stats.work):
             self._degradation = cost
             self._recent["degraded_frames"] += 1
+        if self._depth.fault:
+            self._depth_fault = self._depth.fault
+            self._recent["frames_without_depth"] += 1
         if self._calibration.state == "uncalibrated" and not self._has_said_uncalibrated:
             self._has_said_uncalibrated = True  # Many cameras are so on purpose.
             line = f"{self._calibration.topic}: the camera is not calibrated, so bearings are NaN"
@@ -129,6 +135,8 @@ class Diagnostics:
             found["late"] = "frames overrun the budget; raise budget_ms or send smaller frames"
         if recent["degraded_frames"] > USUAL_DEGRADED * recent["answered"]:
             found["degraded"] = f"the deadline leaves {self._degradation}; {MORE_TIME}"
+        if recent["frames_without_depth"] > USUAL_DEPTH_LOSS * recent["answered"]:
+            found["depth"] = f"no depth, so frames are {IN_COLOUR}: {self._depth_fault}"
         for kind in found.keys() - self._warnings.keys() - {"late"}:
             if self._is_due(kind):
                 self._node.get_logger().warning(found[kind])

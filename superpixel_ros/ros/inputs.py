@@ -156,7 +156,9 @@ class Inputs:
         is_image = len({node.resolve_topic_name(names[each]) for each in ("image", "depth")}) == 1
         if (settings["use_depth"] or "depth" in named) and not is_image:
             source = SubscribedSideTopic if settings["pair_by_stamp"] else LiveDepthTopic
-            side = source(node, "depth", names["depth"], settings, throttle, self._serve_next, False)
+            side = source(
+                node, "depth", names["depth"], settings, throttle, self._serve_next, False
+            )
             self._sides.append(side)
             self._depth_images, most_waiting = [side.subscription], max(most_waiting, MOST_LIVE)
             if source is LiveDepthTopic:

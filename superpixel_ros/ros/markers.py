@@ -25,7 +25,7 @@ def graph_markers(
     places = np.column_stack([regions[prefix + axis] for axis in "xyz"]).astype(np.float64)
     on_sphere = not has_points and np.allclose(np.linalg.norm(places, axis=1), 1, atol=1e-3)
     if has_points:
-        known = np.isfinite(places).all(axis=1)
+        known = np.isfinite(regions["point_z"])
         pairs = (known.cumsum() - 1)[pairs[known[pairs].all(axis=1)]]
         regions, places = regions[known], places[known]
     elif not on_sphere:

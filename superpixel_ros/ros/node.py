@@ -33,9 +33,7 @@ class SuperpixelNode(Node):
         self._outputs = Publishers(self, self._settings, self._throttle)
         cv2.setNumThreads(self._settings["threads"])
         warm_up(self._processor.segmenter, self.get_logger(), stopping or Event())
-        self._diagnostics = Diagnostics(
-            self, self._settings, self._outputs.topics, self._processor.calibration
-        )
+        self._diagnostics = Diagnostics(self, self._settings, self._outputs.topics, self._processor)
         arguments = [*sys.argv, *(node_options.get("cli_args") or ())]
         self._inputs = Inputs(self, self._settings, arguments, self._throttle, self._serve)
         on_change(self, self._apply)

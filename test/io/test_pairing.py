@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from superpixel_ros.io.pairing import ByStamp
+from superpixel_ros.io.pairing import ByStamp, Nearest
 
 START, STEP = 100 * 10**9, 10**8
 
@@ -34,3 +34,24 @@ def test_a_frame_waits_for_only_one_value_of_another_clock(stamp):
     assert not rule.is_settled(START, 0)
     rule.add(stamp, "calibration")
     assert rule.is_settled(START, 0) and rule.take(START, 0) == "calibration"
+
+
+@pytest.mark.parametrize("is_live", [False, True])
+@pytest.mark.parametrize("depth_first", [False, True])
+@pytest.mark.parametrize("stamps", [[100, 133, 166] * 2, [0] * 4], ids=["looped", "unset"])
+def test_each_frame_waits_for_the_depth_of_its_turn(stamps, depth_first, is_live):
+    values = Nearest(20, is_live)
+    for turn, stamp in enumerate(stamps):
+        count = values.count + depth_first
+        assert depth_first or not values.is_settled(stamp, count)
+        values.add(stamp, turn)
+        assert values.is_settled(stamp, count)
+        assert values.take(stamp, count) == turn
+
+
+def test_a_frame_takes_the_nearest_depth_within_the_tolerance_or_none():
+    values = Nearest(20, is_live=False)
+    for stamp in 90, 104, 150, 300:
+        values.add(stamp, stamp)
+    taken = [values.take(stamp, 4) for stamp in (50, 100, 133, 166, 200, 320, 321)]
+    assert taken == [None, 104, 150, 150, None, 300, None]

@@ -17,14 +17,15 @@ from superpixel_ros.ros.conversion import image_message
 from superpixel_ros.ros.subscription import is_remapped
 
 DEPTH = 10  # frames kept to be sent again
+SIDE_ENCODINGS = {"uint8": "mono8", "uint16": "16UC1", "float32": "32FC1"}
 SETTLE_S = 0.5  # a subscriber that has found one topic takes a moment to find the others
 PARTING_S = 5.0  # for the last frames to arrive; Fast DDS asks after lost ones every 3 s
 
 
 class CameraNode(Node):
-    """Publishes `image`, `camera_info` beside it and, if asked, `mask`. It needs no spinning."""
+    """Publishes `image`, `camera_info` beside it and what else `first` has. It is never spun."""
 
-    def __init__(self, frame_id: str, restamp: bool, masked: bool) -> None:
+    def __init__(self, frame_id: str, restamp: bool, first: SourceFrame) -> None:
         super().__init__("camera", start_parameter_services=False)
         self._frame_id, self._restamp = frame_id, restamp
         self._image = self.create_publisher(Image, "image", DEPTH)
@@ -32,7 +33,12 @@ class CameraNode(Node):
         usual = beside(self.topic, "camera_info")
         info_topic = "camera_info" if is_remapped(self, "camera_info") else usual
         self._info = self.create_publisher(CameraInfo, info_topic, DEPTH)
-        self._mask = self.create_publisher(Image, "mask", DEPTH) if masked else None
+        sides = {
+            "mask": first.mask is not None,
+            "attention": first.attention is not None,
+            "depth": first.has_depth,
+        }
+        self._sides = {n: self.create_publisher(Image, n, DEPTH) for n in sides if sides[n]}
 
     def await_subscriber(self, seconds: float) -> None:
         """Return once someone subscribes to the image, or after this long."""
@@ -55,8 +61,11 @@ class CameraNode(Node):
             info.k, info.d = info.p.reshape(3, 4)[:, :3].ravel(), [0.0] * 5
             info.distortion_model = "plumb_bob"
         self._info.publish(info)
-        if self._mask is not None and frame.mask is not None:
-            self._mask.publish(image_message(header, image_fields(255 * frame.mask, "mono8")))
+        mask = None if frame.mask is None else 255 * frame.mask
+        for name, plane in ("mask", mask), ("attention", frame.attention), ("depth", frame.depth):
+            if plane is not None:
+                fields = image_fields(plane, SIDE_ENCODINGS[plane.dtype.name])
+                self._sides[name].publish(image_message(header, fields))
         self._image.publish(image_message(header, frame_fields(frame)))
 
     def await_delivery(self) -> None:
@@ -71,10 +80,14 @@ def frame_fields(frame: SourceFrame) -> dict[str, Any]:
 
 
 def info_message(header: Header, frame: SourceFrame) -> CameraInfo:
-    """Return the frame's calibration, or else an uncalibrated camera's, whose K is zero."""
+    """Return the frame's calibration, a drawn camera's, or else one whose K is zero."""
     if (info := frame.camera_info) is None:
         height, width = frame_size(frame.image, frame.encoding)
-        return CameraInfo(header=header, height=height, width=width)
+        drawn = CameraInfo(header=header, height=height, width=width)
+        if focal := frame.focal:
+            drawn.k = [focal, 0.0, (width - 1) / 2, 0.0, focal, (height - 1) / 2, 0.0, 0.0, 1.0]
+            drawn.distortion_model, drawn.d = "plumb_bob", [0.0] * 5
+        return drawn
     window = ("x_offset", "y_offset", "height", "width")
     return CameraInfo(
         header=header,

@@ -12,8 +12,13 @@ import numpy as np
 
 from superpixel_ros.bags.paths import is_bag
 from superpixel_ros.demo.scenes import SCENES
+from superpixel_ros.demo.scenes.garden import Garden
+from superpixel_ros.images.attention import checked_attention
+from superpixel_ros.images.depth import checked_depth
+from superpixel_ros.images.encodings import frame_size
 from superpixel_ros.images.files import SUFFIXES, image_paths, read_image
 from superpixel_ros.images.stream import read_frame
+from superpixel_ros.io.depth_input import DepthInput
 from superpixel_ros.io.topic_names import is_rectified
 
 USUAL_RATE = 30.0  # Hz, for sources that have none of their own
@@ -31,16 +36,29 @@ class SourceFrame(NamedTuple):
     camera_info: Any = None
     mask: np.ndarray | None = None  # 0 or 1; in every frame of a bag that has masks
     is_rectified: bool = False  # by the name of the bag's topic
+    attention: np.ndarray | None = None  # float32; in every frame of a bag that has attention
+    depth: np.ndarray | None = None  # aligned, at the image's size
+    has_depth: bool = False  # whether any frame of the source may have
+    focal: float = 0.0  # pixels, of a drawn pinhole camera
 
 
 def scene_frames(name: str, size: tuple[int, ...], rate: float | None) -> Iterator[SourceFrame]:
     scene = SCENES[name](*size)
     for index in itertools.count():
-        yield SourceFrame(scene.draw(index / (rate or USUAL_RATE)), scene.encoding)
+        seconds = index / (rate or USUAL_RATE)
+        if isinstance(scene, Garden):
+            image, depth = scene.draw_with_depth(seconds)
+            yield SourceFrame(image, scene.encoding, depth=depth, has_depth=True, focal=scene.focal)
+        else:
+            yield SourceFrame(scene.draw(seconds), scene.encoding)
 
 
 def source_frames(
-    source: Path, loop: bool, size: tuple[int, ...] = (), topic: str | None = None
+    source: Path,
+    loop: bool,
+    size: tuple[int, ...] = (),
+    topic: str | None = None,
+    depth_topic: str | None = None,
 ) -> Iterator[SourceFrame]:
     """Yield a source's frames, or raise a ValueError if it has none. A lone image repeats."""
     if not source.exists():
@@ -51,9 +69,10 @@ def source_frames(
     kept: dict[Path, SourceFrame | None] = {}
     while True:
         if is_bag(source):
-            frames = bag_frames(source, topic)
-        elif topic:
-            raise ValueError(f"--topic chooses among a bag's topics, and {source} is no bag")
+            frames = bag_frames(source, topic, depth_topic)
+        elif topic or depth_topic:
+            flag = "--topic" if topic else "--depth-topic"
+            raise ValueError(f"{flag} chooses among a bag's topics, and {source} is no bag")
         elif is_still:
             frames = itertools.repeat(SourceFrame(*read_image(source)))
         elif source.is_dir():
@@ -105,14 +124,18 @@ def video_frames(source: Path, size: tuple[int, ...]) -> Iterator[SourceFrame]:
         capture.release()
 
 
-def bag_frames(source: Path, topic: str | None) -> Iterator[SourceFrame]:
+def bag_frames(
+    source: Path, topic: str | None, depth_topic: str | None = None
+) -> Iterator[SourceFrame]:
     """Yield the frames of a bag's image topic, decoded, with the gaps that were recorded."""
     from superpixel_ros.bags.frames import paired_frames  # These need the [bags] extra.
     from superpixel_ros.bags.reader import Bag
     from superpixel_ros.bags.topics import camera_topics
 
     with Bag(source) as bag:
-        topics, before = camera_topics(bag, image=topic), None
+        topics, before = camera_topics(bag, image=topic, depth=depth_topic), None
+        depths = DepthInput(lambda topic, why, _: warn(f"{topic}: {why}"))
+        even = np.ones((1, 1), np.float32) if topics.sides["attention"] else None
         unmasked = np.ones((1, 1), np.uint8) if topics.sides["mask"] else None
         for paired in paired_frames(bag, topics, lambda topic, _, why: warn(f"{topic}: {why}")):
             try:
@@ -125,7 +148,11 @@ def bag_frames(source: Path, topic: str | None) -> Iterator[SourceFrame]:
             info, mask = paired.sides["camera_info"].value, paired.sides["mask"].value
             mask = unmasked if mask is None else mask
             header, rectified = paired.message.header, is_rectified(topics.image)
-            yield SourceFrame(image, encoding, gap, header, info, mask, rectified)
+            weights, size = paired.sides["attention"].value, frame_size(image, encoding)
+            weights = even if weights is None else checked_attention(weights)
+            depth = checked_depth(depths.fitted(paired.sides["depth"], header, *size), size)
+            sides = info, mask, rectified, weights, depth, bool(depth_topic)
+            yield SourceFrame(image, encoding, gap, header, *sides)
         if bag.damage:
             raise ValueError("; ".join(bag.damage))
 

@@ -29,7 +29,7 @@ class Garden:
         millimetres = np.rint(1000 * np.minimum(to_lawn, to_wall)).astype(np.uint16)
         self._depth = np.repeat(millimetres[:, None], width, axis=1)
         random = np.random.default_rng(0)
-        grain = (4 * mottle(random, width, height, 14) + 3 * mottle(random, width, height, 160))
+        grain = 4 * mottle(random, width, height, 14) + 3 * mottle(random, width, height, 160)
         rows = np.where((to_lawn < to_wall)[:, None], GRASS, BRICK)
         self._backdrop, self._grass, self._ball = (
             np.clip(np.add(colour, grain[..., None]), 0, 255).astype(np.uint8)

@@ -16,7 +16,7 @@ from superpixel_ros.options import Option
 WIRING = (
     Option("image", "image", "The camera's topic, an Image or a CompressedImage."),
     *(
-        Option(name, "" if kind.is_calibration else name, kind.description)
+        Option(name, "" if kind.is_calibration or kind.is_named_only else name, kind.description)
         for name, kind in SIDE_INPUTS.items()
     ),
     Option("namespace", "", "The node's namespace."),
@@ -64,6 +64,8 @@ def plan_node(given: Mapping[str, Any], preferred: Mapping[str, Any] | None = No
         parameters.pop("preset", None)
     remappings = {name: wiring[name] for name in ("image", *SIDE_INPUTS)}
     remappings["camera_info"] = wiring["camera_info"] or beside(image, "camera_info")
+    if not wiring["depth"]:  # Any rule for it would make the node read depth.
+        del remappings["depth"]
     return NodePlan(namespace, remappings, parameters, merged.get("image_transport", "auto"))
 
 

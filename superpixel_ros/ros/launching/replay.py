@@ -46,7 +46,11 @@ def plan_replay(given: Mapping[str, Any], scratch: Path) -> ReplayPlan:
     if not os.path.exists(bag):  # noqa: PTH110 (Path.exists raises if the name is too long)
         raise ValueError(f"{bag} does not exist")
     for_node = {name: value for name, value in given.items() if name not in player}
-    sides = {name: beside(given["image"], name) for name in SIDE_INPUTS}
+    sides = {
+        name: beside(given["image"], name)
+        for name, kind in SIDE_INPUTS.items()
+        if not kind.is_named_only
+    }
     node = plan_node(sides | for_node, read_preset("replay"))
     # A bag's topics have full names, whatever the node's namespace.
     inputs = {name: in_full(topic) for name, topic in node.remappings.items()}
