@@ -92,7 +92,9 @@ def test_a_bad_argument_is_refused_by_name(text):
 )
 def test_the_image_topic_is_passed_as_given_and_implies_its_camera_info(image, camera_info):
     plan = plan_node({"image": image})
-    assert plan.remappings == {"image": image, "camera_info": camera_info, "mask": "mask"}
+    sides = {"camera_info": camera_info, "mask": "mask", "attention": "attention"}
+    assert plan.remappings == {"image": image, **sides}
+    assert plan_node({"image": image, "depth": "depth"}).remappings["depth"] == "depth"
     assert plan.parameters == {}
 
 
@@ -199,13 +201,13 @@ def test_a_replay_plays_only_what_was_asked_for_and_the_inputs_reliably(tmp_path
     bag.mkdir()
     given = {"bag": str(bag), "image": "cam/rgb/compressed", "namespace": "x", "topics": "/tf"}
     plan = plan_replay(given, tmp_path)
-    inputs = ["/cam/rgb/compressed", "/cam/camera_info", "/cam/mask"]
+    inputs = ["/cam/rgb/compressed", "/cam/camera_info", "/cam/mask", "/cam/attention"]
     assert plan.player[:4] == ["ros2", "bag", "play", str(bag)]
-    assert plan.player[-5:] == ["--topics", *inputs, "/tf"]
+    assert plan.player[-6:] == ["--topics", *inputs, "/tf"]
     assert plan.node.remappings["image"] == "/cam/rgb/compressed"
     qos_file = Path(plan.player[plan.player.index("--qos-profile-overrides-path") + 1])
     qos = yaml.safe_load(qos_file.read_text())
-    assert [qos[topic]["reliability"] for topic in inputs] == ["reliable"] * 3
+    assert [qos[topic]["reliability"] for topic in inputs] == ["reliable"] * 4
 
 
 @pytest.mark.parametrize(
