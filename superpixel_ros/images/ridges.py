@@ -4,16 +4,18 @@ A thin line holds few pixels, so it gains a region only if its contrast is high.
 a line that is one cell wide, or leaves it in dashes.
 """
 
-from typing import NamedTuple
+from functools import partial
 
 import cv2
 import numpy as np
+from numba import uint8
 
+from superpixel_ros.images.halving import present
 from superpixel_ros.images.level import Level
 from superpixel_ros.images.margins import with_margin
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.kernels.lane_memory import load, load_pairs, store
+from superpixel_ros.kernels.lane_memory import load, load_pairs, store, store_pairs
 from superpixel_ros.kernels.lanes import WIDTH, Lanes, any_of, where
 from superpixel_ros.kernels.threads import ThreadPool
 
@@ -24,64 +26,106 @@ DARK_FAINTEST, DARK_STRONGEST, DARK_GAIN = 8, 18, 8
 KEPT_CONTRAST = 60  # grey levels, once strengthened; a cell that stands out so speaks for its block
 
 
-class Padded(NamedTuple):
-    """A level's luma and `valid`, with margins."""
-
-    luma: np.ndarray
-    valid: np.ndarray  # 0 × 0 without a mask
-
-
-def padded(level: Level, margin: int, buffers: BufferPool) -> Padded:
-    height, width = level.colour.shape[1:]
-    shape = 2, height + 2 * margin, width + 2 * margin
-    luma, valid = buffers.array(("padded", level.factor, margin), shape, np.uint8)
-    return Padded(
-        with_margin(level.colour[0], margin, level.wraps, luma),
-        with_margin(level.valid, margin, level.wraps, valid) if level.valid.size else level.valid,
-    )
-
-
 def strengthen_ridges(level: Level, widest: int, buffers: BufferPool, threads: ThreadPool) -> None:
     """Add the white top-hat to a level's luma and take the black one away, both with a cap."""
-    reach = (widest + 1) // 2
-    square, margin = np.ones((2 * reach + 1,) * 2, np.uint8), 2 * reach
-    source = padded(level, margin + 1, buffers)
-    height, width = level.colour.shape[1:]
-
-    def band(top: int, bottom: int) -> None:
-        shape = 3, bottom - top + 2 * margin, width + 2 * margin
-        planes = buffers.array(("top-hats", top), shape, np.uint8)
-        smooth, opened, closed = planes
-        blur(source, top, smooth)
-        for target, operation, neutral in (
-            (opened, cv2.MORPH_OPEN, 255),
-            (closed, cv2.MORPH_CLOSE, 0),
-        ):
-            if level.valid.size:
-                smooth[source.valid[top + 1 :, 1:-1][: len(smooth)] == 0] = neutral
-            cv2.morphologyEx(smooth, operation, square, dst=target)
-        add_top_hats(planes, margin, level, top, bottom)
-
-    threads.in_bands(band, height, cost_ns=1.0 * height * width)
+    grounds = opened_and_closed(level, widest, buffers)
+    job = partial(add_top_hats, padded_luma(level, buffers), grounds, level)
+    threads.in_bands(job, level.colour.shape[1], cost_ns=0.3 * level.colour[0].size)
 
 
 def keep_ridges(fine: Level, coarse: Level, buffers: BufferPool, threads: ThreadPool) -> None:
     """Give each coarse cell the colour of a ridge one cell wide, if its block holds one."""
-    source = padded(fine, 1, buffers)
-    contrasts = buffers.array(("ridges", fine.factor), fine.colour.shape[1:], np.uint8)
+    luma = padded_luma(fine, buffers)
+    valid = with_margin(fine.valid, 1, fine.wraps) if fine.valid.size else fine.valid
 
     def band(top: int, bottom: int) -> None:
-        measure_ridges(source, contrasts, 2 * top, min(2 * bottom, len(contrasts)))
-        take_ridges(contrasts, fine.colour, coarse.colour, top, bottom)
+        contrasts = np.empty((2, fine.colour.shape[2]), np.uint8)
+        take_ridges(luma, valid, contrasts, fine.colour, coarse.colour, top, bottom)
 
-    threads.in_bands(band, coarse.colour.shape[1], cost_ns=0.3 * contrasts.size)
+    threads.in_bands(band, coarse.colour.shape[1], cost_ns=0.3 * luma.size)
+
+
+def padded_luma(level: Level, buffers: BufferPool) -> np.ndarray:
+    height, width = level.colour.shape[1:]
+    out = buffers.array("padded luma", (height + 2, width + 2), np.uint8)
+    return with_margin(level.colour[0], 1, level.wraps, out)
+
+
+def opened_and_closed(level: Level, widest: int, buffers: BufferPool) -> np.ndarray:
+    """Return luma without its bright lines, and without its dark ones: at half size, in margins.
+
+    Each is spread by one cell more, or a step that lies inside a cell would count as a line.
+    """
+    reach, (height, width) = (widest + 3) // 4, level.colour.shape[1:]
+    margin, shape = 2 * reach + 1, ((height + 1) // 2, (width + 1) // 2)
+    halves = buffers.array("ridge halves", (2, *shape), np.uint8)
+    shrink_luma(level, halves)
+    grounds = buffers.array("ridge grounds", (2, *(size + 2 * margin for size in shape)), np.uint8)
+    narrow, wide = (np.ones((side, side), np.uint8) for side in (margin, margin + 2))
+    operations = (cv2.erode, cv2.dilate), (cv2.dilate, cv2.erode)
+    for half, ground, (remove, restore) in zip(halves, grounds, operations, strict=True):
+        with_margin(half, margin, level.wraps, ground)
+        restore(remove(ground, narrow, dst=ground), wide, dst=ground)
+    return grounds
+
+
+@kernel
+def shrink_luma(level: Level, halves: np.ndarray) -> None:
+    """Average 2 × 2 blocks, twice. One that is not whole is white in the first, and then black."""
+    colour, valid = level.colour, level.valid
+    _, height, width = colour.shape
+    for y in range(halves.shape[1]):
+        upper, lower = 2 * y, min(2 * y + 1, height - 1)
+        for x in range(0, halves.shape[2], WIDTH):
+            a, b = load_pairs(colour, (0, upper, 2 * x))
+            c, d = load_pairs(colour, (0, lower, 2 * x))
+            white = black = (a + b + c + d + 2) >> 2
+            if valid.size or 2 * (x + WIDTH) > width:
+                has_a, has_b = present(valid, upper, x, width)
+                has_c, has_d = present(valid, lower, x, width)
+                is_whole = has_a & has_b & has_c & has_d
+                white, black = where(is_whole, white, 255), where(is_whole, black, 0)
+            store(halves, (0, y, x), white)
+            store(halves, (1, y, x), black)
+
+
+@kernel
+def add_top_hats(
+    padded: np.ndarray, grounds: np.ndarray, level: Level, top: int, bottom: int
+) -> None:
+    colour, valid = level.colour, level.valid
+    _, height, width = colour.shape
+    margin = (grounds.shape[1] - (height + 1) // 2) // 2
+    for y in range(top, bottom):
+        for x in range(0, (width + 1) // 2, WIDTH):
+            opened = load(grounds, (0, margin + y // 2, margin + x))
+            closed = load(grounds, (1, margin + y // 2, margin + x))
+            a, b = column_sums(padded, y, 2 * x)
+            c, d = column_sums(padded, y, 2 * x + 2)
+            even, odd = load_pairs(colour, (0, y, 2 * x))
+            even = strengthened(even, (a + b * 2 + c + 8) >> 4, opened, closed)
+            odd = strengthened(odd, (b + c * 2 + d + 8) >> 4, opened, closed)
+            if valid.size:
+                has_even, has_odd = present(valid, y, x, width)
+                even, odd = where(has_even, even, 0), where(has_odd, odd, 0)
+            store_pairs(colour, (0, y, 2 * x), even, odd)
 
 
 @inline
-def neighbour(source: Padded, y: int, x: int, centre: Lanes) -> Lanes:
-    """A masked cell counts as the centre, so that nothing stands out against it."""
-    value = load(source.luma, (y, x))
-    return where(load(source.valid, (y, x)) != 0, value, centre) if source.valid.size else value
+def column_sums(padded: np.ndarray, y: int, x: int) -> tuple[Lanes, Lanes]:
+    """Weigh three rows by 1, 2 and 1, for the even and the odd columns from `x` on."""
+    above, own = load_pairs(padded, (y, x)), load_pairs(padded, (y + 1, x))
+    below = load_pairs(padded, (y + 2, x))
+    return above[0] + own[0] * 2 + below[0], above[1] + own[1] * 2 + below[1]
+
+
+@inline
+def strengthened(luma: Lanes, blurred: Lanes, opened: Lanes, closed: Lanes) -> Lanes:
+    """A cell must stand out both as it is, which keeps lines thin, and blurred, unlike noise."""
+    bright = clipped(lesser(luma, blurred) - opened, BRIGHT_FAINTEST, BRIGHT_STRONGEST)
+    dark = clipped(closed - greater(luma, blurred), DARK_FAINTEST, DARK_STRONGEST)
+    change = (bright - BRIGHT_FAINTEST) * BRIGHT_GAIN - (dark - DARK_FAINTEST) * DARK_GAIN
+    return clipped(luma + change, 0, 255)
 
 
 @inline
@@ -94,64 +138,50 @@ def greater(one: Lanes, other: Lanes) -> Lanes:
     return where(one > other, one, other)
 
 
-@kernel
-def blur(source: Padded, top: int, smooth: np.ndarray) -> None:
-    """Apply a 3 × 3 binomial filter. OpenCV's knows no mask, and may round otherwise on ARM."""
-    for row in range(len(smooth)):
-        for x in range(0, smooth.shape[1], WIDTH):
-            centre = load(source.luma, (top + row + 1, x + 1))
-            total = centre * 0 + 8
-            for dy in range(3):
-                for dx in range(3):
-                    value = neighbour(source, top + row + dy, x + dx, centre)
-                    total = total + value * ((1 + dy % 2) * (1 + dx % 2))
-            store(smooth, (row, x), total >> 4)
+@inline
+def clipped(lanes: Lanes, low: int, high: int) -> Lanes:
+    return lesser(greater(lanes, low), high)
 
 
-@kernel
-def add_top_hats(planes: np.ndarray, margin: int, level: Level, top: int, bottom: int) -> None:
-    """A cell must stand out both as it is and blurred: one keeps lines thin, one ignores noise."""
-    colour, valid = level.colour, level.valid
-    for y in range(top, bottom):
-        row = y - top + margin
-        for x in range(0, colour.shape[2], WIDTH):
-            luma, smooth = load(colour, (0, y, x)), load(planes, (0, row, x + margin))
-            bright = lesser(luma, smooth) - load(planes, (1, row, x + margin))
-            dark = load(planes, (2, row, x + margin)) - greater(luma, smooth)
-            bright = lesser(greater(bright, BRIGHT_FAINTEST), BRIGHT_STRONGEST) - BRIGHT_FAINTEST
-            dark = lesser(greater(dark, DARK_FAINTEST), DARK_STRONGEST) - DARK_FAINTEST
-            luma = lesser(greater(luma + bright * BRIGHT_GAIN - dark * DARK_GAIN, 0), 255)
-            if valid.size:
-                luma = where(load(valid, (y, x)) != 0, luma, 0)
-            store(colour, (0, y, x), luma)
+@inline
+def measure_ridges(luma: np.ndarray, valid: np.ndarray, y: int, contrasts: np.ndarray) -> None:
+    """Write how far a row's cells lie above, or below, both neighbours in a row or in a column.
 
-
-@kernel
-def measure_ridges(source: Padded, contrasts: np.ndarray, top: int, bottom: int) -> None:
-    """Write how far each cell lies above, or below, both its neighbours in a row or a column."""
-    for y in range(top, bottom):
-        for x in range(0, contrasts.shape[1], WIDTH):
-            centre = load(source.luma, (y + 1, x + 1))
-            contrast = centre * 0
-            for dy, dx in ((0, 1), (1, 0)):
-                before = neighbour(source, y + 1 - dy, x + 1 - dx, centre)
-                after = neighbour(source, y + 1 + dy, x + 1 + dx, centre)
-                contrast = greater(contrast, centre - greater(before, after))
-                contrast = greater(contrast, lesser(before, after) - centre)
-            if source.valid.size:
-                contrast = where(load(source.valid, (y + 1, x + 1)) != 0, contrast, 0)
-            store(contrasts, (y, x), contrast)
+    Beside a masked cell that is 0. These loops are plain, since bytes fill twice as many lanes.
+    """
+    up, down, left, own, right = (
+        luma[y, 1:],
+        luma[y + 2, 1:],
+        luma[y + 1],
+        luma[y + 1, 1:],
+        luma[y + 1, 2:],
+    )
+    for x in range(len(contrasts)):
+        high = min(max(left[x], right[x]), max(up[x], down[x]))
+        low = max(min(left[x], right[x]), min(up[x], down[x]))
+        contrasts[x] = max(uint8(max(own[x], high) - high), uint8(low - min(own[x], low)))
+    for x in range(len(contrasts) if valid.size else 0):
+        across = valid[y + 1, x] & valid[y + 1, x + 1] & valid[y + 1, x + 2]
+        contrasts[x] *= across & valid[y, x + 1] & valid[y + 2, x + 1]
 
 
 @kernel
 def take_ridges(
-    contrasts: np.ndarray, fine: np.ndarray, coarse: np.ndarray, top: int, bottom: int
+    luma: np.ndarray,
+    valid: np.ndarray,
+    contrasts: np.ndarray,
+    fine: np.ndarray,
+    coarse: np.ndarray,
+    top: int,
+    bottom: int,
 ) -> None:
     for y in range(top, bottom):
-        upper, lower = 2 * y, min(2 * y + 1, len(contrasts) - 1)
+        upper, lower = 2 * y, min(2 * y + 1, fine.shape[1] - 1)
+        measure_ridges(luma, valid, upper, contrasts[0])
+        measure_ridges(luma, valid, lower, contrasts[1])
         for x in range(0, coarse.shape[2], WIDTH):
-            a, b = load_pairs(contrasts, (upper, 2 * x))
-            c, d = load_pairs(contrasts, (lower, 2 * x))
+            a, b = load_pairs(contrasts, (0, 2 * x))
+            c, d = load_pairs(contrasts, (1, 2 * x))
             most = greater(greater(a, b), greater(c, d))
             is_ridge = ~(most < KEPT_CONTRAST)
             for plane in range(len(coarse) if any_of(is_ridge) else 0):
