@@ -19,10 +19,13 @@ from superpixel_ros.kernels.lane_memory import load, load_pairs, store, store_pa
 from superpixel_ros.kernels.lanes import WIDTH, Lanes, any_of, where
 from superpixel_ros.kernels.threads import ThreadPool
 
-# Each grey level of contrast from FAINTEST to STRONGEST adds GAIN levels to a line. Dark ones start
-# later, since seams and shadows between other things would take the regions.
-BRIGHT_FAINTEST, BRIGHT_STRONGEST, BRIGHT_GAIN = 3, 13, 10
-DARK_FAINTEST, DARK_STRONGEST, DARK_GAIN = 8, 18, 8
+# Each of the RAMP grey levels of contrast above FAINTEST adds GAIN levels to a line. Dark lines
+# start later, since seams and shadows between other things would take the regions.
+RAMP = 10
+BRIGHT_FAINTEST, BRIGHT_GAIN = 3, 10
+DARK_FAINTEST, DARK_GAIN = 8, 8
+DIM = 48  # On brighter ground than this, FAINTEST rises.
+BRIGHTEST = 200  # No line is raised further, so that a white ball on it still stands out.
 KEPT_CONTRAST = 60  # grey levels, once strengthened; a cell that stands out so speaks for its block
 
 
@@ -122,10 +125,11 @@ def column_sums(padded: np.ndarray, y: int, x: int) -> tuple[Lanes, Lanes]:
 @inline
 def strengthened(luma: Lanes, blurred: Lanes, opened: Lanes, closed: Lanes) -> Lanes:
     """A cell must stand out both as it is, which keeps lines thin, and blurred, unlike noise."""
-    bright = clipped(lesser(luma, blurred) - opened, BRIGHT_FAINTEST, BRIGHT_STRONGEST)
-    dark = clipped(closed - greater(luma, blurred), DARK_FAINTEST, DARK_STRONGEST)
-    change = (bright - BRIGHT_FAINTEST) * BRIGHT_GAIN - (dark - DARK_FAINTEST) * DARK_GAIN
-    return clipped(luma + change, 0, 255)
+    # Bright ground has more grain, and on rough ground such as turf the closing lies higher.
+    grain = (greater(opened - DIM, 0) >> 3) + (greater(closed - opened, 0) >> 2)
+    bright = clipped(lesser(luma, blurred) - opened - grain - BRIGHT_FAINTEST, 0, RAMP)
+    dark = clipped(closed - greater(luma, blurred) - grain - DARK_FAINTEST, 0, RAMP)
+    return clipped(luma + bright * BRIGHT_GAIN - dark * DARK_GAIN, 0, greater(luma, BRIGHTEST))
 
 
 @inline
@@ -139,7 +143,7 @@ def greater(one: Lanes, other: Lanes) -> Lanes:
 
 
 @inline
-def clipped(lanes: Lanes, low: int, high: int) -> Lanes:
+def clipped(lanes: Lanes, low: int, high: Lanes) -> Lanes:
     return lesser(greater(lanes, low), high)
 
 

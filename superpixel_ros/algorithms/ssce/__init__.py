@@ -24,7 +24,7 @@ ITERATIONS = 2
 WINDOW_SHARE = 1 / 3  # of `n_segments` go to a grid; the rest go where the contours are
 
 # Grey levels that cost as much as one seed spacing, per unit of `compactness`.
-SEEDING = 0.6  # low, so that a small warm target keeps its seed
+SEEDING = 1.2  # low, so that a small warm target keeps its seed
 CLUSTERING = 1.8
 CLOSING = 2.8
 KNEE = 0.18  # see `MergeCosts`
