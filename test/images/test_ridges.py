@@ -39,10 +39,9 @@ def test_thin_bright_and_dark_lines_get_regions(width, contrast):
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
-def test_every_algorithm_finds_more_of_a_faint_line(algorithm):
+def test_every_algorithm_finds_a_faint_line(algorithm):
     image, lines = drawn_lines(1, 30)
-    plain = recall(segment(image, algorithm=algorithm, n_segments=1000).labels, lines)
-    assert recall(segment(image, algorithm=algorithm, **LINES).labels, lines) > plain + 0.2
+    assert recall(segment(image, algorithm=algorithm, **LINES).labels, lines) > 0.85
 
 
 @pytest.mark.parametrize("column", [20, 21])

@@ -80,10 +80,12 @@ def consider(shape: Shape, leaves: np.ndarray, offers: np.ndarray, index: int, o
         cells = (leaf.bottom - leaf.top) * (leaf.right - leaf.left)
         weight = offer.sums[0] / leaf.attention
         across = min(across, abs(across - shape.width)) * weight / (EQUATOR * cells)
-    attention = (leaf.attention + neighbour.attention) / 2
-    apart = SPREAD * shape.spread_weight * attention * (down * down + across * across)
-    if shape.attention.size:
-        apart *= dither(box_of(leaf))
+    squared = down * down + across * across
+    if shape.attention.size:  # As for a cut, oblongs must count as squares of their area do.
+        squared *= (leaf.attention + neighbour.attention) / 2
+        area = min(offer.sums[0], offers[other].sums[0]) / EQUATOR
+        squared = max(squared, area) * dither(box_of(leaf))
+    apart = SPREAD * shape.spread_weight * squared
     price = cost(offer, offers[other], apart)
     if price < offer.cost and other != index:
         offer.cost, offer.apart, offer.partner = price, apart, other

@@ -25,7 +25,6 @@ FEWEST_LEAVES = 64  # These take microseconds, so even a frame that is late gets
 ERROR_SHARE = 0.5  # of a leaf's error in its priority: no single cut explains a ball or a line
 STEP_WEIGHT = 1.0  # At this, a step of half a leaf's mean attention is as good a cut as its middle.
 GOLDEN = 0.6180339887498949
-PLASTIC = 0.7548776662466927  # does for two dimensions what GOLDEN does for one
 
 
 class Shape(NamedTuple):
@@ -149,7 +148,9 @@ def offer(
     if shape.attention.size:
         for_size = gain - colour_gain(sums, planes, leaf)
         cut_at_step(shape.attention, leaf, gain / spread_weight, span)
-        gain += for_size * (dither(box) - 1)
+        # Squares and oblongs take turns as plain ground is halved, and must count alike.
+        squareness = max(min(span, height) / max(span, height), 0.5)
+        gain += for_size * (dither(box) * squareness * np.sqrt(2.0) - 1)
     push(queue, (gain + error) * scale, index)
     return False
 
@@ -174,7 +175,8 @@ def dither(box: Box) -> float:
 
     Plain ground is halved evenly, so without this its density could only be a power of two.
     """
-    area = np.sqrt(2.0) / (1 + ((box[0] + box[2]) * PLASTIC + (box[1] + box[3]) * PLASTIC**2) % 1)
+    place = ((box[0] + box[2]) * 7919 + box[1] + box[3]) % 65521
+    area = np.sqrt(2.0) / (1 + place * place * GOLDEN % 1)
     return area * area * np.sqrt(area)
 
 
