@@ -9,6 +9,7 @@ import json
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,6 +36,7 @@ class Case(NamedTuple):
     is_cut: bool = False  # replayed with half of its work
     depth: np.ndarray | None = None
     coarsened: int = 0  # to so many regions
+    attention: np.ndarray | None = None
 
 
 def scrambled(numbers: np.ndarray) -> np.ndarray:
@@ -68,6 +70,7 @@ def cases() -> Iterator[tuple[str, Case]]:
     on_sphere, merged = {"projection": "equirectangular"}, {"merge_threshold": 0.05}
     raised = scrambled(rows // 37 * 16 + (columns + rows // 3) // 51) % 5 * 90
     depth = ((3000 - 7 * rows - raised) * (scrambled(rows * 400 + columns) % 20 > 0)).astype("u2")
+    weights = scrambled(np.arange(35)).reshape(5, 7) % 5
     for_each_algorithm = {
         "colour": Case({}, first),
         "grey": Case({}, [grey]),
@@ -78,6 +81,8 @@ def cases() -> Iterator[tuple[str, Case]]:
         "panorama": Case(on_sphere, sphere[:1]),
         "depth": Case({}, first, depth=depth),
         "depth in metres, masked": Case({}, first, mask=mask, depth=depth / np.float32(1000)),
+        "attention": Case({}, first, mask=mask, attention=weights),
+        "attention on a panorama": Case(on_sphere, sphere[:1], attention=weights),
         "cut": Case({}, first, is_cut=True),
         "cut and masked": Case({}, first, mask=mask, is_cut=True),
         "temporal": Case({"temporal": True, "n_segments": 150}, frames),
@@ -91,6 +96,8 @@ def cases() -> Iterator[tuple[str, Case]]:
                 yield f"{algorithm}: {name}", case._replace(options=options)
     yield "dual fisheye", Case({"projection": "dual_fisheye"}, sphere[:1])
     yield "coarsened", Case({}, first, mask=mask, coarsened=30)
+    yield "line_width", Case({"line_width": 8, "threads": 2}, large)
+    yield "line_width, masked", Case({"line_width": 3}, first, mask=mask)
     yield "min_priority", Case({"min_priority": 1e-5, "temporal": True}, frames)
     deep = [frame[..., 1] * np.uint16(9) + np.uint16(29_000) for frame in frames[:3]]
     for frame in deep:
@@ -110,11 +117,12 @@ def cases() -> Iterator[tuple[str, Case]]:
 def digest(case: Case) -> str:
     segmenter, summed = Segmenter(**case.options), hashlib.sha256()
     for frame in case.frames:
-        result = segmenter(frame, case.encoding, case.mask, depth=case.depth)
+        segment = partial(segmenter, depth=case.depth, attention=case.attention)
+        result = segment(frame, case.encoding, case.mask)
         if case.is_cut:
             work = result.stats.work
             cut = replace(work, steps=work.steps // 2, passes=tuple(n // 2 for n in work.passes))
-            result = segmenter(frame, case.encoding, case.mask, depth=case.depth, replay=cut)
+            result = segment(frame, case.encoding, case.mask, replay=cut)
         for array in exact_parts(result):
             summed.update(array.tobytes())
         if case.coarsened:
