@@ -10,14 +10,13 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from std_msgs.msg import Header
 
-from superpixel_ros.graph.tables import COLOUR_MEANS
 from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.encodings import MATRICES, decode
 from superpixel_ros.images.stream import read_frame
 from superpixel_ros.io.messages import read_stamp
 from superpixel_ros.result import Superpixels
 from superpixel_ros.ros.inputs import POLL_S, image_types
-from superpixel_ros.ros.joining import StampHistory
+from superpixel_ros.ros.joining import StampHistory, mean_fields
 from superpixel_ros.ros.subscription import MatchingSubscription, drain
 from superpixel_ros.ros.throttle import Throttle
 
@@ -165,7 +164,7 @@ def has_header(message_type: Any) -> bool:
 def has_means_of(frame: Superpixels, image: np.ndarray, encoding: str) -> bool:
     """Tell whether a frame's regions were measured on this image, and not on a similar one."""
     assert frame.regions is not None
-    names = [name for name in frame.regions.dtype.names or () if name in ("mean", *COLOUR_MEANS)]
+    names = mean_fields(frame.regions)
     listed = np.sort([frame.regions[name] for name in names], axis=0).T  # in any channel order
     for yuv_range in MATRICES:
         values = decode(image, encoding, yuv_range).values

@@ -5,6 +5,7 @@ lost. So the tables are also checked against the labels, for which they are exac
 the stamps have proved distinct, and otherwise on a sample.
 """
 
+import math
 from collections import deque
 from functools import cached_property
 from itertools import product
@@ -14,14 +15,13 @@ import numpy as np
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.result import Superpixels
 
+AREA_AND_BOX = "area", "u_min", "u_max", "v_min", "v_max"
 NEEDED_FIELDS = {
     "labels": set(),
-    "regions": {"area", "u_min", "u_max", "v_min", "v_max"},
+    "regions": set(AREA_AND_BOX),
     "edges": {"source", "target", "length", "contrast"},
 }
 
-SAMPLED_EDGES = 32
-SAMPLED_SIDE = 12  # pixels along each side of the frame
 DISTRUST = 300  # messages after one whose stamp repeated
 
 
@@ -55,16 +55,19 @@ class Labels:
         )
 
     def fit_on_a_sample(self, regions: np.ndarray, edges: np.ndarray) -> bool:
-        """Check a few edges, and that a lattice of pixels lies in its regions' boxes."""
-        down, across = (max(side // SAMPLED_SIDE, 1) for side in self.labels.shape)
-        lattice = self.labels[::down, ::across]
-        v, u = np.nonzero(lattice != MASKED)
-        owners, v, u = lattice[v, u], v * down, u * across
-        if len(owners) and owners.max() >= len(regions):
+        """Check one edge and one region, in scalars, since NumPy's calls cost more."""
+        if not len(edges):
             return False
-        inside = (regions["u_min"][owners] <= u) & (u <= regions["u_max"][owners])
-        inside &= (regions["v_min"][owners] <= v) & (v <= regions["v_max"][owners])
-        return inside.all() and contrasts_fit(regions, edges[:: len(edges) // SAMPLED_EDGES + 1])
+        edge, names = edges[len(edges) // 2], mean_fields(regions)
+        label, other = int(edge["source"]), int(edge["target"])
+        if max(label, other) >= len(regions):
+            return False
+        ends = regions[label], regions[other]
+        contrast = math.dist(*([float(end[name]) for name in names] for end in ends))
+        area, left, right, top, bottom = (int(ends[0][name]) for name in AREA_AND_BOX)
+        columns = slice(left, right + 1) if left <= right else slice(None)  # across the seam
+        counted = np.count_nonzero(self.labels[top : bottom + 1, columns] == label)
+        return counted == area and math.isclose(contrast, edge["contrast"], abs_tol=0.01)
 
     @cached_property
     def _outline(self) -> "Outline":
@@ -124,11 +127,15 @@ def border_sum(first: np.ndarray, second: np.ndarray, lengths: np.ndarray | int 
     return int(((first.astype(np.int64) + 1) * (second + np.uint16(1)) * lengths * is_border).sum())
 
 
+def mean_fields(regions: np.ndarray) -> list[str]:
+    return [name for name in regions.dtype.names or () if name.startswith("mean")]
+
+
 def contrasts_fit(regions: np.ndarray, edges: np.ndarray) -> bool:
     """Tell whether the edges came from these regions' means, and not those of a similar frame."""
     if len(edges) and edges["target"].max() >= len(regions):
         return False
-    names = [name for name in regions.dtype.names or () if name.startswith("mean")]
+    names = mean_fields(regions)
     ends = np.array([edges["source"], edges["target"]], np.intp)
     first, second = np.array([regions[name][ends] for name in names], np.float64).swapaxes(0, 1)
     distance = np.sqrt(np.square(first - second).sum(axis=0))
@@ -162,7 +169,8 @@ class Join:
         for chosen in product(*candidates.values()):
             places, (labels, regions, edges) = zip(*chosen, strict=True)
             are_distinct = all(each.are_distinct for each in self._stamps.values())
-            if (labels.fit_on_a_sample if are_distinct else labels.fit)(regions, edges):
+            is_evident = are_distinct and labels.fit_on_a_sample(regions, edges)
+            if is_evident or labels.fit(regions, edges):
                 for queue, place in zip(queues.values(), places, strict=True):
                     for _ in range(place + 1):  # What came before it has lost its partners.
                         queue.popleft()

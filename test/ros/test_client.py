@@ -84,6 +84,7 @@ def test_a_frame_waits_for_a_slow_topic_and_brings_the_camera(session, picture, 
     client = SuperpixelClient(session.probe, frames.append, depth=3, image="image", topics=topics)
     edges, camera = session.output("edges"), session.publisher()
     balls = session.publisher("ball", PointStamped)
+    session.spin(0.5)  # No frame waits for the latched calibration.
     for stamp in range(1, 7):
         session.ask(camera, frame(picture(stamp), stamp), edges)
     assert not frames
