@@ -62,6 +62,7 @@ setup(
         "ros": [
             "ros-rclpy[fastrtps]",
             "ros-diagnostic-msgs",
+            "ros-lifecycle-msgs",
             "ros-sensor-msgs",
             "ros-visualization-msgs",
         ],

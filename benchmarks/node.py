@@ -1,4 +1,4 @@
-"""The node in a process of its own: latency beside a relay, start-up, and a busy neighbour."""
+"""The node in a process of its own: latency, rest, start-up, and a busy neighbour."""
 
 import os
 import subprocess
@@ -10,7 +10,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import Image, Temperature
 
 from benchmarks.frames import FULL_HD, VGA, Size, data_parser, timing_frames
 from benchmarks.relay import GRAPH, REGIONS
@@ -19,11 +19,16 @@ from benchmarks.timing import interleaved_ms
 from superpixel_ros import Segmenter
 from superpixel_ros.io.messages import read_stamp, read_values
 from superpixel_ros.kernels.buffers import keep_freed_memory
+from superpixel_ros.ros.demand import IDLE_S
+from superpixel_ros.ros.joining import Join
 from superpixel_ros.ros.outputs import MESSAGE_TYPES
 from testbed.process import NODE
 from testbed.session import COMPILE_TIMEOUT_S, Session, frame, header
 
 RELAY = (sys.executable, "-m", "benchmarks.relay")
+CONSUMER = (sys.executable, "-m", "benchmarks.consumer")
+TYPES = {**MESSAGE_TYPES, "latency": Temperature}
+IDLE_HZ, IDLE_FRAMES = 15, 120
 BUSY = (sys.executable, "-c", "import time\nwhile time.process_time() < 60: pass")
 PERIOD_S = {VGA: 1 / 60, FULL_HD: 1 / 30}
 FRAMES = 200  # for each figure
@@ -39,7 +44,7 @@ class Link:
         self._answers: dict[int, tuple[float, object]] = {}
         for name in outputs:
             callback = self._receive if name == outputs[0] else lambda _message: None
-            session.probe.create_subscription(MESSAGE_TYPES[name], f"{node}/{name}", callback, 5)
+            session.probe.create_subscription(TYPES[name], f"{node}/{name}", callback, 5)
 
     def send(self, message: Image, period_s: float) -> tuple[float, object] | None:
         """Stamp and publish a frame. Return its latency in ms and its answer, after the period."""
@@ -85,6 +90,63 @@ def latency_row(data: Path, size: Size, graph: bool) -> list[object]:
         "{:.2f} / {:.2f}".format(*(ours_ms - relay_ms) / library_ms),
         FRAMES - len(ours),
     ]
+
+
+def callback_row(data: Path, size: Size) -> list[object]:
+    messages = [frame(image) for image in timing_frames(data, size)]
+    with Session() as session:
+        for command in NODE, (*CONSUMER, "client"), (*CONSUMER, "in_process"):
+            session.start(command, n_segments=REGIONS, budget_ms=0)
+        links = (
+            Link(session, "client", "image", ("latency",)),
+            Link(session, "in_process", "in_process/image", ("latency",)),
+        )
+        for link in links:
+            link.await_answer(messages[0])
+        answers = [
+            [link.send(message, PERIOD_S[size]) for link in links]
+            for message in islice(cycle(messages), SETTLING + FRAMES // 2)
+        ][SETTLING:]
+    client_ms, in_process_ms = (
+        np.median([each[1].temperature for each in column if each])
+        for column in zip(*answers, strict=True)
+    )
+    lost = sum(each.count(None) for each in answers)
+    return ["{}×{}".format(*size), client_ms, in_process_ms, in_process_ms / client_ms, lost]
+
+
+def join_row(data: Path, size: Size) -> list[object]:
+    segmenter, join, times = Segmenter(n_segments=REGIONS), Join(10), []
+    for stamp, image in enumerate(islice(cycle(timing_frames(data, size)), FRAMES // 4), 1):
+        started, result, segmented = time.thread_time(), segmenter(image), time.thread_time()
+        for part in GRAPH:
+            join.add(part, stamp, getattr(result, part))
+        times.append((segmented - started, time.thread_time() - segmented))
+    frame_ms, join_ms = 1000 * np.median(times, axis=0)
+    return ["{}×{}".format(*size), frame_ms, join_ms, f"{join_ms / frame_ms:.1%}"]
+
+
+def cpu_s(process: subprocess.Popen) -> float:
+    """Return the user and system time of all its threads."""
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def idle_share(data: Path) -> float:
+    message = frame(timing_frames(data, FULL_HD)[0])
+    with Session() as session:
+        node, camera = session.start_ready(), session.publisher(qos=5)
+
+        def stream(count: int) -> np.ndarray:
+            for _ in range(count):
+                due = time.monotonic() + 1 / IDLE_HZ
+                camera.publish(message)
+                time.sleep(max(due - time.monotonic(), 0))
+            return np.array([cpu_s(node.popen), time.monotonic()])
+
+        before = stream(round(2 * IDLE_S * IDLE_HZ))
+        used_s, passed_s = stream(IDLE_FRAMES) - before
+        return used_s / passed_s
 
 
 def first_answer_s(data: Path, environment: dict[str, str]) -> float:
@@ -140,9 +202,29 @@ def busy_rows(phases: list[list[dict[str, str]]]) -> Iterator[list[object]]:
 
 
 def main() -> None:
-    data = data_parser(__doc__).parse_args().data
+    parser = data_parser(__doc__)
+    parser.add_argument("--quick", action="store_true", help="Only the first three tables.")
+    arguments = parser.parse_args()
+    data = arguments.data
     keep_freed_memory()
     Segmenter().warmup()
+    print_table(
+        "Camera stamp to the user's callback: plant, 1000 regions, no deadline; median ms",
+        ("Size", "Node and client", "In process", "Ratio", "Lost"),
+        (callback_row(data, size) for size in (VGA, FULL_HD)),
+    )
+    print_table(
+        "The client's join with distinct stamps; median CPU ms",
+        ("Size", "Segmenting", "Join", "Share"),
+        (join_row(data, size) for size in (VGA, FULL_HD)),
+    )
+    print_table(
+        f"A node that nobody listens to, beside a 1080p camera at {IDLE_HZ} Hz",
+        ("Share of a core",),
+        [[f"{idle_share(data):.1%}"]],
+    )
+    if arguments.quick:
+        return
     print_table(
         "Camera stamp to labels received: plant, 1000 regions, no deadline; ms at p50 / p99",
         ("Size", "Outputs read", "Node", "Relay", "Library", "(Node − relay) / library", "Lost"),

@@ -56,6 +56,14 @@ NODE_OPTIONS = {
             choices=("auto", "live", "replay"),
         ),
         Option(
+            "max_rate_hz",
+            0.0,
+            "Skip live frames beyond this rate. 0 means no limit.",
+            unit="Hz",
+            limits=(0, 10_000),
+        ),
+        Option("autostart", True, "Activate at once. false waits for a lifecycle manager."),
+        Option(
             "calibration",
             "auto",
             "raw uses K and D; rectified uses P and R. auto is rectified on topics image_rect*.",
@@ -90,6 +98,7 @@ FIXED_AT_START = (
     "queue_mb",
     "pair_by_stamp",
     "input_mode",
+    "autostart",
 )
 MISSPELT = 0.8  # difflib's similarity, from which an unknown name is taken for one of ours
 READY = "ready for frames"  # logged once, when the kernels are warm and the node has subscribed

@@ -31,6 +31,8 @@ USUAL_OVERRUNS = 0.05  # share of frames; a general-purpose kernel causes a few
 USUAL_DEPTH_LOSS = 0.1  # share of frames; a driver drops a few
 TOTALS = ("overruns", "degraded_frames", "bad_frames", "skipped_frames", "frames_without_depth")
 MORE_TIME = "raise budget_ms, send smaller frames, or give the node a core of its own"
+NO_LISTENERS = "nobody listens to any output"
+INACTIVE = "inactive"
 ALL_MASKED = (
     "every pixel is masked, so there are no regions; "
     "check mask_file, the mask topic and invalid_value"
@@ -89,22 +91,22 @@ class Diagnostics:
         self._refusal = describe(cause)
         self._recent["bad_frames"] += 1
 
-    def report(self, image: MatchingSubscription, skipped: int, has_subscribers: bool) -> None:
-        """Publish one status. `skipped` counts the frames since the last."""
+    def report(self, image: MatchingSubscription, skipped: int, rest: str) -> None:
+        """Publish one status. `skipped` counts frames since the last; `rest` says why it rests."""
         now = time.monotonic()
         self._recent["skipped_frames"] = skipped
         self._total += self._recent
-        if not image.publishers:
+        if image.is_paused or not image.publishers:
             self._silent_since = now
         if not skipped or self._is_due("losses"):
             self.log_losses(image.topic)
         if self._recent["answered"]:
             self._update_warnings()
-        fault = self._input_fault(image, now)
+        fault = "" if rest == INACTIVE else self._input_fault(image, now)
         if fault and fault != self._logged_fault:
             self._node.get_logger().warning(fault)
         self._logged_fault = fault
-        level, summary = (ERROR, fault) if fault else self._condition(image, has_subscribers)
+        level, summary = (ERROR, fault) if fault else self._condition(image, rest)
         name = f"{self._node.get_fully_qualified_name().lstrip('/')}: frames"
         fields = status_fields(name, level, summary, self._values(image, now - self._reported_at))
         header = Header(stamp=self._node.get_clock().now().to_msg())
@@ -161,7 +163,9 @@ class Diagnostics:
         cure = mismatch(image) or ("" if replays else cure_for_silence(image))
         return cure and f"{image.topic} has a publisher, but no frame arrives; {cure}"
 
-    def _condition(self, image: MatchingSubscription, has_subscribers: bool) -> tuple[int, str]:
+    def _condition(self, image: MatchingSubscription, rest: str) -> tuple[int, str]:
+        if rest == INACTIVE:
+            return OK, rest
         recent, total = self._recent, self._total
         if not (recent["arrived"] or image.publishers) and total["arrived"]:
             counts = total["answered"], total["arrived"] + total["skipped_frames"]
@@ -170,8 +174,8 @@ class Diagnostics:
                 self._logged_end = summary
                 self._node.get_logger().info(summary)
             return OK if counts[0] == counts[1] else WARN, summary
-        if not has_subscribers:
-            return OK, "nobody listens to any output"
+        if rest:
+            return OK, rest
         warnings = [*self._warnings.values(), self._calibration.fault]
         if recent["bad_frames"]:
             if not recent["answered"]:

@@ -1,6 +1,6 @@
 """The node's settings as ROS parameters."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from rcl_interfaces.msg import (
@@ -28,8 +28,34 @@ from superpixel_ros.options import Option
 
 def declare_parameters(node: Node) -> dict[str, Any]:
     """Declare every parameter and return their values, or raise a ValueError."""
+    return declare(node, overrides_of(node))
+
+
+def declare_beside_others(node: Node, defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """Do the same on a node that has parameters of its own, and leave those alone."""
+    for name in defaults:
+        if name not in PARAMETERS and not is_ros_parameter(name):
+            refuse_misspelt(name)
+            raise ValueError(f"unknown parameter {name}; see docs/options.md")
+    if taken := [name for name in PARAMETERS if node.has_parameter(name)]:
+        raise ValueError(
+            f"the node has already declared {', '.join(taken)}, which the segmenter needs; "
+            "rename yours, or give the segmenter a node of its own"
+        )
+    ours = {
+        name: value
+        for name, value in overrides_of(node).items()
+        if name in PARAMETERS or is_ros_parameter(name)
+    }
+    return declare(node, {**defaults, **ours})
+
+
+def overrides_of(node: Node) -> dict[str, Any]:
     # rclpy has no public way to see what was given before it is declared.
-    explicit = {name: each.value for name, each in node._parameter_overrides.items()}
+    return {name: each.value for name, each in node._parameter_overrides.items()}
+
+
+def declare(node: Node, explicit: Mapping[str, Any]) -> dict[str, Any]:
     given = with_preset(explicit, node.get_fully_qualified_name())
     values = {
         name: option.checked(given.get(name, option.default)) for name, option in PARAMETERS.items()
@@ -52,7 +78,7 @@ def as_parameter(name: str, value: Any) -> Parameter:
 def adopt_other_parameter(node: Node, name: str, value: Any) -> None:
     if name == "use_sim_time":  # rclpy has declared it, but has not seen the preset.
         node.set_parameters([Parameter(name, value=Option(name, False, "").checked(value))])
-    elif name.startswith("qos_overrides."):
+    elif name.startswith("qos_overrides.") and not node.has_parameter(name):
         node.declare_parameter(name, value, ParameterDescriptor(read_only=True))
     elif not is_ros_parameter(name):
         refuse_misspelt(name)
@@ -82,7 +108,8 @@ def on_change(node: Node, apply: Callable[[dict[str, Any]], None]) -> None:
     def consider(parameters: list[Parameter]) -> SetParametersResult:
         try:
             values = {each.name: checked(each) for each in parameters if each.name in PARAMETERS}
-            apply(values)
+            if values:
+                apply(values)
         except Exception as error:  # rclpy would let it end the node.
             return SetParametersResult(successful=False, reason=one_line(error))
         # rclpy stores what is in this list, and Humble has no other way to correct a type.

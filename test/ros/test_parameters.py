@@ -119,3 +119,10 @@ def test_a_bad_value_stops_start_up(session, parameters, cause):
 def test_another_nodes_parameter_is_ignored_aloud(session, capfd):
     session.node(robot_name="nao")
     assert "unknown parameter robot_name is ignored" in capfd.readouterr().err
+
+
+def test_opencv_follows_the_threads_parameter(session):
+    node = session.node()
+    for threads in 2, 1:
+        node.set_parameters([Parameter("threads", value=threads)])
+        assert cv2.getNumThreads() == threads

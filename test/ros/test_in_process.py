@@ -1,0 +1,73 @@
+"""The segmenter inside a user's node."""
+
+import numpy as np
+import pytest
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import CameraInfo, Image
+
+from superpixel_ros.io.messages import read_stamp, read_values
+from superpixel_ros.ros.client import SuperpixelClient
+from superpixel_ros.ros.in_process import InProcessSegmenter
+from testbed.process import ros_arguments
+from testbed.session import frame, header
+
+
+def users_node(session, **given):
+    words = ros_arguments(session.namespace, given)
+    return session.add(Node("user", context=session.context, cli_args=words))
+
+
+def test_the_frames_equal_the_clients(session, picture):
+    session.node("-r", "image:=left/raw", budget_ms=0, n_segments=30)
+    ours, theirs = [], []
+    same = {"image": "left/raw", "topics": {"scores": (Image, "scores")}}
+    node = users_node(session, n_segments=30)
+    InProcessSegmenter(node, ours.append, **same, parameters={"budget_ms": 0, "n_segments": 99})
+    SuperpixelClient(session.probe, theirs.append, **same)
+    k = [100.0, 0.0, 48.0, 0.0, 100.0, 32.0, 0.0, 0.0, 1.0]
+    info = CameraInfo(header=header(5), width=96, height=64, k=k)
+    session.publisher("left/camera_info", CameraInfo).publish(info)
+    session.spin(0.2)  # A live frame waits for no calibration.
+    session.publisher("left/raw").publish(frame(picture(), 5))
+    session.publisher("scores").publish(frame(picture(1), 5))
+    session.wait_for(lambda: ours and theirs)
+
+    for name in "labels", "regions", "edges", "image":
+        assert getattr(ours[0], name).tobytes() == getattr(theirs[0], name).tobytes()
+    for name in "header", "encoding", "camera", "messages":
+        assert getattr(ours[0], name) == getattr(theirs[0], name)
+    assert ours[0].camera.fx == 100
+
+
+def test_it_follows_qos_parameters_and_the_budget_and_reports(session, picture, report_saying):
+    node, frames = users_node(session, mask_files="the user's own"), []
+    segmenter = InProcessSegmenter(node, frames.append, parameters={"budget_ms": 0})
+    assert node.declare_parameter("mask_files", "").value == "the user's own"
+    camera = session.publisher(qos=qos_profile_sensor_data)
+    assert node.set_parameters([Parameter("n_segments", value=7)])[0].successful
+    assert session.ask(camera, frame(picture()), frames).count == 7
+    node.set_parameters([Parameter("budget_ms", value=0.001)])
+    report = report_saying("overrun", lambda: session.ask(camera, frame(picture()), frames))
+    assert read_values(report)["reliability"] == "best_effort"
+    segmenter.close()
+    session.wait_for(lambda: not camera.get_subscription_count())
+
+
+def test_a_bad_frame_is_dropped_but_the_callbacks_error_is_the_users(session, picture, capfd):
+    InProcessSegmenter(users_node(session), lambda got: {}[read_stamp(got)])
+    camera = session.publisher()
+    camera.publish(Image(encoding="bgr8"))
+    session.wait_for(lambda: "frame dropped" in capfd.readouterr().err)
+    with pytest.raises(KeyError, match="42"):
+        session.ask(camera, frame(np.zeros((8, 8), np.uint8), 42), [])
+
+
+def test_a_misspelt_or_taken_name_is_refused(session):
+    node = users_node(session)
+    with pytest.raises(ValueError, match="did you mean n_segments"):
+        InProcessSegmenter(node, print, parameters={"n_segment": 5})
+    node.declare_parameter("threads", 3)
+    with pytest.raises(ValueError, match="already declared threads"):
+        InProcessSegmenter(node, print)
