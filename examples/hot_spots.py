@@ -5,23 +5,25 @@ and a row for each spot, the hottest first. The parameter `rise` is in the senso
 """
 
 import sys
+from typing import NamedTuple
 
 import numpy as np
-from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 from sensor_msgs.msg import PointCloud2
 
-from superpixel_ros.io.messages import cloud_fields
-from superpixel_ros.result import Superpixels
 from superpixel_ros.ros.client import SuperpixelClient, SuperpixelFrame
-from superpixel_ros.ros.conversion import cloud_message
-from superpixel_ros.ros.process import run_node
+from superpixel_ros.ros.consumer import read_parameters, spin, to_cloud
 
-RISE = 1000.0  # 10 K, for a camera that reports centikelvin
 SMALL = 256  # pixels
 
 
-def find_hot_spots(superpixels: Superpixels, rise: float) -> np.ndarray:
+class Settings(NamedTuple):
+    """The node's parameters."""
+
+    rise: float = 1000.0  # over the scene's median: 10 K, for a camera that reports centikelvin
+
+
+def find_hot_spots(superpixels: SuperpixelFrame, rise: float) -> np.ndarray:
     """Return a row for each group of touching regions `rise` above the scene's median."""
     regions, edges = superpixels.regions, superpixels.edges
     if not len(regions):
@@ -41,9 +43,7 @@ def find_hot_spots(superpixels: Superpixels, rise: float) -> np.ndarray:
 class HotSpotNode(Node):
     def __init__(self) -> None:
         super().__init__("hot_spots")
-        meaning = "How far a spot's peak lies above the scene's median, in the sensor's units."
-        described = ParameterDescriptor(description=meaning, dynamic_typing=True, read_only=True)
-        self._rise = float(self.declare_parameter("rise", RISE, described).value)
+        self._rise = read_parameters(self, Settings()).rise
         self._spots = self.create_publisher(PointCloud2, "~/spots", 5)
         SuperpixelClient(self, self._on_frame)
 
@@ -52,8 +52,8 @@ class HotSpotNode(Node):
             self.get_logger().warning("hot spots need a camera of one channel", once=True)
             return
         spots = find_hot_spots(frame, self._rise)
-        self._spots.publish(cloud_message(frame.header, cloud_fields(spots)))
+        self._spots.publish(to_cloud(frame.header, spots))
 
 
 if __name__ == "__main__":
-    sys.exit(run_node(lambda _stopping: HotSpotNode(), "hot_spots"))
+    sys.exit(spin(HotSpotNode))

@@ -2,11 +2,12 @@ import sys
 
 import numpy as np
 import pytest
-from geometry_msgs.msg import PolygonStamped
-from sensor_msgs.msg import Image
+from geometry_msgs.msg import PointStamped, PolygonStamped
+from sensor_msgs.msg import CameraInfo, Image
 
 from examples.soccer_field import find_field
 from superpixel_ros import segment
+from superpixel_ros.demo.scenes.garden import CAMERA_HEIGHT, ROLLING, WALL_DISTANCE, Garden
 from superpixel_ros.images.stream import read_frame
 from superpixel_ros.io.messages import read_stamp
 from testbed.session import frame
@@ -52,3 +53,29 @@ def test_the_node_publishes_mask_and_boundary_under_the_frames_stamp(session):
     assert read_frame(mask)[0].mean() == pytest.approx(255 * 2 / 3, rel=0.02)
     assert all(abs(point.y - 40) <= 1 for point in boundary.polygon.points)
     assert example.stop() == 0
+
+
+def test_a_dark_green_ceiling_larger_than_the_field_is_not_the_field():
+    image = pitch()
+    image[:70], image[70:80] = (10, 25, 12), WALL
+    mask, _ = find_field(segment(image, n_segments=200))
+    assert mask[81:].all() and not mask[:79].any()
+
+
+def test_the_node_gives_the_edge_and_the_ball_in_metres(session):
+    session.node(budget_ms=0, n_segments=600)
+    pose = {"camera_height": CAMERA_HEIGHT, "camera_pitch_deg": 15, "ball_radius": ROLLING[3]}
+    session.start([sys.executable, "-m", "examples.soccer_field"], **pose)
+    edges = session.collect("field/boundary_metres", PolygonStamped)
+    balls = session.collect("field/ball", PointStamped)
+    scene = Garden()
+    k = [scene.focal, 0.0, 319.5, 0.0, scene.focal, 239.5, 0.0, 0.0, 1.0]
+    infos, camera = session.publisher("camera_info", CameraInfo), session.publisher()
+    info = CameraInfo(width=640, height=480, k=k)
+    session.probe.create_timer(0.1, lambda: infos.publish(info))
+    session.connect(camera, frame(scene.draw(0)), edges, balls)
+    ball = session.ask(camera, frame(scene.draw(0), 77), balls)
+    assert (ball.header.frame_id, read_stamp(ball)) == ("base_footprint", 77)
+    assert (ball.point.x, -ball.point.y) == pytest.approx(ROLLING[1::-1], abs=0.05)
+    ahead = [point.x for point in session.wait_for(lambda: edges)[0].polygon.points]
+    assert ahead[0] == pytest.approx(WALL_DISTANCE, abs=0.2) == ahead[-1]
