@@ -32,6 +32,7 @@ class Settings(NamedTuple):
     min_share: float = 0.01  # of the frame; a smaller patch of green is a shirt or a banner
     min_patch: float = 0.25  # of the largest patch, for the others; a near player parts the field
     ball_hue: float = 35.0  # orange to yellow, give or take `hue_spread`
+    ball_saturation: float = 0.6  # at least
     ball_radius: float = 0.11
     camera_height: float = 0.0  # 0 if unknown
     camera_pitch_deg: float = 0.0  # downwards
@@ -113,7 +114,7 @@ def find_ball(frame: SuperpixelFrame, field: np.ndarray, settings: Settings) -> 
         return None
     hue, saturation, value = hsv(frame.regions)
     coloured = abs((hue - settings.ball_hue + 180) % 360 - 180) < settings.hue_spread
-    coloured &= (saturation > settings.min_saturation) & (value > np.median(value))
+    coloured &= (saturation > settings.ball_saturation) & (value > np.median(value))
     if not (coloured := coloured & (frame.pool(field > 0) > 0.5)).any():
         return None
     patches = frame.merge_by_class(coloured)

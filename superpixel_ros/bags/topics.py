@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import cache, partial
-from posixpath import basename, dirname, join
+from posixpath import basename, join, split
 from typing import Any, NamedTuple
 
 from superpixel_ros.bags.reader import Bag
@@ -187,6 +187,6 @@ def listing(bag: Bag, names: Collection[str]) -> str:
 
 def is_output(bag: Bag, name: str) -> bool:
     """Tell whether an image topic is our node's own, as in a recording of every topic."""
-    folder, leaf = dirname(name), basename(name)
+    folder, leaf = split(without_transport(name))
     has_siblings = any(join(folder, other) in bag.topics for other in OUTPUTS if other != leaf)
     return leaf in OUTPUTS and (has_siblings or basename(folder) == "superpixels")

@@ -96,3 +96,9 @@ def test_images_take_the_depth_of_their_name(capsys):
     for name, depth in ("a", DEPTH), ("b", metres), ("lone", None):
         labels = cv2.imread(f"out/{name}_labels.png", cv2.IMREAD_UNCHANGED)
         assert np.array_equal(labels, labels_with(depth=depth, attention=WEIGHTS))
+
+
+def test_the_nodes_compressed_outputs_are_not_cameras(run):
+    outputs = [f"/superpixels/{name}/compressed" for name in ("labels", "overlay")]
+    bag = write_bag(Path("in"), [image_entry(topic, 5, IMAGE) for topic in (COLOUR, *outputs)])
+    assert run(bag, "-o", "out").out.startswith(f"{COLOUR}: 1 frames")

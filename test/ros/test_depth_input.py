@@ -167,3 +167,16 @@ def test_the_bag_command_gives_the_nodes_bytes(session, tmp_path, replays):
     afresh = ["--no-replay", "--depth-topic", f"{session.namespace}/depth"]
     assert main(["bag", bag, "--check", bag, *(afresh if replays else [])]) == 0
     assert main(["bag", bag, "--check", bag, "--no-replay", "--depth-topic="]) == 1
+
+
+def test_frames_keep_their_depth_though_it_comes_two_frames_late(session):
+    session.node(use_depth=True, depth_wait_ms=10_000, **OPTIONS)
+    stats, camera, depths = session.output("stats"), session.publisher(), session.publisher("depth")
+    stamps = [33 * MS * index for index in range(1, 7)]
+    session.spin(0.15)  # The node looks for publishers.
+    for index, stamp in enumerate(stamps):
+        camera.publish(frame(IMAGE, stamp))
+        session.spin(0.05)
+        if index >= 2:
+            session.ask(depths, depth_at(stamps[index - 2]), stats)
+    assert [int(read_values(each)["depth_stamp"]) for each in stats] == stamps[:-2]
