@@ -283,5 +283,6 @@ def camera_info_topics(node: Node, image: str) -> list[str]:
 
 def is_named(node: Node, topic: str, ros_arguments: Sequence[str]) -> bool:
     # Only the arguments show a rule that maps the name to itself.
-    has_rule = any(re.match(rf"(\w+:)?([\w/]*/)?{topic}:=", word) for word in ros_arguments)
+    in_full = node.resolve_topic_name(topic, only_expand=True)
+    has_rule = any(re.match(rf"(\w+:)?({topic}|{in_full}):=", word) for word in ros_arguments)
     return has_rule or is_remapped(node, topic)

@@ -66,7 +66,7 @@ def test_compressed_depth_of_half_the_size_is_scaled(session):
 
 
 def test_depth_that_nobody_asked_for_is_left_alone(session):
-    session.node("-p", "queue_depth:=2", **OPTIONS)
+    session.node("-p", "queue_depth:=2", "-r", "/other/depth:=/far", **OPTIONS)
     labels, camera = session.output("labels"), session.publisher()
     session.ask(camera, frame(IMAGE, 5), labels)
     assert not session.probe.count_subscribers(f"{session.namespace}/depth")
