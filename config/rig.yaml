@@ -2,6 +2,10 @@
 # Relative topics are in the camera's namespace, and relative paths beside this file.
 defaults:
   image: image_raw
+# For one graph around the robot, on /rig/regions and /rig/edges, add the lines below. Lenses then
+# come from camera_info, and poses from /tf_static, unless a camera has a `pose`.
+# join:
+#   frame: base_link
 cameras:
   - namespace: front
     preset: soccer
@@ -13,3 +17,4 @@ cameras:
     image: /omni/panorama/compressed
     preset: panorama
     budget_ms: 30
+    join: false  # A panorama is not joined.

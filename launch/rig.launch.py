@@ -1,4 +1,4 @@
-"""One node for each camera of a rig.
+"""One node for each camera of a rig and, if its file says so, one that joins their graphs.
 
 ros2 launch superpixel_ros rig.launch.py rig:=my_rig.yaml
 """
@@ -14,4 +14,8 @@ def generate_launch_description():
 def start(arguments, context):
     if "rig" not in arguments:
         raise ValueError("name the file that lists the cameras: rig:=PATH; see config/rig.yaml")
-    return [node_action(plan, context) for plan in plan_rig(arguments["rig"])]
+    rig = plan_rig(arguments["rig"]).only(arguments.get("only", ""))
+    actions = [node_action(plan, context) for plan in rig.cameras]
+    if rig.join:
+        actions.append(node_action(rig.joining_node(), context, "rig_node", rig.join.name))
+    return actions

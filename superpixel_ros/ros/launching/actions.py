@@ -29,16 +29,22 @@ def described(arguments: Mapping[str, Option], start: Start) -> LaunchDescriptio
     return LaunchDescription([*declarations, OpaqueFunction(function=begin)])
 
 
-def node_action(plan: NodePlan, context: LaunchContext, **keywords: Any) -> Node:
+def node_action(
+    plan: NodePlan,
+    context: LaunchContext,
+    executable: str = "superpixel_node",
+    name: str = NODE_NAME,
+    **keywords: Any,
+) -> Node:
     # launch_ros would read text as YAML.
     parameters = {
-        name: ParameterValue(value, value_type=str) if isinstance(value, str) else value
-        for name, value in plan.parameters.items()
+        key: ParameterValue(value, value_type=str) if isinstance(value, str) else value
+        for key, value in plan.parameters.items()
     }
     return Node(
         package="superpixel_ros",
-        executable="superpixel_node",
-        name=NODE_NAME,
+        executable=executable,
+        name=name,
         namespace=plan.namespace or None,
         remappings=list(plan.remappings.items()),
         parameters=[parameters] if parameters else None,

@@ -1,42 +1,145 @@
-"""A rig file, which lists cameras: one node for each."""
+"""A rig file, which lists cameras: one node for each, and one that joins their graphs."""
 
+import math
 from pathlib import Path
-from typing import Any
+from posixpath import join
+from typing import Any, NamedTuple
 
 from superpixel_ros.images.user_paths import user_path
-from superpixel_ros.io.parameter_files import preset_names
+from superpixel_ros.io.parameter_files import NODE_NAME, preset_names
+from superpixel_ros.io.rig_settings import JOIN_OPTIONS, JoinSettings, RigMember
+from superpixel_ros.io.settings import PARAMETERS, with_preset
+from superpixel_ros.io.topic_names import is_rectified, is_ros_name
 from superpixel_ros.io.yaml_files import mapping, read_yaml
 from superpixel_ros.options import Option
-from superpixel_ros.ros.launching.plan import NodePlan, plan_node
+from superpixel_ros.ros.launching.plan import NodePlan, is_topic_name, plan_node
 
-RIG_ARGUMENTS = {"rig": Option("rig", "", "A YAML file that lists cameras, as config/rig.yaml.")}
+RIG_FILE = Option("rig", "", "A YAML file that lists cameras, as config/rig.yaml.")
+ONLY = Option("only", "", "What starts on this host: cameras' namespaces, and join. Default: all.")
+RIG_ARGUMENTS = {each.name: each for each in (RIG_FILE, ONLY)}
+MEMBER_KEYS = ("join", "pose", "calibrated_as")
+FILE_KEYS = ("preset", "params_file", "mask_file", "attention_file", "lens_calibration")
 
 
-def plan_rig(path: str | Path) -> list[NodePlan]:
-    """Return a plan for each camera, or raise a ValueError that names the faulty one."""
+class RigPlan(NamedTuple):
+    """All that a rig file starts."""
+
+    path: Path
+    cameras: list[NodePlan]
+    entries: list[dict[str, Any]]  # what the file gives each camera, with the defaults
+    join: JoinSettings | None
+
+    def joining_node(self) -> NodePlan:
+        """The node reads the file itself, since ROS parameters cannot hold a list of cameras."""
+        clock = {"use_sim_time": True} if any(map(uses_sim_time, self.cameras)) else {}
+        return NodePlan("", {}, {RIG_FILE.name: str(self.path), **clock}, "auto")
+
+    def only(self, names: str) -> "RigPlan":
+        """Return the part that is named, for a rig whose nodes run on several hosts."""
+        wanted = [name.strip("/") for name in names.replace(",", " ").split()]
+        known = [plan.namespace for plan in self.cameras] + ["join"] * bool(self.join)
+        for name in (name for name in wanted if name not in known):
+            raise ValueError(f"only: {self.path} has no {name}; choose among {', '.join(known)}")
+        if not wanted:
+            return self
+        kept = [index for index, plan in enumerate(self.cameras) if plan.namespace in wanted]
+        cameras, entries = [self.cameras[i] for i in kept], [self.entries[i] for i in kept]
+        return RigPlan(self.path, cameras, entries, self.join if "join" in wanted else None)
+
+
+def plan_rig(path: str | Path) -> RigPlan:
+    """Check a rig file, or raise a ValueError that names the faulty camera."""
     rig = read_yaml(path)
     cameras, defaults = rig.pop("cameras", None), mapping(rig.pop("defaults", None), "defaults")
+    joining = rig.pop("join", False)
     if rig:
-        raise ValueError(f"{path} may hold cameras and defaults, but not {next(iter(rig))}")
+        raise ValueError(f"{path} may hold cameras, defaults and join, but not {next(iter(rig))}")
     if not cameras or not isinstance(cameras, list):
         raise ValueError(f"{path} must list cameras, each beginning `- namespace: NAME`")
-    folder = user_path(path).absolute().parent
+    file = user_path(path).absolute()
     plans: list[NodePlan] = []
+    entries, members = [], []
     for number, camera in enumerate(cameras, 1):
         try:
-            plan = plan_node(anchored({**defaults, **mapping(camera, "it")}, folder))
+            entry = anchored({**defaults, **mapping(camera, "it")}, file.parent)
+            plan = plan_node({key: entry[key] for key in entry if key not in MEMBER_KEYS})
             if not plan.namespace or any(plan.namespace == other.namespace for other in plans):
                 raise ValueError("it needs a namespace of its own")
+            if joining is not False and Option("join", True, "").checked(entry.get("join", True)):
+                members.append(member(plan, entry))
         except ValueError as error:
             raise ValueError(f"{path}, camera {number}: {error}") from error
         plans.append(plan)
-    return plans
+        entries.append(entry)
+    try:
+        settings = None if joining is False else join_settings(joining, members, file.parent)
+    except ValueError as error:
+        raise ValueError(f"{path}, join: {error}") from error
+    return RigPlan(file, plans, entries, settings)
 
 
 def anchored(camera: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Take the files that a camera names as relative to the rig file."""
     return camera | {
         name: str(folder / user_path(value))
-        for name in ("preset", "params_file", "mask_file")
+        for name in FILE_KEYS
         if isinstance(value := camera.get(name), str) and value not in ("", *preset_names())
     }
+
+
+def member(plan: NodePlan, entry: dict[str, Any]) -> RigMember:
+    name, values = plan.namespace, parameters_in_force(plan)
+    if (projection := values["projection"]) != "planar":
+        raise ValueError(f"{name} is {projection}, and cannot be joined; give it `join: false`")
+    if not values["graph"]:
+        raise ValueError(f"{name} has no graph to join; give it `graph: true` or `join: false`")
+    image = topic_of(plan, "image")
+    return RigMember(
+        name,
+        join(name, NODE_NAME),
+        image,
+        topic_of(plan, "camera_info"),
+        is_rectified(image, values["calibration"]),
+        int(values["n_segments"]),
+        entry.get("pose"),
+        str(entry.get("calibrated_as") or ""),
+    )
+
+
+def parameters_in_force(plan: NodePlan) -> dict[str, Any]:
+    defaults = {name: option.default for name, option in PARAMETERS.items()}
+    return defaults | with_preset(plan.parameters, join("/", plan.namespace, NODE_NAME))
+
+
+def uses_sim_time(plan: NodePlan) -> bool:
+    return bool(parameters_in_force(plan).get("use_sim_time"))
+
+
+def topic_of(plan: NodePlan, name: str) -> str:
+    """Return the topic that a camera's node reads, as seen from outside its namespace."""
+    topic = plan.remappings[name].replace("~", NODE_NAME).replace("{node}", NODE_NAME)
+    for key in "{ns}", "{namespace}":
+        topic = topic.replace(key, f"/{plan.namespace}")
+    return join(plan.namespace, topic)
+
+
+def join_settings(given: Any, members: list[RigMember], folder: Path) -> JoinSettings:
+    given = {} if given is True else mapping(given, "it")
+    for key in (key for key in given if key not in JOIN_OPTIONS):
+        raise ValueError(f"it may hold {', '.join(JOIN_OPTIONS)}, but not {key}")
+    if not members:
+        raise ValueError("every camera has `join: false`, so there is nothing to join")
+    if given.get("distance") == "inf":  # YAML spells it .inf.
+        given["distance"] = math.inf
+    values = {
+        name: option.checked(option.default if given.get(name) is None else given[name])
+        for name, option in JOIN_OPTIONS.items()
+    }
+    if "/" in values["name"] or not is_ros_name(values["name"]):
+        raise ValueError(f"name must be a node's name such as rig, got {values['name']!r}")
+    if not is_topic_name(values["tf_topic"]):
+        raise ValueError(f"tf_topic must be a topic such as /tf_static, got {values['tf_topic']!r}")
+    if values["calibration_file"]:
+        values["calibration_file"] = str(folder / user_path(values["calibration_file"]))
+        read_yaml(values["calibration_file"])
+    return JoinSettings(tuple(members), **values | {"frame": values["frame"].lstrip("/")})

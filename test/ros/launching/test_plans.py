@@ -34,7 +34,7 @@ def test_every_key_of_a_preset_is_a_declared_parameter_with_a_valid_value(preset
 
 def test_every_yaml_file_in_config_is_a_preset_or_the_example_rig():
     assert {path.stem for path in CONFIG.glob("*.yaml")} == {*preset_names(), "rig"}
-    plans = plan_rig(CONFIG / "rig.yaml")
+    plans = plan_rig(CONFIG / "rig.yaml").cameras
     assert [plan.parameters["preset"] for plan in plans] == ["soccer", "thermal", "panorama"]
     assert all(is_declared(name) for plan in plans for name in plan.parameters)
 
@@ -157,7 +157,7 @@ def test_a_rig_gives_each_camera_its_own_settings_and_finds_files_beside_itself(
       - {namespace: left, mask_file: left body.png}
       - {namespace: /head/right, budget_ms: 9, preset: mine.yaml, image: /rgb}
     """
-    left, right = plan_rig(written(tmp_path / "rig.yaml", text))
+    left, right = plan_rig(written(tmp_path / "rig.yaml", text)).cameras
     mask_file = str(tmp_path / "left body.png")
     assert (left.namespace, left.remappings["image"]) == ("left", "image_raw")
     assert left.parameters == {"budget_ms": 5, "preset": "soccer", "mask_file": mask_file}
@@ -180,11 +180,38 @@ def test_a_rig_gives_each_camera_its_own_settings_and_finds_files_beside_itself(
         ("cameras: [{namespace: a}, {namespace: /a/}]", "camera 2: it needs a namespace"),
         ("cameras: [{namespace: a, budget: 5}]", "did you mean budget_ms"),
         ("cameras: [{namespace: a, budget_ms: -5}]", "camera 1: budget_ms must be"),
+        ("{join: true, cameras: [{namespace: a, preset: panorama}]}", "a is equirect.*join: false"),
+        ("{join: true, cameras: [{namespace: a, graph: false}]}", "a has no graph"),
+        ("{join: true, cameras: [{namespace: a, join: false}]}", "nothing to join"),
+        ("{join: {tolerance: 5}, cameras: [{namespace: a}]}", "join: .* but not tolerance"),
+        ("{join: {distance: 0}, cameras: [{namespace: a}]}", "join: distance must be"),
+        ("{join: {name: a/b}, cameras: [{namespace: a}]}", "join: name must be"),
+        ("{join: {calibration_file: no.yaml}, cameras: [{namespace: a}]}", "join: cannot read"),
     ],
 )
 def test_a_faulty_rig_is_refused_with_the_place_and_the_cause(tmp_path, text, cause):
     with pytest.raises(ValueError, match=cause):
         plan_rig(written(tmp_path / "rig.yaml", text))
+
+
+@pytest.mark.parametrize("joining", ["join:", "join: true", "join: {distance: inf}"])
+def test_a_joined_rig_can_be_spread_over_hosts(tmp_path, joining):
+    text = f"""
+    {joining}
+    cameras:
+      - {{namespace: left, image: ~/image_rect, use_sim_time: true}}
+      - {{namespace: right, image: /rgb/image/compressed}}
+      - {{namespace: mast, preset: panorama, join: false}}
+    """
+    rig = plan_rig(written(tmp_path / "rig.yaml", text))
+    left, right = rig.join.members
+    assert (left.camera_info, left.is_rectified) == ("left/superpixels/camera_info", True)
+    assert (right.node, right.camera_info) == ("right/superpixels", "/rgb/camera_info")
+    assert rig.joining_node().parameters == {"rig": str(rig.path), "use_sim_time": True}
+    assert rig.only("right, /mast").cameras == rig.cameras[1:] and not rig.only("left").join
+    assert rig.only("join").join == rig.join and not rig.only("join").cameras
+    with pytest.raises(ValueError, match="no rear; choose among left, right, mast, join"):
+        rig.only("rear")
 
 
 def test_a_replay_has_no_deadline_unless_an_argument_sets_one(tmp_path):

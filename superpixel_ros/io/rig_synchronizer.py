@@ -1,0 +1,153 @@
+"""Which frames of a rig's cameras go together.
+
+While every camera delivers, the choice follows from the stamps alone, so the node and a bag agree.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import median_low
+from typing import Any, NamedTuple
+
+MOST_FRAMES = 32  # kept of each camera
+GAPS = 5  # between a camera's last stamps; their median is its period
+
+
+class Arrival(NamedTuple):
+    """One camera's frame. Times are in nanoseconds."""
+
+    frame: Any
+    stamp: int
+    time: int  # when it came
+    period: int  # of its camera until then, or 0
+
+
+class FrameSet(NamedTuple):
+    """The frames that make one frame of the rig, which has the stamp of the `lead` camera's."""
+
+    lead: str
+    frames: dict[str, Any]
+
+
+class CameraQueue:
+    def __init__(self) -> None:
+        self.arrivals: deque[Arrival] = deque(maxlen=MOST_FRAMES)
+        self.newest: Arrival | None = None
+        self._gaps: deque[int] = deque(maxlen=GAPS)
+
+    def add(self, frame: Any, stamp: int, now: int) -> None:
+        if self.newest and stamp > self.newest.stamp:
+            self._gaps.append(stamp - self.newest.stamp)
+        else:
+            self.arrivals.clear()
+        # The gap of a camera that has stalled must not pass for its period.
+        period = median_low(self._gaps) if len(self._gaps) > 1 else 0
+        self.newest = Arrival(frame, stamp, now, period)
+        self.arrivals.append(self.newest)
+
+    def first_after(self, stamp: int | None) -> Arrival | None:
+        """Return the first frame that is not the one nearest to this stamp, nor before it."""
+        later = (x for x in self.arrivals if stamp is None or x.stamp - x.period // 2 > stamp)
+        return next(later, None)
+
+    def nearest(self, stamp: int) -> Arrival | None:
+        """Return the frame nearest to this stamp, or None if a nearer one is yet to come."""
+        for index, arrival in enumerate(self.arrivals):
+            if arrival.stamp + arrival.period // 2 >= stamp:
+                before = self.arrivals[max(index - 1, 0)]
+                return min(arrival, before, key=lambda each: abs(each.stamp - stamp))
+        return None
+
+    def forget_before(self, stamp: int) -> None:
+        while len(self.arrivals) > 1 and self.arrivals[1].stamp <= stamp:
+            self.arrivals.popleft()
+
+
+class RigSynchronizer:
+    """Each frame of the first camera that runs gets the nearest frame of every other.
+
+    A camera is left out where that frame is more than `tolerance_ns` away. One that has been silent
+    for `timeout_ns` is not waited for.
+    """
+
+    def __init__(self, names: Iterable[str], tolerance_ns: int, timeout_ns: int) -> None:
+        self._queues = {name: CameraQueue() for name in names}
+        self._tolerance, self._timeout = tolerance_ns, timeout_ns
+        self._began: int | None = None
+        self._last: int | None = None  # the stamp of the last set
+        self._lead = ""
+
+    def add(self, name: str, frame: Any, stamp: int, now: int) -> None:
+        """Note a frame. For a camera that leaves its stamps zero, the time stands in."""
+        queue, stamp = self._queues[name], stamp or now
+        self._began = now if self._began is None else self._began
+        if self._last is not None and stamp < self._last - self._tolerance:
+            has_looped = queue.newest and stamp < queue.newest.stamp
+            was_ahead = self._last - stamp > self._timeout and self.is_silent(self._lead, now)
+            if has_looped or was_ahead:
+                self._last = None
+                for each in self._queues.values():
+                    each.arrivals.clear()
+        queue.add(frame, stamp, now)
+
+    def released(self, now: int | None) -> Iterator[FrameSet]:
+        """Yield the sets that are decided by now or, for None, all that are left."""
+        while lead := self._next_lead(now):
+            name, anchor = lead
+            chosen = {other: queue.nearest(anchor.stamp) for other, queue in self._queues.items()}
+            chosen[name] = anchor
+            if self._must_wait(name, anchor, [x for x in chosen if not chosen[x]], now):
+                return
+            frames = {}
+            for other, queue in self._queues.items():
+                arrival = chosen[other] or queue.newest
+                if arrival and abs(arrival.stamp - anchor.stamp) <= self._tolerance:
+                    frames[other] = arrival.frame
+                queue.forget_before(anchor.stamp)
+            self._last, self._lead = anchor.stamp, name
+            yield FrameSet(name, frames)
+
+    def is_silent(self, name: str, now: int) -> bool:
+        newest = self._queues[name].newest
+        heard = newest.time if newest else self._began
+        return heard is None or now - heard >= self._timeout
+
+    def why_left_out(self, name: str, now: int) -> str:
+        """Say why a camera is not in the sets."""
+        if (newest := self._queues[name].newest) is None:
+            return "no frame has come"
+        if self.is_silent(name, now):
+            return "it has stopped"
+        apart_ms = (newest.stamp - (self._last or newest.stamp)) / 1e6
+        return (
+            f"no frame is within tolerance_ms, {self._tolerance / 1e6:g}, of {self._lead}'s; its "
+            f"newest is {abs(apart_ms):.0f} ms {'ahead' if apart_ms > 0 else 'behind'}; "
+            "check the clocks, or raise it"
+        )
+
+    def _next_lead(self, now: int | None) -> tuple[str, Arrival] | None:
+        """Return the first camera that has a new frame about as early as any, and that frame."""
+        fresh = {name: self._fresh(name) for name in self._queues}
+        earliest = min((each.stamp for each in fresh.values() if each), default=0)
+        for index, (name, arrival) in enumerate(fresh.items()):
+            if arrival and arrival.stamp <= earliest + self._tolerance:
+                unheard = [other for other in list(fresh)[:index] if not fresh[other]]
+                return None if self._must_wait(name, arrival, unheard, now) else (name, arrival)
+        return None
+
+    def _fresh(self, name: str) -> Arrival | None:
+        queue = self._queues[name]
+        if name == self._lead and self._last is not None:
+            return next((each for each in queue.arrivals if each.stamp > self._last), None)
+        return queue.first_after(self._last)
+
+    def _must_wait(self, lead: str, anchor: Arrival, others: Sequence[str], now: int | None) -> bool:
+        if now is None or now - anchor.time >= self._timeout:
+            return False
+        if len(self._queues[lead].arrivals) == MOST_FRAMES:
+            return False
+        return any(self._may_deliver(name, anchor.stamp, now) for name in others)
+
+    def _may_deliver(self, name: str, stamp: int, now: int) -> bool:
+        newest = self._queues[name].newest
+        lags = newest and stamp - newest.stamp > self._timeout + self._tolerance
+        return not (lags or self.is_silent(name, now))

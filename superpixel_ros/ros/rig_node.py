@@ -1,0 +1,177 @@
+"""The joining node: the outputs of a rig's cameras in, one graph around the robot out."""
+
+import sys
+import time
+from collections import Counter
+from functools import partial
+from threading import Event
+from typing import Any
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from sensor_msgs.msg import CameraInfo, PointCloud2
+from std_msgs.msg import Header
+from visualization_msgs.msg import MarkerArray
+
+from superpixel_ros.io.messages import ERROR, OK, WARN, cloud_fields, status_fields
+from superpixel_ros.io.rig_processor import JoinedFrame, RigProcessor
+from superpixel_ros.io.rig_settings import JOIN_OPTIONS, JoinSettings
+from superpixel_ros.rigs.result import RigGraph
+from superpixel_ros.ros.client import SuperpixelClient, SuperpixelFrame
+from superpixel_ros.ros.compiling import warm_up
+from superpixel_ros.ros.conversion import cloud_message, diagnostics_message
+from superpixel_ros.ros.diagnostics import REPORT_S
+from superpixel_ros.ros.launching.rig import RIG_FILE, plan_rig
+from superpixel_ros.ros.markers import graph_markers
+from superpixel_ros.ros.process import run_node
+from superpixel_ros.ros.static_transforms import subscribe_to_transforms
+from superpixel_ros.ros.subscription import MatchingSubscription
+from superpixel_ros.segmenter import Segmenter
+
+JOINING = "ready to join"
+RIG_TYPES = {
+    "regions": PointCloud2,
+    "edges": PointCloud2,
+    "stats": DiagnosticArray,
+    "markers": MarkerArray,
+}
+POLL_S = 0.1
+DEPTH = 32  # messages; the frames that waited for a stopped camera leave all at once
+MARKER_SHARE = 0.1  # of the time, at most, since a rig's markers take long to build
+
+
+class RigNode(Node):
+    """Joins the cameras of the rig file that the parameter `rig` names. Spin it on one thread."""
+
+    def __init__(self, stopping: Event | None = None, **node_options: Any) -> None:
+        super().__init__(JOIN_OPTIONS["name"].default, **node_options)
+        settings = self._read_settings()
+        self._processor = RigProcessor(settings)
+        mounts = self._processor.mounts
+        self._subscribe_to_transforms(settings.tf_topic, mounts.needing_tf)
+        warm_up(Segmenter(), self.get_logger(), stopping or Event())
+        self._outputs = {
+            name: self.create_publisher(message_type, f"~/{name}", DEPTH)
+            for name, message_type in RIG_TYPES.items()
+        }
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._frames, self._joined = 0, Counter[str]()  # since the last report
+        self._latest: dict[str, int] = {}  # the cameras of the last frame
+        self._logged: dict[str, str] = {}
+        self._busy_ns, self._markers_due = 0, 0.0
+        self._infos = []
+        for name, node, _, info_topic, *_ in settings.members:
+            SuperpixelClient(self, partial(self._receive, name), node)
+            if mounts.needs_camera_info(name):
+                store = partial(mounts.add_camera_info, name)
+                self._infos.append(
+                    MatchingSubscription(
+                        self, [CameraInfo], info_topic, store, lambda: None, 1, latched=True
+                    )
+                )
+        steady = Clock(clock_type=ClockType.STEADY_TIME)  # Simulated time may stand still.
+        self.create_timer(POLL_S, self._release, clock=steady)
+        self.create_timer(REPORT_S, self._report, clock=steady)
+        self.get_logger().info(f"{JOINING} {', '.join(self._processor.names)}")
+
+    def _read_settings(self) -> JoinSettings:
+        described = ParameterDescriptor(description=RIG_FILE.description, read_only=True)
+        if not (path := self.declare_parameter(RIG_FILE.name, "", described).value):
+            raise ValueError("name the rig file: --ros-args -p rig:=PATH")
+        if (settings := plan_rig(path).join) is None:
+            raise ValueError(f"{path} does not join its cameras; add `join: true`")
+        return settings
+
+    def _subscribe_to_transforms(self, topic: str, cameras: list[str]) -> None:
+        try:
+            if cameras:
+                subscribe_to_transforms(self, topic, self._processor.mounts.add_transforms)
+        except ModuleNotFoundError as error:
+            raise ValueError(
+                f"camera {cameras[0]}: it has no pose in the rig file, and reading {topic} needs "
+                "tf2_msgs, which is not installed"
+            ) from error
+
+    def _now(self) -> int:
+        """Nanoseconds, less those spent in joining: no camera is silent because we were busy."""
+        return time.monotonic_ns() - self._busy_ns
+
+    def _receive(self, name: str, frame: SuperpixelFrame) -> None:
+        self._processor.add(name, frame, self._now())
+        self._release()
+
+    def _release(self) -> None:
+        began_ns = time.monotonic_ns()
+        for chosen in self._processor.synchronizer.released(self._now()):
+            joined = self._processor.join(chosen)
+            self._latest = joined.stamps if joined else {}
+            if joined:
+                self._frames += 1
+                self._joined.update(joined.stamps.keys())
+                self._publish(joined)
+        self._busy_ns += time.monotonic_ns() - began_ns
+
+    def _publish(self, joined: JoinedFrame) -> None:
+        header, outputs = Header(stamp=joined.stamp, frame_id=joined.frame_id), self._outputs
+        for name, table in ("regions", joined.graph.regions), ("edges", joined.graph.edges):
+            if outputs[name].get_subscription_count():
+                outputs[name].publish(cloud_message(header, cloud_fields(table)))
+        if outputs["stats"].get_subscription_count():
+            outputs["stats"].publish(diagnostics_message(header, joined.stats_fields()))
+        began = time.monotonic()
+        if began >= self._markers_due and outputs["markers"].get_subscription_count():
+            outputs["markers"].publish(graph_markers(header, *with_bearings(joined.graph), 1, 1))
+            self._markers_due = began + (time.monotonic() - began) / MARKER_SHARE
+
+    def _report(self) -> None:
+        for subscription in self._infos:
+            subscription.follow()
+        processor, now = self._processor, self._now()
+        left_out = {
+            name: processor.why_left_out(name, now)
+            for name in processor.names
+            if name not in self._latest or processor.synchronizer.is_silent(name, now)
+        }
+        self._log_changes(left_out)
+        level = ERROR if len(left_out) == len(processor.names) else WARN if left_out else OK
+        summary = "; ".join(left_out.values()) or "joining every camera"
+        values = {
+            "frames": str(self._frames),
+            "left_out": " ".join(left_out),
+            **{f"joined.{name}": str(self._joined[name]) for name in processor.names},
+        }
+        node = self.get_fully_qualified_name()
+        fields = status_fields(f"{node.lstrip('/')}: cameras", level, summary, values)
+        header = Header(stamp=self.get_clock().now().to_msg())
+        self._diagnostics.publish(diagnostics_message(header, fields | {"hardware_id": node}))
+        self._frames, self._joined = 0, Counter()
+
+    def _log_changes(self, left_out: dict[str, str]) -> None:
+        if not (self._frames or self._processor.faults):
+            return  # The cameras may yet be starting.
+        causes = {name: line.partition(";")[0] for name, line in left_out.items()}
+        for name in (name for name in causes if causes[name] != self._logged.get(name)):
+            self.get_logger().warning(f"{left_out[name]}; left out")
+        for name in self._logged.keys() - causes.keys():
+            self.get_logger().info(f"camera {name} is joined")
+        self._logged = causes
+
+
+def with_bearings(graph: RigGraph) -> tuple[np.ndarray, np.ndarray]:
+    """Return the tables less the regions that their lens's model does not reach."""
+    known = np.isfinite(graph.regions["x"])
+    edges = graph.edges[known[graph.edges["source"]] & known[graph.edges["target"]]]
+    rows = known.cumsum() - 1
+    edges["source"], edges["target"] = rows[edges["source"]], rows[edges["target"]]
+    return graph.regions[known], edges
+
+
+def main() -> None:
+    sys.exit(run_node(RigNode, "rig_node"))
+
+
+if __name__ == "__main__":
+    main()
