@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+
+from superpixel_ros.io.rig_synchronizer import MOST_FRAMES, RigSynchronizer
+
+MS = 1_000_000
+
+
+def sets_of(streams, tolerance=60, delays=None, clocks=None):
+    """Return each set's stamps in ms, and when it left. `streams` has each camera's stamps."""
+    synchronizer = RigSynchronizer(streams, tolerance * MS, 250 * MS)
+    events = sorted(
+        (stamp + (delays or {}).get(name, 0), name, stamp + (clocks or {}).get(name, 0))
+        for name, stamps in streams.items()
+        for stamp in stamps
+    )
+    sets, times = [], []
+    for now, name, stamp in [*events, (None, None, None)]:
+        if name:
+            synchronizer.add(name, stamp, (stamp + 1) * MS, now * MS)
+        for chosen in synchronizer.released(None if now is None else now * MS):
+            sets.append(chosen.frames)
+            times.append(now)
+    return sets, times, synchronizer
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_each_frame_of_the_first_camera_gets_the_nearest_of_the_others_whenever_they_come(seed):
+    random = np.random.default_rng(seed)
+    periods = {"a": 34, "b": 34, "c": 16, "d": 110}
+    streams = {name: range(random.integers(30), 2000, period) for name, period in periods.items()}
+    sets, *_ = sets_of(streams, delays={name: int(random.integers(60)) for name in streams})
+    assert [each["a"] for each in sets if "a" in each][: len(streams["a"])] == list(streams["a"])
+    assert sets == sets_of(streams)[0]
+    for chosen in sets[:50]:
+        for name, stamps in streams.items():
+            assert abs(chosen[name] - chosen["a"]) == min(abs(x - chosen["a"]) for x in stamps)
+
+
+def test_cameras_in_step_do_not_wait_for_a_further_frame():
+    sets, times, _ = sets_of({"a": range(2, 500, 33), "b": range(0, 500, 33)})
+    assert times[3:-1] == [each["a"] for each in sets[3:-1]]
+
+
+@pytest.mark.parametrize("stopping", "ab")
+def test_a_stopped_camera_is_left_out_and_taken_back(stopping):
+    streams = {name: range(0, 3000, 40) for name in "ab"}
+    streams[stopping] = [*range(0, 1000, 40), *range(2000, 3000, 40)]
+    sets, times, _ = sets_of(streams, tolerance=20)
+    running = "ab".replace(stopping, "")
+    assert [each[running] for each in sets] == list(streams[running])
+    assert [each[stopping] for each in sets if stopping in each] == streams[stopping]
+    assert times[35:50] == [each[running] for each in sets[35:50]]
+
+
+@pytest.mark.parametrize("offset", [10**6, -5000])
+def test_a_camera_on_another_clock_is_named_and_holds_nothing_up(offset):
+    streams = {name: range(10_000, 14_000, 40) for name in "ab"}
+    streams["b"] = range(10_010, 14_000, 40)
+    sets, times, _ = sets_of(streams, clocks={"b": offset})
+    assert sets[:100] == [{"a": stamp} for stamp in streams["a"]]
+    assert times[20:100] == list(streams["a"])[20:]
+    synchronizer = RigSynchronizer("ab", 60 * MS, 250 * MS)
+    for name, stamp in ("a", 10_000), ("b", 10_000 + offset):
+        synchronizer.add(name, None, stamp * MS, 0)
+    synchronizer.add("a", None, 10_000 * MS + 1, 0)
+    next(synchronizer.released(None))
+    assert "within tolerance_ms, 60" in synchronizer.why_left_out("b", 0)
+
+
+def test_a_bag_that_loops_and_stamps_of_zero_are_joined():
+    for stamps in [40, 80, 120, 160, 200] * 2, [0] * 10:
+        synchronizer, sets = RigSynchronizer("ab", 10 * MS, 250 * MS), []
+        for index, stamp in enumerate(stamps):
+            for name in "ab":
+                synchronizer.add(name, index, stamp * MS, (index + 1) * 40 * MS)
+                sets += [each.frames for each in synchronizer.released((index + 1) * 40 * MS)]
+        assert sets == [{"a": index, "b": index} for index in range(10)]
+
+
+def test_a_long_timeout_loses_no_frame():
+    synchronizer, sets = RigSynchronizer("ab", MS, 10**6 * MS), []
+    for index in range(1, 3 * MOST_FRAMES):
+        synchronizer.add("a", index, index * 10 * MS, index)
+        sets += synchronizer.released(index)
+    sets += synchronizer.released(None)
+    assert [each.frames["a"] for each in sets] == list(range(1, 3 * MOST_FRAMES))

@@ -1,0 +1,151 @@
+"""The joining node, behind a real node for each camera."""
+
+import sys
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.serialization import serialize_message
+from std_msgs.msg import Header
+
+from superpixel_ros.bags.records import DIAGNOSTICS, IMAGE, POINT_CLOUD, TYPES
+from superpixel_ros.cli.main import main
+from superpixel_ros.io.messages import read_stamp, read_table, read_values
+from superpixel_ros.ros import rig_node, static_transforms
+from superpixel_ros.ros.outputs import MESSAGE_TYPES
+from testbed.camera_bag import Entry, write_bag
+from testbed.live_rig import LiveRig
+from testbed.rig_files import (
+    NAMES,
+    assert_same_table,
+    expected,
+    rig_entries,
+    transforms,
+    write_rig,
+)
+
+HAS_TF2 = bool(find_spec("tf2_msgs"))
+LATCHING = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+RIG_NODE = (sys.executable, "-m", "superpixel_ros.ros.rig_node")
+
+
+@pytest.fixture(autouse=True)
+def report_often(monkeypatch):
+    monkeypatch.setattr(rig_node, "REPORT_S", 0.1)
+
+
+def links():
+    return [
+        TransformStamped(
+            header=Header(frame_id=parent),
+            child_frame_id=child,
+            transform=Transform(
+                translation=Vector3(**dict(zip("xyz", translation, strict=True))),
+                rotation=Quaternion(**dict(zip("xyzw", quaternion, strict=True))),
+            ),
+        )
+        for parent, child, translation, quaternion in transforms()
+    ]
+
+
+def summary_saying(rig, text, names=NAMES):
+    reports = rig.session.collect("/diagnostics", DiagnosticArray)
+
+    def find():
+        rig.send(*names)
+        rig.session.spin(0.05)
+        ours = (x.status[0] for x in reports if x.status[0].hardware_id == f"{rig.session.namespace}/rig")
+        return next((status for status in ours if text in status.message), None)
+
+    return rig.session.wait_for(find)
+
+
+def test_a_stopped_camera_is_left_out_named_and_taken_back(session, tmp_path):
+    rig = LiveRig(session).with_nodes(write_rig(tmp_path))
+    markers = session.collect("rig/markers", rig_node.RIG_TYPES["markers"])
+    for names in NAMES, ("left", "back"), NAMES:
+        regions, edges = rig.graph_of(*names)
+        assert regions.header == edges.header and regions.header.frame_id == "base_link"
+        assert_same_table(read_table(regions), expected(*names).regions)
+        assert_same_table(read_table(edges), expected(*names).edges)
+        text = "joining every camera" if names == NAMES else "camera front: it has stopped"
+        assert summary_saying(rig, text, names).level == bytes([names != NAMES])
+    dots = markers[-1].markers[0]
+    assert dots.header.frame_id == "base_link" and min(point.x for point in dots.points) < -0.5
+    assert np.linalg.norm([dots.points[0].x, dots.points[0].y, dots.points[0].z]) == pytest.approx(1)
+
+
+def test_a_recording_of_the_nodes_passes_the_check_offline(session, tmp_path, capsys):
+    file = write_rig(tmp_path)
+    rig = LiveRig(session).with_nodes(file)
+    labels = {x: session.collect(f"{x}/superpixels/labels", MESSAGE_TYPES["labels"]) for x in NAMES}
+    rig.graph_of(*NAMES)
+    for got in *labels.values(), *rig.outputs.values():
+        got.clear()
+    rig.graph_of("front", "back")
+    rig.graph_of(*NAMES)
+    session.spin(0.5)
+    recorded = [(f"/{name}/superpixels/labels", IMAGE, got) for name, got in labels.items()]
+    kinds = {"regions": POINT_CLOUD, "edges": POINT_CLOUD, "stats": DIAGNOSTICS}
+    recorded += [(f"/rig/{name}", kinds[name], got) for name, got in rig.outputs.items()]
+    entries = [
+        Entry(topic, read_stamp(each), TYPES.deserialize_cdr(serialize_message(each), kind))
+        for topic, kind, got in recorded
+        for each in got
+    ]
+    golden = write_bag(tmp_path / "golden", sorted(entries, key=lambda entry: entry.time))
+    for path in golden.iterdir():  # as a recorder names itself
+        path.write_bytes(path.read_bytes().replace(b"distro: rosbags", b"distro: rolling"))
+    frames = write_bag(tmp_path / "in", rig_entries({x: map(read_stamp, labels[x]) for x in NAMES}))
+    assert {read_values(each)["stamp.left"] == "" for each in rig.outputs["stats"]} == {True, False}
+    words = ["bag", str(frames), "--rig", str(file), "--check", str(golden)]
+    assert main(words) == 0, capsys.readouterr().err
+    write_rig(tmp_path, left={"pose": np.eye(4).tolist()})
+    assert main(words) == 1 and "/rig: frame" in capsys.readouterr().err
+
+
+def test_poses_come_from_transforms_that_were_latched_before_the_node_began(
+    session, tmp_path, monkeypatch
+):
+    """Without tf2_msgs, each transform travels alone, and not in a TFMessage's list."""
+    if HAS_TF2:
+        from tf2_msgs.msg import TFMessage
+
+        messages = [TFMessage(transforms=[link]) for link in links()]
+    else:
+        messages = links()
+
+        def subscribe(node, topic, store):
+            qos = static_transforms.LATCHED
+            node.create_subscription(TransformStamped, topic, lambda link: store([link]), qos)
+
+        monkeypatch.setattr(rig_node, "subscribe_to_transforms", subscribe)
+
+    def broadcast(message):
+        session.probe.create_publisher(type(message), "tf_static", LATCHING).publish(message)
+
+    for message in messages[:-1]:
+        broadcast(message)
+    rig = LiveRig(session).with_nodes(write_rig(tmp_path, {"tf_topic": "tf_static"}, posed=()))
+    summary_saying(rig, "camera back: no static transforms join 'back_optical' to 'base_link'")
+    assert_same_table(read_table(rig.graph_of("front", "left")[0]), expected("front", "left").regions)
+    broadcast(messages[-1])
+    assert_same_table(read_table(rig.graph_of(*NAMES)[0]), expected().regions)
+
+
+@pytest.mark.parametrize(
+    ("rig", "cause"),
+    [
+        ({"left": {"pose": {"quaternion": [0, 0, 0, 2]}}}, "camera left: the quaternion is no"),
+        ({"join": False}, "add `join: true`"),
+        *[({"posed": ["front"]}, "camera left: it has no pose in the rig file")] * (not HAS_TF2),
+    ],
+)
+def test_a_faulty_rig_ends_the_node_with_one_line(session, tmp_path, rig, cause):
+    node = session.start(RIG_NODE, rig=write_rig(tmp_path, **rig))
+    assert node.popen.wait(60) == 1
+    (line,) = node.log.splitlines()
+    assert cause in line
