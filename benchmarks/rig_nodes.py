@@ -29,7 +29,9 @@ def main() -> None:
         before = {name: cpu_seconds(each.pid) for name, each in processes.items()}
         report = watcher.measure(arguments.seconds)
         used = {name: cpu_seconds(each.pid) - before[name] for name, each in processes.items()}
-    shares = [f"{count / report.due:.1%}" for count in (report.published, report.whole, report.fresh)]
+    shares = [
+        f"{count / report.due:.1%}" for count in (report.published, report.whole, report.fresh)
+    ]
     print_table(
         "Frames of the rig",
         ["Due", "Published", "With every camera", "With a new frame of each", "Latency"],

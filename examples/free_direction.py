@@ -58,13 +58,17 @@ class FreeDirectionNode(Node):
         self._direction = self.create_publisher(Vector3Stamped, "~/direction", 5)
         self._clouds = {"regions": deque(maxlen=10), "edges": deque(maxlen=10)}
         for name, other in ("regions", "edges"), ("edges", "regions"):
-            self.create_subscription(PointCloud2, f"rig/{name}", partial(self._pair, name, other), 5)
+            self.create_subscription(
+                PointCloud2, f"rig/{name}", partial(self._pair, name, other), 5
+            )
 
     def _pair(self, name: str, other: str, cloud: PointCloud2) -> None:
         self._clouds[name].append(cloud)
         for partner in self._clouds[other]:
             if partner.header == cloud.header:
-                self._on_graph(cloud.header, **{name: read_table(cloud), other: read_table(partner)})
+                self._on_graph(
+                    cloud.header, **{name: read_table(cloud), other: read_table(partner)}
+                )
 
     def _on_graph(self, header, regions: np.ndarray, edges: np.ndarray) -> None:
         heading = find_free_heading(regions, edges, self._height, self._clearance)

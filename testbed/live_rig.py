@@ -29,7 +29,9 @@ class LiveRig:
         rig, session = plan_rig(file), self.session
         nodes = [(SuperpixelNode, plan) for plan in rig.cameras] + [(RigNode, rig.joining_node())]
         for kind, plan in nodes:
-            words = ros_arguments(f"{session.namespace}/{plan.namespace}".rstrip("/"), plan.parameters)
+            words = ros_arguments(
+                f"{session.namespace}/{plan.namespace}".rstrip("/"), plan.parameters
+            )
             session.add(kind(context=session.context, cli_args=words))
         return self
 
@@ -50,7 +52,9 @@ class LiveRig:
         def find():
             sent.add(self.send(*names))
             self.session.spin(0.1)
-            regions, edges, stats = ({read_stamp(x): x for x in got} for got in self.outputs.values())
+            regions, edges, stats = (
+                {read_stamp(x): x for x in got} for got in self.outputs.values()
+            )
             for stamp in sent & regions.keys() & edges.keys() & stats.keys():
                 if sum(map(bool, read_values(stats[stamp]).values())) == len(names):
                     return regions[stamp], edges[stamp]

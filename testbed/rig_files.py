@@ -78,13 +78,19 @@ def tf_entries(time):
     for parent, child, translation, quaternion in transforms():
         transform = build(
             "geometry_msgs/msg/Transform",
-            translation=build("geometry_msgs/msg/Vector3", **dict(zip("xyz", translation, strict=True))),
-            rotation=build("geometry_msgs/msg/Quaternion", **dict(zip("xyzw", quaternion, strict=True))),
+            translation=build(
+                "geometry_msgs/msg/Vector3", **dict(zip("xyz", translation, strict=True))
+            ),
+            rotation=build(
+                "geometry_msgs/msg/Quaternion", **dict(zip("xyzw", quaternion, strict=True))
+            ),
         )
         kind = "geometry_msgs/msg/TransformStamped"
         link = stamped("", 0, kind, child_frame_id=child, transform=transform).message
         link.header.frame_id = parent
-        entries.append(Entry("/tf_static", time, build("tf2_msgs/msg/TFMessage", transforms=[link])))
+        entries.append(
+            Entry("/tf_static", time, build("tf2_msgs/msg/TFMessage", transforms=[link]))
+        )
     return entries
 
 

@@ -111,7 +111,9 @@ class RigJob:
 
     def _read_transforms(self, bag: Bag, wanted: str) -> None:
         """Static transforms hold for the whole bag, wherever in it they were recorded."""
-        topics = [name for name in topics_of(bag, [TRANSFORMS]) if name.strip("/") == wanted.strip("/")]
+        topics = [
+            name for name in topics_of(bag, [TRANSFORMS]) if name.strip("/") == wanted.strip("/")
+        ]
         if not topics:
             name = self.processor.mounts.needing_tf[0]
             raise ValueError(

@@ -32,7 +32,9 @@ def plan_rig_cameras(
     given = {name: vars(arguments)[f"{name}s"] for name in ("topic", *PER_CAMERA)}
     given |= {"preset": arguments.preset, "params_file": arguments.params_file}
     for name in filter(given.get, given):
-        raise ValueError(f"the rig file sets each camera, so {flag_name(name)} cannot go with --rig")
+        raise ValueError(
+            f"the rig file sets each camera, so {flag_name(name)} cannot go with --rig"
+        )
     cameras, absences = [], []
     for plan, entry in zip(rig.cameras, rig.entries, strict=True):
         try:

@@ -140,7 +140,9 @@ class RigSynchronizer:
             return next((each for each in queue.arrivals if each.stamp > self._last), None)
         return queue.first_after(self._last)
 
-    def _must_wait(self, lead: str, anchor: Arrival, others: Sequence[str], now: int | None) -> bool:
+    def _must_wait(
+        self, lead: str, anchor: Arrival, others: Sequence[str], now: int | None
+    ) -> bool:
         if now is None or now - anchor.time >= self._timeout:
             return False
         if len(self._queues[lead].arrivals) == MOST_FRAMES:

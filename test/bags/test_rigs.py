@@ -72,7 +72,14 @@ def test_a_check_finds_a_changed_pose_though_all_labels_are_the_same(run, tmp_pa
     assert run(write_rig(tmp_path), None, *check) == 0
     assert run(write_rig(tmp_path), None, *check, "--n-segments=20") == 1
     capsys.readouterr()
-    assert run(write_rig(tmp_path, left={"pose": {"rpy_deg": [0, 0, 99], "axes": "body"}}), None, *check) == 1
+    assert (
+        run(
+            write_rig(tmp_path, left={"pose": {"rpy_deg": [0, 0, 99], "axes": "body"}}),
+            None,
+            *check,
+        )
+        == 1
+    )
     assert "/rig: frame 0 (stamp 1000000000 ns) differs: regions: x" in capsys.readouterr().err
     assert main(["bag", str(tmp_path / "in"), *map(str, check)]) == 0
     assert "Not checking the graph of /rig; see --rig" in capsys.readouterr().out
@@ -93,12 +100,15 @@ def test_a_rig_file_without_join_segments_its_cameras_and_is_no_golden_rig(run, 
         (rig_entries({"left": STAMPS["left"]}, with_info=False), "no camera info has come"),
         (rig_entries({"left": [9000 * MS]}), "no frame has come"),
         (
-            rig_entries({"left": [0]})[:1] + [image_entry("/left/image", x, IMAGES["left"][:30]) for x in STAMPS["left"]],
+            rig_entries({"left": [0]})[:1]
+            + [image_entry("/left/image", x, IMAGES["left"][:30]) for x in STAMPS["left"]],
             "96x30 is no scaled copy",
         ),
     ],
 )
-def test_a_camera_that_cannot_be_joined_is_named_and_the_others_go_on(run, tmp_path, capsys, left, cause):
+def test_a_camera_that_cannot_be_joined_is_named_and_the_others_go_on(
+    run, tmp_path, capsys, left, cause
+):
     entries = rig_entries({name: STAMPS[name] for name in ("front", "back")}) + left
     assert run(write_rig(tmp_path), sorted(entries, key=lambda entry: entry.time)) == 0
     lines = capsys.readouterr().err.splitlines()
@@ -115,7 +125,11 @@ def test_a_camera_that_cannot_be_joined_is_named_and_the_others_go_on(run, tmp_p
         ({"join": {"calibration_file": "camchain.yaml"}}, "camera left: the camchain places it"),
         ({"join": {"calibration_file": "odd.yaml"}}, "camera cam0 of "),
         (
-            {"join": {"calibration_file": "camchain.yaml"}, "posed": (), "left": {"calibrated_as": "cam7"}},
+            {
+                "join": {"calibration_file": "camchain.yaml"},
+                "posed": (),
+                "left": {"calibrated_as": "cam7"},
+            },
             "has no cam7; set calibrated_as to one of cam0, cam1, cam2",
         ),
     ],
@@ -131,7 +145,9 @@ def test_a_faulty_rig_costs_one_line_and_no_output(run, tmp_path, capsys, rig, c
 def test_contrast_is_nan_between_8_and_16_bits(run, tmp_path, monkeypatch):
     for name in NAMES:
         grey = IMAGES[name][..., 1].copy()
-        monkeypatch.setitem(rig_files.IMAGES, name, grey * np.uint16(99) if name == "left" else grey)
+        monkeypatch.setitem(
+            rig_files.IMAGES, name, grey * np.uint16(99) if name == "left" else grey
+        )
     assert run(write_rig(tmp_path), rig_entries(STAMPS)) == 0
     edges = read_table(outputs(tmp_path, "edges")[0])
     assert 0 < np.isnan(edges["contrast"]).sum() < (edges["overlap"] > 0).sum()

@@ -38,7 +38,9 @@ def test_an_open_floor_is_free_ahead_but_not_where_no_camera_looks():
 def test_the_node_publishes_the_direction_in_the_robots_frame(session, tmp_path, monkeypatch):
     for name, image in yard(90).items():
         monkeypatch.setitem(IMAGES, name, image)
-    rig = LiveRig(session).with_nodes(write_rig(tmp_path, **{x: {"n_segments": 200} for x in NAMES}))
+    rig = LiveRig(session).with_nodes(
+        write_rig(tmp_path, **{x: {"n_segments": 200} for x in NAMES})
+    )
     example = session.start([sys.executable, "-m", "examples.free_direction"], clearance=2)
     directions = session.collect("free_direction/direction", Vector3Stamped)
 

@@ -57,7 +57,11 @@ def summary_saying(rig, text, names=NAMES):
     def find():
         rig.send(*names)
         rig.session.spin(0.05)
-        ours = (x.status[0] for x in reports if x.status[0].hardware_id == f"{rig.session.namespace}/rig")
+        ours = (
+            x.status[0]
+            for x in reports
+            if x.status[0].hardware_id == f"{rig.session.namespace}/rig"
+        )
         return next((status for status in ours if text in status.message), None)
 
     return rig.session.wait_for(find)
@@ -75,7 +79,9 @@ def test_a_stopped_camera_is_left_out_named_and_taken_back(session, tmp_path):
         assert summary_saying(rig, text, names).level == bytes([names != NAMES])
     dots = markers[-1].markers[0]
     assert dots.header.frame_id == "base_link" and min(point.x for point in dots.points) < -0.5
-    assert np.linalg.norm([dots.points[0].x, dots.points[0].y, dots.points[0].z]) == pytest.approx(1)
+    assert np.linalg.norm([dots.points[0].x, dots.points[0].y, dots.points[0].z]) == pytest.approx(
+        1
+    )
 
 
 def test_a_recording_of_the_nodes_passes_the_check_offline(session, tmp_path, capsys):
@@ -131,7 +137,9 @@ def test_poses_come_from_transforms_that_were_latched_before_the_node_began(
         broadcast(message)
     rig = LiveRig(session).with_nodes(write_rig(tmp_path, {"tf_topic": "tf_static"}, posed=()))
     summary_saying(rig, "camera back: no static transforms join 'back_optical' to 'base_link'")
-    assert_same_table(read_table(rig.graph_of("front", "left")[0]), expected("front", "left").regions)
+    assert_same_table(
+        read_table(rig.graph_of("front", "left")[0]), expected("front", "left").regions
+    )
     broadcast(messages[-1])
     assert_same_table(read_table(rig.graph_of(*NAMES)[0]), expected().regions)
 
