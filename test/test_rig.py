@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from superpixel_ros import CameraModel, Rig, Segmenter
+from superpixel_ros.demo.scenes.lenses import pinhole, pixel_rays, ring
 from superpixel_ros.io.rig_view import draw_rig
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.rigs.poses import as_pose
@@ -21,10 +22,7 @@ from testbed.rigs import (
     drawn_panorama,
     fisheye,
     is_across,
-    pinhole,
-    pixel_rays,
     render,
-    ring,
 )
 
 SMALL = pinhole(75, 240, 180)

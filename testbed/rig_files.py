@@ -19,7 +19,7 @@ OPTIONS = {"n_segments": 40}
 
 def expected(*names):
     """Return the library's graph of these cameras, or of all."""
-    return Rig(MOUNTS, **OPTIONS)({name: IMAGES[name] for name in names or NAMES})
+    return Rig(MOUNTS, **OPTIONS)(dict.fromkeys(NAMES) | {x: IMAGES[x] for x in names or NAMES})
 
 
 def assert_same_table(ours, theirs):

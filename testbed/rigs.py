@@ -7,10 +7,9 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from superpixel_ros import CameraModel, Rig
+from superpixel_ros.demo.scenes.lenses import look, pixel_rays
 from superpixel_ros.demo.scenes.panorama import Panorama
 from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.rigs.poses import as_pose
-from superpixel_ros.rigs.views import Mount
 
 SLIVER = 0.02  # of the smaller region's solid angle
 OBJECT_COLOUR = (255, 0, 255)
@@ -18,13 +17,6 @@ OBJECT_COLOUR = (255, 0, 255)
 
 def drawn_panorama(width=1024):
     return Panorama(width, width // 2).draw(0.0)
-
-
-def pinhole(fov_deg, width, height):
-    focal = width / 2 / np.tan(np.radians(fov_deg / 2))
-    return CameraModel(
-        focal, focal, (width - 1) / 2, (height - 1) / 2, window=(0, 0, width, height)
-    )
 
 
 def fisheye(model, width, height):
@@ -36,35 +28,6 @@ def fisheye(model, width, height):
     }[model]
     focal, window = focal * width, (0, 0, width, height)
     return CameraModel(focal, focal, width / 2, height / 2, model, window=window, **lens)
-
-
-def ring(count, camera=None, radius=0.0, height=0.0, pitch_deg=0.0):
-    """Return cameras that face outwards, in a frame with x forward and z up."""
-    mounts = {}
-    for index in range(count):
-        yaw = 2 * np.pi * index / count
-        place = radius * np.cos(yaw), radius * np.sin(yaw), height
-        pose = {"translation": place, "rpy": (0, np.radians(pitch_deg), yaw), "axes": "body"}
-        mounts[f"cam{index}"] = Mount(camera or pinhole(75, 640, 480), as_pose(pose))
-    return mounts
-
-
-def pixel_rays(mount):
-    """Return height × width × 3 directions in the rig's frame."""
-    width, height = mount.camera.window[2:]
-    v, u = np.indices((height, width)).reshape(2, -1)
-    rays = mount.camera.rays(u, v, width, height) @ mount.pose[:3, :3].T
-    return rays.reshape(height, width, 3)
-
-
-def look(panorama, rays):
-    """Sample a panorama whose centre is +x and whose top is +z."""
-    height, width = panorama.shape[:2]
-    x, y, z = np.moveaxis(np.nan_to_num(rays), -1, 0)
-    u = (0.5 - np.arctan2(y, x) / (2 * np.pi)) * width - 0.5
-    v = (np.arctan2(np.hypot(x, y), z) / np.pi * height - 0.5).clip(0, height - 1)
-    maps = u.astype(np.float32), v.astype(np.float32)
-    return cv2.remap(panorama, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
 
 
 def render(panorama, mounts):

@@ -68,7 +68,7 @@ class GoldenTopic:
 
 
 class GoldenNode:
-    """One node's labels in a golden bag, and the tables beside them if it has any.
+    """One node's labels in a golden bag, and the tables beside them; a rig has only tables.
 
     A recorder joins and leaves topics some frames apart, so a recording is compared from where all
     have begun to where the first ends. An output of `superpixels bag` is compared in full.
@@ -94,7 +94,7 @@ class GoldenNode:
 
         `has_inputs` is false for a frame whose camera info was sent before the recording began.
         """
-        self._place = after(self._place, read_stamp(messages["labels"]))
+        self._place = after(self._place, read_stamp(next(iter(messages.values()))))
         if self.is_recording and not (has_inputs and self._is_recorded()):
             self.has_unrecorded = True
             return ""
@@ -112,7 +112,7 @@ class GoldenNode:
 
     def difference_at_end(self) -> str:
         """Say what is amiss once the input has ended; "" if nothing is."""
-        left = sum(1 for _ in iter(self._streams["labels"].take, None))
+        left = sum(1 for _ in iter(next(iter(self._streams.values())).take, None))
         if not self.is_recording:
             return f"the input has ended, and the golden bag has {left} more" if left else ""
         self.has_unrecorded |= left > 0

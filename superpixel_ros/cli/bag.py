@@ -21,6 +21,7 @@ from superpixel_ros.bags.video import OverlayVideo, frame_rate
 from superpixel_ros.bags.writer import STORAGES, BagWriter
 from superpixel_ros.cli.bag_plan import USUAL_NODE, CameraPlan, plan_cameras
 from superpixel_ros.cli.bag_report import likely_causes, summary, verdict
+from superpixel_ros.cli.bag_rig import JoinPlan, plan_join, plan_rig_cameras
 from superpixel_ros.cli.flags import flag_name, node_name
 from superpixel_ros.cli.offline import add_offline_flags, warn, with_progress
 from superpixel_ros.io.interruption import Interruption
@@ -31,6 +32,7 @@ from superpixel_ros.io.side_inputs import SIDE_INPUTS
 from superpixel_ros.io.staging import lies_in
 from superpixel_ros.kernels.buffers import keep_freed_memory
 from superpixel_ros.pipeline.work import VersionWarning
+from superpixel_ros.ros.launching.rig import plan_rig
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_path("-o", "--output", metavar="OUT_BAG", help="The ROS 2 bag to write, a folder.")
     add_path("--check", metavar="GOLDEN", help="Fail at the first frame unlike this bag's.")
     add_path("--video", metavar="FILE", help="Write the overlays as .mp4, .mkv or .avi.")
+    add_path("--rig", metavar="YAML", help="A rig file: its cameras, and the join of their graphs.")
     for name, described in {
         "topic": "The image topic, if the bag has several. Repeat it for several cameras.",
         **{f"{name}_topic": "Found if not given; '' uses none." for name in SIDE_INPUTS},
@@ -74,13 +77,16 @@ def run(arguments: argparse.Namespace) -> int:
         warnings.simplefilter("ignore", VersionWarning)  # The command says it in one line.
         bags = {path: files.enter_context(Bag(path)) for path in paths_of_bags(arguments)}
         golden = GoldenBag(bags[arguments.check]) if arguments.check else None
-        cameras = plan_cameras(
-            arguments, bags[arguments.input], golden, bags.get(arguments.replay_from)
-        )
+        sources = bags[arguments.input], golden, bags.get(arguments.replay_from)
+        if rig := arguments.rig and plan_rig(arguments.rig):
+            cameras = plan_rig_cameras(arguments, rig, *sources)
+        else:
+            cameras = plan_cameras(arguments, *sources)
+        joining = plan_join(rig, bags[arguments.input], golden)
         cv2.setNumThreads(max(each.job.processor.segmenter.options.threads for each in cameras))
         outputs = BagOutputs(arguments, cameras, files)
         started = time.monotonic()
-        differences = answer_frames(cameras, outputs, interruption)
+        differences = answer_frames(cameras, joining, outputs, interruption)
         seconds, status = time.monotonic() - started, interruption.status
         damage = [line for bag in bags.values() for line in bag.damage]
         failures = [
@@ -91,11 +97,14 @@ def run(arguments: argparse.Namespace) -> int:
         if not (status or differences):
             idle = [each.job.topics.image for each in cameras if not each.job.tally.times_ms]
             failures += [f"no frame was segmented on {topic}" for topic in idle]
+            failures += ["no frame was joined"] if joining and not joining.job.frames else []
         for output in outputs.files:
             output.is_complete = not failures
 
     for camera in cameras:
         print(summary(camera.job, seconds))
+    if joining:
+        print(joining.job.summary())
     for line in failures:
         warn(line)
     if golden and not failures:
@@ -170,6 +179,20 @@ class BagOutputs:
                 self._bag.write(join(camera.node, name), time_ns, message)
         return camera.golden.difference(messages, camera.job.has_inputs) if camera.golden else ""
 
+    def send_joined(self, joining: JoinPlan, has_ended: bool = False) -> str:
+        """Write the rig's frames that are decided, and describe one unlike the golden bag's."""
+        job, golden = joining
+        for time_ns, messages in job.released(has_ended):
+            if self._bag:
+                for name, message in messages.items():
+                    self._bag.write(join(job.node, name), time_ns, message)
+            if golden and (difference := golden.difference(messages)):
+                frame = f"{job.frames - 1} (stamp {read_stamp(messages['regions'])} ns)"
+                return f"{job.node}: frame {frame} differs: {difference}"
+        if has_ended and golden and (difference := golden.difference_at_end()):
+            return f"{job.node}: frame {job.frames} differs: {difference}"
+        return ""
+
     def _name_detours(self) -> None:
         for output in self.files:
             if output.place not in (None, output.path.resolve()):
@@ -177,7 +200,10 @@ class BagOutputs:
 
 
 def answer_frames(
-    cameras: list[CameraPlan], outputs: BagOutputs, interruption: Interruption
+    cameras: list[CameraPlan],
+    joining: JoinPlan | None,
+    outputs: BagOutputs,
+    interruption: Interruption,
 ) -> list[str]:
     """Work until the end, a signal or a difference from the golden bag, and describe that."""
     totals = [job.bag.topics[job.topics.image].messages for _, job, *_ in cameras]
@@ -195,6 +221,10 @@ def answer_frames(
                 if difference := outputs.send(camera, processed, frame.time):
                     stamp = read_stamp(processed)
                     return described(camera, f"{index} (stamp {stamp} ns)", difference)
+                if joining:
+                    joining.job.add(camera.node, frame, processed)
+                    if difference := outputs.send_joined(joining):
+                        return [difference]
             if interruption.status:
                 return []
     for camera, total in zip(cameras, totals, strict=True):
@@ -202,4 +232,5 @@ def answer_frames(
             return described(camera, str(total), difference)
         if camera.golden and (lost := camera.job.tally.unreplayed):
             return [f"{lost} frames that the node answered could not be replayed, so not checked"]
-    return []
+    difference = outputs.send_joined(joining, has_ended=True) if joining else ""
+    return [difference] if difference else []

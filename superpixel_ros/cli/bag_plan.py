@@ -147,7 +147,7 @@ def plan_camera(
             warn(f"{run.topic}: {note}")
 
     base = OutputOrigin(image, {})
-    if golden and golden.origin and not (flags.preset or flags.params_file):
+    if golden and golden.origin and not (flags.preset or flags.params_file or flags.rig):
         base = golden.origin  # A file is a whole configuration, in which a missing line counts.
     if run:
         calibration = run.first.get("calibration", base.calibration)

@@ -1,30 +1,39 @@
 """`superpixels demo`: a camera, the node and a subscriber on loopback, for a few seconds."""
 
 import argparse
-import json
 import os
-import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from subprocess import Popen
 from typing import Any
 
 import cv2
 
 from superpixel_ros.cli.camera import add_source_arguments, chosen_frames
-from superpixel_ros.cli.flags import add_option_flags, filed_parameters, flagged_options, positive
+from superpixel_ros.cli.flags import (
+    add_option_flags,
+    chosen_options,
+    filed_parameters,
+    flagged_options,
+    positive,
+)
 from superpixel_ros.cli.session import ros_session
-from superpixel_ros.demo.processes import confine_to_loopback, running
+from superpixel_ros.demo.processes import confine_to_loopback, running, running_node
+from superpixel_ros.demo.ring import running_ring
 from superpixel_ros.demo.scenes import SCENES
 from superpixel_ros.images.user_paths import user_path
-from superpixel_ros.io.parameter_files import SECTION
 
 # The demo's own camera is raw and live, whatever a robot's parameter file says.
 DEMO_PARAMETERS = {"overlay_graph": True, "image_transport": "raw", "use_sim_time": False}
+RATE, RING_RATE = 60.0, 30.0  # Hz
+RING_PRESET, RING_SIZE = "rig", (640, 480)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_source_arguments(parser)
     add = parser.add_argument
-    add("--rate", type=positive, default=60.0, metavar="HZ", help="The camera's. Default: 60.")
+    add("--rate", type=positive, metavar="HZ", help="Default: 60, or 30 with --preset rig.")
     add("--seconds", type=positive, default=5.0, metavar="S", help="Time measured. Default: 5.")
     add(
         "-o",
@@ -38,31 +47,45 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if is_ring := arguments.preset == RING_PRESET:
+        if arguments.source or arguments.scene:
+            raise ValueError("the rig preset draws its own ring; for a bag, see `bag --rig`")
+        arguments.preset = None
+    chosen_options(arguments)  # A bad one is refused before anything starts.
     parameters = filed_parameters(arguments) | flagged_options(arguments) | DEMO_PARAMETERS
     if not (arguments.source or arguments.scene) and parameters.get("preset") in SCENES:
         arguments.scene = parameters["preset"]
-    if arguments.depth_topic or arguments.scene == "rgbd":
-        parameters.setdefault("use_depth", True)
+    arguments.rate = arguments.rate or (RING_RATE if is_ring else RATE)
     check(arguments, parameters)
-    from superpixel_ros.demo.watcher import Watcher  # Without ROS, fail before anything starts.
+    # Without ROS, fail before anything starts.
+    from superpixel_ros.demo.ring_watcher import RingWatcher
+    from superpixel_ros.demo.watcher import Watcher
 
     confine_to_loopback(os.environ)
     namespace = f"/demo_{os.getpid()}"  # apart from a robot that runs on this machine
-    in_namespace = ["--ros-args", "-r", f"__ns:={namespace}"]
-    with tempfile.NamedTemporaryFile("w", suffix=".yaml", encoding="utf-8") as file:
-        # JSON is YAML in which all text is quoted, so ROS takes none of it for a number.
-        print(json.dumps({"/**": {SECTION: parameters}}, ensure_ascii=False), file=file, flush=True)
-        with (
-            running("superpixel_ros.ros.node", [*in_namespace, "--params-file", file.name]) as node,
-            running("superpixel_ros", [*camera_words(arguments), *in_namespace]) as camera,
-            ros_session(),
-        ):
-            watcher = Watcher(namespace, {"node": node, "camera": camera})
-            print(watcher.measure(arguments.seconds), flush=True)
-            picture = watcher.picture()
+    if is_ring:
+        started = running_ring(namespace, arguments.size or RING_SIZE, arguments.rate, parameters)
+    else:
+        started = running_camera(namespace, arguments, parameters)
+    with started as processes, ros_session():
+        watcher = RingWatcher(namespace, processes) if is_ring else Watcher(namespace, processes)
+        print(watcher.measure(arguments.seconds), flush=True)
+        picture = watcher.picture()
     arguments.output.write_bytes(cv2.imencode(arguments.output.suffix, picture)[1].tobytes())
     print(f"{'Picture':13}{arguments.output}")
     return 0
+
+
+@contextmanager
+def running_camera(
+    namespace: str, arguments: argparse.Namespace, parameters: dict[str, Any]
+) -> Iterator[dict[str, Popen[bytes]]]:
+    words = [*camera_words(arguments), "--ros-args", "-r", f"__ns:={namespace}"]
+    with (
+        running_node("superpixel_ros.ros.node", namespace, parameters) as node,
+        running("superpixel_ros", words) as camera,
+    ):
+        yield {"node": node, "camera": camera}
 
 
 def check(arguments: argparse.Namespace, parameters: dict[str, Any]) -> None:

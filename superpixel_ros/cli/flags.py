@@ -56,6 +56,7 @@ def filed_parameters(arguments: argparse.Namespace, node: str = "") -> dict[str,
     """
     node = node or arguments.node or ""
     parameters = read_parameter_file(arguments.params_file, node) if arguments.params_file else {}
+    parameters |= getattr(arguments, "parameters", {})  # what a rig file gives this camera
     for name in parameters:
         refuse_misspelt(name)
     parameters |= {"preset": arguments.preset} if arguments.preset else {}

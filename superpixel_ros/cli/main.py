@@ -63,8 +63,8 @@ def main(words: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if words is None else words
     try:
         arguments = parser_for(words).parse_args(words)
-        # `bag` has options for each camera, and sets the threads itself.
-        has_options = "threads" in arguments and "nodes" not in arguments
+        # `bag` and `demo` may have several cameras, and see to their options themselves.
+        has_options = "threads" in arguments and arguments.command not in ("bag", "demo")
         options = chosen_options(arguments) if has_options else {}
         cv2.setNumThreads(options.get("threads", Options.threads))
         if "params_file" in arguments and arguments.params_file and not names_node(arguments):

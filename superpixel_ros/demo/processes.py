@@ -1,12 +1,17 @@
 """The demo's child processes, which never outlive it and never speak beyond this machine."""
 
 import ctypes
+import json
 import os
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator, MutableMapping, Sequence
+import tempfile
+from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 from contextlib import contextmanager
+from typing import Any
+
+from superpixel_ros.io.parameter_files import SECTION
 
 PR_SET_PDEATHSIG = 1  # from linux/prctl.h
 DOMAINS = range(81, 101)
@@ -46,3 +51,17 @@ def running(module: str, words: Sequence[str]) -> Iterator[subprocess.Popen[byte
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()
+
+
+@contextmanager
+def running_node(
+    module: str, namespace: str, parameters: Mapping[str, Any], remappings: Mapping[str, str] = {}
+) -> Iterator[subprocess.Popen[bytes]]:
+    """Run a node's module as `running` does."""
+    rules = [f"{name}:={value}" for name, value in {"__ns": namespace, **remappings}.items()]
+    with tempfile.NamedTemporaryFile("w", suffix=".yaml", encoding="utf-8") as file:
+        # JSON is YAML in which all text is quoted, so ROS takes none of it for a number.
+        print(json.dumps({"/**": {SECTION: parameters}}, ensure_ascii=False), file=file, flush=True)
+        words = ["--ros-args", *(word for rule in rules for word in ("-r", rule))]
+        with running(module, words + ["--params-file", file.name] * bool(parameters)) as process:
+            yield process

@@ -49,7 +49,7 @@ class RingReport(NamedTuple):
 class RingWatcher(PatientNode):
     def __init__(self, namespace: str, processes: Mapping[str, Popen[bytes]]) -> None:
         super().__init__(namespace, processes)
-        self._sent: list[int] = []
+        self._sent: dict[int, None] = {}
         self._came: dict[str, dict[int, int]] = {}  # by topic: when each stamp arrived
         self._kept: dict[str, dict[int, Any]] = {}  # by topic: the last messages, by stamp
         self._sets: dict[int, dict[str, int]] = {}  # the cameras' stamps in each frame of the rig
@@ -64,13 +64,14 @@ class RingWatcher(PatientNode):
         self._await(lambda: self._sent and all(came) and self._whole(), START_S, "joined frame")
         start = self.get_clock().now().nanoseconds + round(SETTLE_S * 1e9)
         end = start + round(seconds * 1e9)
+        streams: list[dict[int, Any]] = [self._sent, sets, *came]
         self._await(
-            lambda: all(next(reversed(stamps)) >= end for stamps in (self._sent, sets, *came)),
+            lambda: all(next(reversed(stamps)) >= end for stamps in streams),
             seconds + ANSWER_S,
             "further frame",
         )
         due = [stamp for stamp in self._sent if start <= stamp < end]
-        got = [stamp for stamp in due if all(stamp in each for each in (sets, *came))]
+        got = [stamp for stamp in due if all(stamp in each for each in streams)]
         if not got:
             raise ValueError(f"none of {len(due)} frames was joined; give the demo more --seconds")
         whole = [sets[stamp] for stamp in got if len(sets[stamp]) == len(NAMES)]
@@ -121,7 +122,7 @@ class RingWatcher(PatientNode):
             del kept[next(iter(kept))]
 
     def _on_info(self, info: CameraInfo) -> None:
-        self._sent.append(read_stamp(info))
+        self._sent[read_stamp(info)] = None
 
     def _on_stats(self, stats: Any) -> None:
         values = read_values(stats).items()

@@ -22,12 +22,31 @@ SETTLE_S = 0.5  # from the first answer, for the budget to learn this machine's 
 ANSWER_S = 30.0
 
 
-class Watcher(Node):
-    """Listens to a camera and a node in one namespace, for as long as both processes live."""
+class PatientNode(Node):
+    """Waits for messages, for as long as all the processes live."""
 
     def __init__(self, namespace: str, processes: Mapping[str, Popen[bytes]]) -> None:
         super().__init__("watcher", namespace=namespace, start_parameter_services=False)
         self._processes = processes
+        self._spinner = SingleThreadedExecutor()
+        self._spinner.add_node(self)
+
+    def _await(self, has_come: Callable[[], object], seconds: float, what: str) -> None:
+        deadline = time.monotonic() + seconds
+        while not has_come():
+            for name, process in self._processes.items():
+                if process.poll() is not None:
+                    raise ValueError(f"the {name} stopped with exit status {process.returncode}")
+            if time.monotonic() > deadline:
+                raise ValueError(f"no {what} came in {seconds:g} s; see docs/troubleshooting.md")
+            self._spinner.spin_once(timeout_sec=0.1)
+
+
+class Watcher(PatientNode):
+    """Listens to a camera and a node in one namespace."""
+
+    def __init__(self, namespace: str, processes: Mapping[str, Popen[bytes]]) -> None:
+        super().__init__(namespace, processes)
         self._sent: list[int] = []
         self._answers: dict[int, ReceivedFrame] = {}
         self._stats: dict[int, dict[str, str]] = {}
@@ -35,8 +54,6 @@ class Watcher(Node):
         self.create_subscription(CameraInfo, "camera_info", self._on_info, DEPTH)
         self.create_subscription(DiagnosticArray, f"{NODE_NAME}/stats", self._on_stats, DEPTH)
         SuperpixelClient(self, self._on_answer)
-        self._spinner = SingleThreadedExecutor()
-        self._spinner.add_node(self)
 
     def measure(self, seconds: float) -> str:
         """Wait for the first answer, and return the report on the seconds that follow it."""
@@ -59,16 +76,6 @@ class Watcher(Node):
         self.create_subscription(Image, f"{NODE_NAME}/overlay", overlays.append, 1)
         self._await(lambda: overlays, ANSWER_S, "overlay")
         return read_frame(overlays[0])[0]
-
-    def _await(self, has_come: Callable[[], object], seconds: float, what: str) -> None:
-        deadline = time.monotonic() + seconds
-        while not has_come():
-            for name, process in self._processes.items():
-                if process.poll() is not None:
-                    raise ValueError(f"the {name} stopped with exit status {process.returncode}")
-            if time.monotonic() > deadline:
-                raise ValueError(f"no {what} came in {seconds:g} s; see docs/troubleshooting.md")
-            self._spinner.spin_once(timeout_sec=0.1)
 
     def _on_info(self, info: CameraInfo) -> None:
         self._sent.append(read_stamp(info))

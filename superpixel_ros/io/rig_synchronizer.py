@@ -82,8 +82,11 @@ class RigSynchronizer:
         self._began = now if self._began is None else self._began
         if self._last is not None and stamp < self._last - self._tolerance:
             has_looped = queue.newest and stamp < queue.newest.stamp
-            was_ahead = self._last - stamp > self._timeout and self.is_silent(self._lead, now)
-            if has_looped or was_ahead:
+            names = list(self._queues)
+            may_lead = names.index(name) < names.index(self._lead) or self.is_silent(
+                self._lead, now
+            )
+            if has_looped or (may_lead and self._last - stamp > self._timeout):  # another clock
                 self._last = None
                 for each in self._queues.values():
                     each.arrivals.clear()
@@ -125,13 +128,12 @@ class RigSynchronizer:
         )
 
     def _next_lead(self, now: int | None) -> tuple[str, Arrival] | None:
-        """Return the first camera that has a new frame about as early as any, and that frame."""
-        fresh = {name: self._fresh(name) for name in self._queues}
-        earliest = min((each.stamp for each in fresh.values() if each), default=0)
-        for index, (name, arrival) in enumerate(fresh.items()):
-            if arrival and arrival.stamp <= earliest + self._tolerance:
-                unheard = [other for other in list(fresh)[:index] if not fresh[other]]
-                return None if self._must_wait(name, arrival, unheard, now) else (name, arrival)
+        """Return the first camera that runs and its next frame, or None until that has come."""
+        for name in self._queues:
+            if arrival := self._fresh(name):
+                return name, arrival
+            if now is not None and not self.is_silent(name, now):
+                break
         return None
 
     def _fresh(self, name: str) -> Arrival | None:

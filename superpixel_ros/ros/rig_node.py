@@ -59,7 +59,6 @@ class RigNode(Node):
         }
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._frames, self._joined = 0, Counter[str]()  # since the last report
-        self._latest: dict[str, int] = {}  # the cameras of the last frame
         self._logged: dict[str, str] = {}
         self._busy_ns, self._markers_due = 0, 0.0
         self._infos = []
@@ -79,7 +78,8 @@ class RigNode(Node):
 
     def _read_settings(self) -> JoinSettings:
         described = ParameterDescriptor(description=RIG_FILE.description, read_only=True)
-        if not (path := self.declare_parameter(RIG_FILE.name, "", described).value):
+        path = str(self.declare_parameter(RIG_FILE.name, "", described).value)
+        if not path:
             raise ValueError("name the rig file: --ros-args -p rig:=PATH")
         if (settings := plan_rig(path).join) is None:
             raise ValueError(f"{path} does not join its cameras; add `join: true`")
@@ -106,9 +106,7 @@ class RigNode(Node):
     def _release(self) -> None:
         began_ns = time.monotonic_ns()
         for chosen in self._processor.synchronizer.released(self._now()):
-            joined = self._processor.join(chosen)
-            self._latest = joined.stamps if joined else {}
-            if joined:
+            if joined := self._processor.join(chosen):
                 self._frames += 1
                 self._joined.update(joined.stamps.keys())
                 self._publish(joined)
@@ -133,7 +131,9 @@ class RigNode(Node):
         left_out = {
             name: processor.why_left_out(name, now)
             for name in processor.names
-            if name not in self._latest or processor.synchronizer.is_silent(name, now)
+            if name in processor.faults
+            or processor.synchronizer.is_silent(name, now)
+            or self._joined[name] < self._frames / 2
         }
         self._log_changes(left_out)
         level = ERROR if len(left_out) == len(processor.names) else WARN if left_out else OK

@@ -98,7 +98,10 @@ def test_a_rig_file_without_join_segments_its_cameras_and_is_no_golden_rig(run, 
     [
         ([], "has no Image or CompressedImage on left/image"),
         (rig_entries({"left": STAMPS["left"]}, with_info=False), "no camera info has come"),
-        (rig_entries({"left": [9000 * MS]}), "no frame has come"),
+        (
+            [x._replace(time=1001 * MS) for x in rig_entries({"left": [9000 * MS]})],
+            "8000 ms ahead; check the clocks",
+        ),
         (
             rig_entries({"left": [0]})[:1]
             + [image_entry("/left/image", x, IMAGES["left"][:30]) for x in STAMPS["left"]],

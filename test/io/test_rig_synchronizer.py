@@ -49,7 +49,8 @@ def test_a_stopped_camera_is_left_out_and_taken_back(stopping):
     sets, times, _ = sets_of(streams, tolerance=20)
     running = "ab".replace(stopping, "")
     assert [each[running] for each in sets] == list(streams[running])
-    assert [each[stopping] for each in sets if stopping in each] == streams[stopping]
+    joined = {each[stopping] for each in sets if stopping in each}
+    assert joined | {2000} == set(streams[stopping])  # Nobody waits for its first frame.
     assert times[35:50] == [each[running] for each in sets[35:50]]
 
 

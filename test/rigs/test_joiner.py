@@ -5,8 +5,9 @@ import pytest
 from numpy.lib.recfunctions import append_fields
 
 from superpixel_ros import Rig, segment
+from superpixel_ros.demo.scenes.lenses import pinhole, ring
 from superpixel_ros.rigs.joiner import CameraGraph, Joiner
-from testbed.rigs import count_components, drawn_panorama, pinhole, render, ring
+from testbed.rigs import count_components, drawn_panorama, render
 
 MOUNTS = ring(4, pinhole(100, 160, 120), radius=1)
 IMAGES = render(drawn_panorama(), MOUNTS)

@@ -51,7 +51,7 @@ def links():
     ]
 
 
-def summary_saying(rig, text, names=NAMES):
+def summary_saying(rig, text, names=NAMES, level=b"\1"):
     reports = rig.session.collect("/diagnostics", DiagnosticArray)
 
     def find():
@@ -62,7 +62,14 @@ def summary_saying(rig, text, names=NAMES):
             for x in reports
             if x.status[0].hardware_id == f"{rig.session.namespace}/rig"
         )
-        return next((status for status in ours if text in status.message), None)
+        return next(
+            (
+                status
+                for status in ours
+                if status.message.startswith(text) and status.level == level
+            ),
+            None,
+        )
 
     return rig.session.wait_for(find)
 
@@ -76,7 +83,7 @@ def test_a_stopped_camera_is_left_out_named_and_taken_back(session, tmp_path):
         assert_same_table(read_table(regions), expected(*names).regions)
         assert_same_table(read_table(edges), expected(*names).edges)
         text = "joining every camera" if names == NAMES else "camera front: it has stopped"
-        assert summary_saying(rig, text, names).level == bytes([names != NAMES])
+        summary_saying(rig, text, names, level=bytes([names != NAMES]))
     dots = markers[-1].markers[0]
     assert dots.header.frame_id == "base_link" and min(point.x for point in dots.points) < -0.5
     assert np.linalg.norm([dots.points[0].x, dots.points[0].y, dots.points[0].z]) == pytest.approx(

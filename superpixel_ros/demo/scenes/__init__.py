@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from superpixel_ros.demo.scenes.garden import Garden
+from superpixel_ros.demo.scenes.lenses import FisheyePair
 from superpixel_ros.demo.scenes.panorama import Panorama
 from superpixel_ros.demo.scenes.soccer import Soccer
 from superpixel_ros.demo.scenes.thermal import Thermal
@@ -24,5 +25,6 @@ SCENES: dict[str, Callable[..., Scene]] = {
     "soccer": Soccer,
     "thermal": Thermal,
     "panorama": Panorama,
+    "dual_fisheye": FisheyePair,
     "rgbd": Garden,
 }
