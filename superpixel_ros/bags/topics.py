@@ -144,9 +144,10 @@ def first_frame_id(bag: Bag, topic: str) -> str:
 
 
 def unclaimed_side_topics(bag: Bag) -> dict[str, list[str]]:
-    """Return, for each side input, its topics that are found for no camera."""
+    """Return the topics that are found for no camera, by side input."""
     taken = {name for each in cameras_of(bag) for name in camera_topics(bag, each).sides.values()}
-    return {name: sorted(set(side_topics(bag, name)) - taken) for name in SIDE_INPUTS}
+    spare = {name: sorted(set(side_topics(bag, name)) - taken) for name in SIDE_INPUTS}
+    return {name: topics for name, topics in spare.items() if topics}
 
 
 def topics_of(bag: Bag, types: Collection[str]) -> list[str]:
