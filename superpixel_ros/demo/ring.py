@@ -46,5 +46,6 @@ def running_ring(
             for name, (module, plan) in nodes.items()
         }
         words = [*map(str, (*size, rate)), "--ros-args", "-r", f"__ns:={namespace}"]
-        starts["ring"] = running("superpixel_ros.demo.camera.ring", words)
+        # The cameras start first and so stop last, or their nodes would warn of that.
+        starts = {"ring": running("superpixel_ros.demo.camera.ring", words), **starts}
         yield {name: stack.enter_context(start) for name, start in starts.items()}

@@ -97,7 +97,8 @@ class RingWatcher(PatientNode):
         firsts = np.searchsorted(regions["camera"], np.arange(len(NAMES) + 1))
         rows = {name: slice(*firsts[index : index + 2]) for index, name in enumerate(NAMES)}
         graph = RigGraph(labels, regions, edges, NAMES, rows, np.zeros(len(NAMES), int))
-        return draw_rig(Joiner(ring_mounts(*labels[NAMES[0]].shape[::-1])), graph, images)
+        picture = draw_rig(Joiner(ring_mounts(*labels[NAMES[0]].shape[::-1])), graph, images)
+        return picture[picture.any(axis=(1, 2))]  # A ring sees neither pole.
 
     def _whole(self) -> list[int]:
         latest = list(self._sets)[-KEPT:]

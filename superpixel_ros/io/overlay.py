@@ -68,6 +68,8 @@ def filled(canvas: np.ndarray, colour: tuple[int, int, int]) -> np.ndarray:
 
 
 def draw_graph(canvas: np.ndarray, regions: np.ndarray, edges: np.ndarray, wraps: bool) -> None:
+    if "camera" in (regions.dtype.names or ()):  # Edges between lenses would cross the whole frame.
+        edges = edges[regions["camera"][edges["source"]] == regions["camera"][edges["target"]]]
     centres = np.column_stack((regions["u"], regions["v"])).round().astype(np.int32)
     lines = np.stack((centres[edges["source"]], centres[edges["target"]]), axis=1)
     if wraps:  # An edge across the seam leaves by one side and enters by the other.

@@ -69,3 +69,8 @@ def test_the_public_overlay_keeps_the_order_of_the_channels_and_takes_merged_res
     )
     with pytest.raises(ValueError, match="the labels'"):
         superpixel_ros.overlay(SCENE[1:], merged)
+
+
+def test_no_edge_is_drawn_from_one_fisheye_circle_to_the_other():
+    overlay = superpixel_ros.overlay(SCENE, segment(SCENE, preset="dual_fisheye"), graph=True)
+    assert has(overlay, EDGE_COLOUR).any() and not has(overlay[:20, 59:61], EDGE_COLOUR).any()

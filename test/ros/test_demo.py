@@ -46,6 +46,16 @@ def test_the_preset_chooses_the_scene_and_the_picture_has_borders_and_graph(star
     assert all((picture == each).all(axis=2).sum() > 1000 for each in (BORDER_COLOUR, EDGE_COLOUR))
 
 
+def test_the_rig_preset_joins_a_ring_and_draws_the_whole_view(start, tmp_path):
+    demo = start("--preset=rig", "--size=160x120", "--n-segments=50", "--budget-ms=0")
+    assert demo.popen.wait(COMPILE_TIMEOUT_S) == 0, demo.log
+    assert 180 <= int(re.search(r"(\d+) regions and", demo.log)[1]) <= 220
+    picture = cv2.imread(str(tmp_path / "out/a b.png"))
+    assert picture[len(picture) // 2].any(axis=1).all()
+    for quarter in np.split(picture, 4, axis=1):  # Each has one seam.
+        assert (quarter == EDGE_COLOUR).all(axis=2).sum() > 100
+
+
 def test_a_bag_is_looped_and_its_latency_is_of_the_present(start, tmp_path):
     demo = start(write_camera_bag(tmp_path / "my bag; é"), "--seconds=2")
     assert demo.popen.wait(COMPILE_TIMEOUT_S) == 0, demo.log

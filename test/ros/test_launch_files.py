@@ -11,15 +11,18 @@ from sensor_msgs.msg import CompressedImage
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.cli.main import main
 from superpixel_ros.demo.scenes import SCENES
-from superpixel_ros.io.messages import read_labels, read_values
+from superpixel_ros.io.messages import read_labels, read_table, read_values
 from superpixel_ros.io.parameter_files import CONFIG, read_preset
 from superpixel_ros.io.settings import READY
 from superpixel_ros.pipeline.work import Work
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.ros.outputs import MESSAGE_TYPES
+from superpixel_ros.ros.rig_node import JOINING
 from superpixel_ros.ros.transport import profile_variable
 from testbed.camera_bag import STAMPS, write_camera_bag
+from testbed.live_rig import LiveRig
 from testbed.process import Process
+from testbed.rig_files import NAMES, assert_same_table, expected, write_rig
 from testbed.session import COMPILE_TIMEOUT_S, frame
 
 GRAPH = ("labels", "regions", "edges")
@@ -124,6 +127,21 @@ def test_a_rig_runs_each_camera_with_its_own_preset_and_budget(session, launch, 
     assert (mast.projection, mast.budget_ms) == ("equirectangular", 90)
 
 
+@pytest.mark.parametrize("hosts", [[{}], [{"only": "{0}front {0}left"}, {"only": "{0}back,join"}]])
+def test_a_rig_is_joined_by_one_launch_or_by_several(session, launch, tmp_path, hosts):
+    name, prefix = f"rig_{session.namespace[1:]}", f"{session.namespace}/"
+    file = write_rig(tmp_path, {"name": name}, prefix=prefix)
+    launches = [
+        launch("rig", rig=file, **{k: v.format(prefix) for k, v in x.items()}) for x in hosts
+    ]
+    session.wait_for(lambda: launches[-1].has_said(JOINING), COMPILE_TIMEOUT_S)
+    regions, edges = LiveRig(session, f"/{name}").graph_of(*NAMES)
+    assert_same_table(read_table(regions), expected().regions)
+    assert_same_table(read_table(edges), expected().edges)
+    assert [each.stop() for each in launches] == [0] * len(hosts)
+    assert sum(len(each.lines_with("has finished cleanly")) for each in launches) == len(NAMES) + 1
+
+
 @pytest.mark.skipif(not ros2_has("bag", "play", "--help"), reason="needs `ros2 bag play`")
 def test_a_replay_starts_when_ready_and_answers_as_the_bag_command_does(session, launch, tmp_path):
     bag = write_camera_bag(tmp_path / "my bag", f"{session.namespace}/eye")
@@ -138,5 +156,5 @@ def test_a_replay_starts_when_ready_and_answers_as_the_bag_command_does(session,
     assert main(["bag", str(bag), "-o", str(tmp_path / "out"), "--preset=soccer"]) == 0
     with Bag(tmp_path / "out") as offline:
         for name, got in live.items():
-            expected = [record.message() for record in offline.records([f"/superpixels/{name}"])]
-            assert [bytes(each.data) for each in got] == [bytes(each.data) for each in expected]
+            written = [record.message() for record in offline.records([f"/superpixels/{name}"])]
+            assert [bytes(each.data) for each in got] == [bytes(each.data) for each in written]
