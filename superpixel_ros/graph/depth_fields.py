@@ -9,11 +9,13 @@ from superpixel_ros.graph.region_runs import RegionRuns, region_runs
 from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import kernel, read_only
+from superpixel_ros.kernels.prefetch import prefetch
 
 DEPTH_FIELDS = ("depth", "depth_share")
 POINT, NORMAL = (tuple(f"{name}_{axis}" for axis in "xyz") for name in ("point", "normal"))
 PLANE_FIELDS = (*POINT, *NORMAL, "plane_error")
 MOST_SAMPLES = 512  # of one region, for its plane
+LOOK_AHEAD = 4  # rows
 
 
 def describe_depth(
@@ -23,10 +25,10 @@ def describe_depth(
     edges: np.ndarray,
     camera: CameraModel | None,
     buffers: BufferPool,
-) -> None:
-    """Fill in the fields, from uint16 millimetres or float32 metres.
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return a row per region that starts with `DEPTH_FIELDS` and `PLANE_FIELDS`, and the steps.
 
-    `regions` must hold the boxes of the flat frame, and with a camera have `PLANE_FIELDS`.
+    `depth` is uint16 millimetres or float32 metres. `regions` has the boxes of the flat frame.
     """
     rays = ray_grid(camera, *labels.shape)
     room = buffers.array("readings", (2, labels.size + 2 * PADDING), np.int32)
@@ -35,21 +37,15 @@ def describe_depth(
         words, labels.shape[1], depth.itemsize // 2, room[0].view(np.uint16), room[1]
     )
     surfaces, samples = np.empty(len(regions), SURFACE), np.empty(MOST_SAMPLES, SAMPLE)
-    measure_regions(
-        readings, read_only(labels), region_runs(labels, len(regions)), rays, samples, surfaces
-    )
-    regions["depth"], regions["depth_share"] = surfaces["depth"], surfaces["share"]
-    if camera is not None:
-        regions["plane_error"] = surfaces["error"]
-        for names, vectors in (POINT, surfaces["point"]), (NORMAL, surfaces["normal"]):
-            if len(camera.rectification):
-                vectors = vectors @ np.reshape(camera.rectification, (3, 3))
-            for name, column in zip(names, vectors.T, strict=True):
-                regions[name] = column
-    boxes = np.array([regions[name] for name in ("u_min", "v_min", "u_max", "v_max")])
-    ends, steps = np.array([edges["source"], edges["target"]]), np.empty(len(edges), np.float32)
-    measure_steps(read_only(labels), boxes, ends, rays, surfaces, steps)
-    edges["step"] = steps
+    labels, runs = read_only(labels), region_runs(labels, len(regions))
+    order = regions["v_max"].argsort(kind="stable")
+    measure_regions(readings, labels, runs, order, rays, samples, surfaces)
+    steps = np.empty(len(edges), np.float32)
+    measure_steps(labels, regions, edges, rays, surfaces, steps)
+    if camera is not None and len(camera.rectification):
+        for name in "point", "normal":
+            surfaces[name] = surfaces[name] @ np.reshape(camera.rectification, (3, 3))
+    return surfaces.view(np.float64).reshape(-1, SURFACE.itemsize // 8), steps
 
 
 @kernel
@@ -57,13 +53,20 @@ def measure_regions(
     readings: Readings,
     labels: np.ndarray,
     runs: RegionRuns,
+    order: np.ndarray,
     rays: np.ndarray,
     samples: np.ndarray,
     surfaces: np.ndarray,
 ) -> None:
-    """Take one region at a time, so that its readings stay in the cache."""
-    for label, surface in enumerate(surfaces):
+    """Take one region at a time, in an `order` that keeps the rows around it in the cache."""
+    fetched, words = 0, readings.words_per_pixel
+    for label in order:
+        surface = surfaces[label]
         own = runs.runs[runs.firsts[label] : runs.firsts[label + 1]]
+        wanted = (own[-1].v + LOOK_AHEAD) * readings.width
+        prefetch(readings.words, fetched * words, wanted * words)
+        prefetch(labels, fetched, wanted)
+        fetched = wanted
         area = gather_readings(readings, own)
         surface.depth, known = median_reading(readings, area)
         surface.share = known / area

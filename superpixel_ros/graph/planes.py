@@ -27,14 +27,18 @@ Box = tuple[int, int, int, int]  # left, top, right and bottom, inclusive
 SAMPLE = np.dtype(
     [(name, np.float64) for name in ("x", "y", "z", "inverse", "residual", "weight", "is_inner")]
 )
+VECTORS = ("point", "normal", "plane")
+# It starts as the table's fields do.
 # Inverse depth is `plane` · (x, y, 1), and its inliers' lies from `least` to `most`.
 SURFACE = np.dtype(
-    [(name, np.float64) for name in ("depth", "share", "error", "least", "most")]
-    + [(name, np.float64, 3) for name in ("plane", "point", "normal")]
+    [
+        (name, np.float64, (3,) if name in VECTORS else ())
+        for name in ("depth", "share", "point", "normal", "error", "plane", "least", "most")
+    ]
 )
 
 
-@kernel
+@inline
 def sample_region(
     readings: Readings,
     labels: np.ndarray,
@@ -71,7 +75,7 @@ def sample_region(
     return size
 
 
-@kernel
+@inline
 def fit_surface(samples: np.ndarray, surface: np.record) -> None:
     """Fit the samples that are near the median depth, leave out what lies far off, and fit again.
 
@@ -98,7 +102,7 @@ def inverse_depth(surface: np.record, x: float, y: float) -> float:
     return surface.plane[0] * x + surface.plane[1] * y + surface.plane[2]
 
 
-@kernel
+@inline
 def choose_inliers(samples: np.ndarray, surface: np.record) -> bool:
     """Give each sample a weight of 1 or 0, and tell whether any has changed."""
     total, least = 0.0, LEAST_NOISE / (surface.depth * surface.depth)
@@ -121,7 +125,7 @@ def choose_inliers(samples: np.ndarray, surface: np.record) -> bool:
     return changes > 0
 
 
-@kernel
+@inline
 def fit_plane(samples: np.ndarray, surface: np.record, inner: bool) -> bool:
     """Fit the inliers, or only the `inner` ones, unless they lie along a line."""
     count = x = y = w = xx = xy = yy = xw = yw = 0.0
@@ -173,8 +177,8 @@ def summarise(samples: np.ndarray, surface: np.record, is_plane: bool) -> None:
 @kernel
 def measure_steps(
     labels: np.ndarray,
-    boxes: np.ndarray,
-    ends: np.ndarray,
+    regions: np.ndarray,
+    edges: np.ndarray,
     rays: np.ndarray,
     surfaces: np.ndarray,
     steps: np.ndarray,
@@ -183,8 +187,8 @@ def measure_steps(
     middle = rays[len(rays) // 2, rays.shape[1] // 2 - 1 :]
     pitch = abs(middle[1, 0] - middle[0, 0]) / SPACING  # of a pixel, at a depth of 1
     for edge in range(len(steps)):
-        one, other = ends[0, edge], ends[1, edge]
-        a, b, box = surfaces[one], surfaces[other], common_box(boxes, one, other)
+        one, other = edges[edge].source, edges[edge].target
+        a, b, box = surfaces[one], surfaces[other], common_box(regions[one], regions[other])
         left, top, right, bottom = box
         x, y = ray_at(rays, (left + right) >> 1, (top + bottom) >> 1)
         inverse_a, inverse_b = inverse_depth(a, x, y), inverse_depth(b, x, y)
@@ -203,11 +207,11 @@ def measure_steps(
 
 
 @inline
-def common_box(boxes: np.ndarray, one: int, other: int) -> Box:
+def common_box(one: np.record, other: np.record) -> Box:
     """Return the box of all pixels that may have the two regions' border right of or below them."""
-    left = max(int64(max(boxes[0, one], boxes[0, other])) - 1, 0)
-    top = max(int64(max(boxes[1, one], boxes[1, other])) - 1, 0)
-    right, bottom = min(boxes[2, one], boxes[2, other]), min(boxes[3, one], boxes[3, other])
+    left = max(int64(max(one.u_min, other.u_min)) - 1, 0)
+    top = max(int64(max(one.v_min, other.v_min)) - 1, 0)
+    right, bottom = min(one.u_max, other.u_max), min(one.v_max, other.v_max)
     return left, top, int64(right), int64(bottom)
 
 

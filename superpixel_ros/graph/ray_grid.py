@@ -10,8 +10,9 @@ from numba import uint64
 
 from superpixel_ros.images.camera import CalibrationWarning, CameraModel
 from superpixel_ros.kernels.jit import inline, read_only
+from superpixel_ros.kernels.quads import load_quad
 
-SPACING = 8  # pixels
+SPACING = 8  # pixels, a power of two
 
 
 def ray_grid(camera: CameraModel | None, height: int, width: int) -> np.ndarray:
@@ -42,16 +43,9 @@ def cached_grid(camera: CameraModel | None, height: int, width: int) -> np.ndarr
 @inline
 def ray_at(rays: np.ndarray, u: int, v: int) -> tuple[float, float]:
     """Return a pixel's x and y at a depth of 1."""
-    return interpolated(rays, uint64(u), uint64(v), 0), interpolated(rays, uint64(u), uint64(v), 1)
-
-
-@inline
-def interpolated(rays: np.ndarray, u: int, v: int, axis: int) -> float:
-    row, column = v // uint64(SPACING), u // uint64(SPACING)
-    down, right = np.int32(v % uint64(SPACING)) / SPACING, np.int32(u % uint64(SPACING)) / SPACING
-    below, beside = row + uint64(1), column + uint64(1)
-    top = rays[row, column, axis] + right * (rays[row, beside, axis] - rays[row, column, axis])
-    low = rays[below, column, axis] + right * (
-        rays[below, beside, axis] - rays[below, column, axis]
-    )
-    return top + down * (low - top)
+    row, column = uint64(v) // uint64(SPACING), uint64(u) // uint64(SPACING)
+    down, right = np.int32(v & SPACING - 1) / SPACING, np.int32(u & SPACING - 1) / SPACING
+    above = load_quad(rays, (row, column, 0))  # two rays
+    below = load_quad(rays, (row + uint64(1), column, 0))
+    ends = above + (below - above) * down
+    return ends[0] + right * (ends[2] - ends[0]), ends[1] + right * (ends[3] - ends[1])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import int32, int64, uint64
 
-from superpixel_ros.kernels.jit import inline, kernel
+from superpixel_ros.kernels.jit import inline
 from superpixel_ros.kernels.lane_memory import load, store_inside
 from superpixel_ros.kernels.lanes import WIDTH
 
@@ -29,7 +29,7 @@ class Readings(NamedTuple):
     keys: np.ndarray  # int32
 
 
-@kernel
+@inline
 def gather_readings(readings: Readings, runs: np.ndarray) -> int:
     """Copy the runs' readings in whole vectors, and return how many pixels they have."""
     size, scale = 0, readings.words_per_pixel
@@ -45,7 +45,7 @@ def gather_readings(readings: Readings, runs: np.ndarray) -> int:
     return size // scale
 
 
-@kernel
+@inline
 def median_reading(readings: Readings, area: int) -> tuple[float, int]:
     """Set the keys of what was gathered. Return its median in metres, and how many there are."""
     keys = readings.keys[: (area + PADDING - 1) // PADDING * PADDING]
@@ -71,15 +71,15 @@ def set_keys(readings: Readings, keys: np.ndarray, area: int) -> tuple[int, int,
     for offset in range(0, 2 * PADDING, WIDTH):
         store_inside(words, (area * readings.words_per_pixel + offset,), 0)
     if readings.words_per_pixel == 1:
-        for index in range(uint64(len(keys))):
-            keys[index] = words[index]
-    else:
-        floats = words.view(np.int32)
-        for index in range(uint64(len(keys))):
-            keys[index] = floats[index]
+        return keys_from(words, keys)
+    return keys_from(words.view(np.int32), keys)
+
+
+@inline
+def keys_from(values: np.ndarray, keys: np.ndarray) -> tuple[int, int, int]:
     low, high, known = int32(NO_READING), int32(0), int32(0)
     for index in range(uint64(len(keys))):
-        key = keys[index]
+        key = int32(values[index])
         is_known = (key > int32(0)) & (key < int32(NO_READING))
         keys[index] = marked = key if is_known else int32(NO_READING)
         low, high = min(low, marked), max(high, key if is_known else int32(0))

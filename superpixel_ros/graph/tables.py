@@ -75,13 +75,16 @@ def describe(
     pinhole = None if spherical else camera
     metric = () if depth is None else DEPTH_FIELDS + PLANE_FIELDS * (pinhole is not None)
     regions = np.zeros(count, region_type(colour, spherical, options.temporal, metric))
-    as_bytes(regions)[:, : COMMON.itemsize] = as_bytes(common)
+    start_rows_with(regions, common)
     edges = np.empty(len(sides), EDGE)
     fill_edges(sides, means, 3 if colour else 1, edges)
     if depth is not None:
+        fields, steps = describe_depth(depth, labels, common, edges, pinhole, buffers)
+        floats = regions.view(np.float32).reshape(count, regions.itemsize // 4)
+        floats[:, -len(metric) :] = fields[:, : len(metric)]
         plain, edges = edges, np.empty(len(edges), EDGE_WITH_STEP)
-        as_bytes(edges)[:, : EDGE.itemsize] = as_bytes(plain)
-        describe_depth(depth, labels, regions, edges, pinhole, buffers)
+        start_rows_with(edges, plain)
+        edges["step"] = steps
     if spherical:
         describe_on_sphere(labels, regions, options)
     elif camera is not None:
@@ -92,6 +95,12 @@ def describe(
 
 def as_bytes(table: np.ndarray) -> np.ndarray:
     return table.view(np.uint8).reshape(len(table), table.itemsize)
+
+
+def start_rows_with(table: np.ndarray, starts: np.ndarray) -> None:
+    """Copy rows as plain bytes, which is many times quicker than field by field."""
+    row = np.dtype((np.void, starts.itemsize))
+    np.ndarray(len(table), row, table, strides=table.strides)[:] = starts.view(row)
 
 
 @kernel

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint32
+from numba import uint16, uint32
 
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import store
@@ -11,6 +11,8 @@ from superpixel_ros.kernels.lanes import WIDTH
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.runs import column_list, list_run_ends
 from superpixel_ros.regions.union_find import number_sets, root, unite
+
+PAINTED = 3 * WIDTH  # pixels at a time. Most runs are shorter, so the loop is foreseeable.
 
 
 class Runs(NamedTuple):
@@ -35,11 +37,12 @@ def enforce_connectivity(labels: np.ndarray, count: int, wraps: bool) -> tuple[i
 
 
 def pieces(labels: np.ndarray, wraps: bool) -> Runs:
-    rows, columns = np.zeros(len(labels) + 1, np.int64), column_list(labels.shape[1])
-    count_runs(labels, rows, columns)
-    kinds = np.uint16, np.uint16, np.int32, np.int32, np.bool_
-    runs = Runs(rows, *(np.zeros(rows[-1], kind) for kind in kinds))
-    list_runs(labels, runs, columns)
+    rows = np.zeros(len(labels) + 1, np.int64)
+    count_runs(labels, rows)
+    count, kinds = int(rows[-1]), (np.uint16, np.uint16, np.int32, np.int32, np.bool_)
+    runs = Runs(rows, *(np.empty(count, kind) for kind in kinds))
+    runs.settled[:] = False
+    list_runs(labels, runs, column_list(labels.shape[1]))
     join_touching(runs, wraps, False)
     return runs
 
@@ -58,9 +61,12 @@ def absorb_and_number(labels: np.ndarray, runs: Runs, wraps: bool) -> int:
 
 
 @kernel
-def count_runs(labels: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> None:
+def count_runs(labels: np.ndarray, rows: np.ndarray) -> None:
     for y in range(len(labels)):
-        rows[y + 1] = rows[y] + list_run_ends(labels, y, columns)
+        row, ends = labels[y], uint16(1)
+        for x in range(len(row) - 1):
+            ends = uint16(ends + (row[x] != row[x + 1]))
+        rows[y + 1] = rows[y] + ends
 
 
 @kernel
@@ -79,6 +85,8 @@ def join_touching(runs: Runs, wraps: bool, strays: bool) -> None:
     """Join runs that touch and share a label or, with `strays`, are not both settled."""
     for y in range(len(runs.rows) - 1):
         start, end = runs.rows[y], runs.rows[y + 1]
+        if strays and runs.settled[runs.rows[max(y - 1, 0)] : end].all():
+            continue
         if wraps:
             join(runs, start, end - 1, strays)
         if strays:
@@ -134,6 +142,7 @@ def paint_runs(runs: Runs, labels: np.ndarray) -> None:
     for y in range(len(labels)):
         start = 0
         for run in range(runs.rows[y], runs.rows[y + 1]):
-            for x in range(start, runs.ends[run], WIDTH):
-                store(labels, (y, x), runs.parents[run])  # As uint16, -1 is MASKED.
+            for x in range(start, runs.ends[run], PAINTED):
+                for part in range(0, PAINTED, WIDTH):  # The next run overwrites what is too much.
+                    store(labels, (y, x + part), runs.parents[run])  # As uint16, -1 is MASKED.
             start = runs.ends[run]

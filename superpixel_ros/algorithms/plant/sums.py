@@ -6,6 +6,7 @@ from numba import int64, uint64
 
 from superpixel_ros.images.level import COLOUR_PLANES, Level
 from superpixel_ros.kernels.jit import inline, kernel
+from superpixel_ros.kernels.quads import Quad, load_quad
 
 TERMS = 5  # of three planes
 CHROMA_WEIGHT = 4.0
@@ -51,9 +52,10 @@ def integrate(level: Level, sums: np.ndarray) -> None:
 def integrate_attention(attention: np.ndarray | None, level: Level) -> np.ndarray:
     """Return sums as `integrate` does, but with attention as the one plane; empty without it."""
     if attention is None:
-        return np.empty((0, 0, 2))
+        return np.empty((0, 0, 4))
     scales = level.row_scale[:, None].astype(np.float64)
-    terms = cv2.merge([(attention > 0) * scales, attention * scales])
+    unused = np.zeros(attention.shape)  # Terms are read four at a time.
+    terms = cv2.merge([(attention > 0) * scales, attention * scales, unused, unused])
     return cv2.integral(np.hstack([terms, terms]) if level.wraps else terms, sdepth=cv2.CV_64F)
 
 
@@ -69,6 +71,14 @@ def between(near: np.ndarray, far: np.ndarray, start: int, end: int, term: int) 
     # Unsigned indices spare the test for negative ones.
     first, last = (uint64(start), uint64(term)), (uint64(end), uint64(term))
     return (far[last] - near[last]) - (far[first] - near[first])
+
+
+@inline
+def four_between(near: np.ndarray, far: np.ndarray, start: int, end: int) -> Quad:
+    """Return `between` for the weight and the first three planes."""
+    first, last = (start, 0), (end, 0)
+    before = load_quad(far, first) - load_quad(near, first)
+    return load_quad(far, last) - load_quad(near, last) - before
 
 
 @inline

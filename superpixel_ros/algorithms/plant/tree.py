@@ -5,7 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import int64, uint64
 
-from superpixel_ros.algorithms.plant.sums import Box, between, rectangle, rectangle_error
+from superpixel_ros.algorithms.plant.sums import (
+    Box,
+    between,
+    four_between,
+    rectangle,
+    rectangle_error,
+)
 from superpixel_ros.images.level import COLOUR_PLANES, EQUATOR, MOST_PLANES
 from superpixel_ros.kernels.clock import expired
 from superpixel_ros.kernels.heap import pop, push
@@ -160,11 +166,11 @@ def cut_at_step(attention: np.ndarray, leaf: Any, to_beat: float, span: float) -
     """Move a leaf's cut to a step in attention, if that is clearer. `span` is its true width."""
     top, left, bottom, right = box_of(leaf)
     scale = STEP_WEIGHT / (leaf.attention * leaf.attention)
-    gain, row = best_cut(attention[:, left], attention[:, right], top, bottom, 0.0, 1)
+    gain, row = best_cut(attention[:, left], attention[:, right], top, bottom, 0.0)
     gain *= scale * (bottom - top) ** 2
     if gain > to_beat:
         to_beat, leaf.cut, leaf.upright = gain, row, False
-    gain, column = best_cut(attention[top], attention[bottom], left, right, 0.0, 1)
+    gain, column = best_cut(attention[top], attention[bottom], left, right, 0.0)
     if gain * scale * span * span > to_beat:
         leaf.cut, leaf.upright = column, True
 
@@ -213,9 +219,12 @@ def colour_gain(sums: np.ndarray, planes: int, leaf: Any) -> float:
 def drop(near: np.ndarray, far: np.ndarray, planes: int, places: tuple, apart: float) -> float:
     """Return m (n − m) / n times the halves' squared distance, in the planes plus `apart`."""
     start, cut, end = places
-    m, n = between(near, far, start, cut, int64(0)), between(near, far, start, end, int64(0))
-    squared, product = -0.0, m * (n - m)
-    for plane in range(1, planes + 1):
+    part, whole = four_between(near, far, start, cut), four_between(near, far, start, end)
+    m, n = part[0], whole[0]
+    gaps = part * n - whole * m
+    squares, product = gaps * gaps, m * (n - m)
+    squared = squares[1] + squares[2] + squares[3]
+    for plane in range(COLOUR_PLANES + 1, planes + 1):
         gap = between(near, far, start, cut, plane) * n - between(near, far, start, end, plane) * m
         squared += gap * gap
     return (squared + apart * product * product) / (product * n)  # NaN if a half is empty
