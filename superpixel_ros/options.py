@@ -143,7 +143,7 @@ class Options:
     )
     contour_seeding: bool = option(True, "cici adds and removes seeds by contour density.")
     contour_distance: bool = option(True, "cici makes growth across a contour costly.")
-    temporal: bool = option(False, "Start from the previous frame and keep track ids.")
+    temporal: bool = option(False, "Track regions from frame to frame, with ids and motion.")
     graph: bool = option(True, "Build the region and edge tables.")
     threads: int = option(1, "Cores used, for frames of half a megapixel or more.", limits=(1, 64))
 

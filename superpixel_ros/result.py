@@ -1,11 +1,12 @@
 """What a frame yields: labels, the two tables of the graph, and how the time was spent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 import numpy as np
 
 from superpixel_ros.graph import ground, pooling, shapes
+from superpixel_ros.graph.carrying import Past, carry
 from superpixel_ros.graph.contraction import place_on_panorama
 from superpixel_ros.graph.outlines import outlines
 from superpixel_ros.graph.region_graph import RegionGraph
@@ -177,7 +178,22 @@ class MergedSuperpixels(Superpixels):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result(Superpixels):
+class StreamSuperpixels(Superpixels):
+    """The superpixels of a frame that may follow another."""
+
+    past: Past | None = field(default=None, kw_only=True)
+
+    def carry(self, values: np.ndarray) -> np.ndarray:
+        """Move a row per region of the last frame to this one's regions, as float64.
+
+        Each gets the mean of the values under its pixels, followed back by its `du` and `dv`.
+        NaN is left out, and a region that has no past gets NaN. It needs `temporal`.
+        """
+        return carry(self.labels, self._tables[0], self.past, values, self.wraps)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(StreamSuperpixels):
     """One segmented frame. It owns its arrays, so it stays valid after the next frame."""
 
     stats: Stats

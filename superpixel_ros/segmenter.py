@@ -130,7 +130,7 @@ class Segmenter:
         )
         self._state, self._budget = state, budget  # A frame that raises changes nothing.
         stats = timed(outcome.stopped_by, outcome.work, budget)
-        return Result(outcome.labels, outcome.regions, outcome.edges, stats)
+        return Result(outcome.labels, outcome.regions, outcome.edges, stats, past=outcome.past)
 
     def delivered(self, result: Result) -> Stats:
         """Count the time since the last frame's result into that frame, and return its stats.

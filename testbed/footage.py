@@ -53,3 +53,11 @@ def kept_share(
     both[len(both) - down :] = False
     both[:, both.shape[1] - right :] &= wraps
     return float((before == after)[both].mean())
+
+
+def passing(seed: int = 0, frames: int = 9) -> list[np.ndarray]:
+    """Return a still scene in which a square, at first [80:160, 20:100], moves 4 pixels right."""
+    film = [mosaic(240, 360, seed) for _ in range(frames)]
+    for at, frame in enumerate(film):
+        frame[80:160, 20 + 4 * at : 100 + 4 * at] = mosaic(240, 360, seed + 5)[:80, :80]
+    return film

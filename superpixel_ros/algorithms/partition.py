@@ -33,7 +33,6 @@ class Partition(NamedTuple):
     count: int  # type: ignore[assignment]
     steps: int
     stopped_by: str  # "count", "priority" or "deadline"; reaching `max_steps` early is "deadline"
-    successors: np.ndarray = np.empty(0, int)  # if tracked: each earlier region's label now, or -1
 
 
 class Segmentation(NamedTuple):
@@ -45,7 +44,6 @@ class Segmentation(NamedTuple):
     factor: int  # of the level that was partitioned
     coarse: Partition
     passes: tuple[int, ...]  # of refinement at full size, at half size, and so on
-    levels: dict[int, np.ndarray]  # refined labels by their factor, as far as a tracker wants them
     successors: np.ndarray | None  # each coarse region's label at full size, if that is another
 
     @property

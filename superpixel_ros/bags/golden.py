@@ -81,6 +81,7 @@ class GoldenNode:
         stored = golden.stored.get(node)
         self.is_first_hand = bool(stored and not stored.replayed)  # made from the frames alone
         self.compared = 0  # frames
+        self.passed_over = 0  # frames of the recording that were not done again
         self.has_unrecorded = False
         self._place = START
         self._streams = {
@@ -89,12 +90,17 @@ class GoldenNode:
             if (topic := join(node, name)) in bag.topics and bag.topics[topic].messages
         }
 
-    def difference(self, messages: Mapping[str, Any], has_inputs: bool = True) -> str:
+    def difference(
+        self, messages: Mapping[str, Any], has_inputs: bool = True, may_resume: bool = False
+    ) -> str:
         """Say how the next frame's outputs differ from the golden ones; "" if they do not.
 
         `has_inputs` is false for a frame whose camera info was sent before the recording began.
+        `may_resume` is true for a key frame, at which a replay picks up again after a gap.
         """
         self._place = after(self._place, read_stamp(next(iter(messages.values()))))
+        if self.is_recording and may_resume:
+            self._skip_to_place()
         if self.is_recording and not (has_inputs and self._is_recorded()):
             self.has_unrecorded = True
             return ""
@@ -122,11 +128,15 @@ class GoldenNode:
         streams = self._streams.values()
         if self.compared:
             return all(stream.next is not None for stream in streams)
-        for stream in streams:
+        self._skip_to_place()
+        return all(stream.next is not None and stream.place == self._place for stream in streams)
+
+    def _skip_to_place(self) -> None:
+        for index, stream in enumerate(self._streams.values()):
             while stream.next is not None and stream.place < self._place:
                 stream.take()
+                self.passed_over += index == 0
                 self.has_unrecorded = True
-        return all(stream.next is not None and stream.place == self._place for stream in streams)
 
 
 def header_difference(ours: Any, golden: Any) -> str:

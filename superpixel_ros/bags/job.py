@@ -12,6 +12,7 @@ from superpixel_ros.bags.topics import CameraTopics
 from superpixel_ros.io.processor import FrameProcessor, ProcessedFrame
 from superpixel_ros.io.side_inputs import SIDE_FILES, SIDE_INPUTS
 from superpixel_ros.io.synchronizer import PairedFrame, Recorded
+from superpixel_ros.temporal.tracker import MissingPredecessorError
 
 MOST_WARNINGS = 10
 NO_INPUT = "the bag lacks the {0} that the node used; see --{0}-topic"
@@ -26,6 +27,7 @@ class Tally:
     dropped: int = 0  # by the run that is replayed
     unrecorded: int = 0  # before that run's topics have all begun, or after one has ended
     unreplayed: int = 0  # those of the skipped that the run answered
+    before_key: int = 0  # tracked frames between a gap in the recording and the next key frame
     cut: int = 0  # by a deadline
     with_camera: int = 0
     misfits: int = 0  # frames that their camera info does not fit
@@ -85,6 +87,9 @@ class Job:
                 raise ValueError(NO_INPUT.format(lacking))
             self._follow_files(frame.recorded)
             processed = self.processor.process(frame, self.topics.image)
+        except MissingPredecessorError:
+            self.tally.before_key += 1
+            return None
         except ValueError as error:
             self.tally.unreplayed += bool(frame.recorded)
             self._complain(self.topics.image, frame.time, str(error))

@@ -177,7 +177,11 @@ class BagOutputs:
                 written["stats"] = stats_message(result.stats, processed.inputs, header)
             for name, message in written.items():
                 self._bag.write(join(camera.node, name), time_ns, message)
-        return camera.golden.difference(messages, camera.job.has_inputs) if camera.golden else ""
+        if not camera.golden:
+            return ""
+        return camera.golden.difference(
+            messages, camera.job.has_inputs, bool(result.stats.work.key)
+        )
 
     def send_joined(self, joining: JoinPlan, has_ended: bool = False) -> str:
         """Write the rig's frames that are decided, and describe one unlike the golden bag's."""

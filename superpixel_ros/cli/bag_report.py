@@ -17,6 +17,7 @@ def summary(job: Job, seconds: float) -> str:
     counts = {
         "dropped by the node": tally.dropped,
         "unrecorded": tally.unrecorded,
+        "not replayed for want of a key frame": tally.before_key,
         "cut by the deadline": tally.cut,
         f"with camera info from {info_topic}": tally.with_camera,
         "with NaN bearings since the calibration does not fit them": tally.misfits,
@@ -41,6 +42,16 @@ def verdict(cameras: list[CameraPlan]) -> str:
     """Say what a check that passed has compared."""
     goldens = [camera.golden for camera in cameras if camera.golden]
     line = f"Every frame equals {goldens[0].bag.path}"
+    lost = sum(
+        max(each.job.tally.before_key, each.golden.passed_over)
+        for each in cameras
+        if each.golden and each.job.run and each.job.run.first_work.options.temporal
+    )
+    if lost:
+        return (
+            f"{line} where it could be replayed: {sum(each.compared for each in goldens)} frames. "
+            f"{lost} could not be, as tracking needs a key frame after each gap in the recording."
+        )
     if any(each.has_unrecorded for each in goldens) or any(
         camera.job.tally.unrecorded for camera in cameras
     ):

@@ -39,7 +39,7 @@ def region_type(
         GEOMETRY
         + [(name, np.float32) for name in values + ("solid_angle",) * spherical]
         + [(name, np.uint32) for name in ("track", "age") * temporal]
-        + [(name, np.float32) for name in metric]
+        + [(name, np.float32) for name in ("du", "dv") * temporal + metric]
     )
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 
 from superpixel_ros.algorithms.catalogue import ALGORITHMS, FALLBACK
 from superpixel_ros.images.attention import concentration
@@ -18,7 +19,8 @@ MOST_CROWDING = 2.5  # Attention may leave regions this many times fewer cells b
 FLOOR_CELLS = 4096  # at most, in the level of the cheapest start
 DELIVERY = Step(("publish",), 0)
 MOTION = Step(("motion",), 150_000)
-FOLLOW_NS_PER_CELL = 25
+TRACKING_NS_PER_CELL = 35
+TRACKED_CELLS = 40  # per region; with fewer, noise would decide too much at the finer levels
 NS_PER_REGION = 300
 DEPTH_FIELDS_NS_PER_PIXEL = 6
 
@@ -31,9 +33,11 @@ class Plan:
 
     max_steps = NEVER
 
-    def __init__(self, frame: Frame, options: Options, budget: Budget, follows_at: int = 0) -> None:
+    def __init__(
+        self, frame: Frame, options: Options, budget: Budget, tracks: bool = False
+    ) -> None:
         self.frame, self.options, self.budget = frame, options, budget
-        self.follows_at = follows_at  # the factor at which tracked regions are taken up, if any
+        self.tracks = tracks  # The last frame's regions are to be taken up.
         self.degraded = False  # Something was left out for lack of time.
         # What bears on the cost of every step. Counts within a fifth of each other cost alike.
         count = round(4 * math.log2(options.n_segments))
@@ -45,26 +49,33 @@ class Plan:
         if not self.budget.limited:
             return next(self._starts())
         for algorithm, factor in self._starts():
-            after = self._worth_refining(algorithm, factor)
+            after = *self._tracking(factor), *self._worth_refining(algorithm, factor)
             if self.budget.allows(self.partition_step(algorithm, factor), *after):
                 break
             self.degraded = True
         return algorithm, factor
 
-    def has_time_for_algorithm(self) -> bool:
-        """Tell whether the chosen algorithm could form this frame's regions, with time to spare."""
-        algorithm, factor = next(self._starts())
-        step = self.partition_step(algorithm, factor)
-        return self.budget.allows(step, step, *self._worth_refining(algorithm, factor))
+    @cached_property
+    def tracking_factor(self) -> int:
+        """The factor of the level on which regions are tracked when there is time enough."""
+        factor, cells = (
+            start_factor(self.frame, self.options),
+            TRACKED_CELLS * self.options.n_segments,
+        )
+        while self.options.refine and factor > 1 and self.frame.cells(factor) < cells:
+            factor //= 2
+        return factor
 
-    def partition_deadline_ns(self) -> int:
-        return self.budget.deadline_before(*self._closing(0)) if self.budget.limited else NEVER
+    def partition_deadline_ns(self, factor: int) -> int:
+        if not self.budget.limited:
+            return NEVER
+        return self.budget.deadline_before(*self._tracking(factor), *self._closing(0))
 
     def passes(self, factor: int, wanted: int) -> int:
         """Return how many refinement passes to make at a level."""
         if not self.budget.limited:
             return wanted
-        after = self._closing(factor)
+        after = *self._tracking(factor), *self._closing(factor)
         for passes in range(wanted, 0, -1):
             if self.budget.allows(self.refine_step(factor, passes), *after):
                 return passes
@@ -72,7 +83,7 @@ class Plan:
         return 0
 
     def partition_step(self, algorithm: str, factor: int) -> Step:
-        ns_per_cell = FOLLOW_NS_PER_CELL if self.follows_at else ALGORITHMS[algorithm].ns_per_cell
+        ns_per_cell = ALGORITHMS[algorithm].ns_per_cell
         options = self.options
         regions = min(options.n_segments, self._cells(factor))
         guess_ns = 50_000 + ns_per_cell * self._cells(factor) + NS_PER_REGION * regions
@@ -83,12 +94,15 @@ class Plan:
         )
         extras += options.contour_seeding, options.contour_distance, options.min_priority > 0
         extras += (self.frame.attention is not None,)
-        kind = "following" if self.follows_at else "cold"
-        return Step(("partition", algorithm, kind, factor, *extras, *self._load), guess_ns)
+        return Step(("partition", algorithm, factor, *extras, *self._load), guess_ns)
 
     def refine_step(self, factor: int, passes: int) -> Step:
         guess_ns = 50_000 + self._cells(factor) * (1 + 0.7 * passes)
         return Step(("refine", factor, passes, *self._load), guess_ns)
+
+    def tracking_step(self, factor: int) -> Step:
+        guess_ns = 100_000 + TRACKING_NS_PER_CELL * self._cells(factor)
+        return Step(("tracking", factor, *self._load), guess_ns)
 
     def labels_step(self, finest: int) -> Step:
         """Labels at full size. `finest` is the factor of the last level refined, or 0."""
@@ -101,8 +115,14 @@ class Plan:
         guess_ns = 100_000 + self._cells(1) * (0.55 + 0.4 / math.sqrt(finest or math.inf))
         guess_ns += self._cells(1) * DEPTH_FIELDS_NS_PER_PIXEL * (self.frame.depth is not None)
         return Step(
-            ("graph", self.options.graph, finest, *self._load), guess_ns * self.options.graph
+            ("graph", self.options.graph, self.tracks, finest, *self._load),
+            guess_ns * self.options.graph,
         )
+
+    def _tracking(self, factor: int) -> tuple[Step, ...]:
+        """Return what tracking is still to come, once the labels have reached a level."""
+        is_to_come = self.tracks and factor >= self.tracking_factor
+        return (self.tracking_step(factor),) if is_to_come else ()
 
     def _closing(self, finest: int) -> tuple[Step, ...]:
         return self.labels_step(finest), self.graph_step(finest), DELIVERY
@@ -112,7 +132,7 @@ class Plan:
 
         Unrefined, the dearer algorithms gain less than the time that they take would.
         """
-        if algorithm == FALLBACK or self.follows_at or not self.options.refine:
+        if algorithm == FALLBACK or not self.options.refine:
             return self._closing(0)
         return self.refine_step(factor, PASSES_AT_START), *self._closing(factor)
 
@@ -123,15 +143,13 @@ class Plan:
     def _starts(self) -> Iterator[tuple[str, int]]:
         """Yield ever cheaper ways to start. The last is the floor: a few of PLANT's rectangles."""
         options = self.options
-        factor = self.follows_at or start_factor(self.frame, options)
+        factor = start_factor(self.frame, options)
         yield options.algorithm, factor
-        if options.algorithm != FALLBACK or self.follows_at:
+        if options.algorithm != FALLBACK:
             coarser = 2 * factor
             while self.frame.cells(coarser) >= 3 * options.n_segments:
                 yield options.algorithm, coarser
                 coarser *= 2
-            if self.follows_at:  # A coarser level would lose the regions, and their ids.
-                return
             yield FALLBACK, factor
         while self.frame.cells(factor) > FLOOR_CELLS:
             factor *= 2
@@ -141,8 +159,8 @@ class Plan:
 class Replay(Plan):
     """Does again what a work record says, however long that takes."""
 
-    def __init__(self, frame: Frame, work: Work, budget: Budget, follows_at: int = 0) -> None:
-        super().__init__(frame, work.options, budget, follows_at)
+    def __init__(self, frame: Frame, work: Work, budget: Budget, tracks: bool = False) -> None:
+        super().__init__(frame, work.options, budget, tracks)
         self._work, self.max_steps = work, work.steps
 
     def start(self) -> tuple[str, int]:

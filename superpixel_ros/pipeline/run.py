@@ -7,14 +7,16 @@ import numpy as np
 
 from superpixel_ros.algorithms.catalogue import ALGORITHMS
 from superpixel_ros.algorithms.partition import Partition, Segmentation, Task
+from superpixel_ros.graph.carrying import Past
 from superpixel_ros.graph.tables import describe
 from superpixel_ros.images.attention import Attention
 from superpixel_ros.images.intensity import IntensityScale
 from superpixel_ros.kernels.buffers import BufferPool
+from superpixel_ros.kernels.clock import NEVER
 from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.options import Options
 from superpixel_ros.pipeline.budget import Budget, Costs
-from superpixel_ros.pipeline.frame import Frame, FrameInput, attention_of, build_frame, decode_frame
+from superpixel_ros.pipeline.frame import FrameInput, attention_of, build_frame, decode_frame
 from superpixel_ros.pipeline.plan import (
     MOTION,
     Plan,
@@ -29,9 +31,17 @@ from superpixel_ros.regions.connectivity import enforce_connectivity
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.merging import merge_similar
 from superpixel_ros.rigs.unstitched import FRAMES_PER_CHECK, warn_if_unstitched
-from superpixel_ros.temporal.following import Prior, follow
-from superpixel_ros.temporal.ids import BORN, TRACK
-from superpixel_ros.temporal.tracker import Observation, Prediction, TrackerState, predict, update
+from superpixel_ros.temporal.tracker import (
+    Correction,
+    Prediction,
+    Recorded,
+    TrackerState,
+    aligned,
+    predict,
+    track,
+    update,
+)
+from superpixel_ros.temporal.warping import Layer
 
 
 class StreamState(NamedTuple):
@@ -40,7 +50,6 @@ class StreamState(NamedTuple):
     tone: IntensityScale
     costs: Costs
     tracker: TrackerState
-    stamp: int | None = None
     frames: int = 0
     attention: Attention | None = None  # the last frame's, kept in case the next has the same
 
@@ -51,6 +60,7 @@ class Outcome(NamedTuple):
     edges: np.ndarray | None
     stopped_by: str
     work: Work
+    past: Past | None
 
 
 def run_frame(
@@ -82,25 +92,17 @@ def run_frame(
     frame.pyramid.level(factor)
     budget.done(features_step(frame), calibrates=True)
 
-    seen = Observation(frame.pyramid, options, picture.shape, frame.area, factor)
-    prediction = prior = last = None
-    if options.temporal:
-        cold = starts_cold(state, given, Plan(frame, options, budget))
-        prediction = predict(state.tracker.forgotten() if cold else state.tracker, seen)
-        prior, last = prediction.prior, prediction.state.last
-        check_predecessor(replay, last.checksum if last else None)
+    if replay and not replay.is_current and replay.previous is not None:
+        replay = None  # Its steps and passes are those of another way of tracking.
+    prediction = None
+    if options.temporal and frame.area:
+        recorded = Recorded(replay.previous, replay.key) if replay else None
+        prediction = predict(state.tracker, frame.pyramid, options, given.stamp, recorded)
         budget.done(MOTION)
 
-    follows_at = prior.factor if prior else 0
-    plan = (
-        Replay(frame, replay, budget, follows_at)
-        if replay
-        else Plan(frame, options, budget, follows_at)
-    )
-    found = label(plan, prediction) if frame.area else nothing_found(frame, options)
-    tracker, identities = state.tracker.forgotten(), None
-    if prediction and frame.area:
-        tracker, identities = update(prediction, seen, found)
+    tracks = prediction is not None and prediction.previous is not None
+    plan = Replay(frame, replay, budget, tracks) if replay else Plan(frame, options, budget, tracks)
+    found, correction = label(plan, prediction) if frame.area else (nothing_found(plan), None)
     budget.done(plan.labels_step(found.finest))
 
     regions = edges = None
@@ -116,92 +118,91 @@ def run_frame(
             threads,
             frame.depth,
         )
-        if tracker.last and identities is not None:
-            regions["track"] = identities[:, TRACK]
-            regions["age"] = tracker.last.number - identities[:, BORN]
-        if decoded.lenses:
-            regions, edges = decoded.lenses.join(found.labels, regions, edges)
+    tracker, record, past = state.tracker.forgotten(), Recorded(), None
+    if prediction and correction:
+        published = found.labels, found.regions, found.successors, regions
+        tracker, record = update(prediction, correction, *published)
+        if last := prediction.state.last:
+            past = Past(last.labels, len(last.identities))
+    if decoded.lenses and regions is not None and edges is not None:
+        regions, edges = decoded.lenses.join(found.labels, regions, edges)
     budget.done(plan.graph_step(found.finest))
 
-    # Followed regions are still those of the algorithm that formed them.
-    origin = tracker.last.origin if tracker.last else None
-    algorithm = origin.algorithm if origin else found.algorithm
-    degraded = plan.degraded or (origin and origin.is_fallback)
-    done = found.factor, found.coarse.steps, found.passes
-    previous = last.checksum if last and frame.area else None
     work = Work(
         options,
-        algorithm,
-        *done,
+        found.algorithm,
+        found.factor,
+        found.coarse.steps,
+        found.passes,
         frame.intensity,
-        previous,
+        record.previous,
+        key=record.key,
         attention=checksum,
         depth=frame.depth is not None,
     )
-    outcome = Outcome(
-        found.labels, regions, edges, "deadline" if degraded else found.coarse.stopped_by, work
-    )
-    return StreamState(tone, costs, tracker, given.stamp, state.frames + 1, attention), outcome
+    stopped_by = "deadline" if plan.degraded else found.coarse.stopped_by
+    outcome = Outcome(found.labels, regions, edges, stopped_by, work, past)
+    return StreamState(tone, costs, tracker, state.frames + 1, attention), outcome
 
 
-def label(plan: Plan, prediction: Prediction | None) -> Segmentation:
-    """Partition a coarse level, refine towards full size, then connect and merge."""
-    frame, options = plan.frame, plan.options
+def label(plan: Plan, prediction: Prediction | None) -> tuple[Segmentation, Correction | None]:
+    """Partition a coarse level, track, refine towards full size, then connect and merge."""
+    frame, options, pyramid = plan.frame, plan.options, plan.frame.pyramid
     algorithm, factor = plan.start()
-    coarse = partition(plan, algorithm, factor, prediction.prior if prediction else None)
+    coarse = partition(plan, algorithm, factor)
+    count, passes, correction = coarse.count, [0] * factor.bit_length(), None
+    refinement = Refinement(pyramid, coarse.labels, factor, count, options.compactness)
+    wanted = [refinement.wanted_passes(2**depth) * options.refine for depth in range(len(passes))]
 
-    refinement = Refinement(frame.pyramid, coarse.labels, factor, coarse.count, options.compactness)
-    passes, levels = [0] * factor.bit_length(), {}
-    depths = len(passes) - bool(plan.follows_at)  # Following has refined its own level.
-    for depth in reversed(range(depths)) if options.refine else ():
-        passes[depth] = plan.passes(2**depth, refinement.wanted_passes(2**depth))
-        if not passes[depth]:
-            break
-        refinement.refine(2**depth, passes[depth])
-        if prediction and 2**depth >= prediction.finest_kept:
-            levels[2**depth] = refinement.labels.copy()
-        plan.budget.done(plan.refine_step(2**depth, passes[depth]))
+    def refine(depths: range, most: int = NEVER) -> bool:
+        """Tell whether there was time for each level."""
+        for depth in reversed(depths) if options.refine else ():
+            passes[depth] = plan.passes(2**depth, min(wanted[depth], most))
+            if not passes[depth]:
+                return False
+            refinement.refine(2**depth, passes[depth])
+            plan.budget.done(plan.refine_step(2**depth, passes[depth]))
+        return True
 
-    full = frame.pyramid.level(1)
-    labels, count, successors = refinement.full_size(), coarse.count, None
+    finer, has_time = len(passes), True
+    if prediction:
+        finer = min(plan.tracking_factor, factor).bit_length() - 1
+        has_time = refine(range(finer, len(passes)), prediction.most_passes)
+        reached = next((2**depth for depth, made in enumerate(passes) if made), factor)
+        fresh = Layer(refinement.labels.copy(), count, reached)
+        refits = any(passes) if options.refine else ALGORITHMS[options.algorithm].follows_edges
+        is_makeshift = algorithm != options.algorithm or coarse.stopped_by == "deadline"
+        correction = track(prediction, fresh, pyramid, options, refits, is_makeshift)
+        if plan.tracks:
+            labels, count, start = aligned(correction.tracked, pyramid, options)
+            refinement = Refinement(pyramid, labels, start, count, options.compactness)
+            plan.budget.done(plan.tracking_step(reached))
+    if has_time:
+        refine(range(finer))
+
+    full = pyramid.level(1)
+    labels, successors = refinement.full_size(), None
     if frame.masked:
         count, successors = enforce_connectivity(labels, count, full.wraps)
     if threshold := options.merge_threshold:
         count, merged = merge_similar(labels, count, full, threshold, frame.pyramid.buffers)
         successors = merged if successors is None else np.append(merged, -1)[successors]
-    return Segmentation(labels, count, algorithm, factor, coarse, tuple(passes), levels, successors)
+    found = Segmentation(labels, count, algorithm, factor, coarse, tuple(passes), successors)
+    return found, correction
 
 
-def partition(plan: Plan, algorithm: str, factor: int, prior: Prior | None) -> Partition:
+def partition(plan: Plan, algorithm: str, factor: int) -> Partition:
     pyramid = plan.frame.pyramid
-    limits = plan.partition_deadline_ns(), plan.max_steps
+    limits = plan.partition_deadline_ns(factor), plan.max_steps
     contours = plan.frame.contours_at(factor)
     attention = plan.frame.attention_at(factor, plan.options.n_segments)
     task = Task(pyramid.level(factor), plan.options, *limits, contours, pyramid.buffers, attention)
-    coarse = follow(prior, task, pyramid) if prior else ALGORITHMS[algorithm].partition(task)
+    coarse = ALGORITHMS[algorithm].partition(task)
     plan.budget.done(plan.partition_step(algorithm, factor), coarse.stopped_by == "deadline")
     return coarse
 
 
-def nothing_found(frame: Frame, options: Options) -> Segmentation:
-    labels = np.full(frame.pyramid.shape(1), MASKED, np.uint16)
+def nothing_found(plan: Plan) -> Segmentation:
+    labels = np.full(plan.frame.pyramid.shape(1), MASKED, np.uint16)
     coarse = Partition(labels, 0, 0, "count")
-    return Segmentation(labels, 0, options.algorithm, 1, coarse, (0,), {}, None)
-
-
-def starts_cold(state: StreamState, given: FrameInput, cold: Plan) -> bool:
-    """Tell whether a record, a stamp or time to spare calls for tracking to start afresh."""
-    if given.replay:
-        return given.replay.previous is None
-    if given.stamp is not None and state.stamp is not None and given.stamp < state.stamp:
-        return True
-    last = state.tracker.last
-    return bool(last and last.origin.is_fallback and cold.has_time_for_algorithm())
-
-
-def check_predecessor(replay: Work | None, checksum: int | None) -> None:
-    if replay and replay.is_current and replay.previous != checksum:
-        raise ValueError(
-            "this frame started from the one before it; replay every frame in order on one "
-            "Segmenter, from one whose record has no `previous`"
-        )
+    return Segmentation(labels, 0, plan.options.algorithm, 1, coarse, (0,), None)

@@ -11,7 +11,7 @@ from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.picture import PIXEL_TYPES
 
 if TYPE_CHECKING:
-    from superpixel_ros.result import Superpixels
+    from superpixel_ros.result import Result
 
 Keywords = dict[str, Any]
 
@@ -45,7 +45,7 @@ def sample_calls() -> Iterator[tuple[Keywords, Keywords]]:
             yield {**options, "projection": "equirectangular", "temporal": True}, plain
 
 
-def use_every_method(result: "Superpixels") -> None:
+def use_every_method(result: "Result") -> None:
     """Reach the kernels behind a result's methods."""
     for dtype in VALUE_TYPES:
         result.pool(np.zeros(result.labels.shape, dtype))
@@ -53,6 +53,8 @@ def use_every_method(result: "Superpixels") -> None:
         for reduction in "mean", "median":
             result.pool(np.zeros((1, 1), dtype), reduction)
     result.merge(50)
+    if result.past:
+        result.carry(np.zeros(result.past.regions))
     result.coarsen(2)
     result.outlines()
     result.interior_points()

@@ -2,7 +2,9 @@
 
 import json
 import math
-from dataclasses import dataclass
+import zlib
+from base64 import b64decode, b64encode
+from dataclasses import dataclass, field
 
 from superpixel_ros.algorithms.catalogue import FALLBACK
 from superpixel_ros.options import Options
@@ -44,6 +46,7 @@ class Work:
     version: int = LABELS_VERSION
     attention: int | None = None  # a checksum of the weights, if any shaped the regions
     depth: bool = False  # The frame came with depth.
+    key: bytes = field(default=b"", repr=False)  # of a key frame: the state that it ended in
 
     def __post_init__(self) -> None:
         if self.algorithm not in (FALLBACK, self.options.algorithm):
@@ -63,6 +66,7 @@ class Work:
     def to_json(self) -> str:
         """Return one line of strict JSON, as `~/stats` carries it."""
         record = {"format": FORMAT, **vars(self), "options": self.options.to_record()}
+        record["key"] = b64encode(zlib.compress(self.key, 1)).decode() if self.key else None
         return json.dumps(record, allow_nan=False)
 
     @classmethod
@@ -86,6 +90,14 @@ class Work:
                 int(record.get("version", 1)),
                 record.get("attention"),
                 bool(record.get("depth")),
+                key=zlib.decompress(b64decode(record["key"])) if record.get("key") else b"",
             )
-        except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
+        except (
+            AttributeError,
+            KeyError,
+            OverflowError,
+            TypeError,
+            ValueError,
+            zlib.error,
+        ) as error:
             raise ValueError(f"replay is not a usable work record: {error}") from error

@@ -10,11 +10,12 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from std_msgs.msg import Header
 
+from superpixel_ros.graph.carrying import Past, frames_apart
 from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.encodings import MATRICES, decode
 from superpixel_ros.images.stream import read_frame
 from superpixel_ros.io.messages import read_stamp
-from superpixel_ros.result import Superpixels
+from superpixel_ros.result import StreamSuperpixels, Superpixels
 from superpixel_ros.ros.inputs import POLL_S, image_types
 from superpixel_ros.ros.joining import StampHistory, mean_fields
 from superpixel_ros.ros.subscription import MatchingSubscription, drain
@@ -24,7 +25,7 @@ Topics = Mapping[str, tuple[Any, str]]  # a message type and a topic, by a name 
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SuperpixelFrame(Superpixels):
+class SuperpixelFrame(StreamSuperpixels):
     """One frame's superpixels, with the header of the camera's image and what was asked for."""
 
     header: Header
@@ -88,6 +89,7 @@ class Delivery:
         self._waiting: deque[SuperpixelFrame] = deque()
         self._companions: list[Companion] = []
         self._timer: Any = None
+        self._last: tuple[np.ndarray, np.ndarray] | None = None  # the callback's labels and regions
         self._image = (
             self.listen(image_types(node.resolve_topic_name(image)), image) if image else None
         )
@@ -124,7 +126,17 @@ class Delivery:
             if self._waiting and (whole := self._completed(frame)) is not None:
                 while self._waiting.popleft() is not frame:  # Those before it have lost a partner.
                     pass
-                self._callback(whole)
+                self._callback(self._with_past(whole))
+
+    def _with_past(self, frame: SuperpixelFrame) -> SuperpixelFrame:
+        """Let a frame carry from the last that the callback got, whatever was lost in between."""
+        last, past, self._last = self._last, None, None
+        if frame.regions is not None and "du" in (frame.regions.dtype.names or ()):
+            self._last = frame.labels, frame.regions
+            if last and last[0].shape == frame.labels.shape:
+                frames = frames_apart(last[1], frame.regions)
+                past = Past(last[0], len(last[1]), frames) if frames > 0 else None
+        return replace(frame, past=past)
 
     def _completed(self, frame: SuperpixelFrame) -> SuperpixelFrame | None:
         found = {name: each.of_stamp(read_stamp(frame)) for name, each in self._others.items()}

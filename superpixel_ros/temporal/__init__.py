@@ -1,1 +1,1 @@
-"""Temporal tracking: each frame starts from the regions of the one before."""
+"""Temporal tracking: the last frame's regions, moved with the picture, go on where they fit."""

@@ -1,218 +1,245 @@
-"""How the picture moved since the last frame, as a whole and block by block, and what changed."""
+"""How the picture moved since the last frame: as a whole, block by block, and region by region.
 
+Every shift leads from where something is to where it was.
+"""
+
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numba import int64
 
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.kernels.lane_memory import load_inside, store_inside
-from superpixel_ros.kernels.lanes import WIDTH, first, total, where
-from superpixel_ros.temporal.thumbnail import COARSER, REACH, UNKNOWN, Thumbnail
-
-BLOCK = WIDTH  # cells a side
-SAMPLED_ROWS = 16  # at most, to compare whole frames
-NOISE = 0.5  # grey levels of difference that are no evidence of motion
-OWN_MOTION = 0.8  # A block moves on its own if that leaves less than this share of difference.
-ROUNDING = 0.75  # cells; a block that is nearer to the whole frame's shift moves with that
-STILL = 0.03  # cells; less motion than this is noise, which would add up to a drift
-CHANGE = 6  # grey levels in Y, Cb and Cr together by which a cell may differ, besides its noise
-PIXEL_NOISE = 16  # the same for one pixel; averaging lowers it
-FEWEST_CHANGES = 3  # cells, for a block to count as changed
-CUT = 0.29  # of two frames' summed contrast; more difference than this is another scene
-LEAST_CUT = 5.0  # grey levels of difference; less may be the noise of an empty scene
-NO_MATCH = 1e9
-
-# Pixels from where a block is to where it was, beyond the motion of the whole frame.
-BLOCK_MOTION = np.dtype(
-    [("down", np.int32), ("right", np.int32), ("changed", np.bool_)], align=True
+from superpixel_ros.kernels.lane_memory import (
+    load,
+    load_inside,
+    load_pairs,
+    load_quads,
+    store_inside,
 )
+from superpixel_ros.kernels.lanes import WIDTH, first, total, where
+from superpixel_ros.temporal.matching import (
+    MOST_SPANS,
+    NO_MATCH,
+    NOISE,
+    Pair,
+    better,
+    diamond_search,
+    difference,
+    new_patch,
+    take_span,
+    width_of,
+)
+from superpixel_ros.temporal.thumbnails import MARGIN, UNKNOWN, Thumbnails
+
+REACH = 4  # The largest motion is the frame's size over this.
+BLOCK_ROWS = 8  # A block has so many rows of WIDTH cells.
+REGION_SPANS = 8
+NEAR = 6  # pixels; at least 3 cells
+# The blocks, down and right from a region's own, whose motion it may have.
+NEIGHBOURS = (-1, 0), (1, 0), (0, -1), (0, 1), (1, 1), (-1, -1), (1, -1), (-1, 1), (2, 0), (-2, 0)
+OWN_MOTION = 0.95  # A part moves on its own if that leaves less than this share of its difference,
+CLEARLY = 0.65  # and a block takes its labels along if it leaves less than this.
+ROUNDING = 0.75  # cells; a block that is nearer to the whole frame's shift moves with that
+STILL = 0.1  # cells; less motion than this is noise, which would add up to a drift
+RIGID = 0.03  # of the blocks at most move on their own in a picture that moves as a whole
+CUT = 0.29  # of two frames' summed contrast; a larger difference than this is another scene
+LEAST_CUT = 5.0  # grey levels of difference; less may be the noise of an empty scene
 
 
 class Motion(NamedTuple):
-    down: float  # pixels from where the whole picture is to where it was
+    down: float  # pixels, of the whole picture
     right: float
-    blocks: np.ndarray  # a BLOCK_MOTION each, rows × columns
-    block_size: int  # pixels
+    blocks: (
+        np.ndarray
+    )  # int32, rows × columns × 3: pixels down and right beyond that, and 1 if clear
+    factor: int  # of the blocks' cells
+    fine: Pair
 
-    def is_general(self) -> bool:
-        """Tell whether most of the picture has changed, and not only moved as a whole."""
-        return 2 * int(np.count_nonzero(self.blocks["changed"])) > self.blocks.size
+    def is_still(self) -> bool:
+        return not (self.down or self.right or self.blocks[..., 2].any())
 
-
-class Pair(NamedTuple):
-    """One level of two thumbnails."""
-
-    now: np.ndarray
-    before: np.ndarray
-    height: int
-    width: int
-    brighter: int  # grey levels
+    def is_rigid(self) -> bool:
+        return bool(3 * self.blocks[..., 2].sum() <= RIGID * self.blocks.size)
 
 
-Window = tuple[int, int, int, int, int]  # top, left, bottom, right, and the step between rows
-Match = tuple[float, int, int]  # mean difference, cells down, cells right
-
-
-def find_motion(now: Thumbnail, before: Thumbnail) -> Motion | None:
-    """Return the motion between two frames of one size, or None if they show different scenes.
-
-    Where a still camera saw no change, `now` takes on the older picture, so slow changes add up.
-    """
-    factor, height, width = now.factor, now.height, now.width
+def find_motion(now: Thumbnails, before: Thumbnails, wraps: bool) -> Motion | None:
+    """Return the motion between two frames of one size, or None if they show different scenes."""
     brighter = round(now.mean - before.mean)
-    coarse = Pair(now.coarse, before.coarse, -(-height // COARSER), -(-width // COARSER), brighter)
-    fine = Pair(now.fine, before.fine, height, width, brighter)
-    blocks = np.zeros((-(-height // BLOCK), -(-width // BLOCK)), BLOCK_MOTION)
-    down, right = match_whole(coarse, fine)
-    left_over = match_blocks(fine, down, right, factor, blocks)
+    fine, middle, coarse = (
+        Pair(one.cells, other.cells, one.factor, wraps, brighter)
+        for one, other in zip(now.levels, before.levels, strict=True)
+    )
+    patch = new_patch(MOST_SPANS)
+    down, right = match_frame((coarse, middle, fine), patch)
+    height, width = middle.now.shape
+    blocks = np.zeros((-(-height // BLOCK_ROWS), -(-width // WIDTH) - 2, 3), np.int32)
+    left_over = match_blocks(middle, down, right, patch, blocks)
     if left_over > max(CUT * (now.contrast + before.contrast), LEAST_CUT):
         return None
-    if not (down or right or brighter):
-        hold(fine, blocks)
-    return Motion(down * factor, right * factor, blocks, BLOCK * factor)
+    return Motion(down, right, blocks, middle.factor, fine)
 
 
 @kernel
-def match_whole(coarse: Pair, fine: Pair) -> tuple[float, float]:
-    """Return the shift of the whole frame, to a fraction of a cell."""
-    zero = int64(0)
-    window = zero, zero, coarse.height, coarse.width, 1 + coarse.height // SAMPLED_ROWS
-    best = mean_abs_difference(coarse, window, zero, zero) - NOISE / 2, zero, zero
-    for y in range(-(coarse.height // REACH), coarse.height // REACH + 1, 2):
-        for x in range(-(coarse.width // REACH), coarse.width // REACH + 1, 2):
-            best = better(coarse, window, best, y, x)
-
-    best = diamond_search(coarse, window, best)
-    window = zero, zero, fine.height, fine.width, 1 + fine.height // SAMPLED_ROWS
-    still = mean_abs_difference(fine, window, zero, zero), zero, zero
-    guess = better(fine, window, (NO_MATCH, zero, zero), COARSER * best[1], COARSER * best[2])
-    best = diamond_search(fine, window, guess)
-    _, y, x = best if best[0] + NOISE / 4 < still[0] else still
-    window = zero, zero, fine.height, fine.width, int64(1)
-    here = mean_abs_difference(fine, window, y, x)
-    lower = subpixel_offset(
-        mean_abs_difference(fine, window, y - 1, x),
-        here,
-        mean_abs_difference(fine, window, y + 1, x),
-    )
-    further = subpixel_offset(
-        mean_abs_difference(fine, window, y, x - 1),
-        here,
-        mean_abs_difference(fine, window, y, x + 1),
-    )
-    return y + lower, x + further
+def match_frame(pairs: tuple[Pair, Pair, Pair], room: np.ndarray) -> tuple[float, float]:
+    """Return the shift of the whole frame, from a full search at the coarsest level."""
+    down = right = 0.0
+    for pair in pairs:
+        height, width, zero = len(pair.now), width_of(pair), int64(0)
+        across = -(-width // WIDTH)
+        spans = min(height * across, len(room) * pairs[2].factor // pair.factor)
+        for span in range(spans):
+            take_span(pair, span * height // spans, span % across * WIDTH, room, span)
+        patch = room[:spans]
+        best = still = difference(pair, patch, zero, zero, spans), zero, zero
+        y, x = round(down / pair.factor), round(right / pair.factor)
+        best = better(pair, patch, best, y, x, spans)
+        if pair.factor == pairs[0].factor:
+            for y in range(-(height // REACH), height // REACH + 1, 2):
+                for x in range(-(width // REACH), width // REACH + 1, 2):
+                    best = better(pair, patch, best, y, x, spans)
+        best, down, right = diamond_search(pair, patch, best, spans)
+        if max(abs(down), abs(right)) > ROUNDING and best[0] + NOISE / 4 > still[0]:
+            down = right = 0.0
+        elif pair.factor == pairs[2].factor:  # So few spans are lopsided even against themselves.
+            _, lower, further = diamond_search(at_rest(pair), patch, (0.0, zero, zero), spans)
+            down, right = down - lower, right - further
+        down = pair.factor * (down if abs(down) > STILL else 0.0)
+        right = pair.factor * (right if abs(right) > STILL else 0.0)
+    return down, right
 
 
 @kernel
-def match_blocks(pair: Pair, down: float, right: float, factor: int, blocks: np.ndarray) -> float:
-    """Fill in the blocks, given the whole frame's shift. Return the mean difference left."""
-    summed, matched, y, x = 0.0, 0, round(down), round(right)
+def match_blocks(
+    pair: Pair, down: float, right: float, room: np.ndarray, blocks: np.ndarray
+) -> float:
+    """Fill in the blocks, given the whole frame's shift. Return the mean difference left over."""
+    summed, matched, factor, zero = 0.0, 0, pair.factor, int64(0)
+    y, x = round(down / factor), round(right / factor)
+    itself = at_rest(pair)
     for row in range(blocks.shape[0]):
+        patch = room[: min(BLOCK_ROWS, len(pair.now) - row * BLOCK_ROWS)]
         for column in range(blocks.shape[1]):
-            block, top, left = blocks[row, column], row * BLOCK, column * BLOCK
-            window = (
-                top,
-                left,
-                min(top + BLOCK, pair.height),
-                min(left + BLOCK, pair.width),
-                int64(2),
-            )
-            best = along = mean_abs_difference(pair, window, y, x), y, x
-            block.changed = has_changed(pair, window, y, x, CHANGE + PIXEL_NOISE // factor)
-            if along[0] == NO_MATCH:
+            for span in range(len(patch)):
+                take_span(pair, row * BLOCK_ROWS + span, column * WIDTH, patch, span)
+            fewest = 2 * len(patch)
+            along = difference(pair, patch, y, x, fewest)
+            if along == NO_MATCH:
                 continue
-            if block.changed:
-                for near in (blocks[max(row - 1, 0), column], blocks[row, max(column - 1, 0)]):
-                    if near.down or near.right:
-                        guess = round(down + near.down / factor), round(right + near.right / factor)
-                        best = better(pair, window, best, guess[0], guess[1])
-                best = diamond_search(pair, window, best)
-            apart = max(abs(best[1] - down), abs(best[2] - right))
-            if apart > ROUNDING and best[0] + NOISE < OWN_MOTION * along[0]:
-                block.down = round((best[1] - down) * factor)
-                block.right = round((best[2] - right) * factor)
+            best = better(pair, patch, (along, y, x), zero, zero, fewest)
+            for near in (blocks[max(row - 1, 0), column], blocks[row, max(column - 1, 0)]):
+                if near[0] or near[1]:
+                    guess = round((down + near[0]) / factor), round((right + near[1]) / factor)
+                    best = better(pair, patch, best, guess[0], guess[1], fewest)
+            best, lower, further = diamond_search(pair, patch, best, fewest)
             summed, matched = summed + best[0], matched + 1
+            lower, further = lower * factor - down, further * factor - right
+            if max(abs(lower), abs(further)) > ROUNDING * factor:
+                # Rounding the frame's shift to whole cells makes some of the difference.
+                along -= (
+                    abs(down / factor - y) * difference(itself, patch, zero + 1, zero, zero) / 2
+                )
+                along -= (
+                    abs(right / factor - x) * difference(itself, patch, zero, zero + 1, zero) / 2
+                )
+                if is_own(best[0], along):
+                    blocks[row, column, 0], blocks[row, column, 1] = round(lower), round(further)
+                    blocks[row, column, 2] = best[0] + NOISE < CLEARLY * along
     return summed / max(matched, 1)
 
 
 @inline
-def has_changed(pair: Pair, block: Window, down: int, right: int, tolerance: int) -> bool:
-    """Tell whether a block's cells differ under a shift, or have come into view."""
-    top, left, bottom, end, _ = block
-    above, x, changes = pair.height // REACH, pair.width // REACH + left, 0
-    for y in range(above + top, above + bottom):
-        one = load_inside(pair.now, (0, y, x))
-        other = load_inside(pair.before, (0, y + down, x + right))
-        distance = where(other == UNKNOWN, 255, abs(one - other - pair.brighter))
-        for plane in range(1, min(len(pair.now), len(pair.before))):
-            chroma = load_inside(pair.before, (plane, y + down, x + right))
-            distance = distance + abs(load_inside(pair.now, (plane, y, x)) - chroma)
-        changes += total(where((one != UNKNOWN) & (distance > tolerance) & first(end - left), 1, 0))
-        if changes >= FEWEST_CHANGES:
-            return True
-    return False
-
-
-@kernel
-def hold(pair: Pair, blocks: np.ndarray) -> None:
-    """Copy the blocks that have not changed from the older picture to the newer."""
-    above, beside = pair.height // REACH, pair.width // REACH
-    for y in range(pair.height):
-        for column, block in enumerate(blocks[y // BLOCK]):
-            for plane in range(0 if block.changed else min(len(pair.now), len(pair.before))):
-                place = plane, above + y, beside + column * BLOCK
-                store_inside(pair.now, place, load_inside(pair.before, place))
-
-
-@kernel
-def diamond_search(pair: Pair, window: Window, best: Match) -> Match:
-    """Step to the best of the four shifts next door, until none is better."""
-    for _ in range(BLOCK // 2):
-        lowest, y, x = best
-        for down, right in ((-1, 0), (0, -1), (0, 1), (1, 0)):
-            best = better(pair, window, best, y + down, x + right)
-        if best[0] == lowest:
-            break
-    return best
+def at_rest(pair: Pair) -> Pair:
+    return Pair(pair.now, pair.now, pair.factor, pair.wraps, int64(0))
 
 
 @inline
-def better(pair: Pair, window: Window, best: Match, down: int, right: int) -> Match:
-    found = mean_abs_difference(pair, window, down, right)
-    return (found, down, right) if found < best[0] else best
+def is_own(found: float, along: float) -> bool:
+    return found + NOISE < OWN_MOTION * along
 
 
 @inline
-def subpixel_offset(before: float, here: float, after: float) -> float:
-    """Return where the tip of a V through three evenly spaced values lies, from the middle one."""
-    slope = max(before, after) - here
-    if slope < NOISE / 4 or max(before, after) == NO_MATCH:
-        return 0.0
-    offset = min(max((before - after) / (2 * slope), -0.49), 0.49)
-    return offset if abs(offset) > STILL else 0.0
+def largest_change(motion: Motion, v: int, u: int) -> int:
+    """Return by how many grey levels a cell near a pixel differs from all that it may stem from."""
+    pair, largest = motion.fine, 0
+    down, right = motion.down / pair.factor, motion.right / pair.factor
+    (height, width), top, left = pair.now.shape, v // pair.factor, u // pair.factor
+    left = MARGIN + min(left, width_of(pair))
+    near = max(NEAR // pair.factor, 3)
+    for y in range(max(top - near, 0), min(top + near + 1, height)):
+        for x in range(left - near, left + near + 1):
+            value, darkest, brightest = pair.now[y, x] - pair.brighter, 255, 0
+            for row in (math.floor(y + down), math.ceil(y + down)):
+                for column in (math.floor(x + right), math.ceil(x + right)):
+                    was = int64(
+                        pair.before[min(max(row, 0), height - 1), min(max(column, 0), width - 1)]
+                    )
+                    darkest, brightest = min(darkest, was), max(brightest, was)
+            if pair.now[y, x] != UNKNOWN:  # An edge between two cells may overshoot.
+                outside = max(darkest - value, value - brightest) - (brightest - darkest)
+                largest = max(largest, outside)
+    return largest
+
+
+def region_motion(motion: Motion, labels: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    """Return regions × 2 float32: the pixels that each has moved right and down."""
+    places = np.array([regions[name] for name in ("u", "v", "v_min", "v_max")], np.int64)
+    moves = np.empty((len(regions), 2), np.float32)
+    match_regions(motion, labels, places, new_patch(REGION_SPANS), moves)
+    return moves
 
 
 @kernel
-def mean_abs_difference(pair: Pair, window: Window, down: int, right: int) -> float:
-    """Return the mean difference of Y in a window under a shift, a change of exposure aside."""
-    above, beside = pair.height // REACH, pair.width // REACH
-    if abs(down) > above or abs(right) > beside:
-        return NO_MATCH
-    top, left, bottom, end, step = window
-    summed = known = 0
-    for x in range(left, end, WIDTH):
-        sums = counts = where(first(0), 0, 0)
-        y = above + top
-        while y < above + bottom:
-            one = load_inside(pair.now, (0, y, beside + x))
-            other = load_inside(pair.before, (0, y + down, beside + x + right))
-            both = (one != UNKNOWN) & (other != UNKNOWN)
-            sums = where(both, sums + abs(one - other - pair.brighter), sums)
-            counts = where(both, counts + 1, counts)
-            y += step
-        summed += total(where(first(end - x), sums, 0))
-        known += total(where(first(end - x), counts, 0))
-    # Over a few cells, a wrong shift may match by chance.
-    enough = min(bottom - top, BLOCK) * min(end - left, BLOCK) // 16
-    return summed / known if known > enough else NO_MATCH
+def match_regions(
+    motion: Motion, labels: np.ndarray, places: np.ndarray, room: np.ndarray, moves: np.ndarray
+) -> None:
+    """Match each region's own pixels, starting from the motion of the blocks around it."""
+    pair, (rows, columns, _) = motion.fine, motion.blocks.shape
+    factor = pair.factor
+    for label in range(len(moves)):
+        u, v, top, bottom = places[:, label]
+        patch, cells = take_region(pair, labels, label, u, top, bottom, room)
+        row, column = v // (BLOCK_ROWS * motion.factor), u // (WIDTH * motion.factor)
+        block = motion.blocks[row, min(column, columns - 1)]
+        down, right, fewest = motion.down + block[0], motion.right + block[1], cells // 2
+        y, x = round(down / factor), round(right / factor)
+        best = along = difference(pair, patch, y, x, fewest), y, x
+        if along[0] < NO_MATCH:
+            for i, j in NEIGHBOURS:
+                near = motion.blocks[
+                    min(max(row + i, 0), rows - 1), min(max(column + j, 0), columns - 1)
+                ]
+                if near[0] != block[0] or near[1] != block[1]:
+                    y = round((motion.down + near[0]) / factor)
+                    x = round((motion.right + near[1]) / factor)
+                    best = better(pair, patch, best, y, x, fewest)
+            y, x = round(motion.down / factor), round(motion.right / factor)
+            best = better(pair, patch, best, y, x, fewest)
+            best, lower, further = diamond_search(pair, patch, best, fewest)
+            if is_own(best[0], along[0]):
+                down, right = lower * factor, further * factor
+        moves[label, 0], moves[label, 1] = 0 - right, 0 - down
+
+
+@inline
+def take_region(
+    pair: Pair, labels: np.ndarray, label: int, u: int, top: int, bottom: int, room: np.ndarray
+) -> tuple[np.ndarray, int]:
+    """Return a patch of a region's cells around column `u`, and their number."""
+    factor, cells = pair.factor, where(first(0), 0, 0)
+    top, rows = top // factor, bottom // factor - top // factor + 1
+    patch = room[: min(rows, len(room))]
+    left = max(min(u // factor - WIDTH // 2, width_of(pair) - WIDTH), 0)
+    step = rows / len(patch)
+    for span in range(len(patch)):
+        y = top + int((span + 0.5) * step)
+        place = min(y * factor + factor // 2, len(labels) - 1), left * factor
+        if factor == 1:
+            owners = load(labels, place)
+        else:
+            owners = load_pairs(labels, place)[1] if factor == 2 else load_quads(labels, place)[2]
+        take_span(pair, y, left, patch, span)
+        values = where(owners == label, load_inside(patch, (span, 0)), UNKNOWN)
+        store_inside(patch, (span, 0), values)
+        cells = cells + where(values != UNKNOWN, 1, 0)
+    return patch, total(cells)

@@ -1,58 +1,63 @@
-"""The tracker's step: `predict` from the last state, and `update` to the next. Both are pure."""
+"""The tracker's step from state to state: `predict`, `track` and `update`. None alters a state."""
 
 import zlib
 from typing import NamedTuple
 
 import numpy as np
 
-from superpixel_ros.algorithms.partition import Segmentation
+from superpixel_ros.images.level import Level
 from superpixel_ros.images.pyramid import Pyramid
+from superpixel_ros.kernels.clock import NEVER
 from superpixel_ros.options import Options
-from superpixel_ros.temporal.following import Prior, TrackedRegions, in_whole_cells
-from superpixel_ros.temporal.ids import assign_ids, dominant_parts, handed_on, no_identities
-from superpixel_ros.temporal.motion import find_motion
-from superpixel_ros.temporal.thumbnail import Thumbnail, thumbnail
+from superpixel_ros.refine import Refinement
+from superpixel_ros.regions.connectivity import enforce_connectivity
+from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.temporal import key_frames
+from superpixel_ros.temporal.ids import BORN, TRACK, Grouped, assign_ids, inherit
+from superpixel_ros.temporal.key_frames import Key, Tracked
+from superpixel_ros.temporal.motion import Motion, find_motion, region_motion
+from superpixel_ros.temporal.reconciling import STRIKING_GAIN, compare, reconcile
+from superpixel_ros.temporal.thumbnails import Thumbnails, make_thumbnails
+from superpixel_ros.temporal.warping import Layer, doubled, warp
 
-CELLS = 40  # per region; with fewer, noise would decide too much at the finer levels
-FINEST_IN_MOTION = 4  # On finer cells, borders would move too little in a frame to keep up.
-ROOM = 2  # cells per region; a frame with fewer says nothing of the count that later ones need
-GROWTH = 2  # times the valid area of the cold frame, from which tracking starts afresh
-FREE_OPTIONS = ("budget_ms", "graph", "threads")  # Changing any other one starts afresh.
-
-
-class Observation(NamedTuple):
-    """What the tracker is told of a frame."""
-
-    pyramid: Pyramid
-    options: Options
-    shape: tuple[int, ...]  # of its pixels
-    area: int  # valid pixels
-    start_factor: int  # of the level at which a cold frame would be partitioned
-
-    @property
-    def kind(self) -> tuple[object, ...]:
-        """What must be equal for one frame to follow another."""
-        record = self.options.to_record()
-        return self.shape, [value for name, value in record.items() if name not in FREE_OPTIONS]
+FREE_OPTIONS = ("budget_ms", "graph", "threads")  # Changing any other one restarts tracking.
+PASSES = 3  # of refinement on that level, for the old regions and for the fresh ones
+SHORT = 0.05  # A still picture may lack this share of the fresh count, beyond the usual shortfall.
+OVERFIT = 1.8  # times their error in one noisy frame, refitted borders may have in the next
+SURPLUS = 1.05  # times the fresh count, which varies with noise, is no reason to merge
 
 
-class Origin(NamedTuple):
-    """The cold frame that the regions stem from."""
+class Tuning(NamedTuple):
+    """How firmly old regions hold."""
 
-    algorithm: str  # that formed them
-    is_fallback: bool  # there was no time for the chosen one
-    area: int  # valid pixels
+    inertia: int  # grey levels that a border's move must gain, or it would wander with noise
+    tolerance: float  # their squared error, over that of the fresh regions
+
+
+RIGID, CHANGING = Tuning(inertia=30, tolerance=2.0), Tuning(inertia=6, tolerance=0.95)
+
+
+class MissingPredecessorError(ValueError):
+    """A frame cannot be replayed, since the one that it followed has not been."""
+
+
+class Recorded(NamedTuple):
+    """What a frame's work record holds of tracking."""
+
+    previous: int | None = None
+    key: bytes = b""
 
 
 class LastFrame(NamedTuple):
-    """All that one frame hands on to the next."""
-
-    kind: tuple[object, ...]
-    thumbnail: Thumbnail
-    in_motion: bool
-    origin: Origin
-    regions: TrackedRegions
-    number: int  # of the frame, counted from the cold one
+    kind: tuple[object, ...]  # its shape and options
+    number: int  # counted from the last restart
+    stamp: int | None
+    thumbnails: Thumbnails
+    tracked: Tracked
+    groups: np.ndarray  # the published region that each tracked one is part of
+    identities: np.ndarray  # per published region
+    labels: np.ndarray  # as published
+    last_key: tuple[int, int | None]  # the latest key frame's number and stamp
     checksum: int
 
 
@@ -65,77 +70,170 @@ class TrackerState(NamedTuple):
 
 
 class Prediction(NamedTuple):
-    """How a frame stands to the last. In a cold frame, `prior` and `state.last` are None."""
+    """How a frame relates to the last. `state.last` and `motion` are None if it does not."""
 
     state: TrackerState
-    thumbnail: Thumbnail
-    prior: Prior | None
-    in_motion: bool
-    finest_kept: int  # the factor of the finest labels that the next frame may need
+    kind: tuple[object, ...]
+    stamp: int | None
+    thumbnails: Thumbnails
+    motion: Motion | None
+    replay: Recorded | None
+
+    @property
+    def previous(self) -> int | None:
+        """The checksum of the state that the frame starts from or, in a replay, once did."""
+        if self.replay:
+            return self.replay.previous
+        return self.state.last.checksum if self.state.last else None
+
+    @property
+    def most_passes(self) -> int:
+        """How far to refine the fresh regions: fully, if they are likely to replace all others."""
+        last = self.state.last
+        return NEVER if self.previous is None or (last and last.tracked.is_makeshift) else PASSES
 
 
-def predict(state: TrackerState, seen: Observation) -> Prediction:
-    """Find the motion since the last frame, and the level at which to follow its regions."""
-    resting, moving = factors(seen)
-    last = state.last
-    if last and last.kind == seen.kind and seen.area <= GROWTH * last.origin.area:
-        # Chroma only helps to tell what has changed, which is needless while nearly all does.
-        small = thumbnail(seen.pyramid, with_chroma=not last.in_motion)
-        if motion := find_motion(small, last.thumbnail):
-            in_motion = motion.is_general()
-            finest = moving if in_motion else resting
-            factor = min(max(min(last.regions.labels), finest), moving)
-            prior = Prior(last.regions, motion, last.number + 1, factor)
-            return Prediction(state, small, prior, in_motion, finest)
-    small = thumbnail(seen.pyramid, with_chroma=True)
-    return Prediction(state.forgotten(), small, None, False, resting)
+class Correction(NamedTuple):
+    tracked: Tracked
+    warped: np.ndarray | None = None  # the last frame's labels, moved to this one
+    key: Key | None = None  # the record's, in a replay
+
+
+def predict(
+    state: TrackerState,
+    pyramid: Pyramid,
+    options: Options,
+    stamp: int | None,
+    replay: Recorded | None,
+) -> Prediction:
+    """Find the motion since the last frame, or raise a ValueError if a replay lacks that frame."""
+    shaping = [value for name, value in vars(options).items() if name not in FREE_OPTIONS]
+    kind, last = (pyramid.shape(1), repr(shaping)), state.last
+    thumbnails, motion = make_thumbnails(pyramid), None
+    if last and last.kind == kind:
+        steps_back = stamp is not None and last.stamp is not None and stamp < last.stamp
+        if replay.previous == last.checksum if replay else not steps_back:
+            motion = find_motion(thumbnails, last.thumbnails, pyramid.level(1).wraps)
+    if replay and replay.previous is not None and not (motion or replay.key):
+        raise MissingPredecessorError(
+            "this frame started from the one before it; replay every frame in order on one "
+            "Segmenter, from one whose record has a `key`"
+        )
+    state = state if motion else state.forgotten()
+    return Prediction(state, kind, stamp, thumbnails, motion, replay)
+
+
+def track(
+    prediction: Prediction,
+    fresh: Layer,
+    pyramid: Pyramid,
+    options: Options,
+    refits: bool,
+    is_makeshift: bool,
+) -> Correction:
+    """Reconcile the last frame's regions with the `fresh` ones that the algorithm has formed.
+
+    `refits` lets old borders move. `is_makeshift` says that the algorithm was short of time.
+    """
+    last, motion, replay = prediction.state.last, prediction.motion, prediction.replay
+    level = pyramid.level(fresh.factor)
+    key = Key.from_bytes(replay.key, level) if replay and replay.key else None
+    if not (last and motion):
+        return Correction(key.tracked if key else all_fresh(fresh, level, is_makeshift), None, key)
+
+    old, lag = warp(last.tracked.layer, last.tracked.lag, motion, level)
+    is_rigid = motion.is_rigid()
+    is_poor = 2 * old.regions < fresh.regions or (last.tracked.is_makeshift and not is_makeshift)
+    if is_poor or old.regions + fresh.regions > MASKED:
+        return Correction(all_fresh(fresh, level, is_makeshift), old.labels, key)
+
+    error = 0.0
+    if motion.is_still() and np.array_equal(old.labels, last.tracked.layer.labels):
+        found = compare(old, fresh, level, motion)
+        error, usual = float(found.errors[0]), found.errors[1] / fresh.regions
+        has_same_mask = np.array_equal(old.labels == MASKED, fresh.labels == MASKED)
+        is_lacking = (
+            found.novel.any() or found.crowded.any() or found.missing > SHORT * fresh.regions
+        )
+        if has_same_mask and error < last.tracked.error + STRIKING_GAIN * usual and not is_lacking:
+            return Correction(last.tracked, old.labels, key)
+
+    tuning = RIGID if is_rigid else CHANGING
+    if refits:
+        refinement = Refinement(pyramid, old.labels, old.factor, old.regions, options.compactness)
+        refinement.refine(old.factor, PASSES, tuning.inertia)
+        old = old._replace(labels=refinement.labels.copy())
+    if level.valid.size:  # A mask's islands count too.
+        labels = fresh.labels.copy()
+        fresh = Layer(
+            labels, enforce_connectivity(labels, fresh.regions, level.wraps)[0], old.factor
+        )
+    wanted = fresh.regions
+    if is_makeshift or old.regions <= SURPLUS * wanted:
+        wanted = max(wanted, old.regions)
+    found = compare(old, fresh, level, motion)
+    layer, taken = reconcile(old, fresh, level, found, tuning.tolerance, wanted, pyramid.buffers)
+    error = error and min(error, OVERFIT * error_of(layer, level))
+    tracked = Tracked(layer, lag, is_rigid, last.tracked.makeshift + taken * is_makeshift, error)
+    return Correction(tracked, old.labels, key)
+
+
+def all_fresh(fresh: Layer, level: Level, is_makeshift: bool) -> Tracked:
+    return Tracked(fresh, makeshift=fresh.regions * is_makeshift, error=error_of(fresh, level))
+
+
+def error_of(layer: Layer, level: Level) -> float:
+    return float(compare(layer, layer, level, None).errors[0])
+
+
+def aligned(tracked: Tracked, pyramid: Pyramid, options: Options) -> Layer:
+    """Return the labels to refine. Those of a rigid picture have not been refitted to their lag."""
+    layer, lag = tracked.layer, tracked.lag
+    lags = tracked.is_rigid and max(map(abs, lag)) > layer.factor / 4
+    if lags and options.refine and layer.factor > 1:
+        return doubled(layer, lag, pyramid.level(layer.factor // 2))
+    return layer
 
 
 def update(
-    prediction: Prediction, seen: Observation, found: Segmentation
-) -> tuple[TrackerState, np.ndarray]:
-    """Return the state after this frame, and the identity of each published region."""
-    last, prior, coarse = prediction.state.last, prediction.prior, found.coarse
-    levels = {found.factor: coarse.labels, **found.levels}
-    if last and prior:
-        origin, number, checksum = last.origin, prior.number, last.checksum
-        identities = handed_on(prior.regions.identities, coarse.successors, coarse.count)
-        _, behind = in_whole_cells(prior.motion, prior.regions.behind, found.factor)
-        regions = TrackedRegions(levels, identities, prior.regions.wanted, behind)
+    prediction: Prediction,
+    correction: Correction,
+    labels: np.ndarray,
+    count: int,
+    groups: np.ndarray | None,
+    regions: np.ndarray | None,
+) -> tuple[TrackerState, Recorded]:
+    """Fill in the regions' `track`, `age`, `du` and `dv`, and return the next state.
+
+    `groups` is the published label of each tracked one, if that is another.
+    """
+    (last, next_track), stamp = prediction.state, prediction.stamp
+    tracked, warped, key = correction
+    groups = np.arange(tracked.layer.regions) if groups is None else groups.astype(np.int64)
+    number, moves = last.number + 1 if last else 0, np.full((count, 2), np.nan, np.float32)
+    if key and len(key.identities) != count:
+        raise ValueError("replay: the record's key is of another frame")
+    if key and not last:
+        _, number, next_track, identities, moves = key
     else:
-        never_began = coarse.stopped_by == "deadline" and not coarse.steps
-        is_fallback = found.algorithm != seen.options.algorithm or never_began
-        origin, number, checksum = Origin(found.algorithm, is_fallback, seen.area), 0, 0
-        regions = TrackedRegions(levels, no_identities(coarse.count), wanted_count(seen, found))
+        identities = np.zeros((count, 2), np.int64)
+        if last and warped is not None:
+            old, new = Grouped(warped, last.groups), Grouped(tracked.layer.labels, groups)
+            inherit(old, last.identities, new, identities)
+        next_track = assign_ids(identities, next_track, number)
+    if regions is not None:
+        if prediction.motion:
+            moves = region_motion(prediction.motion, labels, regions)
+        regions["track"], regions["age"] = identities[:, TRACK], number - identities[:, BORN]
+        regions["du"], regions["dv"] = moves.T
 
-    labels, published, successors = levels[min(levels)], regions.identities, found.successors
-    if successors is not None:
-        winners = successors
-        if seen.options.merge_threshold:
-            areas = np.bincount(labels.ravel(), minlength=len(successors))
-            winners = dominant_parts(published, areas, successors)
-        published = handed_on(published, winners, found.regions)
-    next_track = assign_ids(published, prediction.state.next_track, number)
-    if successors is not None:  # An id that is missing from one frame never comes back.
-        regions = regions._replace(identities=np.vstack([published, no_identities(1)])[successors])
-
-    checksum = zlib.crc32(prediction.thumbnail.coarse.data, checksum)
-    checksum = zlib.crc32(labels[::8].tobytes(), checksum)
-    view = seen.kind, prediction.thumbnail, prediction.in_motion
-    return TrackerState(LastFrame(*view, origin, regions, number, checksum), next_track), published
-
-
-def wanted_count(seen: Observation, found: Segmentation) -> int:
-    """Keep the count that the algorithm chose, unless it was short of time or of room."""
-    asked = seen.options.n_segments
-    had_time = found.coarse.stopped_by == "count" and found.factor == seen.start_factor
-    had_room = seen.area / found.factor**2 >= ROOM * asked
-    return found.coarse.count if had_time and had_room else asked
-
-
-def factors(seen: Observation) -> tuple[int, int]:
-    """Return the factor at which to follow regions when the picture is at rest, and in motion."""
-    resting, options = seen.start_factor, seen.options
-    while options.refine and resting > 1 and seen.area / resting**2 < CELLS * options.n_segments:
-        resting //= 2
-    return resting, max(resting, min(seen.start_factor, FINEST_IN_MOTION))
+    last_key, record = last.last_key if last else (number, stamp), b""
+    is_due = not last or key_frames.is_due(number - last_key[0], stamp, last_key[1])
+    if key if prediction.replay else is_due:
+        last_key = number, stamp
+        record = Key(tracked, number, next_track, identities, moves).to_bytes()
+    checksum = zlib.crc32(prediction.thumbnails.levels[-1].cells.data, number % 2**32)
+    checksum = zlib.crc32(tracked.layer.labels[::8].tobytes(), checksum)
+    seen = prediction.kind, number, stamp, prediction.thumbnails
+    last = LastFrame(*seen, tracked, groups, identities, labels, last_key, checksum)
+    return TrackerState(last, next_track), Recorded(prediction.previous, record)

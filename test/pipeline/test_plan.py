@@ -30,18 +30,18 @@ def frame_of(share=1.0):
     return Frame(None, (), pyramid, round(share * 1080 * 1920), None)
 
 
-def plan_for(budget_ms=0, follows_at=0, **options):
+def plan_for(budget_ms=0, tracks=False, **options):
     budget = Budget()
     if budget_ms:
         budget.limit(budget_ms, Costs())
-    return Plan(frame_of(), Options(n_segments=1000, **options), budget, follows_at)
+    return Plan(frame_of(), Options(n_segments=1000, **options), budget, tracks)
 
 
 def test_without_a_deadline_nothing_is_left_out(clock):
     plan = plan_for(algorithm="ssce")
     clock.ns = 10**12
     assert (plan.start(), plan.passes(4, 3)) == (("ssce", 4), 3)
-    assert plan.partition_deadline_ns() == NEVER and not plan.degraded
+    assert plan.partition_deadline_ns(4) == NEVER and not plan.degraded
 
 
 def test_less_time_gives_a_coarser_level_then_the_fallback_then_the_floor(clock):
@@ -52,8 +52,10 @@ def test_less_time_gives_a_coarser_level_then_the_fallback_then_the_floor(clock)
     assert [plan.degraded for plan in plans] == [start != starts[0] for start in starts]
 
 
-def test_tracked_regions_are_never_given_up_for_the_fallback(clock):
-    assert plan_for(0.001, follows_at=4, algorithm="snic").start() == ("snic", 16)
+def test_time_is_kept_back_for_tracking_until_it_is_done(clock):
+    tracked, untracked = plan_for(50, tracks=True), plan_for(50)
+    assert tracked.partition_deadline_ns(4) < untracked.partition_deadline_ns(4)
+    assert tracked.partition_deadline_ns(2) == untracked.partition_deadline_ns(2)
 
 
 def test_passes_fall_one_by_one_as_the_time_runs_out(clock):
@@ -65,7 +67,7 @@ def test_passes_fall_one_by_one_as_the_time_runs_out(clock):
 
 def test_the_partition_must_end_in_time_for_the_graph(clock):
     with_graph, without = (
-        plan_for(20, graph=graph).partition_deadline_ns() for graph in (True, False)
+        plan_for(20, graph=graph).partition_deadline_ns(4) for graph in (True, False)
     )
     assert 0 < with_graph < without < 20_000_000
 

@@ -5,10 +5,11 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
 
-from superpixel_ros import segment
+from superpixel_ros import Segmenter, segment
 from superpixel_ros.io.messages import cloud_fields, labels_fields, read_stamp
 from superpixel_ros.ros.client import SuperpixelClient
 from superpixel_ros.ros.conversion import cloud_message, image_message
+from testbed.footage import mosaic, panned
 from testbed.session import frame, header
 
 
@@ -108,3 +109,25 @@ def test_the_qos_is_the_one_given(session):
 def test_a_topic_that_cannot_be_paired_is_refused(session, given):
     with pytest.raises(ValueError, match=r"topics\['scores'\] must be a message type"):
         SuperpixelClient(session.probe, print, topics={"scores": given})
+
+
+def test_a_frame_carries_values_from_the_last_one_that_arrived(session):
+    frames = []
+    SuperpixelClient(session.probe, frames.append)
+    labels = session.publisher("superpixels/labels", Image)
+    tables = {
+        name: session.publisher(f"superpixels/{name}", PointCloud2) for name in ("regions", "edges")
+    }
+    results = list(map(Segmenter(temporal=True, n_segments=60), panned(mosaic(120, 200), 0, 4, 4)))
+    for stamp in 0, 1, 3:
+        labels.publish(image_message(header(stamp), labels_fields(results[stamp].labels)))
+        for name, topic in tables.items():
+            topic.publish(cloud_message(header(stamp), cloud_fields(getattr(results[stamp], name))))
+    session.wait_for(lambda: len(frames) == 3)
+
+    first, second, fourth = frames
+    assert np.isnan(first.carry(np.zeros(1))).all()
+    columns = first.regions["u"]
+    assert np.array_equal(second.carry(columns), results[1].carry(columns), equal_nan=True)
+    moved = fourth.regions["u"] - fourth.carry(second.regions["u"])
+    assert np.nanmedian(moved) == pytest.approx(-8, abs=1)

@@ -6,7 +6,7 @@ import pytest
 
 from superpixel_ros import Segmenter
 from superpixel_ros.evaluation.scores import explained_variation
-from testbed.footage import kept_share, mosaic, noisy, panned, track_image, turned
+from testbed.footage import kept_share, mosaic, noisy, panned, passing, track_image, turned
 
 PICTURE, OTHER = mosaic(240, 360), mosaic(240, 360, seed=5)
 ALGORITHMS = ["plant", "snic", "cici", "ssce"]
@@ -37,10 +37,10 @@ def test_ids_follow_a_pan(algorithm):
     assert kept_share(results[0], results[10], right=40) >= 0.8
 
 
-@pytest.mark.parametrize(("down", "right"), [(1, 0), (3, 5), (0, 15)])
+@pytest.mark.parametrize(("down", "right"), [(1, 0), (2, 3), (3, 5), (0, 15)])
 def test_ids_follow_pans_of_other_speeds(down, right):
     results = run(noisy(panned(mosaic(280, 480), down, right)))
-    assert kept_share(results[0], results[10], 10 * down, 10 * right) >= 0.7
+    assert kept_share(results[0], results[10], 10 * down, 10 * right) >= 0.85
 
 
 @pytest.mark.parametrize("algorithm", ["plant", "snic", "cici"])
@@ -59,10 +59,7 @@ def test_ids_follow_a_pan_behind_a_fixed_mask():
 
 def test_a_moving_object_takes_its_ids_along_and_leaves_the_rest_alone():
     def kept_on_and_beside_it(seed):
-        frames = [mosaic(240, 360, seed) for _ in range(9)]
-        for at, frame in enumerate(frames):
-            frame[80:160, 20 + 4 * at : 100 + 4 * at] = mosaic(240, 360, seed + 5)[:80, :80]
-        first, *_, last = map(track_image, run(noisy(frames)))
+        first, *_, last = map(track_image, run(noisy(passing(seed))))
         on = first[90:150, 30:90] == last[90:150, 62:122]
         return on.mean(), (first[:, 220:] == last[:, 220:]).mean()
 
@@ -87,6 +84,24 @@ def test_something_new_gets_a_region_and_an_id_of_its_own(suddenly):
     spot = last.regions[last.labels[118, 238]]
     assert spot["mean_r"] > 200
     assert len(np.setdiff1d(last.regions["track"], first.regions["track"]))
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_small_moving_spots_are_found_about_as_often_as_without_tracking(algorithm):
+    background = cv2.GaussianBlur(PICTURE, (0, 0), 12) // 2
+    frames, spots = [background.copy() for _ in range(14)], []
+    for at, frame in enumerate(frames[2:]):
+        for y, x in (40, 60), (121, 170), (190, 283):
+            frame[y : y + 9, x + at : x + at + 9] = 250
+            spots.append((at + 2, y + 3, x + at + 3))
+
+    def found(temporal):
+        results = run(noisy(frames), algorithm=algorithm, temporal=temporal)
+        return sum(
+            results[at].regions["area"][results[at].labels[y, x]] < 162 for at, y, x in spots
+        )
+
+    assert found(True) + 1 >= found(False) > 10  # of 36; which ones, noise decides
 
 
 @pytest.mark.parametrize(("pixels", "count"), [(9.0, 40), (0.1, 120)])

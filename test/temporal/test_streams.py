@@ -1,6 +1,8 @@
 """What always holds, and exact replay, on random streams with random options."""
 
 import time
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +11,9 @@ from numba.core import event
 from superpixel_ros import Segmenter
 from superpixel_ros.algorithms.catalogue import ALGORITHMS
 from superpixel_ros.demo.scenes import SCENES
+from superpixel_ros.pipeline.work import VersionWarning
 from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.temporal.tracker import MissingPredecessorError
 from testbed.footage import mosaic, noisy, panned, track_image
 from testbed.pieces import count_pieces
 
@@ -52,8 +56,8 @@ def random_stream(seed):
 def test_labels_and_ids_are_sound_and_replay_exactly(seed):
     options, frames = random_stream(seed)
     live, desk, ages, highest = Segmenter(**options), Segmenter(), {}, 0
-    for frame, mask in frames:
-        result = live(frame, mask=mask)
+    for at, (frame, mask) in enumerate(frames):
+        result = live(frame, mask=mask, stamp=at * 200_000_000)
         labels, regions = result.labels, result.regions
         assert np.array_equal(labels != MASKED, mask)
         assert regions["area"].all()
@@ -70,16 +74,57 @@ def test_labels_and_ids_are_sound_and_replay_exactly(seed):
         assert np.array_equal(again.labels, labels)
         assert again.regions.tobytes() == regions.tobytes()
         assert again.stats.work == result.stats.work
+        alone = (
+            Segmenter()(frame, mask=mask, replay=work) if (work := result.stats.work).key else again
+        )
+        assert np.array_equal(alone.labels, labels)
+        assert alone.regions.tobytes() == regions.tobytes()
 
 
-def test_replay_refuses_a_frame_whose_predecessor_is_missing():
-    frames, live, desk = panned(PICTURE[:120, :200], 1, 3, 3), Segmenter(temporal=True), Segmenter()
-    results = [live(frame) for frame in frames]
-    desk(frames[0], replay=results[0].stats.work)
-    with pytest.raises(ValueError, match="replay every frame in order"):
-        desk(frames[2], replay=results[2].stats.work)
-    for frame, result in zip(frames[1:], results[1:], strict=True):
-        assert np.array_equal(desk(frame, replay=result.stats.work).labels, result.labels)
+def replayed(frames, results, indices):
+    """Return the frames that replay, after checking that each is as it was live."""
+    desk, done = Segmenter(), []
+    for at in indices:
+        with suppress(MissingPredecessorError):
+            again = desk(frames[at], replay=results[at].stats.work.to_json())
+            assert np.array_equal(again.labels, results[at].labels)
+            assert again.regions.tobytes() == results[at].regions.tobytes()
+            assert again.stats.work == results[at].stats.work
+            done.append(at)
+    return done
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"algorithm": "ssce", "merge_threshold": 0.1}, {"budget_ms": 0.001}]
+)
+def test_replay_picks_up_at_the_next_key_frame_with_the_live_ids(options):
+    frames = noisy(panned(PICTURE[:200, :300], 1, 3, frames=24))
+    results = list(map(Segmenter(temporal=True, n_segments=60, **options), frames))
+    assert results[-1].regions["age"].max() == 23
+    assert replayed(frames, results, range(3, 24)) == list(range(10, 24))
+    assert replayed(frames, results, [0, 1, 2, *range(4, 24)]) == [0, 1, 2, *range(10, 24)]
+
+
+@pytest.mark.parametrize("rate", [0.5, 1, 2.1, 5, 30])
+def test_each_second_has_a_key_frame_however_slow_the_camera(rate):
+    stream, stamps = Segmenter(temporal=True), [round(at * 1e9 / rate) for at in range(24)]
+    keys = [stamp for stamp in stamps if stream(PICTURE[:60, :80], stamp=stamp).stats.work.key]
+    assert np.diff([*keys, stamps[-1]]).max() <= max(1, 1 / rate) * 1e9
+
+
+def test_a_key_frame_refuses_another_size_or_mask():
+    *_, result = map(Segmenter(temporal=True), [PICTURE] * 11)
+    with pytest.raises(ValueError, match="another size"):
+        Segmenter()(PICTURE[:300], replay=result.stats.work)
+    with pytest.raises(ValueError, match="another mask"):
+        Segmenter()(PICTURE, mask=np.indices((400, 600))[0] > 50, replay=result.stats.work)
+
+
+def test_a_tracked_frame_of_the_first_labels_version_replays_alone():
+    *_, result = map(Segmenter(temporal=True), [PICTURE] * 2)
+    old = replace(result.stats.work, version=1, steps=3, passes=(1, 2, 0))
+    with pytest.warns(VersionWarning):
+        assert np.array_equal(Segmenter()(PICTURE, replay=old).labels, Segmenter()(PICTURE).labels)
 
 
 def test_replay_can_begin_at_a_cut():
@@ -97,7 +142,14 @@ def test_ids_last_when_no_frame_has_time():
     segmenter = Segmenter(temporal=True, budget_ms=0.001)
     results = [segmenter(frame) for frame in noisy([PICTURE] * 12)]
     assert np.isin(results[0].regions["track"], results[-1].regions["track"]).mean() > 0.9
-    assert 360 <= results[-1].count <= 440
+
+
+def test_a_few_late_frames_cost_neither_the_count_nor_the_ids():
+    segmenter, late = Segmenter(temporal=True, budget_ms=60_000), time.monotonic_ns() - 10**11
+    results = [segmenter(PICTURE, started_ns=late if 1 < at < 5 else None) for at in range(8)]
+    assert results[3].stats.stopped_by == "deadline"
+    assert min(each.count for each in results) >= 320
+    assert np.isin(results[0].regions["track"], results[-1].regions["track"]).mean() > 0.8
 
 
 def test_threads_change_nothing():

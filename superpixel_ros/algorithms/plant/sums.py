@@ -8,11 +8,9 @@ from superpixel_ros.images.level import COLOUR_PLANES, Level
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.quads import Quad, load_quad
 
-TERMS = 5  # of three planes
 CHROMA_WEIGHT = 4.0
 
 Box = tuple[int, int, int, int]  # top, left, bottom, right
-ColourSums = tuple[float, float, float, float, float]
 
 
 @kernel
@@ -88,20 +86,3 @@ def rectangle_error(sums: np.ndarray, planes: int, box: Box) -> float:
     for plane in range(1, planes + 1):
         squared += rectangle(sums, box, plane) ** 2
     return rectangle(sums, box, planes + 1) - squared / rectangle(sums, box, int64(0))
-
-
-@inline
-def term(sums: np.ndarray, index: int) -> ColourSums:
-    at = sums[np.uint64(index)]  # Unsigned indices spare the test for negative ones.
-    return at[0], at[1], at[2], at[3], at[4]
-
-
-@inline
-def minus(a: ColourSums, b: ColourSums) -> ColourSums:
-    return a[0] - b[0], a[1] - b[1], a[2] - b[2], a[3] - b[3], a[4] - b[4]
-
-
-@inline
-def squared_error(whole: ColourSums) -> float:
-    weight, a, b, c, square = whole
-    return square - (a * a + b * b + c * c) / weight

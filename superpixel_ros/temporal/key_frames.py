@@ -1,0 +1,77 @@
+"""A key frame's record carries what tracking made of it, so that replay needs no earlier frame."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from superpixel_ros.images.level import Level
+from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.temporal.warping import Layer, Shift
+
+MOST_FRAMES_APART = 10
+MOST_NS_APART = 500_000_000  # So a slow camera has one in each second too.
+MOST_MAKESHIFT = 0.25  # of the regions
+
+
+class Tracked(NamedTuple):
+    """One frame's regions on the level where they are tracked."""
+
+    layer: Layer
+    lag: Shift = (0.0, 0.0)
+    is_rigid: bool = False  # The picture has moved as a whole, if at all.
+    makeshift: int = 0  # regions taken from frames that had no time for the chosen algorithm
+    error: float = 0.0  # their squared error when the picture came to rest; 0 while it moves
+
+    @property
+    def is_makeshift(self) -> bool:
+        """Whether all regions are to be replaced as soon as there is time."""
+        return self.makeshift > MOST_MAKESHIFT * self.layer.regions
+
+
+class Key(NamedTuple):
+    tracked: Tracked
+    number: int  # of the frame
+    next_track: int
+    identities: np.ndarray  # per published region
+    moves: np.ndarray  # the same: `du` and `dv`
+
+    def to_bytes(self) -> bytes:
+        (labels, regions, _), lag, is_rigid, makeshift, error = self.tracked
+        counts = regions, len(self.identities), makeshift, self.number, self.next_track
+        steps = labels.copy()
+        steps[1:] -= labels[:-1]  # Mostly zeros, which compress well.
+        parts = (
+            np.array([*counts, is_rigid, *lag, error], float),
+            self.identities,
+            self.moves,
+            steps,
+        )
+        return b"".join(part.tobytes() for part in parts)
+
+    @classmethod
+    def from_bytes(cls, data: bytes, level: Level) -> "Key":
+        """Read the key of a frame that is tracked on this level, or raise a ValueError."""
+        shape = level.colour.shape[1:]
+        try:
+            *counts, is_rigid, down, right, error = np.frombuffer(data, float, 9).tolist()
+            regions, published, makeshift, number, next_track = map(int, counts)
+            rows = [(np.int64, (published, 2)), (np.float32, (published, 2)), (np.uint16, shape)]
+            ((identities, moves, steps),) = np.frombuffer(
+                data, [("", *row) for row in rows], -1, 72
+            )
+        except (OverflowError, ValueError) as cause:
+            raise ValueError("replay: the record's key is of a frame of another size") from cause
+        labels = steps.cumsum(axis=0, dtype=np.uint16)
+        if (
+            (labels < min(regions, MASKED)) != (level.valid != 0 if level.valid.size else True)
+        ).any():
+            raise ValueError("replay: the record's key is of a frame with another mask")
+        layer = Layer(labels, regions, level.factor)
+        tracked = Tracked(layer, (down, right), bool(is_rigid), makeshift, error)
+        return cls(tracked, number, next_track, identities.copy(), moves.copy())
+
+
+def is_due(frames: int, stamp: int | None, key_stamp: int | None) -> bool:
+    """Tell whether a frame is a key frame, so many frames after the last one."""
+    is_late = stamp is not None and key_stamp is not None and stamp - key_stamp >= MOST_NS_APART
+    return is_late or frames >= MOST_FRAMES_APART
