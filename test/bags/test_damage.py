@@ -4,6 +4,7 @@ from contextlib import closing
 from pathlib import Path
 
 import apsw
+import numpy as np
 import pytest
 
 from testbed.bag_formats import FORMATS, FRAMES, bare_file, data_file, read_pixels, ros2_folder
@@ -59,9 +60,19 @@ def test_a_lost_tail_is_noticed_and_spares_the_frames_before_it(name, filling):
                 yield size, changed
 
     for size, frames, damage in outcomes(FORMATS[name](), forms):
-        is_within_pixels = filling and "sqlite3" in name and size < 9000 and size != 4096
+        is_within_pixels = filling and "sqlite3" in name and size < 32
         assert damage or frames == PIXELS or is_within_pixels, size
         assert frames[:8] == PIXELS[:8], size
+
+
+@pytest.mark.parametrize("offset", [0, 777])
+def test_no_zeroed_page_of_sqlite3_passes_for_pixels(offset):
+    def forms(whole):
+        for start in range(offset, 60 * 4096, 4096):
+            yield start, whole[:start] + bytes(4096) + whole[start + 4096 :]
+
+    for place, frames, damage in outcomes(FORMATS["sqlite3, bare"](), forms):
+        assert damage or frames == PIXELS, place
 
 
 @pytest.mark.parametrize("name", ["mcap, chunk CRCs", "sqlite3", "ros1, lz4"])
@@ -97,3 +108,16 @@ def test_black_pixels_at_the_end_are_no_damage(storage, rows):
     entries = [image_entry("/image", stamp, frame) for stamp, frame in enumerate(frames)]
     pixels = [frame.tobytes() for frame in frames]
     assert read_pixels(write_bag(Path("in"), entries, storage)) == (pixels, [])
+
+
+@pytest.mark.parametrize(
+    "black",
+    [np.s_[2, -7:], np.s_[1, -7:], np.s_[2, -9:, -50:], np.s_[2], np.s_[:, -1, -50:]],
+    ids=["last rows", "a page of rows", "a corner", "a whole frame", "every frame"],
+)
+def test_black_that_a_scene_explains_is_no_damage(black):
+    frames = FRAMES[:3] | 1
+    frames[black] = 0
+    entries = [image_entry("/image", stamp, frame) for stamp, frame in enumerate(frames)]
+    pixels = [frame.tobytes() for frame in frames]
+    assert read_pixels(write_bag(Path("in"), entries, "sqlite3")) == (pixels, [])

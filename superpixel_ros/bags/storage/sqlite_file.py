@@ -1,14 +1,16 @@
-"""rosbag2's sqlite3 files. They have no checksums, so damage shows only in their structure."""
+"""rosbag2's sqlite3 files. With no checksums, damage shows in their structure or as zeros."""
 
 import struct
 from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import apsw
 
 from superpixel_ros.bags.records import Record, Topic
+from superpixel_ros.bags.storage.lost_pages import has_lost_block
 from superpixel_ros.bags.unpacking import Report
 
 START = b"SQLite format 3"
@@ -57,15 +59,34 @@ def scan(path: Path, report: Report) -> Iterator[Record]:
 def whole_records(database: apsw.Connection, query: str, report: Report) -> Iterator[Record]:
     """Fetch each message by itself, so that a damaged one does not end the query."""
     names = topic_names(database)
+    page_size, last = database.pragma("page_size"), None
+    with suppress(apsw.Error):  # A cut file has lost its last row.
+        last = database.execute("SELECT max(id) FROM messages").get
     rows: Any = database.execute(query)
     for number, topic, time in rows:
         try:
-            with closing(database.blob_open("main", "messages", "data", number, False)) as blob:
-                record = Record(*names[topic], time, blob.read())
-        except (apsw.Error, KeyError) as error:
+            record = Record(*names[topic], time, message_data(database, number))
+            others = partial(neighbours, database, number, topic)
+            if has_lost_block(record, page_size, number == last, others):
+                raise ValueError("a message's last page is zeroed")
+        except (apsw.Error, KeyError, ValueError) as error:
             report(error)
         else:
             yield record
+
+
+def message_data(database: apsw.Connection, number: int) -> bytes:
+    with closing(database.blob_open("main", "messages", "data", number, False)) as blob:
+        return blob.read()
+
+
+def neighbours(database: apsw.Connection, number: int, topic: int) -> Iterator[bytes]:
+    """Yield the messages before and after this one on its topic, if they can be read."""
+    for side in "id < ? ORDER BY id DESC", "id > ? ORDER BY id":
+        query = f"{ROWS} WHERE topic_id = ? AND {side} LIMIT 1"
+        with suppress(apsw.Error):
+            rows: Any = database.execute(query, (topic, number)).fetchall()
+            yield from (message_data(database, row[0]) for row in rows)
 
 
 def connect(path: Path, access: str) -> apsw.Connection:
