@@ -98,6 +98,8 @@ class CameraModel:
         model = "" if rectified else info.distortion_model
         # Without distortion, a raw frame is as good as rectified, so either matrix serves.
         if has_k and not (rectified and (has_p or any(distortion))):
+            if k[6] or k[7]:  # as MATLAB and Eigen store it
+                raise ValueError("camera_info's K is transposed; give it by rows: fx, 0, cx, ...")
             lens = lens_keywords(model, distortion)
             return cls(k[0], k[4], k[2], k[5], skew=k[1], **lens, **sensor)
         if has_p and (rectified or not any(distortion)):

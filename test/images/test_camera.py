@@ -146,3 +146,10 @@ def test_bearings_beyond_the_models_reach_are_nan(model, d):
         rays = rays_of(camera_info(model, d))
     radii = np.hypot(*((PIXELS - K[:2, 2]) / np.diag(K)[:2]).T)
     assert np.isnan(rays[radii > 0.7]).all() and np.isfinite(rays[radii < 0.5]).all()
+
+
+def test_a_k_that_is_stored_by_columns_is_refused():
+    info = camera_info()
+    info.k = np.reshape(info.k, (3, 3)).T.ravel()
+    with pytest.raises(ValueError, match="K is transposed"):
+        CameraModel.from_camera_info(info)
