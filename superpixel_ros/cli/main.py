@@ -4,11 +4,14 @@ import argparse
 import importlib
 import signal
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import cv2
+from tqdm import tqdm
 
 from superpixel_ros.cli.flags import chosen_options
 from superpixel_ros.images.user_paths import user_path
@@ -69,7 +72,8 @@ def main(words: Sequence[str] | None = None) -> int:
         cv2.setNumThreads(options.get("threads", Options.threads))
         if "params_file" in arguments and arguments.params_file and not names_node(arguments):
             mention_other_nodes(arguments.params_file)
-        return arguments.run(arguments)
+        with plain_warnings():
+            return arguments.run(arguments)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except ModuleNotFoundError as error:
@@ -78,6 +82,21 @@ def main(words: Sequence[str] | None = None) -> int:
         return fail(f"the Python module {missing} is missing; {cure}")
     except (ValueError, OSError) as error:
         return fail(str(error))
+
+
+@contextmanager
+def plain_warnings() -> Iterator[None]:
+    """Show each of the library's warnings once, as a line of the command's own."""
+    shown: set[str] = set()
+
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        if (line := f"superpixels: {message}") not in shown:
+            shown.add(line)
+            tqdm.write(line, file=sys.stderr)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        yield
 
 
 def parser_for(words: Sequence[str]) -> argparse.ArgumentParser:

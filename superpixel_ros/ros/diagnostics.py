@@ -17,6 +17,7 @@ from superpixel_ros.io.processor import FrameProcessor
 from superpixel_ros.io.settings import is_replay
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.result import Result, Stats
+from superpixel_ros.rigs.unstitched import FRAMES_PER_CHECK
 from superpixel_ros.ros.advice import cure_for_absence, cure_for_silence, mismatch
 from superpixel_ros.ros.conversion import diagnostics_message
 from superpixel_ros.ros.degradation import USUAL_DEGRADED, degradation
@@ -61,6 +62,7 @@ class Diagnostics:
         self._warnings: dict[str, str] = {}  # by kind, as of the last report that had answers
         self._reported_at = self._silent_since = self._started_at = time.monotonic()
         self._warned_at: dict[str, float] = {}
+        self._doubt, self._doubted_frames = "", 0  # how many more the doubt holds for
         self._logged_losses, self._has_said_uncalibrated = 0, False
 
     def arrived(self, stamp: int) -> None:
@@ -79,6 +81,9 @@ class Diagnostics:
         if cost := degradation(stats.stopped_by, stats.work):
             self._degradation = cost
             self._recent["degraded_frames"] += 1
+        if self._doubted_frames and stats.work.options.projection == "equirectangular":
+            self._doubted_frames -= 1
+            self._recent["doubted"] += 1
         if self._depth.fault:
             self._depth_fault = self._depth.fault
             self._recent["frames_without_depth"] += 1
@@ -86,6 +91,10 @@ class Diagnostics:
             self._has_said_uncalibrated = True  # Many cameras are so on purpose.
             line = f"{self._calibration.topic}: the camera is not calibrated, so bearings are NaN"
             self._node.get_logger().info(line)
+
+    def doubt_projection(self, cause: str) -> None:
+        """Warn until the frames' projection is checked again."""
+        self._doubt, self._doubted_frames = cause, FRAMES_PER_CHECK
 
     def refused(self, cause: object) -> None:
         self._refusal = describe(cause)
@@ -133,6 +142,8 @@ class Diagnostics:
         recent, found = self._recent, {}
         if recent["masked"] == recent["answered"]:
             found["masked"] = ALL_MASKED
+        if recent["doubted"]:
+            found["projection"] = self._doubt
         if recent["overruns"] > USUAL_OVERRUNS * recent["answered"]:
             found["late"] = "frames overrun the budget; raise budget_ms or send smaller frames"
         if recent["degraded_frames"] > USUAL_DEGRADED * recent["answered"]:

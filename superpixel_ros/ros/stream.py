@@ -1,6 +1,7 @@
 """One camera's frames through the segmenter, on any node: ours, or a user's."""
 
 import time
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from threading import Event
 from typing import Any
@@ -12,6 +13,7 @@ from superpixel_ros.io.messages import read_stamp
 from superpixel_ros.io.processor import FrameProcessor, ProcessedFrame
 from superpixel_ros.io.settings import READY, is_replay
 from superpixel_ros.io.synchronizer import PairedFrame
+from superpixel_ros.rigs.unstitched import ProjectionWarning
 from superpixel_ros.ros.compiling import warm_up
 from superpixel_ros.ros.demand import Demand, RateLimit
 from superpixel_ros.ros.diagnostics import INACTIVE, NO_LISTENERS, REPORT_S, Diagnostics
@@ -109,12 +111,23 @@ class CameraStream:
         segmenter = self._processor.segmenter
         if (graph := self._needs_graph()) != segmenter.options.graph:
             segmenter.configure(graph=graph)
-        processed = self._processor.process(frame, self._inputs.image.topic)
+        processed = self._process(frame)
         self._outputs.publish_result(processed.header, processed.result)
         stats = segmenter.delivered(processed.result)
         self._diagnostics.answered(processed.result, stats)
         self._outputs.publish_stats(processed.header, stats, processed.inputs)
         self._outputs.offer_views(processed, is_overtaken=self._inputs.are_waiting)
+        return processed
+
+    def _process(self, frame: PairedFrame) -> ProcessedFrame:
+        if self._settings["projection"] != "equirectangular":
+            return self._processor.process(frame, self._inputs.image.topic)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", ProjectionWarning)
+            processed = self._processor.process(frame, self._inputs.image.topic)
+        for each in caught:
+            if each.category is ProjectionWarning:
+                self._diagnostics.doubt_projection(str(each.message))
         return processed
 
     def _needs_graph(self) -> bool:
