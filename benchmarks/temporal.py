@@ -1,111 +1,141 @@
-"""How long track ids last, and what following costs in quality and time against starting cold."""
+"""How long track ids last, how well objects are carried, and what tracking costs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
+import cv2
 import numpy as np
 
-from benchmarks.frames import FULL_HD, HD, VGA, Sample, data_parser, load_frames, load_samples
+from benchmarks.frames import FULL_HD, HD, VGA, data_parser, load_frames, load_samples
+from benchmarks.planted import found, shared_pixels
 from benchmarks.tables import print_table
 from benchmarks.timing import typical_ms
 from superpixel_ros import Segmenter
-from superpixel_ros.evaluation.scores import score
-from testbed.footage import kept_share, noisy, panned, turned
+from superpixel_ros.algorithms.catalogue import ALGORITHMS
+from superpixel_ros.result import Result
+from testbed.footage import kept_share, noisy, panned
 
-ALGORITHMS = ("plant", "snic", "cici", "ssce")
-SPHERICAL = {"projection": "equirectangular"}
-LATER = 10  # frames
-LAST = 10  # frames, over which drift is judged
+LATER = 10  # frames, after which ids are compared
+CARRIED = 5  # frames
 # Pixels a frame, down and right.
 MOVES = {"Still": (0, 0), "Pan, 4 px right": (0, 4), "Pan, 3 px right and 2 down": (2, 3)}
+TARGETS = [(y, x) for y in (60, 160, 250, 330, 420) for x in (100, 300, 500)]
 
 
-def pictures(data: Path) -> Iterator[tuple[str, list[np.ndarray], dict[str, Any]]]:
-    yield "bsds500/train", load_frames(data / "bsds500/train/images", limit=4), {}
-    yield "soccer, 640×480", load_frames(data / "soccer/images", VGA, limit=4), {}
-    for width, height in HD, FULL_HD:
-        yield f"highres, {width}×{height}", load_frames(data / "highres", (width, height), 1), {}
-    yield "panorama, 1024×512", load_frames(data / "panorama/unlabelled", (1024, 512), 3), SPHERICAL
-
-
-def lasting_rows(data: Path) -> Iterator[list[object]]:
-    for name, images, options in pictures(data):
-        wraps = bool(options)
-        algorithms = [each for each in ALGORITHMS if each != "ssce" or not wraps]
+def lasting_rows(data: Path, algorithms: list[str]) -> Iterator[list[object]]:
+    pictures = {
+        "bsds500/train": load_frames(data / "bsds500/train/images", limit=4),
+        "soccer, 640×480": load_frames(data / "soccer/images", VGA, limit=4),
+        **{f"highres, {w}×{h}": load_frames(data / "highres", (w, h), 1) for w, h in (HD, FULL_HD)},
+    }
+    for name, images in pictures.items():
         for move, (down, right) in MOVES.items():
-            if wraps and down:
-                continue
-            shares: dict[str, list[float]] = {algorithm: [] for algorithm in algorithms}
-            for image in images:
-                frames = noisy(turned(image, right) if wraps else panned(image, down, right))
-                for algorithm in algorithms:
-                    segmenter = Segmenter(algorithm=algorithm, temporal=True, **options)
-                    first, *_, last = map(segmenter, frames)
-                    shares[algorithm] += [
-                        kept_share(first, last, LATER * down, LATER * right, wraps)
-                    ]
-            cells = [f"{np.mean(each):.1%} ({min(each):.1%})" for each in shares.values()]
-            yield [move, name, *cells, *["–"] * wraps]
+            shares = np.empty((len(algorithms), len(images)))
+            for column, image in enumerate(images):
+                frames = noisy(panned(image, down, right))
+                for row, algorithm in enumerate(algorithms):
+                    first, *_, last = map(Segmenter(algorithm=algorithm, temporal=True), frames)
+                    shares[row, column] = kept_share(first, last, LATER * down, LATER * right)
+            yield [move, name, *(f"{each.mean():.1%} ({each.min():.1%})" for each in shares)]
 
 
-def sequences(data: Path) -> dict[str, list[Sample]]:
-    films = {f"video/{path.parent.name}": path.parent for path in data.glob("video/*/images")}
-    match = [Sample(frame, []) for frame in load_frames(data / "soccer/sequence_match")]
-    labelled = {name: load_samples(folder) for name, folder in sorted(films.items())}
-    return labelled | {"soccer/sequence_match": match}
+def dis_sources(images: list[np.ndarray]) -> list[np.ndarray]:
+    """Return where each pixel was a frame ago, by OpenCV's ultrafast DIS flow at half size."""
+    flow, (height, width) = cv2.DISOpticalFlow_create(0), images[0].shape[:2]
+    greys = (cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) for image in images)
+    small = [cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for grey in greys]
+    grid = np.dstack(np.indices((height, width), np.float32)[::-1])
+    moves = (flow.calc(now, before, None) for before, now in pairwise(small))
+    return [grid, *(grid + 2 * cv2.resize(move, (width, height)) for move in moves)]
 
 
-def errors(samples: list[Sample], segmenter: Segmenter) -> np.ndarray:
-    """Return each frame's unexplained variation, UE and compactness, and its share of new ids."""
-    rows = []
-    for image, truths in samples:
-        result = segmenter(image)
-        assert result.regions is not None
-        scores = score(result.labels, truths, image)
-        new = (result.regions["age"] == 0).mean() if segmenter.options.temporal else 1
-        rows.append((1 - scores.ev, scores.ue, scores.co, new))
-    return np.array(rows)
+def carried_ious(
+    results: list[Result], masks: list[np.ndarray], step: Callable[[int, np.ndarray], np.ndarray]
+) -> list[float]:
+    """Return an object's mean IoU: carried as shares, and snapped to regions in each frame."""
+    ious = []
+    for start in range(0, len(results) - CARRIED, 3):
+        end, shares = start + CARRIED, results[start].pool(np.dstack([masks[start]] * 2))
+        for at in range(start + 1, end + 1):
+            shares[:, 1] = shares[:, 1] > 0.5
+            shares = step(at, shares)
+        ours, truth = results[end].paint(shares > 0.5), masks[end][..., None]
+        ious.append((ours & truth).sum(axis=(0, 1)) / (ours | truth).sum(axis=(0, 1)))
+    return np.mean(ious, axis=0).tolist()
 
 
-def sequence_rows(data: Path) -> Iterator[list[object]]:
-    for name, samples in sequences(data).items():
-        for algorithm in ALGORITHMS:
-            streams = {
-                kind: Segmenter(algorithm=algorithm, temporal=kind == "followed")
-                for kind in ("cold", "followed")
-            }
-            cold, followed = (errors(samples, stream) for stream in streams.values())
-            whole = followed.mean(axis=0) / cold.mean(axis=0)
-            end = followed[-LAST:].mean(axis=0) / cold[-LAST:].mean(axis=0)
-            ratios = whole[0], end[0], whole[1], end[1], whole[2]
-            ms = typical_ms(streams, [image for image, _ in samples], rounds=3)
-            yield [
-                name,
-                algorithm,
-                *("–" if np.isnan(ratio) else f"{ratio:.2f}" for ratio in ratios),
-                f"{followed[1:, 3].mean():.1%}",
-                ms["cold"],
-                ms["followed"],
-                f"{ms['followed'] / ms['cold']:.2f}",
-            ]
+def leaked(results: list[Result], masks: list[np.ndarray]) -> int:
+    """Count the pixels in the smaller part of each region that an object's border cuts."""
+    pairs = zip(results, masks, strict=True)
+    return sum(shared_pixels(result.labels, mask).min(axis=1).sum() for result, mask in pairs)
+
+
+def clip_figures(folder: Path, algorithm: str) -> list[float]:
+    samples = load_samples(folder)
+    images, masks = [image for image, _ in samples], [truths[0] > 0 for _, truths in samples]
+    streams = {str(each): Segmenter(algorithm=algorithm, temporal=each) for each in (False, True)}
+    alone, tracked = (list(map(stream, images)) for stream in streams.values())
+    sources = dis_sources(images)
+
+    def by_flow(at: int, shares: np.ndarray) -> np.ndarray:
+        before = alone[at - 1].paint(shares.astype(np.float32))
+        moved = cv2.remap(before, sources[at], None, cv2.INTER_NEAREST, None, cv2.BORDER_REPLICATE)
+        return alone[at].pool(moved)
+
+    without_ms, with_ms = typical_ms(streams, images, rounds=3).values()
+    return [
+        leaked(tracked, masks) / leaked(alone, masks),
+        *carried_ious(tracked, masks, lambda at, shares: tracked[at].carry(shares)),
+        *carried_ious(alone, masks, by_flow),
+        100 * float(np.mean([(each.regions["age"] == 0).mean() for each in tracked[1:]])),
+        *(without_ms, with_ms, with_ms / without_ms),
+    ]
+
+
+def clip_rows(data: Path, algorithms: list[str]) -> Iterator[list[object]]:
+    folders = sorted(path.parent for path in data.glob("video/*/images"))
+    for algorithm in algorithms:
+        rows = {folder.name: clip_figures(folder, algorithm) for folder in folders}
+        for name, row in {**rows, "Mean": np.mean([*rows.values()], axis=0)}.items():
+            yield [name, algorithm, *(f"{figure:.2f}" for figure in row)]
+
+
+def hot_spot_share(frames: list[np.ndarray], temporal: bool) -> float:
+    """Five targets at a time appear in the fifth frame."""
+    hits = []
+    for group in range(3):
+        segmenter = Segmenter("thermal", budget_ms=0, temporal=temporal)
+        for at, frame in enumerate(frames):
+            targets = np.zeros((5 * (at > 3), *frame.shape), bool)
+            for target, (y, x) in zip(targets, TARGETS[group::3], strict=False):
+                target[y : y + 5, x + at : x + at + 5] = True
+            hits += found(segmenter(frame + np.uint16(800) * targets.any(axis=0)).labels, targets)
+    return float(np.mean(hits))
 
 
 def main() -> None:
-    data = data_parser(__doc__).parse_args().data
+    parser = data_parser(__doc__)
+    parser.add_argument("--algorithms", nargs="+", choices=ALGORITHMS, default=["plant"])
+    arguments = parser.parse_args()
+    data, algorithms = arguments.data, arguments.algorithms
+    ious = (f"IoU, {how}{kind}" for how in ("carry", "DIS") for kind in ("", ", snapped"))
+    times = "Without, ms", "With, ms", "Time ratio"
     print_table(
-        "Points with the same track ten frames later, with noise of 3 grey levels: mean (worst)."
-        " Targets: 95% still, 80% in a pan of 4 px",
-        ["Camera", "Pictures", *ALGORITHMS],
-        lasting_rows(data),
-    )
-    errors_named = (
-        f"{error}{span}" for error in ("Unexplained", "UE") for span in ("", ", last 10")
+        "With temporal ÷ without at 400 regions, and an object carried five frames",
+        ["Clip", "Algorithm", "UE ratio", *ious, "New ids, %", *times],
+        clip_rows(data, algorithms),
     )
     print_table(
-        "Following, over starting cold, at 400 regions. Targets: errors up to 1.05, time up to 1",
-        ["Sequence", "Algorithm", *errors_named, "CO", "New ids", "Cold ms", "ms", "Time"],
-        sequence_rows(data),
+        "Points with the same track ten frames later, with noise of 3 grey levels: mean (worst)",
+        ["Camera", "Pictures", *algorithms],
+        lasting_rows(data, algorithms),
+    )
+    frames = load_frames(data / "thermal/sequence_raw16")[:28]
+    print_table(
+        "Frames in which a 5×5 target, 800 counts warm and moving 1 px a frame, has its own region",
+        ["Preset", "Without temporal", "With"],
+        [["thermal", *(f"{hot_spot_share(frames, each):.0%}" for each in (False, True))]],
     )
 
 
