@@ -22,9 +22,9 @@ from superpixel_ros.kernels.threads import ThreadPool
 # Each of the RAMP grey levels of contrast above FAINTEST adds GAIN levels to a line. Dark lines
 # start later, since seams and shadows between other things would take the regions.
 RAMP = 10
-BRIGHT_FAINTEST, BRIGHT_GAIN = 3, 10
-DARK_FAINTEST, DARK_GAIN = 8, 8
-DIM = 48  # On brighter ground than this, FAINTEST rises.
+BRIGHT_FAINTEST, BRIGHT_GAIN = 2, 10
+DARK_FAINTEST, DARK_GAIN = 12, 8
+DIM = 64  # On brighter ground than this, FAINTEST rises.
 BRIGHTEST = 200  # No line is raised further, so that a white ball on it still stands out.
 KEPT_CONTRAST = 60  # grey levels, once strengthened; a cell that stands out so speaks for its block
 
