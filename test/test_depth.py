@@ -146,3 +146,15 @@ def test_tiny_frames_take_depth(algorithm, shape):
     depth = np.random.default_rng(1).integers(0, 4000, shape, np.uint16)
     result = segment(np.zeros(shape, np.uint8), depth=depth, algorithm=algorithm, n_segments=9)
     assert score(result.labels, []).regions == len(result.regions) == result.labels.max() + 1
+
+
+def test_tracked_regions_follow_a_rock_that_only_depth_shows():
+    stream, replayed = (Segmenter(temporal=True, n_segments=150) for _ in range(2))
+    for frame in range(12):
+        depth, rock = with_rock(u=100 + 4 * frame)
+        given = None if frame in (0, 1, 6) else depth
+        result = stream(GRASS, depth=given)
+        again = replayed(GRASS, depth=given, replay=result.stats.work)
+        assert np.array_equal(again.labels, result.labels)
+        if frame in (4, 5, 10, 11):
+            assert overlap(result.labels, rock) > 0.95
