@@ -143,3 +143,13 @@ def test_a_replay_ignores_weights_that_were_not_used():
     first = segment(NOISY)
     again = segment(NOISY, attention=RIGHT, replay=first.stats.work)
     assert np.array_equal(again.labels, first.labels)
+
+
+@each_algorithm
+@pytest.mark.parametrize("pan", [0, 4])
+def test_tracked_regions_follow_the_weights_and_their_changes(algorithm, pan):
+    segmenter = Segmenter(algorithm=algorithm, temporal=True)
+    for time in range(16):
+        weights, share = (RIGHT, 0.8) if time < 10 else (RIGHT[:, ::-1], 0.2)
+        result = segmenter(np.roll(NOISY, -pan * time, axis=1), attention=weights)
+        assert share_on_right(result) == pytest.approx(share, abs=0.08)

@@ -172,7 +172,8 @@ def label(plan: Plan, prediction: Prediction | None) -> tuple[Segmentation, Corr
         fresh = Layer(refinement.labels.copy(), count, reached)
         refits = any(passes) if options.refine else ALGORITHMS[options.algorithm].follows_edges
         is_makeshift = algorithm != options.algorithm or coarse.stopped_by == "deadline"
-        correction = track(prediction, fresh, pyramid, options, refits, is_makeshift)
+        attention = frame.attention_at(reached, options.n_segments)
+        correction = track(prediction, fresh, pyramid, options, refits, is_makeshift, attention)
         if plan.tracks:
             labels, count, start = aligned(correction.tracked, pyramid, options)
             refinement = Refinement(pyramid, labels, start, count, options.compactness)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import int64, uint32
 
+from superpixel_ros.images.attention import STEPS
 from superpixel_ros.images.level import COLOUR_PLANES, MOST_PLANES, Level
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
@@ -30,6 +31,7 @@ STRIKING_GAIN = 2.5  # times a fresh region's usual error
 CHANGED_SHARE = 0.4  # of a novel region's contrast, by which the picture has changed there
 LEAST_CHANGE, PIXEL_NOISE = 3.0, 9.0  # grey levels; averaging lowers the second
 CROWDED = 7  # fresh regions' centres in one old region
+CROWDED_UNDER_ATTENTION = 3  # There the count matters, and not only the fit.
 SHORTFALL = 0.02  # of the count; regions that leave the view are replaced from there on
 BITS = 21  # hold the sum of a piece's bytes
 LOW = 2**BITS - 1
@@ -61,7 +63,9 @@ class Comparison(NamedTuple):
     missing: int  # regions
 
 
-def compare(old: Layer, fresh: Layer, level: Level, motion: Motion | None) -> Comparison:
+def compare(
+    old: Layer, fresh: Layer, level: Level, motion: Motion | None, attends: bool = False
+) -> Comparison:
     """Measure how well the old regions explain the cells of each fresh one."""
     olds, width, count = summarise(old, level), old.labels.shape[1], fresh.regions
     fits, running = np.zeros(count, FIT), np.zeros((2, width + 1), np.int64)
@@ -75,7 +79,9 @@ def compare(old: Layer, fresh: Layer, level: Level, motion: Motion | None) -> Co
     contrasts = np.empty(count)
     weigh_fits(fits, width, found, contrasts)
     hosts = old.labels.take(found.centres)
-    found.crowded[:] = np.bincount(hosts)[hosts] >= CROWDED
+    found.crowded[:] = np.bincount(hosts)[hosts] >= (
+        CROWDED_UNDER_ATTENTION if attends else CROWDED
+    )
     if motion:
         flag_changes(motion, level, contrasts, found)
     return found
@@ -89,6 +95,7 @@ def reconcile(
     tolerance: float,
     wanted: int,
     buffers: BufferPool,
+    attention: np.ndarray | None = None,
 ) -> tuple[Layer, int]:
     """Return at most `wanted` connected regions, and how many fresh ones were taken."""
     taken, centres = found.novel | found.striking | found.crowded, found.centres
@@ -100,7 +107,8 @@ def reconcile(
     count, _ = enforce_connectivity(labels, old.regions + fresh.regions, level.wraps)
     layer = Layer(labels, count, level.factor)
     while layer.regions > wanted:
-        count, layer = layer.regions, merge_most_alike(layer, level, wanted, centres, buffers)
+        count = layer.regions
+        layer = merge_most_alike(layer, level, wanted, centres, buffers, attention)
         if layer.regions == count:  # The rest are islands of a mask.
             break
     return layer, int(np.count_nonzero(taken))
@@ -231,14 +239,22 @@ def paste(
 
 
 def merge_most_alike(
-    layer: Layer, level: Level, wanted: int, centres: np.ndarray, buffers: BufferPool
+    layer: Layer,
+    level: Level,
+    wanted: int,
+    centres: np.ndarray,
+    buffers: BufferPool,
+    attention: np.ndarray | None,
 ) -> Layer:
     """Merge pairs of neighbours in place, each region at most once."""
     labels, count, _ = layer
     sides = shared_sides(labels, count, level.wraps, buffers).view(np.int64)
     loads = np.bincount(labels.take(centres), minlength=count)
     queue, parents = np.empty_like(sides), np.arange(count, dtype=np.int32)
-    rank_merges(sides, summarise(layer, level), loads, level, queue)
+    regions = summarise(layer, level)
+    if attention is not None:  # The cost goes as area to the 1.5, and so heeds the weights.
+        regions.areas[:] = np.bincount(labels.ravel(), attention.ravel())[:count] * STEPS
+    rank_merges(sides, regions, loads, level, queue)
     queue.sort()
     pair_off(sides, queue, count - wanted, np.zeros(count, np.bool_), parents)
     count = number_sets(parents)

@@ -130,6 +130,7 @@ def track(
     options: Options,
     refits: bool,
     is_makeshift: bool,
+    attention: np.ndarray | None = None,
 ) -> Correction:
     """Reconcile the last frame's regions with the `fresh` ones that the algorithm has formed.
 
@@ -149,7 +150,7 @@ def track(
 
     error = 0.0
     if motion.is_still() and np.array_equal(old.labels, last.tracked.layer.labels):
-        found = compare(old, fresh, level, motion)
+        found = compare(old, fresh, level, motion, attention is not None)
         error, usual = float(found.errors[0]), found.errors[1] / fresh.regions
         has_same_mask = np.array_equal(old.labels == MASKED, fresh.labels == MASKED)
         is_lacking = (
@@ -171,8 +172,10 @@ def track(
     wanted = fresh.regions
     if is_makeshift or old.regions <= SURPLUS * wanted:
         wanted = max(wanted, old.regions)
-    found = compare(old, fresh, level, motion)
-    layer, taken = reconcile(old, fresh, level, found, tuning.tolerance, wanted, pyramid.buffers)
+    found = compare(old, fresh, level, motion, attention is not None)
+    layer, taken = reconcile(
+        old, fresh, level, found, tuning.tolerance, wanted, pyramid.buffers, attention
+    )
     error = error and min(error, OVERFIT * error_of(layer, level))
     tracked = Tracked(layer, lag, is_rigid, last.tracked.makeshift + taken * is_makeshift, error)
     return Correction(tracked, old.labels, key)
