@@ -61,6 +61,8 @@ class Job:
         # Frames since the last answer, which are unrecorded unless another answer follows.
         self._without_stats = 0
         self._without_input: list[tuple[int, str]] = []  # each one's time, and what it lacks
+        began_with = run.first.get("calibration") if run else None
+        self._follows_calibration = parameters["calibration"] == began_with  # or it was overruled
         self._follow_files(run.first if run else {})
 
     def frames(self) -> Iterator[PairedFrame]:
@@ -86,6 +88,7 @@ class Job:
             if lacking:
                 raise ValueError(NO_INPUT.format(lacking))
             self._follow_files(frame.recorded)
+            self._follow_calibration(frame.recorded)
             processed = self.processor.process(frame, self.topics.image)
         except MissingPredecessorError:
             self.tally.before_key += 1
@@ -109,6 +112,11 @@ class Job:
             except ValueError as error:
                 cure = f"the node used it, so give a copy with --{name.replace('_', '-')}"
                 raise ValueError(f"{error}; {cure}") from error
+
+    def _follow_calibration(self, recorded: Recorded) -> None:
+        present = self.processor.settings["calibration"]
+        if self._follows_calibration and recorded.get("calibration", present) != present:
+            self.processor.configure({"calibration": recorded["calibration"]})
 
     def _close_gap(self) -> None:
         """Count frames that lack a record between two that have one: all topics were running."""

@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from superpixel_ros import segment
+from superpixel_ros.bags.outputs import stats_message
 from superpixel_ros.bags.writer import BagWriter
 from superpixel_ros.io.interruption import SIGNALS
 from superpixel_ros.io.messages import read_labels, read_stamp, read_table, read_values
@@ -134,6 +135,22 @@ def test_the_calibration_parameter_comes_from_a_flag_or_a_file(run, read):
     assert np.array_equal(bearings(read, "flag"), bearings(read, "file"))
     assert np.ptp(bearings(read, "flag")) < 0.7 * np.ptp(bearings(read, "raw"))
     assert run("in", "--check=flag").status == 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "focals"), [([], [90, 50, 90]), (["--calibration=raw"], [50, 50, 50])]
+)
+def test_a_replay_follows_the_nodes_calibration_unless_overruled(run, read, flags, focals):
+    info = calibration_entry("/camera_info", STAMPS[0])
+    info.message.p[:], info.message.d[:] = [90, 0, 32, 0, 0, 90, 24, 0, 0, 0, 1, 0], 0
+    entries, stats = [info], segment(FRAMES[0], "nv12").stats
+    for stamp, calibration in zip(STAMPS, ("rectified", "raw", "rectified"), strict=False):
+        frame = image_entry("/image", stamp, FRAMES[0], "nv12")
+        record = stats_message(stats, {"calibration": calibration}, frame.message.header)
+        entries += [frame, frame._replace(topic="/superpixels/stats", message=record)]
+    assert run(write_bag(Path("in"), entries), "-o", "out", *flags).status == 0
+    firsts = [read_table(regions)[0] for regions in read("out", "regions")]
+    assert [round((row["u"] - 32) * row["z"] / row["x"]) for row in firsts] == focals
 
 
 @pytest.mark.parametrize(
