@@ -1,27 +1,31 @@
 """Find the direction around the robot in which the floor is free.
 
 Run it beside a rig's joining node. It publishes `~/direction`, a unit vector in the robot's frame
-that points into the middle of the widest free sector, or zero if there is none. The parameters are
-the cameras' `height` above the floor and the `clearance` wanted, both in metres.
+that points into the middle of the widest free sector, or zero if there is none.
 """
 
 import sys
 from collections import deque
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from geometry_msgs.msg import Vector3, Vector3Stamped
-from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 from sensor_msgs.msg import PointCloud2
 
 from superpixel_ros.io.messages import read_table
-from superpixel_ros.ros.process import run_node
+from superpixel_ros.ros.consumer import read_parameters, spin
 
 SAME_SURFACE = 20.0  # the most contrast between two regions of the floor
 HEADINGS = np.radians(np.arange(360))
+
+
+class Settings(NamedTuple):
+    height: float = 0.5  # metres, of the cameras above the floor
+    clearance: float = 2.0  # metres that must be free
 
 
 def find_free_heading(
@@ -52,9 +56,7 @@ def find_free_heading(
 class FreeDirectionNode(Node):
     def __init__(self) -> None:
         super().__init__("free_direction")
-        described = ParameterDescriptor(dynamic_typing=True, read_only=True)
-        self._height = float(self.declare_parameter("height", 0.5, described).value)
-        self._clearance = float(self.declare_parameter("clearance", 2.0, described).value)
+        self._settings = read_parameters(self, Settings())
         self._direction = self.create_publisher(Vector3Stamped, "~/direction", 5)
         self._clouds = {"regions": deque(maxlen=10), "edges": deque(maxlen=10)}
         for name, other in ("regions", "edges"), ("edges", "regions"):
@@ -71,10 +73,10 @@ class FreeDirectionNode(Node):
                 )
 
     def _on_graph(self, header, regions: np.ndarray, edges: np.ndarray) -> None:
-        heading = find_free_heading(regions, edges, self._height, self._clearance)
+        heading = find_free_heading(regions, edges, *self._settings)
         vector = Vector3() if heading is None else Vector3(x=np.cos(heading), y=np.sin(heading))
         self._direction.publish(Vector3Stamped(header=header, vector=vector))
 
 
 if __name__ == "__main__":
-    sys.exit(run_node(lambda _stopping: FreeDirectionNode(), "free_direction"))
+    sys.exit(spin(FreeDirectionNode))
