@@ -152,4 +152,6 @@ def test_tracked_regions_follow_the_weights_and_their_changes(algorithm, pan):
     for time in range(16):
         weights, share = (RIGHT, 0.8) if time < 10 else (RIGHT[:, ::-1], 0.2)
         result = segmenter(np.roll(NOISY, -pan * time, axis=1), attention=weights)
-        assert share_on_right(result) == pytest.approx(share, abs=0.08)
+        # ssce has few regions here, and a pan carries small ones out before they are replaced.
+        lag = 0.11 if pan and algorithm == "ssce" else 0.06
+        assert share_on_right(result) == pytest.approx(share, abs=lag)
