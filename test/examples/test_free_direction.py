@@ -30,7 +30,7 @@ def test_the_heading_leads_through_the_gap_even_on_a_seam(gap_deg):
 
 def test_an_open_floor_is_free_ahead_but_not_where_no_camera_looks():
     rig, images = Rig(MOUNTS, n_segments=200), yard(None)
-    around, behind = rig(images), rig({"left": images["left"], "back": images["back"]})
+    around, behind = rig(images), rig(images | {"front": None})
     assert find_free_heading(around.regions, around.edges, 0.5, 2) == 0
     assert np.cos(find_free_heading(behind.regions, behind.edges, 0.5, 2)) < -0.9
 
