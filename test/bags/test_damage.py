@@ -65,6 +65,16 @@ def test_a_lost_tail_is_noticed_and_spares_the_frames_before_it(name, filling):
         assert frames[:8] == PIXELS[:8], size
 
 
+@pytest.mark.parametrize("name", ["mcap", "mcap, zstd chunks"])
+def test_a_zeroed_block_within_a_frame_is_noticed_without_a_checksum(name):
+    def forms(whole):
+        for start in range(8192, len(whole) // 2, 40_960):
+            yield start, whole[:start] + bytes(4096) + whole[start + 4096 :]
+
+    for place, frames, damage in outcomes(FORMATS[name](), forms):
+        assert damage and set(frames) <= set(PIXELS), place
+
+
 @pytest.mark.parametrize("offset", [0, 777])
 def test_no_zeroed_page_of_sqlite3_passes_for_pixels(offset):
     def forms(whole):
@@ -112,12 +122,20 @@ def test_black_pixels_at_the_end_are_no_damage(storage, rows):
 
 @pytest.mark.parametrize(
     "black",
-    [np.s_[2, -7:], np.s_[1, -7:], np.s_[2, -9:, -50:], np.s_[2], np.s_[:, -1, -50:]],
-    ids=["last rows", "a page of rows", "a corner", "a whole frame", "every frame"],
+    [
+        pytest.param(np.s_[2, -7:], id="last rows"),
+        pytest.param(np.s_[1, -7:], id="a page of rows"),
+        pytest.param(np.s_[:, :64], id="whole sectors at the top"),
+        pytest.param(np.s_[:, 30:94], id="whole sectors in the middle"),
+        pytest.param(np.s_[2, -9:, -50:], id="a corner"),
+        pytest.param(np.s_[2], id="a whole frame"),
+        pytest.param(np.s_[:, -1, -50:], id="every frame"),
+    ],
 )
-def test_black_that_a_scene_explains_is_no_damage(black):
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
+def test_black_that_a_scene_explains_is_no_damage(black, storage):
     frames = FRAMES[:3] | 1
     frames[black] = 0
     entries = [image_entry("/image", stamp, frame) for stamp, frame in enumerate(frames)]
     pixels = [frame.tobytes() for frame in frames]
-    assert read_pixels(write_bag(Path("in"), entries, "sqlite3")) == (pixels, [])
+    assert read_pixels(write_bag(Path("in"), entries, storage)) == (pixels, [])

@@ -13,6 +13,7 @@ from mcap.records import Channel, ChunkIndex, Schema, Statistics
 
 from superpixel_ros.bags.records import Record, Topic, ros2_type
 from superpixel_ros.bags.storage.chunks import in_time_order, read_body, surviving
+from superpixel_ros.bags.storage.lost_blocks import has_lost_block
 from superpixel_ros.bags.unpacking import PIECE_BYTES, Report, unpack
 
 START = b"\x89MCAP"
@@ -35,7 +36,9 @@ class McapFile:
         self.chunks: list[ChunkIndex] = []
         self.statistics: Statistics | None = None
 
-    def records(self, file: IO[bytes], end: int, report: Report) -> Iterator[Record]:
+    def records(
+        self, file: IO[bytes], end: int, report: Report, has_crc: bool = False
+    ) -> Iterator[Record]:
         """Yield the messages of the file or of a chunk, up to the offset `end`."""
         while file.tell() < end:
             opcode, size = PREFIX.unpack(file.read(PREFIX.size))
@@ -50,7 +53,11 @@ class McapFile:
                 data = whole_body(file, size - MESSAGE.size, end)
                 channel = self.channels[number]
                 kind, is_ros1 = self.types[channel.schema_id], channel.message_encoding == "ros1"
-                yield Record(channel.topic, kind, time, data, is_ros1)
+                record = Record(channel.topic, kind, time, data, is_ros1)
+                if has_crc or not has_lost_block(record):
+                    yield record
+                else:
+                    report(ValueError("a block is zeroed"))
             elif opcode in (Opcode.SCHEMA, Opcode.CHANNEL, Opcode.CHUNK_INDEX, Opcode.STATISTICS):
                 self._learn(opcode, ReadDataStream(BytesIO(whole_body(file, size, end))))
             elif opcode == Opcode.DATA_END:
@@ -70,7 +77,7 @@ class McapFile:
         is_cut = len(packed) < packed_size
         if not is_cut and (len(content) != size or (crc and crc != crc32(content))):
             raise ValueError("a chunk fails its check")
-        yield from self.records(BytesIO(content), len(content), report)
+        yield from self.records(BytesIO(content), len(content), report, bool(crc) and not is_cut)
         if is_cut or self.file.tell() != end:
             raise ValueError("a chunk is cut short")
 

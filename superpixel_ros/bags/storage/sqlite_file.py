@@ -10,7 +10,7 @@ from typing import Any
 import apsw
 
 from superpixel_ros.bags.records import Record, Topic
-from superpixel_ros.bags.storage.lost_pages import has_lost_block
+from superpixel_ros.bags.storage.lost_blocks import has_lost_last_page
 from superpixel_ros.bags.unpacking import Report
 
 START = b"SQLite format 3"
@@ -67,7 +67,7 @@ def whole_records(database: apsw.Connection, query: str, report: Report) -> Iter
         try:
             record = Record(*names[topic], time, message_data(database, number))
             others = partial(neighbours, database, number, topic)
-            if has_lost_block(record, page_size, number == last, others):
+            if has_lost_last_page(record, page_size, number == last, others):
                 raise ValueError("a message's last page is zeroed")
         except (apsw.Error, KeyError, ValueError) as error:
             report(error)
