@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from superpixel_ros.kernels.jit import kernel, read_only
-from superpixel_ros.regions.runs import column_list, list_run_ends
+from superpixel_ros.regions.runs import column_list, list_run_ends, runs_before_rows
 
-RUN = np.dtype([("v", np.uint16), ("start", np.uint16), ("end", np.uint16)])  # `end` is exclusive
+RUN = np.dtype([(name, np.uint16) for name in ("label", "v", "start", "end")])  # `end` is exclusive
 
 
 class RegionRuns(NamedTuple):
@@ -22,28 +22,33 @@ class RegionRuns(NamedTuple):
 
 
 def region_runs(labels: np.ndarray, count: int) -> RegionRuns:
-    """Sort the runs by counting: one pass sizes each region's share, and the next fills it."""
-    labels, columns = read_only(labels), column_list(labels.shape[1])
-    cursors = np.zeros(count + 2, np.uint32)  # Masked runs come last.
-    place_runs(labels, columns, cursors[1:], np.empty(0, RUN))
-    firsts = cursors.cumsum(dtype=np.uint32)
-    runs = np.empty(firsts[-1], RUN)
-    place_runs(labels, columns, firsts[:-1].copy(), runs)
-    return RegionRuns(firsts[:-1], runs[: firsts[-2]])
+    """Return the runs of all regions, without the masked ones."""
+    listed, runs = np.empty((2, runs_before_rows(labels)[-1]), RUN)
+    cursors = np.zeros(count + 3, np.uint32)
+    sort_runs(read_only(labels), column_list(labels.shape[1]), listed, cursors, runs)
+    return RegionRuns(cursors[:-2], runs[: cursors[-3]])
 
 
 @kernel
-def place_runs(
-    labels: np.ndarray, columns: np.ndarray, cursors: np.ndarray, runs: np.ndarray
+def sort_runs(
+    labels: np.ndarray,
+    columns: np.ndarray,
+    listed: np.ndarray,
+    cursors: np.ndarray,
+    runs: np.ndarray,
 ) -> None:
-    """Advance a region's cursor for each of its runs, and write the run there if there is room."""
-    masked = np.uint16(len(cursors) - 1)
+    """Sort by counting, masked runs last. Each cursor ends at the first run of its region."""
+    masked, size = np.uint16(len(cursors) - 3), np.uint32(0)
     for v in range(len(labels)):
         row, start = labels[v], np.uint16(0)
         for end in columns[: list_run_ends(labels, v, columns)]:
-            label = min(row[start], masked)
-            if len(runs):
-                run = runs[cursors[label]]
-                run.v, run.start, run.end = v, start, end
-            cursors[label] += 1
-            start = end
+            run = listed[size]
+            run.label, run.v, run.start, run.end = min(row[start], masked), v, start, end
+            cursors[np.uint32(run.label + 2)] += 1
+            start, size = end, np.uint32(size + 1)
+    for label in range(1, len(cursors)):
+        cursors[label] += cursors[label - 1]
+    for run in listed:
+        cursor = np.uint32(run.label + 1)
+        runs[cursors[cursor]] = run
+        cursors[cursor] += 1

@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint16, uint32
+from numba import uint32
 
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import store
 from superpixel_ros.kernels.lanes import WIDTH
 from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.regions.runs import column_list, list_run_ends
+from superpixel_ros.regions.runs import column_list, list_run_ends, runs_before_rows
 from superpixel_ros.regions.union_find import number_sets, root, unite
 
 PAINTED = 3 * WIDTH  # pixels at a time. Most runs are shorter, so the loop is foreseeable.
@@ -37,8 +37,7 @@ def enforce_connectivity(labels: np.ndarray, count: int, wraps: bool) -> tuple[i
 
 
 def pieces(labels: np.ndarray, wraps: bool) -> Runs:
-    rows = np.zeros(len(labels) + 1, np.int64)
-    count_runs(labels, rows)
+    rows = runs_before_rows(labels)
     count, kinds = int(rows[-1]), (np.uint16, np.uint16, np.int32, np.int32, np.bool_)
     runs = Runs(rows, *(np.empty(count, kind) for kind in kinds))
     runs.settled[:] = False
@@ -58,15 +57,6 @@ def absorb_and_number(labels: np.ndarray, runs: Runs, wraps: bool) -> int:
         )
     paint_runs(runs, labels)
     return count
-
-
-@kernel
-def count_runs(labels: np.ndarray, rows: np.ndarray) -> None:
-    for y in range(len(labels)):
-        row, ends = labels[y], uint16(1)
-        for x in range(len(row) - 1):
-            ends = uint16(ends + (row[x] != row[x + 1]))
-        rows[y + 1] = rows[y] + ends
 
 
 @kernel

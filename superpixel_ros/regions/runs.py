@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from superpixel_ros.kernels.jit import inline
+from superpixel_ros.kernels.jit import inline, kernel, read_only
 from superpixel_ros.kernels.lane_memory import list_flagged, load, load_inside
 from superpixel_ros.kernels.lanes import WIDTH, first
 
@@ -10,6 +10,22 @@ from superpixel_ros.kernels.lanes import WIDTH, first
 def column_list(width: int) -> np.ndarray:
     """Return the room that `list_run_ends` and `changes` need."""
     return np.empty(width + WIDTH, np.uint16)
+
+
+def runs_before_rows(labels: np.ndarray) -> np.ndarray:
+    """Return how many runs lie above each row, and then the number of all."""
+    counts = np.zeros(len(labels) + 1, np.int64)
+    count_runs(read_only(labels), counts)
+    return counts
+
+
+@kernel
+def count_runs(labels: np.ndarray, counts: np.ndarray) -> None:
+    for y in range(len(labels)):
+        row, runs = labels[y], np.uint16(1)
+        for x in range(len(row) - 1):
+            runs = np.uint16(runs + (row[x] != row[x + 1]))
+        counts[y + 1] = counts[y] + runs
 
 
 @inline
