@@ -1,7 +1,9 @@
 """Segment a bag's frames as the node would, and keep count of how it goes."""
 
+import warnings
 from array import array
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -55,6 +57,7 @@ class Job:
         self._files, self._warn = {name: parameters[name] for name in SIDE_FILES}, warn
         self._tolerance_ms = parameters["depth_tolerance_ms"]
         self._warned: set[str] = set()
+        self._rehearsed: set[tuple[bool, ...]] = set()
         self._time = 0  # of the message in hand
         self._last_info: Any = None
         self._has_camera_info_begun = not topics.sides["camera_info"]
@@ -89,6 +92,7 @@ class Job:
                 raise ValueError(NO_INPUT.format(lacking))
             self._follow_files(frame.recorded)
             self._follow_calibration(frame.recorded)
+            self._rehearse(frame)
             processed = self.processor.process(frame, self.topics.image)
         except MissingPredecessorError:
             self.tally.before_key += 1
@@ -102,6 +106,22 @@ class Job:
         self._has_camera_info_begun |= bool(used and found and int(found) <= int(used))
         self.has_inputs = self._has_camera_info_begun or not used
         return processed
+
+    def _rehearse(self, frame: PairedFrame) -> None:
+        """Load the kernels that these inputs need, or that would pass for the frame's time.
+
+        A whole warm-up would also compile the many that this bag never uses.
+        """
+        inputs = tuple(side.value is None for side in frame.sides.values())
+        if inputs in self._rehearsed:
+            return
+        self._rehearsed.add(inputs)
+        spare = FrameProcessor(self.processor.settings)
+        spare.segmenter.options = self.processor.segmenter.options
+        with warnings.catch_warnings(), suppress(ValueError):  # The frame itself reports these.
+            warnings.simplefilter("ignore")
+            for _ in range(1 + spare.segmenter.options.temporal):
+                spare.process(frame, self.topics.image)
 
     def _follow_files(self, recorded: Recorded) -> None:
         for name, given in self._files.items():

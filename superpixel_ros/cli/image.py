@@ -1,8 +1,7 @@
 """`superpixels image`: labels, tables and an overlay for an image or a folder of images."""
 
 import argparse
-import csv
-import io
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -75,12 +74,22 @@ def run(arguments: argparse.Namespace) -> int:
 
 def file_contents(result: Result, overlay: np.ndarray) -> list[bytes]:
     """Return the labels, the overlay and, with the graph, the regions and the edges."""
-    images = [cv2.imencode(".png", image)[1].tobytes() for image in (result.labels, overlay)]
+    with ThreadPoolExecutor(1) as pool:  # Deflating the overlay takes as long as all the rest.
+        drawn = pool.submit(as_png, overlay)
+        labels, tables = as_png(result.labels), as_tables(result)
+        return [labels, drawn.result(), *tables]
+
+
+def as_png(image: np.ndarray) -> bytes:
+    return cv2.imencode(".png", image)[1].tobytes()
+
+
+def as_tables(result: Result) -> list[bytes]:
     if result.regions is None or result.edges is None:
-        return images
+        return []
     regions = {"label": np.arange(len(result.regions)), **columns_of(result.regions)}
     regions["rgb"] = regions["rgb"].view(np.uint32) & 0xFFFFFF
-    return [*images, as_csv(regions), as_csv(columns_of(result.edges))]
+    return [as_csv(regions), as_csv(columns_of(result.edges))]
 
 
 def columns_of(table: np.ndarray) -> dict[str, np.ndarray]:
@@ -89,6 +98,8 @@ def columns_of(table: np.ndarray) -> dict[str, np.ndarray]:
 
 def as_csv(columns: dict[str, np.ndarray]) -> bytes:
     """Give each number the fewest digits that read back as the same value."""
-    texts, file = [column.astype(str).tolist() for column in columns.values()], io.StringIO()
-    csv.writer(file, lineterminator="\n").writerows([list(columns), *zip(*texts, strict=True)])
-    return file.getvalue().encode()
+    texts = [
+        column.astype(str).tolist() if column.dtype.kind == "f" else map(str, column.tolist())
+        for column in columns.values()
+    ]
+    return "\n".join(map(",".join, [columns, *zip(*texts, strict=True), ()])).encode()
