@@ -9,7 +9,7 @@ import numpy as np
 from superpixel_ros.images.level import COLOUR_PLANES, MOST_PLANES
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import load_pairs, store
-from superpixel_ros.kernels.lanes import WIDTH, Flags, Lanes, first, where
+from superpixel_ros.kernels.lanes import WIDTH, Flags, Lanes, any_of, first, where
 
 EDGE = 24  # grey levels; a block whose mean is further from each of its cells lies across an edge
 
@@ -38,10 +38,11 @@ def halve_rows(fine: Cells, coarse: Cells, planes: int, top: int, bottom: int) -
             if valid.size or 2 * (x + WIDTH) > width:
                 has_a, has_b = present(valid, upper, x, width)
                 has_c, has_d = present(valid, lower, x, width)
-                a, b = where(has_a, a, b), where(has_b, b, a)
-                c, d = where(has_c, c, d), where(has_d, d, c)
-                a, c = where(has_a | has_b, a, c), where(has_c | has_d, c, a)
-                b, d = where(has_a | has_b, b, d), where(has_c | has_d, d, b)
+                if any_of(~(has_a & has_b & has_c & has_d)):
+                    a, b = where(has_a, a, b), where(has_b, b, a)
+                    c, d = where(has_c, c, d), where(has_d, d, c)
+                    a, c = where(has_a | has_b, a, c), where(has_c | has_d, c, a)
+                    b, d = where(has_a | has_b, b, d), where(has_c | has_d, d, b)
                 if valid.size:
                     store(target_valid, (y, x), where(has_a | has_b | has_c | has_d, 1, 0))
             cell = summary(a, b, c, d)

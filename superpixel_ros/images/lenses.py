@@ -93,7 +93,8 @@ def unified_points(rays: np.ndarray, alpha: float) -> np.ndarray:
 
 def normalised(rays: np.ndarray) -> np.ndarray:
     with np.errstate(invalid="ignore"):
-        return rays / np.linalg.norm(rays, axis=-1, keepdims=True)
+        x, y, z = rays[..., 0], rays[..., 1], rays[..., 2]  # A sum over so short an axis is slow.
+        return rays / np.sqrt(x * x + y * y + z * z)[..., None]
 
 
 def root(squares: np.ndarray) -> np.ndarray:

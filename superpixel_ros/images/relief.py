@@ -7,7 +7,7 @@ with a hole in it casts none.
 """
 
 import math
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 from numba import float32, int32
@@ -45,18 +45,25 @@ def fill_relief(
 ) -> None:
     """Fill the fourth plane of a level at full size. Masked pixels count as holes."""
     height, width = depth.shape
-    side = min(max(math.sqrt(depth.size / regions), LEAST_SIDE), MOST_SIDE)
-    pairs = np.rint(PAIRS * side).astype(np.int64)
-    margin = int(pairs.max())
+    margin, reach, offsets = pair_layout(height, width, regions)
     padded = buffers.array("log depth", (height + 2 * margin, width + 2 * margin + WIDTH), "H")
     padded[:margin] = padded[-margin:] = HOLE
     readings = read_only(depth if valid is None else np.where(valid, depth, depth.dtype.type(0)))
     mm_per_unit = 1000.0 if depth.dtype.kind == "f" else 1.0
     job = partial(take_logarithms, readings, mm_per_unit, level.wraps, padded)
     threads.in_bands(job, height, cost_ns=0.2 * depth.size)
-    offsets, noisy = pairs @ (padded.shape[1], 1), noisy_from(padded, margin, int(pairs[2, 1]))
+    noisy = noisy_from(padded, margin, reach)
     job = partial(count_votes, padded, offsets, noisy, level.colour[COLOUR_PLANES])
     threads.in_bands(job, height, cost_ns=0.7 * depth.size)
+
+
+@lru_cache(maxsize=16)
+def pair_layout(height: int, width: int, regions: int) -> tuple[int, int, np.ndarray]:
+    """Return the widest pair's reach, the level pair's, and all offsets in the padded frame."""
+    side = min(max(math.sqrt(height * width / regions), LEAST_SIDE), MOST_SIDE)
+    pairs = np.rint(PAIRS * side).astype(np.int64)
+    margin = int(pairs.max())
+    return margin, int(pairs[2, 1]), pairs @ (width + 2 * margin + WIDTH, 1)
 
 
 def noisy_from(padded: np.ndarray, margin: int, reach: int) -> int:

@@ -51,11 +51,10 @@ def number_sets(parents: np.ndarray) -> int:
     """Replace each parent by its set's number and return their count. Negative entries stay."""
     count = 0
     for member, parent in enumerate(parents):
-        if parent == member:
-            parents[member] = count
-            count += 1
-        elif parent >= 0:
-            parents[member] = parents[np.uint32(parent)]
+        parents[member] = count  # A root then reads its own entry, which spares a branch.
+        number = parents[np.uint32(member if parent < 0 else parent)]
+        parents[member] = parent if parent < 0 else number
+        count += parent == member
     return count
 
 
