@@ -14,7 +14,6 @@ import cv2
 from tqdm import tqdm
 
 from superpixel_ros.cli.flags import chosen_options
-from superpixel_ros.images.user_paths import user_path
 from superpixel_ros.io.parameter_files import (
     NODE_NAME,
     parameters_of,
@@ -34,31 +33,8 @@ COMMANDS = {
     "warmup": "Compile every algorithm now, so that later starts are quick.",
 }
 
-CURE_FOR_MISSING_MODULE = {
-    **dict.fromkeys(
-        ("rclpy", "diagnostic_msgs"),  # the first that each command imports
-        "source your ROS 2 installation, or install this package with its [ros] extra",
-    ),
-    **dict.fromkeys(("rosbags", "mcap"), "install this package with its [bags] extra"),
-}
-
-
-class StoreOnce(argparse.Action):
-    """Refuses a second file, topic or list, which would replace the first, and expands `~`.
-
-    A later number or choice wins, as scripts expect that add flags to their defaults.
-    """
-
-    given: Any = None
-
-    def __call__(self, _parser: Any, namespace: Any, values: Any, _flag: Any = None) -> None:
-        is_setting = self.choices or isinstance(values, int | float)
-        if not is_setting and self.given is not None and self.given != values:
-            raise argparse.ArgumentError(
-                self, f"given twice, as {self.given} and as {values}; give it once"
-            )
-        self.given = values
-        setattr(namespace, self.dest, user_path(values) if isinstance(values, Path) else values)
+ROS_CURE = "source your ROS 2 installation, or install this package with its [ros] extra"
+BAG_MODULES = ("apsw", "lz4", "mcap", "rosbags", "zstandard")
 
 
 def main(words: Sequence[str] | None = None) -> int:
@@ -78,8 +54,7 @@ def main(words: Sequence[str] | None = None) -> int:
         return 128 + signal.SIGINT
     except ModuleNotFoundError as error:
         missing = str(error.name).partition(".")[0]
-        cure = CURE_FOR_MISSING_MODULE.get(missing, "install it")
-        return fail(f"the Python module {missing} is missing; {cure}")
+        return fail(f"the Python module {missing} is missing; {cure_for_missing(missing)}")
     except (ValueError, OSError) as error:
         return fail(str(error))
 
@@ -129,6 +104,12 @@ def mention_other_nodes(params_file: Path) -> None:
     if others and parameters_of(f"/{NODE_NAME}", sections) is not None:
         unused = f"{params_file}: what is only for {' or '.join(others)} is not used"
         print(f"superpixels: {unused}; choose a node with --node", file=sys.stderr)
+
+
+def cure_for_missing(module: str) -> str:
+    if module == "rclpy" or module.endswith(("_msgs", "_interfaces")):
+        return ROS_CURE
+    return "install this package with its [bags] extra" if module in BAG_MODULES else "install it"
 
 
 def fail(reason: str) -> int:
