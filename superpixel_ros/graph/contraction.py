@@ -1,9 +1,11 @@
 """The tables of merged regions, from the tables of their parts."""
 
+from functools import cache
+
 import numpy as np
 
 from superpixel_ros.graph.merged_depth import contract_depth
-from superpixel_ros.graph.parts import Parts, store, unit
+from superpixel_ros.graph.parts import Parts, store
 from superpixel_ros.graph.pooling import paint, pool
 from superpixel_ros.graph.spherical import unwrap
 from superpixel_ros.kernels.jit import kernel
@@ -32,22 +34,39 @@ def mean_colours(regions: np.ndarray) -> np.ndarray:
 
 def contract_regions(regions: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Return a row per group. Fields with no rule here, such as `track`, are its largest part's."""
-    fields, groups = regions.dtype.names or (), groups.astype(np.int32)
-    names = [*BEARING, *(name for name in fields if name in RULES and name not in BEARING)]
-    display = regions["rgb"].copy().view(np.uint8).reshape(-1, 4).T[:3]
+    (names, rules), groups = rules_for(regions.dtype), groups.astype(np.int32)
+    display = regions.getfield(np.dtype((np.uint8, 3)), regions.dtype.fields["rgb"][1]).T
     columns = np.array([*(regions[name] for name in names), *display], float)
-    rules = np.array([*(RULES[name] for name in names), *[BY_AREA] * 3])
     weights = np.array([regions["area"], extents(regions)], float)
     count = groups.max(initial=-1) + 1
-    folded, largest = np.empty((len(columns), count)), np.full(count, -1)
+    folded, largest = np.empty((len(columns), count)), np.empty(count, np.int64)
+    rgb = np.empty(count, np.uint32)
     fold_columns(columns, rules, weights, groups, np.empty(count), folded, largest)
-    folded[:3] = unit(folded[:3])
-    merged, (blue, green, red) = regions.take(largest), np.rint(folded[-3:]).astype(np.uint32)
+    finish_columns(folded, rgb)
+    merged = regions.take(largest)
     store(merged, names, folded[:-3])
-    merged["rgb"] = (red << 16 | green << 8 | blue).view(np.float32)
-    if "depth" in fields:
+    merged["rgb"] = rgb.view(np.float32)
+    if "depth" in (regions.dtype.names or ()):
         contract_depth(Parts(regions, groups), merged)
     return merged
+
+
+@cache
+def rules_for(row: np.dtype) -> tuple[list[str], np.ndarray]:
+    """Return the fields to fold, the bearing first, and their rules, then those of `rgb`."""
+    names = [*BEARING, *(name for name in row.names or () if name in RULES and name not in BEARING)]
+    return names, np.array([*(RULES[name] for name in names), *[BY_AREA] * 3])
+
+
+@kernel
+def finish_columns(folded: np.ndarray, rgb: np.ndarray) -> None:
+    """Give the bearing, in the first three rows, a length of 1, and pack the last three."""
+    for group in range(len(rgb)):
+        length = np.sqrt(folded[0, group] ** 2 + folded[1, group] ** 2 + folded[2, group] ** 2)
+        rgb[group] = 0
+        for axis in range(3):
+            folded[axis, group] /= length
+            rgb[group] |= int(np.rint(folded[axis - 3, group])) << 8 * axis
 
 
 @kernel
@@ -61,6 +80,7 @@ def fold_columns(
     largest: np.ndarray,
 ) -> None:
     """Fold fields × parts into fields × groups, leaving out NaN, and find each largest part."""
+    largest[:] = -1
     for part, group in enumerate(groups):
         if largest[group] < 0 or weights[0, part] > weights[0, largest[group]]:
             largest[group] = part
@@ -102,21 +122,41 @@ def place_on_panorama(merged: np.ndarray, labels: np.ndarray) -> None:
 
 def contract_edges(edges: np.ndarray, groups: np.ndarray, merged: np.ndarray) -> np.ndarray:
     """Return a row per adjacent pair of groups, whose own rows are `merged`."""
-    one, other = groups.take(edges["source"]), groups.take(edges["target"])
-    outer = np.flatnonzero(one != other)
-    edges, one, other = edges.take(outer), one.take(outer), other.take(outer)
-    keys = np.minimum(one, other).astype(np.int64) << 32 | np.maximum(one, other)
-    ordered = np.sort(keys)  # np.unique takes several times as long on so few
-    pairs = np.concatenate((ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]))
-    pair_of_edge = pairs.searchsorted(keys)
-    result = np.zeros(len(pairs), edges.dtype)
-    result["source"], result["target"] = pairs >> 32, pairs & 0xFFFFFFFF
+    ends = np.array([edges["source"], edges["target"]], np.uint32)
+    outer, keys = np.empty((2, len(edges)), np.int64)
+    count = list_outer(ends, groups.astype(np.int32), outer, keys)
+    edges, keys = edges.take(outer[:count]), keys[:count]
+    pair_of_edge = np.empty(count, np.int64)
+    count = number_pairs(keys, keys.argsort(), pair_of_edge, ends)
+    result = np.zeros(count, edges.dtype)
+    result["source"], result["target"] = ends = ends[:, :count]
     for name in {"length", "overlap"}.intersection(edges.dtype.names or ()):
         result[name] = np.bincount(pair_of_edge, edges[name])
     if "step" in (edges.dtype.names or ()):
         borders = Parts(edges, pair_of_edge)
         result["step"] = borders.median(borders.rows["step"], borders.rows["length"].astype(float))
     means = mean_colours(merged)
-    steps = means[:, result["source"]] - means[:, result["target"]]
+    steps = means.take(ends[0], axis=1) - means.take(ends[1], axis=1)
     result["contrast"] = np.sqrt((steps * steps).sum(axis=0))
     return result
+
+
+@kernel
+def list_outer(ends: np.ndarray, groups: np.ndarray, outer: np.ndarray, keys: np.ndarray) -> int:
+    """List and count the edges between groups, each with a key that sorts as its pair does."""
+    count = 0
+    for edge in range(ends.shape[1]):
+        one, other = groups[ends[0, edge]], groups[ends[1, edge]]
+        outer[count], keys[count] = edge, np.int64(min(one, other)) << 32 | max(one, other)
+        count += one != other
+    return count
+
+
+@kernel
+def number_pairs(keys: np.ndarray, order: np.ndarray, numbers: np.ndarray, ends: np.ndarray) -> int:
+    """Number the distinct keys in their `order`, write the two ends of each, and count them."""
+    count, last = 0, -1
+    for edge in order:
+        count, last = count + (keys[edge] != last), keys[edge]
+        numbers[edge], ends[0, count - 1], ends[1, count - 1] = count - 1, last >> 32, last
+    return count

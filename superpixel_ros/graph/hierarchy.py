@@ -55,7 +55,7 @@ def agglomerate(
     clusters, links = np.zeros(count, CLUSTER), np.empty((len(edges), 2), LINK)
     clusters["size"] = extents(regions)
     links["other"][:, 0], links["other"][:, 1] = edges["target"], edges["source"]
-    links["length"] = border_lengths(regions, edges)[:, None]
+    links["length"][:, 0] = links["length"][:, 1] = border_lengths(regions, edges)
     owners, parents = np.arange(count, dtype=np.int32), np.arange(count, dtype=np.int32)
     queue, least = np.zeros(count + 2, np.int64), COLOUR_NOISE if is_colour else LEAST_DISTANCE
     forest = Forest(clusters, links.ravel(), means, least, owners, queue)
@@ -69,15 +69,24 @@ def appearance(regions: np.ndarray) -> np.ndarray:
     means = mean_colours(regions)
     if len(means) < 3:
         return means.T
-    # A root makes shadows count as highlights do. A matrix product would round by the CPU.
-    colours = np.maximum(means[-3:], 0)
-    roots = np.sqrt(colours + BLACK * np.fmax.reduce(colours, None, initial=0))
-    luma = 0.299 * roots[0] + 0.587 * roots[1] + 0.114 * roots[2]
-    blue, red = CHROMA_WEIGHT * 0.564 * (roots[2] - luma), CHROMA_WEIGHT * 0.713 * (roots[0] - luma)
-    greys = (
-        scaled(means[:-3]) * np.fmax.reduce(luma, initial=0) if len(means) > 3 else ()
-    )  # a rig's
-    return np.array([luma, blue, red, *greys]).T
+    looks = np.empty(means.shape[::-1])
+    black = BLACK * np.fmax.reduce(means[-3:], None, initial=0)
+    weigh_colours(means[-3:], black, looks)
+    if len(means) > 3:  # a rig's greys
+        looks[:, 3:] = scaled(means[:-3]).T * np.fmax.reduce(looks[:, 0], initial=0)
+    return looks
+
+
+@kernel
+def weigh_colours(colours: np.ndarray, black: float, looks: np.ndarray) -> None:
+    """A root makes shadows count as highlights do."""
+    for region, look in enumerate(looks):
+        red = np.sqrt(np.maximum(colours[0, region], 0.0) + black)
+        green = np.sqrt(np.maximum(colours[1, region], 0.0) + black)
+        blue = np.sqrt(np.maximum(colours[2, region], 0.0) + black)
+        look[0] = 0.299 * red + 0.587 * green + 0.114 * blue
+        look[1] = CHROMA_WEIGHT * 0.564 * (blue - look[0])
+        look[2] = CHROMA_WEIGHT * 0.713 * (red - look[0])
 
 
 def scaled(features: np.ndarray) -> np.ndarray:
