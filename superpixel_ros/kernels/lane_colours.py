@@ -9,7 +9,8 @@ from numba.core import cgutils
 
 from superpixel_ros.kernels.jit import inline
 from superpixel_ros.kernels.lane_memory import store
-from superpixel_ros.kernels.lanes import LANES, VECTOR, WIDTH, Lanes, primitive, shuffle
+from superpixel_ros.kernels.lane_neon import shuffle
+from superpixel_ros.kernels.lanes import LANES, VECTOR, WIDTH, Lanes, primitive
 
 
 @inline

@@ -11,7 +11,9 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from superpixel_ros.kernels.lanes import LANES, VECTOR, WIDTH, broadcast, primitive, shuffle
+from superpixel_ros.kernels import lane_neon as neon
+from superpixel_ros.kernels.lane_neon import shuffle
+from superpixel_ros.kernels.lanes import LANES, VECTOR, WIDTH, broadcast, primitive
 
 WORD = ir.IntType(64)
 
@@ -29,7 +31,9 @@ class Span:
         self.shape = cgutils.unpack_tuple(builder, array.shape)
         self.context, self.builder, self.count = context, builder, count
         self.vector = ir.VectorType(context.get_data_type(kind.dtype), count)
-        self.start = cgutils.get_item_pointer(context, builder, kind, array, self.place)
+        # The row is found first, so that LLVM can take that out of a loop along it.
+        row = cgutils.get_item_pointer(context, builder, kind, array, [*self.place[:-1], WORD(0)])
+        self.start = builder.gep(row, self.place[-1:])
         self.room = builder.sub(self.shape[-1], self.place[-1])
 
     def read(self, inside: bool) -> Any:
@@ -127,6 +131,17 @@ def store_pairs(_typing: Any, array: Any, place: Any, even: Any, odd: Any) -> An
     return types.void(array, place, even, odd), build
 
 
+def flag_bytes(builder: Any, flags: Any) -> list[tuple[Any, Any]]:
+    """Return, for each eight lanes, a bit for each flag and the number of bits that are set."""
+    if neon.is_target():  # One sum gives both, in its low and its high byte.
+        weighted = builder.and_(flags, VECTOR([256 + (1 << lane % 8) for lane in range(WIDTH)]))
+        sums = [neon.add_across(builder, half) for half in neon.halves(builder, weighted)]
+        return [(builder.and_(each, WORD(255)), builder.lshr(each, WORD(8))) for each in sums]
+    bits = builder.zext(builder.bitcast(flags, ir.IntType(WIDTH)), WORD)
+    both = builder.and_(bits, WORD(255)), builder.lshr(bits, WORD(8))
+    return [(byte, builder.ctpop(byte)) for byte in both]
+
+
 @primitive
 def list_flagged(_typing: Any, array: Any, place: Any, flags: Any, offset: Any) -> Any:
     """Write `offset` + the number of each flagged lane to uint16, and return how many there are.
@@ -143,15 +158,13 @@ def list_flagged(_typing: Any, array: Any, place: Any, flags: Any, offset: Any) 
         table = cgutils.global_constant(builder, "set_bits", rows)
         offsets = broadcast(context, builder, values[3], offset)
         offsets = shuffle(builder, offsets, offsets, range(8))
-        bits = builder.zext(builder.bitcast(values[2], ir.IntType(WIDTH)), WORD)
         count = WORD(0)
-        for lane in range(0, WIDTH, 8):
-            byte = builder.and_(builder.lshr(bits, WORD(lane)), WORD(255))
+        for lane, (byte, flagged) in zip((0, 8), flag_bytes(builder, values[2]), strict=True):
             numbers = builder.load(builder.gep(table, [WORD(0), byte]))
             numbers = builder.add(numbers, builder.add(offsets, octet([lane] * 8)))
             target = builder.bitcast(builder.gep(span.start, [count]), octet.as_pointer())
             builder.store(numbers, target, align=2)
-            count = builder.add(count, builder.ctpop(byte))
+            count = builder.add(count, flagged)
         return count
 
     return types.int64(array, place, flags, offset), build

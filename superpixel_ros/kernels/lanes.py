@@ -14,8 +14,12 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from superpixel_ros.kernels import lane_neon as neon
+from superpixel_ros.kernels.lane_neon import shuffle
+
 WIDTH = 16  # More would not fit AVX2's registers.
 VECTOR = ir.VectorType(ir.IntType(16), WIDTH)
+BITS = ir.VectorType(ir.IntType(1), WIDTH)
 
 # For annotations. Their values exist only in compiled code.
 Lanes: TypeAlias = Any
@@ -23,24 +27,21 @@ Flags: TypeAlias = Any
 
 
 class VectorType(types.Type):
-    def __init__(self, name: str, bits: int) -> None:
-        self.vector = ir.VectorType(ir.IntType(bits), WIDTH)
-        super().__init__(name)
+    """Lanes, or flags, as numba sees them."""
 
 
 @register_model(VectorType)
 class VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: VectorType) -> None:
-        super().__init__(manager, kind, kind.vector)
+        is_narrow = kind == FLAGS and not neon.is_target()
+        super().__init__(manager, kind, BITS if is_narrow else VECTOR)
 
 
-LANES, FLAGS = VectorType("Lanes", 16), VectorType("Flags", 1)
+LANES, FLAGS = VectorType("Lanes"), VectorType("Flags")
 
 
-def shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
-    """Pick elements by their places in two vectors laid end to end."""
-    places = ir.Constant(ir.VectorType(ir.IntType(32), len(order)), list(order))
-    return builder.shuffle_vector(first, second, places)
+def select(builder: Any, *operands: Any) -> Any:
+    return neon.select(builder, *operands) if neon.is_target() else builder.select(*operands)
 
 
 def broadcast(context: Any, builder: Any, value: Any, kind: Any) -> Any:
@@ -74,7 +75,12 @@ def define_unary(function: Any, build: Callable[..., Any]) -> None:
 
 
 def comparison(symbol: str) -> Callable[..., Any]:
-    return lambda builder, left, right: builder.icmp_signed(symbol, left, right)
+    def build(builder: Any, left: Any, right: Any) -> Any:
+        if neon.is_target():
+            return neon.compare(builder, symbol, left, right)
+        return builder.icmp_signed(symbol, left, right)
+
+    return build
 
 
 def absolute(builder: Any, value: Any) -> Any:
@@ -104,9 +110,9 @@ def where(_typing: Any, flags: Any, chosen: Any, otherwise: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         if several:
             pairs = zip(*(cgutils.unpack_tuple(builder, each) for each in values[1:]), strict=True)
-            return cgutils.pack_array(builder, [builder.select(values[0], *pair) for pair in pairs])
+            return cgutils.pack_array(builder, [select(builder, values[0], *two) for two in pairs])
         typed = zip(values, signature.args, strict=True)
-        return builder.select(*(broadcast(context, builder, *pair) for pair in typed))
+        return select(builder, *(broadcast(context, builder, *pair) for pair in typed))
 
     return (chosen if several else LANES)(flags, chosen, otherwise), build
 
@@ -120,7 +126,7 @@ def first(_typing: Any, count: Any) -> Any:
         for symbol, bound in ("<", limit.type(0)), (">", limit.type(WIDTH)):
             limit = builder.select(builder.icmp_signed(symbol, limit, bound), bound, limit)
         limits = broadcast(context, builder, limit, types.int64)
-        return builder.icmp_signed("<", VECTOR(list(range(WIDTH))), limits)
+        return comparison("<")(builder, VECTOR(list(range(WIDTH))), limits)
 
     return FLAGS(types.int64), build
 
@@ -130,8 +136,11 @@ def any_of(_typing: Any, flags: Any) -> Any:
     """Tell whether any lane is flagged."""
 
     def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        bits = ir.IntType(WIDTH)
-        return builder.icmp_unsigned("!=", builder.bitcast(values[0], bits), bits(0))
+        if neon.is_target():
+            found = neon.add_across(builder, builder.or_(*neon.halves(builder, values[0])))
+        else:
+            found = builder.bitcast(values[0], ir.IntType(WIDTH))
+        return builder.icmp_unsigned("!=", found, found.type(0))
 
     return types.boolean(flags), build
 
@@ -152,13 +161,16 @@ def total(_typing: Any, lanes: Any) -> Any:
 
 @primitive
 def byte_gaps(_typing: Any, one: Any, other: Any) -> Any:
-    """Return the absolute differences of the lanes' low bytes, and above them of the high bytes."""
+    """Return the absolute difference of the lanes' low bytes, plus that of their high bytes."""
 
     def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        if neon.is_target():
+            return neon.byte_gaps(builder, *values)
         a, b = (builder.bitcast(each, ir.VectorType(ir.IntType(8), 2 * WIDTH)) for each in values)
         gaps = builder.select(
             builder.icmp_unsigned(">", a, b), builder.sub(a, b), builder.sub(b, a)
         )
-        return builder.bitcast(gaps, VECTOR)
+        gaps = builder.bitcast(gaps, VECTOR)
+        return builder.add(builder.and_(gaps, VECTOR(255)), builder.lshr(gaps, VECTOR(8)))
 
     return LANES(one, other), build

@@ -47,12 +47,10 @@ def choose(
 
 @inline
 def distance(region: Owner, packed: tuple[Lanes, Lanes], planes: int) -> Lanes:
-    gaps = byte_gaps(region[2], packed[1])
-    chroma = ((gaps & 255) + (gaps >> 8)) * CHROMA_WEIGHT
+    chroma = byte_gaps(region[2], packed[1]) * CHROMA_WEIGHT
     if planes == COLOUR_PLANES:  # Luma has its lane to itself, where NO_LUMA needs no test.
         return abs(region[1] - packed[0]) + chroma
-    gaps = byte_gaps(region[1], packed[0])
-    return where(region[0] == MASKED, NO_LUMA, (gaps & 255) + (gaps >> 8) + chroma)
+    return where(region[0] == MASKED, NO_LUMA, byte_gaps(region[1], packed[0]) + chroma)
 
 
 @inline
@@ -67,5 +65,6 @@ def is_simple_point(label: Lanes, sides: Around, corners: Around) -> Flags:
     a, b, c, d = sides[0] == label, sides[1] == label, sides[2] == label, sides[3] == label
     ends_a, ends_b = a & ~(b & (corners[0] == label)), b & ~(c & (corners[1] == label))
     ends_c, ends_d = c & ~(d & (corners[2] == label)), d & ~(a & (corners[3] == label))
-    arcs = where(ends_a, 1, 0) + where(ends_b, 1, 0) + where(ends_c, 1, 0) + where(ends_d, 1, 0)
-    return arcs == 1
+    arcs = where(ends_a, -1, 0) + where(ends_b, -1, 0)  # negatively, as comparisons give it
+    arcs = arcs + where(ends_c, -1, 0) + where(ends_d, -1, 0)
+    return arcs == -1

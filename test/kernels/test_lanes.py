@@ -10,7 +10,7 @@ from superpixel_ros.kernels.lane_memory import (
     store,
     store_pairs,
 )
-from superpixel_ros.kernels.lanes import WIDTH, first, where
+from superpixel_ros.kernels.lanes import WIDTH, any_of, byte_gaps, first, where
 
 RANDOM = np.random.default_rng(0)
 
@@ -36,6 +36,24 @@ def deal(values, out, woven):
 @njit
 def flagged(values, out):
     return list_flagged(out, (0,), load(values, (0,)) != 0, 100)
+
+
+@njit
+def compare(one, other, gaps):
+    a, b = load(one, (0,)), load(other, (0,))
+    store(gaps, (0,), byte_gaps(a, b))
+    return any_of(a != b)
+
+
+def test_a_difference_in_any_one_lane_is_seen_and_measured():
+    a, gaps = RANDOM.integers(0, 2**16, WIDTH, np.uint16), np.empty(WIDTH, np.uint16)
+    assert not compare(a, a, gaps)
+    for lane in range(WIDTH):
+        b = a.copy()
+        b[lane] = ~a[lane]
+        assert compare(a, b, gaps)
+        expected = abs(a.view(np.uint8).astype(int) - b.view(np.uint8)).reshape(-1, 2).sum(axis=1)
+        assert np.array_equal(gaps, expected)
 
 
 def test_arithmetic_wraps_and_comparisons_are_signed():
