@@ -7,17 +7,21 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64, uint64
+from numba import float32, int64, uint32, uint64
 
 from superpixel_ros.images.attention import NO_ATTENTION, attention_near
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.regions.connectivity import Runs, absorb_and_number, pieces
-from superpixel_ros.regions.moments import MOMENTS, centroid
 from superpixel_ros.regions.runs import add_along
 from superpixel_ros.regions.union_find import number_sets, root, unite
 
 MEANS = np.dtype([(name, np.float32) for name in ("area", "grey", "x", "y")])
+SUMS = np.dtype([(name, np.int64) for name in ("area", "grey", "x", "y")])
+
+RECENT_PAIRS = 4096  # remembered, so as not to list them again
+PIECE_BITS = np.uint64(0xFFFFFFFF)
+ROUNDING = 2.0**-19  # more than a cost changes, relatively, by holding a piece in those bits
 
 SHARE = 0.5  # of the regions may merge in one round: those whose merges cost least
 SPECK = 3  # cells; a smaller piece is a dead pixel or noise, and merges at next to no cost
@@ -34,12 +38,18 @@ class MergeCosts(NamedTuple):
 
 
 class PieceSets(NamedTuple):
-    """Disjoint sets of pieces. All but `parents` holds only at a set's root."""
+    """Disjoint sets of pieces. `means` and `offers` hold only at a set's root."""
 
     parents: np.ndarray
     means: np.ndarray
-    partners: np.ndarray  # the neighbour that costs least to merge with
-    costs: np.ndarray  # of that merge; infinite without a neighbour
+    offers: np.ndarray  # the cheapest merge, as `ranked` makes it; infinite without a neighbour
+
+
+class Pairs(NamedTuple):
+    """The sets that touch."""
+
+    listed: np.ndarray  # uint64: the higher piece above the lower
+    recent: np.ndarray  # a hash table of those, in which the newest wins
 
 
 def merge_pieces(
@@ -55,43 +65,56 @@ def merge_pieces(
     A region that a mask cuts off from all others does not count towards `most`.
     """
     runs = pieces(labels, wraps=False)
-    first_runs = np.flatnonzero(runs.parents == np.arange(len(runs.parents)))
     count = number_sets(runs.parents)
     forest = PieceSets(
         np.arange(count, dtype=np.int32),
         buffers.array("ssce means", (count,), MEANS),
-        np.full(count, -1, np.int32),
-        np.empty(count, np.float32),
+        buffers.array("ssce offers", (count,), np.float64),
     )
     running = np.zeros(labels.shape[1] + 1, np.int32)
-    measure(runs, luminance, running, np.zeros(count, MOMENTS), forest.means)
-    pairs = buffers.array("ssce pairs", (3 * len(runs.ends), 2), np.uint32)
-    pairs = pairs[: list_pairs(runs, forest.partners, pairs)]
-    merging = True
-    while merging:
+    measure(runs, luminance, running, np.zeros(count, SUMS), forest.means)
+    pairs = Pairs(
+        buffers.array("ssce pairs", (3 * len(runs.ends),), np.uint64),
+        np.zeros(RECENT_PAIRS, np.uint64),
+    )
+    touching, roots = list_pairs(runs, pairs), np.arange(count, dtype=np.uint32)
+    while True:
         if give_up():
             return 0
-        pairs = pairs[: find_partners(pairs, forest, merge_costs)]
-        merging = merge_cheapest(forest, merge_costs, most)
-    runs.parents[:] = np.append(first_runs[forest.parents], -1)[runs.parents]
-    runs.settled[:] = True
+        roots = roots[: find_partners(pairs.listed[:touching], roots, forest, merge_costs)]
+        if not merge_cheapest(roots, forest, merge_costs, most):
+            break
+        touching = update_pairs(pairs, touching, roots, forest.parents)
+    join_runs(runs, forest.parents, np.full(count, -1, np.int32))
     return absorb_and_number(labels, runs, wraps=False)
 
 
-def merge_cheapest(forest: PieceSets, merge_costs: MergeCosts, most: int) -> bool:
+def merge_cheapest(
+    roots: np.ndarray, forest: PieceSets, merge_costs: MergeCosts, most: int
+) -> bool:
     """Make one round of merges, and tell whether any was called for."""
-    linked = np.flatnonzero(forest.costs < np.inf)
-    costs = forest.costs[linked]
-    surplus = len(linked) - most
+    surplus = len(roots) - most
     if surplus <= 0:
-        limit, surplus = INDISTINCT, len(linked)
+        limit, surplus = INDISTINCT, len(roots)
     else:
-        some = np.sort(costs[:: len(costs) // 256 | 1])
-        limit = float(some[int(SHARE * len(some))])
-    willing = linked[costs <= limit]
+        some = np.sort(forest.offers[roots[:: len(roots) // 256 | 1]])
+        limit = float(some[int(SHARE * len(some))]) * (1 + ROUNDING)
+    willing = np.empty(len(roots))
+    willing = willing[: list_willing(roots, forest.offers, limit, willing)]
     if len(willing) > surplus:
-        willing = willing[np.argsort(forest.costs[willing], kind="stable")]
+        willing.sort()
     return merge_partners(willing, forest, merge_costs, limit, surplus) > 0
+
+
+@inline
+def ranked(cost: float, piece: int) -> float:
+    """Put a piece in the low bits of a cost. The least of such floats is found without a branch."""
+    return np.uint64(np.float64(cost).view(np.uint64) & ~PIECE_BITS | uint64(piece)).view(np.float64)
+
+
+@inline
+def piece_of(offer: float) -> int:
+    return uint32(np.float64(offer).view(np.uint64))
 
 
 @inline
@@ -104,29 +127,40 @@ def merge_cost(one: np.record, other: np.record, merge_costs: MergeCosts) -> np.
         attention = attention_near(
             merge_costs.attention, (one.x + other.x) / 2, (one.y + other.y) / 2
         )
-        weight, apart = weight * attention, apart * attention
+        weight, apart = weight * float32(attention), apart * float32(attention)
     cost = grey * grey * np.sqrt(merge_costs.knee * weight) + merge_costs.shape * apart * weight
     is_speck = min(one.area, other.area) < min(np.float32(SPECK), merge_costs.area / np.float32(8))
-    return cost * np.float32(1e-6) if is_speck else cost
+    return cost * (float32(not is_speck) + float32(1e-6)) + float32(1e-20)  # never a denormal
 
 
 @kernel
-def find_partners(pairs: np.ndarray, forest: PieceSets, merge_costs: MergeCosts) -> int:
-    """Note each set's cheapest neighbour. Move the pairs still apart first, and count them."""
-    parents, means, partners, costs = forest
-    for piece in range(len(parents)):
-        parents[piece] = parents[np.uint32(parents[piece])]
-        partners[piece], costs[piece] = -1, np.inf
-    apart = 0
-    for index in range(len(pairs)):
-        apart = add_pair(parents[pairs[index, 0]], parents[pairs[index, 1]], partners, pairs, apart)
-    for index in range(apart):
-        one, other = pairs[index, 0], pairs[index, 1]
+def find_partners(
+    pairs: np.ndarray, roots: np.ndarray, forest: PieceSets, merge_costs: MergeCosts
+) -> int:
+    """Note each set's cheapest neighbour. Move the roots that have one first, and count them."""
+    _, means, offers = forest
+    for piece in roots:
+        offers[piece] = np.inf
+    for pair in pairs:
+        one, other = uint32(pair), pair >> uint64(32)
         cost = merge_cost(means[one], means[other], merge_costs)
-        for region, partner in ((one, other), (other, one)):
-            partners[region] = partner if cost < costs[region] else partners[region]
-            costs[region] = min(cost, costs[region])
-    return apart
+        for piece, offer in ((uint64(one), ranked(cost, other)), (other, ranked(cost, one))):
+            offers[piece] = offer if offer < offers[piece] else offers[piece]
+    linked = 0
+    for piece in roots:
+        roots[uint64(linked)] = piece
+        linked += offers[piece] < np.inf
+    return linked
+
+
+@kernel
+def list_willing(roots: np.ndarray, offers: np.ndarray, limit: float, willing: np.ndarray) -> int:
+    """List and count the sets whose cheapest merge is within the limit, each `ranked` by it."""
+    count = 0
+    for piece in roots:
+        willing[uint64(count)] = ranked(offers[piece], piece)
+        count += offers[piece] <= limit
+    return count
 
 
 @kernel
@@ -134,10 +168,11 @@ def merge_partners(
     willing: np.ndarray, forest: PieceSets, merge_costs: MergeCosts, limit: float, most: int
 ) -> int:
     """Merge regions with their partners, unless an earlier merge made that too dear; count them."""
-    parents, means, partners, _ = forest
+    parents, means, offers = forest
     merged = 0
-    for region in willing:
-        one, other = root(parents, region), root(parents, partners[region])
+    for entry in willing:
+        piece = piece_of(entry)
+        one, other = root(parents, piece), root(parents, piece_of(offers[piece]))
         if (
             merged < most
             and one != other
@@ -155,32 +190,55 @@ def merge_partners(
 
 
 @kernel
-def list_pairs(runs: Runs, last_met: np.ndarray, pairs: np.ndarray) -> int:
+def list_pairs(runs: Runs, pairs: Pairs) -> int:
     """List the pieces that touch, and return how many pairs there are."""
     count, piece = 0, runs.parents
     for y in range(len(runs.rows) - 1):
         start, end = runs.rows[y], runs.rows[y + 1]
         for run in range(start + 1, end):
-            count = add_pair(piece[run - 1], piece[run], last_met, pairs, count)
+            count = add_pair(piece[uint64(run - 1)], piece[uint64(run)], pairs, count)
         upper, lower = runs.rows[max(y - 1, 0)], start
         while y and lower < end:
             above, below = uint64(upper), uint64(lower)
-            count = add_pair(piece[above], piece[below], last_met, pairs, count)
+            count = add_pair(piece[above], piece[below], pairs, count)
             upper += runs.ends[above] <= runs.ends[below]
             lower += runs.ends[below] <= runs.ends[above]
     return count
 
 
+@kernel
+def update_pairs(pairs: Pairs, touching: int, roots: np.ndarray, parents: np.ndarray) -> int:
+    """Turn the pairs of these former roots into pairs of their sets, and count those."""
+    for piece in roots:
+        parents[piece] = parents[uint32(parents[piece])]
+    pairs.recent[:] = 0
+    count = 0
+    for pair in pairs.listed[:touching]:
+        count = add_pair(parents[uint32(pair)], parents[pair >> uint64(32)], pairs, count)
+    return count
+
+
 @inline
-def add_pair(one: int, other: int, last_met: np.ndarray, pairs: np.ndarray, count: int) -> int:
-    """List two different, unmasked pieces unless they met just now, and return the new count."""
-    if min(one, other) < 0:
-        return count
-    low, high = np.uint32(min(one, other)), np.uint32(max(one, other))
-    pairs[uint64(count), 0], pairs[uint64(count), 1] = low, high
-    is_new = (low != high) & (last_met[high] != low)
-    last_met[high] = low if is_new else last_met[high]
+def add_pair(one: int, other: int, pairs: Pairs, count: int) -> int:
+    """List two different, unmasked pieces unless they met lately, and return the new count."""
+    low, high = min(one, other), max(one, other)
+    pair = uint64(high) << uint64(32) | uint64(uint32(low))
+    slot = uint64(low * 61 + high & RECENT_PAIRS - 1)
+    is_new = (low >= 0) & (low != high) & (pairs.recent[slot] != pair)
+    pairs.listed[uint64(count)] = pairs.recent[slot] = pair
     return count + is_new
+
+
+@kernel
+def join_runs(runs: Runs, parents: np.ndarray, first_runs: np.ndarray) -> None:
+    """Make each run's parent, which is its piece, the first run of that piece's set."""
+    for piece in range(len(parents)):
+        parents[piece] = parents[uint32(parents[piece])]
+    for run, piece in enumerate(runs.parents):
+        runs.settled[run] = True
+        if piece >= 0:
+            region = uint32(parents[uint32(piece)])
+            first_runs[region] = runs.parents[run] = min(uint32(first_runs[region]), uint32(run))
 
 
 @kernel
@@ -191,15 +249,15 @@ def measure(
         add_along(luminance[y], running)
         start = 0
         for run in range(runs.rows[y], runs.rows[y + 1]):
-            piece, end = runs.parents[run], int64(runs.ends[run])
+            piece, end = runs.parents[uint64(run)], int64(runs.ends[uint64(run)])
             if piece >= 0:
-                total = sums[piece]
+                total = sums[uint32(piece)]
                 total.area += end - start
-                total.values[0] += running[end] - running[start]
-                total.u += (end - start) * (start + end - 1) // 2
-                total.v += (end - start) * 2 * y
+                total.grey += running[uint32(end)] - running[uint32(start)]
+                total.x += (end - start) * (start + end - 1) >> 1
+                total.y += (end - start) * y
             start = end
     for piece, mean in enumerate(means):
         total = sums[piece]
-        mean.area, mean.grey = total.area, total.values[0] / total.area
-        mean.x, mean.y = centroid(total)
+        mean.area, mean.grey = total.area, total.grey / total.area
+        mean.x, mean.y = total.x / total.area, total.y / total.area

@@ -2,16 +2,19 @@
 
 import math
 
+import cv2
 import numpy as np
-from numba import int64
 
-from superpixel_ros.algorithms.ssce.contours import CONTOUR, OPEN, Surface
+from superpixel_ros.algorithms.ssce.contours import CONTOUR, HIDDEN, OPEN, Surface
 from superpixel_ros.algorithms.ssce.encoding import Scan
 from superpixel_ros.images.level import Level
 from superpixel_ros.kernels.jit import kernel
+from superpixel_ros.kernels.lane_memory import load, store
+from superpixel_ros.kernels.lanes import WIDTH, where
 from superpixel_ros.regions.labels import MASKED
 
 BAND = 2  # times `similar` share a key, among contour cells that are like no open neighbour
+BAND_BITS = 13  # of the fraction by which a grey becomes its band; the product fits 16 bits
 CONTOUR_KEYS = 0x8000  # and up
 
 
@@ -32,28 +35,31 @@ def homogeneous_map(surface: Surface, across: Scan, down: Scan, grid: np.ndarray
     keys = grid * np.uint16(8191) + across.regions * np.uint16(181) + down.regions
     keys &= CONTOUR_KEYS - 1
     mapped = np.empty_like(keys)
-    attach_contours(surface, int(surface.similar), keys, mapped)
+    luminance, kinds, keys = (
+        cv2.copyMakeBorder(plane, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(HIDDEN,))
+        for plane in (surface.luminance, surface.kinds, keys)
+    )
+    attach_contours(luminance, kinds, keys, int(surface.similar), mapped)
     return mapped
 
 
 @kernel
-def attach_contours(surface: Surface, similar: int, keys: np.ndarray, mapped: np.ndarray) -> None:
-    """Give each contour cell the key of its most similar open neighbour.
+def attach_contours(
+    luminance: np.ndarray, kinds: np.ndarray, keys: np.ndarray, similar: int, mapped: np.ndarray
+) -> None:
+    """Give each contour cell the key of its most similar open neighbour. Inputs have a margin.
 
     With none similar it is keyed by its grey, so a target that is all contour still makes a piece.
     """
-    height, width = keys.shape
-    for y in range(height):
-        for x in range(width):
-            kind = surface.kinds[y, x]
-            mapped[y, x] = keys[y, x] if kind == OPEN else MASKED
-            if kind == CONTOUR:
-                grey = int64(surface.luminance[y, x])
-                key, least = CONTOUR_KEYS + grey // (BAND * similar), similar
-                for v, u in ((y - 1, x), (y, x - 1), (y, x + 1), (y + 1, x)):
-                    if 0 <= v < height and 0 <= u < width:
-                        difference = abs(int64(surface.luminance[v, u]) - grey)
-                        better = (difference < least) & (surface.kinds[v, u] == OPEN)
-                        key = keys[v, u] if better else key
-                        least = difference if better else least
-                mapped[y, x] = key
+    height, width = mapped.shape
+    per_band = (1 << BAND_BITS) // (BAND * similar)
+    for y in range(1, height + 1):
+        for x in range(1, width + 1, WIDTH):
+            kind, grey = load(kinds, (y, x)), load(luminance, (y, x))
+            key, least = (grey * per_band >> BAND_BITS) + CONTOUR_KEYS, grey * 0 + similar
+            for place in ((y - 1, x), (y, x - 1), (y, x + 1), (y + 1, x)):
+                difference = abs(load(luminance, place) - grey)
+                better = (difference < least) & (load(kinds, place) == OPEN)
+                key, least = where(better, (load(keys, place), difference), (key, least))
+            key = where(kind == CONTOUR, key, MASKED)
+            store(mapped, (y - 1, x - 1), where(kind == OPEN, load(keys, (y, x)), key))
