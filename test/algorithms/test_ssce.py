@@ -165,9 +165,9 @@ def test_wherever_the_deadline_falls_the_labels_are_valid_and_replay(masked, mon
         assert_valid(cut, valid)
         again = ssce.partition(task_for(image, valid, max_steps=cut.steps, n_segments=30))
         assert np.array_equal(cut.labels, again.labels) and cut[1:] == again[1:]
-        assert (cut.stopped_by == "count") == (cut.steps > ssce.ITERATIONS)
+        assert (cut.stopped_by == "count") == (cut.steps == 2)
         steps_seen.add(cut.steps)
-    assert steps_seen == set(range(ssce.ITERATIONS + 2))
+    assert steps_seen == {0, 1, 2}
 
 
 def test_colour_is_seeded_by_its_luminance():

@@ -1,6 +1,6 @@
 """SSCE: seeds from the encoding of contours, then a clustering that is loath to cross them.
 
-A step is the seeding, or one iteration of the clustering. With no step the regions are a grid.
+The first step is the seeding, and the second the clustering. With no step the regions are a grid.
 """
 
 import math
@@ -20,7 +20,6 @@ from superpixel_ros.images.level import Level
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.regions.labels import MASKED
 
-ITERATIONS = 2
 WINDOW_SHARE = 1 / 3  # of `n_segments` go to a grid; the rest go where the contours are
 
 # Grey levels that cost as much as one seed spacing, per unit of `compactness`.
@@ -78,16 +77,14 @@ def partition(task: Task) -> Partition:
     )
     if not count:
         return grid_partition(level, grid)
+    if task.max_steps < 2 or countdown.too_late_for(0.6):
+        return Partition(labels, count, 1, "deadline")
 
     cells = EncodedLevel(luminance, across.codes, down.codes, attention)
     compactness = CLUSTERING * task.options.compactness * surface.tolerance
-    steps = 1
-    while steps <= ITERATIONS and steps < task.max_steps and not countdown.too_late_for(0.6):
-        cluster(labels, count, cells, Distance(math.sqrt(area), compactness))
-        steps += 1
-    if steps > 1:
-        count = merge_pieces(labels, luminance, merge_costs(CLOSING), most, buffers)
-    return Partition(labels, count, steps, "count" if steps > ITERATIONS else "deadline")
+    cluster(labels, count, cells, Distance(math.sqrt(area), compactness))
+    count = merge_pieces(labels, luminance, merge_costs(CLOSING), most, buffers)
+    return Partition(labels, count, 2, "count")
 
 
 def grid_partition(level: Level, grid: np.ndarray) -> Partition:
