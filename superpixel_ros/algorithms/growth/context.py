@@ -2,16 +2,19 @@
 
 import cv2
 import numpy as np
+from numba import int64, uint64
 
 from superpixel_ros.algorithms.growth.grower import CHROMA_WEIGHT
 from superpixel_ros.algorithms.growth.space import seed_spacing
+from superpixel_ros.images.attention import NO_ATTENTION
 from superpixel_ros.images.level import EQUATOR, Level
+from superpixel_ros.kernels.jit import inline, kernel, read_only
 
 SPARSE, DENSE = 0.75, 1.2  # contour density, over the frame's mean
 BACKGROUND = 2  # added to every density, so that a frame with hardly a contour keeps its lattice
 WINDOW = 0.5  # seed spacings, from a seed to the sides of the square whose density it has
 PARTING = 0.22  # seed spacings, from a seed to each of the two that replace it
-DIRECTIONS = np.array([(1, 0), (0, 1), (0.7, 0.7), (0.7, -0.7)])
+DIRECTIONS = (1.0, 0.0), (0.0, 1.0), (0.7, 0.7), (0.7, -0.7)
 PLANE_WEIGHTS = np.array([1, CHROMA_WEIGHT**2, CHROMA_WEIGHT**2, 1], np.int32)
 MOST_SEEDS = 60_000
 EMPHASIS = (np.arange(256) ** 2 // 255).astype(np.uint8)  # one strong contour outweighs much grain
@@ -22,53 +25,94 @@ def redistributed(
 ) -> np.ndarray:
     """Return between half and twice as many seeds, given Fibonacci seeds in their own order."""
     spacing = seed_spacing(level, len(seeds))
-    spacings = np.stack([EQUATOR / level.row_scale[seeds[:, 1]], np.ones(len(seeds))], 1) * spacing
-    if attention is not None:
-        spacings /= np.sqrt(attention[seeds[:, 1], seeds[:, 0], None])
-    density = BACKGROUND + mean_strength(
-        seeds, (WINDOW * spacings).astype(int), level, cv2.LUT(contours, EMPHASIS)
-    )
-    mean = density.sum() / len(seeds)
-    dense = np.flatnonzero(density > DENSE * mean)[: MOST_SEEDS - len(seeds)]
-    kept = density >= SPARSE * mean
-    kept[::2] = True  # Every other Fibonacci seed is again an even lattice.
-    kept[dense] = False
-    return np.concatenate([seeds[kept], parted(seeds[dense], PARTING * spacings[dense], level)])
+    colour, valid, row_scale = map(read_only, (level.colour, level.valid, level.row_scale))
+    level = Level(colour, valid, row_scale, bool(level.wraps), level.factor)
+    attention = NO_ATTENTION if attention is None else read_only(attention)
+    densities, moved = np.empty(len(seeds), np.int64), np.empty((2 * len(seeds), 2), np.int64)
+    emphasised = read_only(cv2.LUT(contours, EMPHASIS))
+    return moved[: split_and_drop(seeds, level, emphasised, attention, spacing, densities, moved)]
 
 
+@kernel
+def split_and_drop(
+    seeds: np.ndarray,
+    level: Level,
+    contours: np.ndarray,
+    attention: np.ndarray,
+    spacing: float,
+    densities: np.ndarray,
+    moved: np.ndarray,
+) -> int:
+    """List the seeds that take the place of these, and count them."""
+    total = 0
+    for index in range(len(seeds)):
+        u, v = seeds[index, 0], seeds[index, 1]
+        across, down = local_spacing(level, attention, spacing, u, v)
+        strength = mean_strength(level, contours, u, v, int(WINDOW * across), int(WINDOW * down))
+        densities[index] = BACKGROUND + strength
+        total += densities[index]
+    mean, count, splits = total / len(seeds), 0, MOST_SEEDS - len(seeds)
+    for index, density in enumerate(densities):
+        u, v = seeds[index, 0], seeds[index, 1]
+        if density > DENSE * mean and splits > 0:
+            across, down = local_spacing(level, attention, spacing, u, v)
+            for end_u, end_v in parted(level, u, v, PARTING * across, PARTING * down):
+                moved[count, 0], moved[count, 1] = end_u, end_v
+                count += 1
+            splits -= 1
+        else:  # Every other Fibonacci seed is again an even lattice.
+            moved[count, 0], moved[count, 1] = u, v
+            count += (density >= SPARSE * mean) | (index % 2 == 0)
+    return count
+
+
+@inline
+def local_spacing(
+    level: Level, attention: np.ndarray, spacing: float, u: int, v: int
+) -> tuple[float, float]:
+    """Return the columns and the rows between seeds around a cell."""
+    crowding = np.sqrt(attention[v, u]) if attention.size else 1.0
+    return EQUATOR / level.row_scale[v] * spacing / crowding, spacing / crowding
+
+
+@inline
 def mean_strength(
-    seeds: np.ndarray, reach: np.ndarray, level: Level, contours: np.ndarray
-) -> np.ndarray:
-    """Average the contours over the valid cells within `reach` of each seed, rounding down."""
+    level: Level, contours: np.ndarray, u: int, v: int, across: int, down: int
+) -> int:
+    """Average the contours over the valid cells within reach of a cell, rounding down."""
     height, width = contours.shape
-    (left, top), (right, bottom) = (seeds - reach).T, (seeds + reach + 1).T
-    rows, columns = np.stack([top, bottom]).clip(0, height), np.stack([left, right])
+    left, right = max(u - across, 0), min(u + across + 1, width)
     if level.wraps:
-        laps, columns = np.divmod(columns, width)
-    else:
-        laps, columns = np.zeros_like(columns), columns.clip(0, width)
-
-    def total(plane: np.ndarray) -> np.ndarray:
-        sums = cv2.integral(plane, sdepth=cv2.CV_64F)
-        corners = sums[rows[:, None], columns] + laps * sums[rows[:, None], width]
-        return corners[1, 1] - corners[1, 0] - corners[0, 1] + corners[0, 0]
-
-    if level.valid.size:
-        valid = (level.valid != 0).view(np.uint8)
-        return total(contours * valid) // total(valid)
-    return total(contours) // (np.diff(rows, axis=0) * np.diff(columns + laps * width, axis=0))[0]
+        left, right = u - min(across, width // 2), u + min(across, width // 2) + 1
+    total = cells = 0
+    for y in range(max(v - down, 0), min(v + down + 1, height)):
+        for x in range(left, right):
+            place = uint64(y), uint64(x + width * ((x < 0) - int64(x >= width)))
+            counts = not level.valid.size or level.valid[place] != 0
+            total, cells = total + contours[place] * counts, cells + counts
+    return total // cells
 
 
-def parted(seeds: np.ndarray, reach: np.ndarray, level: Level) -> np.ndarray:
-    """Replace each seed by two, on the opposite sides of it that differ most in colour."""
-    height, width = level.colour.shape[1:]
-    offsets = np.rint(reach[:, None] * DIRECTIONS).astype(int)
-    ends = seeds[:, None] + np.stack([offsets, -offsets])  # side, seed, direction, (u, v)
-    if level.wraps:
-        ends[..., 0] %= width
-    ends = ends.clip(0, (width - 1, height - 1))
-    if level.valid.size:
-        ends = np.where(level.valid[ends[..., 1], ends[..., 0], None], ends, seeds[:, None])
-    colours = level.colour[:, ends[..., 1], ends[..., 0]].astype(np.int32)
-    contrast = np.square(colours[:, 0] - colours[:, 1]).T @ PLANE_WEIGHTS[: len(colours)]
-    return ends[:, np.arange(len(seeds)), contrast.argmax(axis=0)].reshape(-1, 2)
+@inline
+def parted(level: Level, u: int, v: int, across: float, down: float) -> tuple:
+    """Return the two cells on opposite sides of a seed that differ most in colour."""
+    best, most = ((u, v), (u, v)), -1
+    for right, below in DIRECTIONS:
+        du, dv = int(np.rint(across * right)), int(np.rint(down * below))
+        one, other = cell_beside(level, u, v, du, dv), cell_beside(level, u, v, -du, -dv)
+        contrast = 0
+        for plane, values in enumerate(level.colour):
+            gap = int64(values[one[1], one[0]]) - int64(values[other[1], other[0]])
+            contrast += gap * gap * PLANE_WEIGHTS[plane]
+        if contrast > most:
+            best, most = (one, other), contrast
+    return best
+
+
+@inline
+def cell_beside(level: Level, u: int, v: int, du: int, dv: int) -> tuple[int, int]:
+    """Return the cell at an offset, within the level. If that is masked, return (u, v)."""
+    _, height, width = level.colour.shape
+    x = (u + du) % width if level.wraps else min(max(u + du, 0), width - 1)
+    y = min(max(v + dv, 0), height - 1)
+    return (u, v) if level.valid.size and not level.valid[y, x] else (x, y)

@@ -1,12 +1,13 @@
 """Non-iterative clustering: regions grow from seeds, and the cheapest cell on offer joins next.
 
 Achanta and Süsstrunk, "Superpixels and polygons using simple non-iterative clustering", 2017.
-The queue is a list of cells per cost. Cells of one cost join as a batch, in three short loops
+The queue is a list of cells per cost. Cells of one cost join as a batch, in four short loops
 whose branches the CPU can predict.
 """
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numba import float32, int64, uint64
 
@@ -39,6 +40,7 @@ REGION = np.dtype(
     [(name, np.float32) for name in (*FEATURES, "area", "deviation", "tightness", "attention")]
     + [("extras", np.float32, MOST_EXTRAS)]
 )
+CELL = np.dtype([(name, np.uint8) for name in ("luma", "blue", "red", "barrier")])
 ENTRY = np.dtype([("u", np.uint16), ("v", np.uint16), ("next", np.uint32)])
 OFFER = np.dtype([("u", np.uint16), ("v", np.uint16), ("claim", np.uint32)])
 
@@ -55,12 +57,12 @@ class Metric(NamedTuple):
 class Cells(NamedTuple):
     """A level as the grower reads it, and the claims that it writes."""
 
-    colour: np.ndarray
+    packed: np.ndarray  # CELL: an offer reads one place in memory, not four
     extras: np.ndarray  # further planes, which count as luma does
     row_scale: np.ndarray
     wraps: bool
     space: Space
-    metric: Metric
+    tightness: np.ndarray
     attention: np.ndarray  # Distances count in seed spacings, which shrink as this grows.
     claims: np.ndarray
 
@@ -86,13 +88,14 @@ def grow(task: Task, seeds: np.ndarray, metric: Metric) -> Partition:
     extras = level.colour[COLOUR_PLANES:]
     if metric.texture.size:
         extras = np.concatenate([extras, metric.texture[None]])
+    barriers = metric.barriers if metric.barriers.size else np.zeros((height, width), np.uint8)
     cells = Cells(
-        read_only(level.colour),
+        cv2.merge([*level.colour[:COLOUR_PLANES], barriers]).view(CELL).reshape(height, width),
         read_only(extras),
         read_only(level.row_scale),
         bool(level.wraps),
         space_of(level, task.options, cell_height),
-        metric._replace(texture=NO_CELLS, barriers=read_only(metric.barriers)),
+        metric.tightness,
         NO_ATTENTION if task.attention is None else read_only(task.attention),
         open_claims(level.valid, height, width),
     )
@@ -140,7 +143,9 @@ def run(
             join(cells, regions, batch[i])
             offered = list_neighbours(cells, batch[i], offers, offered)
         for i in range(offered):
-            used = bid(cells, regions, queue, used, offers[i], cost)
+            price(cells, regions, offers[i])
+        for i in range(offered):
+            used = bid(cells.claims, queue, used, offers[i], cost)
         steps += size
     return steps, False
 
@@ -182,11 +187,11 @@ def pop_batch(queue: Queue, cost: int, claims: np.ndarray, batch: np.ndarray, mo
 @inline
 def differences(cells: Cells, region: np.record, u: int, v: int) -> tuple:
     """Return a cell's FEATURES less a region's means."""
-    colour, space = cells.colour, cells.space
+    colour, space = cells.packed[v, u], cells.space
     return (
-        float32(colour[0, v, u]) - region.luma,
-        float32(colour[1, v, u]) - region.blue,
-        float32(colour[2, v, u]) - region.red,
+        float32(colour.luma) - region.luma,
+        float32(colour.blue) - region.blue,
+        float32(colour.red) - region.red,
         space.radius[v] * space.x[u] - region.x,
         space.y[v] - region.y,
         space.radius[v] * space.z[u] - region.z,
@@ -212,9 +217,9 @@ def join(cells: Cells, regions: np.ndarray, cell: np.record) -> None:
     region.x += share * x
     region.y += share * y
     region.z += share * z
-    for plane in range(len(cells.extras)):
+    for plane in range(min(len(cells.extras), MOST_EXTRAS)):
         region.extras[plane] += share * (cells.extras[plane, cell.v, cell.u] - region.extras[plane])
-    tightness = cells.metric.tightness
+    tightness = cells.tightness
     if tightness.size:
         deviation = float32(0) if first else np.sqrt(squared_colour(luma, blue, red))
         region.deviation += share * (deviation - region.deviation)
@@ -245,29 +250,31 @@ def list_if_open(
 
 
 @inline
-def bid(
-    cells: Cells, regions: np.ndarray, queue: Queue, used: int, offer: np.record, floor: int
-) -> int:
-    """Price a cell for a region, and queue it if no claim on it is cheaper."""
+def price(cells: Cells, regions: np.ndarray, offer: np.record) -> None:
+    """Add the cost, and any barrier that is met, to an offer's claim."""
     u, v, label = offer.u, offer.v, offer.claim & LABEL_BITS
-    region, metric = regions[uint64(label)], cells.metric
+    region = regions[uint64(label)]
     luma, blue, red, x, y, z = differences(cells, region, u, v)
     space = x * x + y * y + z * z
-    if metric.tightness.size:
+    if cells.tightness.size:
         space *= region.tightness
     if cells.attention.size:
         space *= max(cells.attention[v, u], region.attention)
     squared = squared_colour(luma, blue, red)
-    for plane in range(len(cells.extras)):
+    for plane in range(min(len(cells.extras), MOST_EXTRAS)):
         gap = cells.extras[plane, v, u] - region.extras[plane]
         squared += gap * gap
-    cost = logarithm(squared + space)
-    barrier = 0
-    if metric.barriers.size:
-        barrier = max(offer.claim >> BARRIER_SHIFT & MAX_BARRIER, metric.barriers[v, u])
-        cost += barrier
-    claim, rival = cost << COST_SHIFT | barrier << BARRIER_SHIFT | label, int64(cells.claims[v, u])
-    cells.claims[v, u] = min(claim, rival)
+    barrier = max(offer.claim >> BARRIER_SHIFT & MAX_BARRIER, cells.packed[v, u].barrier)
+    cost = logarithm(squared + space) + barrier
+    offer.claim = cost << COST_SHIFT | barrier << BARRIER_SHIFT | label
+
+
+@inline
+def bid(claims: np.ndarray, queue: Queue, used: int, offer: np.record, floor: int) -> int:
+    """Queue a priced cell if no claim on it is cheaper."""
+    u, v, claim = offer.u, offer.v, int64(offer.claim)
+    cost, rival = claim >> COST_SHIFT, int64(claims[v, u])
+    claims[v, u] = min(claim, rival)
     return push(queue, used, u, v, max(cost, floor), cost < rival >> COST_SHIFT)
 
 
