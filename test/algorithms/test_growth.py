@@ -67,7 +67,7 @@ def count_pieces(labels, wraps):
 @seeded
 @given(tasks())
 def test_labels_are_dense_masked_and_connected_wherever_growth_is_cut(task):
-    labels, count, steps, stopped_by, _ = partition(task)
+    labels, count, steps, stopped_by = partition(task)
     valid = task.level.valid
     assert stopped_by == "count" or steps == task.max_steps
     assert np.array_equal(np.unique(labels[labels != MASKED]), np.arange(count))
@@ -98,7 +98,7 @@ def test_the_grid_has_the_wanted_number_of_distinct_seeds(task):
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_a_missed_deadline_still_gives_regions_of_like_size(algorithm):
     task = task_of(np.zeros((90, 120)), algorithm=algorithm, n_segments=48)
-    labels, count, steps, stopped_by, _ = partition(task._replace(deadline_ns=0))
+    labels, count, steps, stopped_by = partition(task._replace(deadline_ns=0))
     areas = np.bincount(labels.ravel())
     assert (count, steps, stopped_by) == (48, 0, "deadline")
     assert areas.std() < 0.3 * areas.mean()

@@ -63,8 +63,8 @@ def partition(task: Task) -> Partition:
         """In a rough frame a small patch of contrast is texture, and in a smooth one a target."""
         clutter = surface.clutter
         compactness = grey_levels * task.options.compactness * clutter
-        terms = area, compactness * compactness / area, KNEE / clutter
-        return MergeCosts(*map(np.float32, terms), attention)
+        shape = np.float32(compactness * compactness / area)
+        return MergeCosts(np.float32(area), shape, np.float32(KNEE / clutter), attention)
 
     if countdown.too_late_for(2):
         return grid_partition(level, grid)

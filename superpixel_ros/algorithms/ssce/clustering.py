@@ -1,4 +1,4 @@
-"""One iteration of the clustering, by the distance of Eq 16. Distances are kept squared."""
+"""The clustering, by the distance of Eq 16. Distances are kept squared."""
 
 from typing import NamedTuple
 

@@ -107,9 +107,11 @@ def merge_cheapest(
 
 
 @inline
-def ranked(cost: float, piece: int) -> float:
+def ranked(cost: float | np.float32, piece: int) -> float:
     """Put a piece in the low bits of a cost. The least of such floats is found without a branch."""
-    return np.uint64(np.float64(cost).view(np.uint64) & ~PIECE_BITS | uint64(piece)).view(np.float64)
+    return np.uint64(np.float64(cost).view(np.uint64) & ~PIECE_BITS | uint64(piece)).view(
+        np.float64
+    )
 
 
 @inline
