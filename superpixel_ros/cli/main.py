@@ -14,6 +14,7 @@ import cv2
 from tqdm import tqdm
 
 from superpixel_ros.cli.flags import chosen_options
+from superpixel_ros.images.user_paths import user_path
 from superpixel_ros.io.parameter_files import (
     NODE_NAME,
     parameters_of,
@@ -35,6 +36,24 @@ COMMANDS = {
 
 ROS_CURE = "source your ROS 2 installation, or install this package with its [ros] extra"
 BAG_MODULES = ("apsw", "lz4", "mcap", "rosbags", "zstandard")
+
+
+class StoreOnce(argparse.Action):
+    """Refuses a second file, topic or list, which would replace the first, and expands `~`.
+
+    A later number or choice wins, as scripts expect that add flags to their defaults.
+    """
+
+    given: Any = None
+
+    def __call__(self, _parser: Any, namespace: Any, values: Any, _flag: Any = None) -> None:
+        is_setting = self.choices or isinstance(values, int | float)
+        if not is_setting and self.given is not None and self.given != values:
+            raise argparse.ArgumentError(
+                self, f"given twice, as {self.given} and as {values}; give it once"
+            )
+        self.given = values
+        setattr(namespace, self.dest, user_path(values) if isinstance(values, Path) else values)
 
 
 def main(words: Sequence[str] | None = None) -> int:
