@@ -13,6 +13,7 @@ from superpixel_ros.io.presets import preset_options
 from superpixel_ros.io.rig_calibration import read_lens_pair
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.cache import prune_cache
+from superpixel_ros.kernels.second_compiler import second_compiler
 from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.options import Options, is_number
 from superpixel_ros.pipeline.budget import Budget, Costs
@@ -69,10 +70,9 @@ class Segmenter:
 
     def warmup(self) -> None:
         """Compile or load every kernel, so that no frame and no change of options waits for one."""
-        for options, frame in sample_calls():
-            stream = Segmenter(**options)
-            stream(**frame)
-            use_every_method(stream(**frame))
+        with second_compiler(warm_up_backwards):
+            for result in [second_frame(*call) for call in sample_calls()]:
+                use_every_method(result)
         prune_cache()
 
     def __call__(
@@ -141,6 +141,18 @@ class Segmenter:
             return result.stats
         self._budget.done(DELIVERY)
         return timed(result.stats.stopped_by, result.stats.work, self._budget)
+
+
+def warm_up_backwards() -> None:
+    """Reach the kernels in the opposite order to `warmup`, so that two processes share the work."""
+    for call in reversed(list(sample_calls())):
+        use_every_method(second_frame(*call))
+
+
+def second_frame(options: dict[str, Any], frame: dict[str, Any]) -> Result:
+    stream = Segmenter(**options)
+    stream(**frame)
+    return stream(**frame)
 
 
 def timed(stopped_by: str, work: Work, budget: Budget) -> Stats:

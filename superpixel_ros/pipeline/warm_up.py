@@ -43,6 +43,8 @@ def sample_calls() -> Iterator[tuple[Keywords, Keywords]]:
         yield {**options, "adaptive_compactness": True, "texture_weight": 1}, masked
         if traits.on_sphere:
             yield {**options, "projection": "equirectangular", "temporal": True}, plain
+    # `warm_up_backwards` starts here, with neither of the first sample's largest kernels.
+    yield {**small, "algorithm": "snic", "refine": False}, plain
 
 
 def use_every_method(result: "Result") -> None:
