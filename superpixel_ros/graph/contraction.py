@@ -35,7 +35,7 @@ def mean_colours(regions: np.ndarray) -> np.ndarray:
 def contract_regions(regions: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Return a row per group. Fields with no rule here, such as `track`, are its largest part's."""
     (names, rules), groups = rules_for(regions.dtype), groups.astype(np.int32)
-    display = regions.getfield(np.dtype((np.uint8, 3)), regions.dtype.fields["rgb"][1]).T
+    display = regions["rgb"].copy().view(np.uint8).reshape(-1, 4).T[:3]
     columns = np.array([*(regions[name] for name in names), *display], float)
     weights = np.array([regions["area"], extents(regions)], float)
     count = groups.max(initial=-1) + 1
