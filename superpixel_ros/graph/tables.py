@@ -14,7 +14,7 @@ from superpixel_ros.kernels.jit import kernel
 from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.options import Options
 from superpixel_ros.regions.adjacency import shared_sides
-from superpixel_ros.regions.moments import centroid, region_moments
+from superpixel_ros.regions.moments import HIGH, LOW, centroid, region_moments
 
 BOX = ("u_min", "v_min", "u_max", "v_max")
 COLOUR_MEANS = ("mean_r", "mean_g", "mean_b")
@@ -74,16 +74,14 @@ def describe(
         common["rgb"] = red << 16 | green << 8 | blue
     pinhole = None if spherical else camera
     metric = () if depth is None else DEPTH_FIELDS + PLANE_FIELDS * (pinhole is not None)
-    regions = np.zeros(count, region_type(colour, spherical, options.temporal, metric))
-    start_rows_with(regions, common)
+    regions = widened(common, region_type(colour, spherical, options.temporal, metric))
     edges = np.empty(len(sides), EDGE)
     fill_edges(sides, means, 3 if colour else 1, edges)
     if depth is not None:
         fields, steps = describe_depth(depth, labels, common, edges, pinhole, buffers)
         floats = regions.view(np.float32).reshape(count, regions.itemsize // 4)
         floats[:, -len(metric) :] = fields[:, : len(metric)]
-        plain, edges = edges, np.empty(len(edges), EDGE_WITH_STEP)
-        start_rows_with(edges, plain)
+        edges = widened(edges, EDGE_WITH_STEP)
         edges["step"] = steps
     if spherical:
         describe_on_sphere(labels, regions, options)
@@ -97,10 +95,13 @@ def as_bytes(table: np.ndarray) -> np.ndarray:
     return table.view(np.uint8).reshape(len(table), table.itemsize)
 
 
-def start_rows_with(table: np.ndarray, starts: np.ndarray) -> None:
-    """Copy rows as plain bytes, which is many times quicker than field by field."""
-    row = np.dtype((np.void, starts.itemsize))
-    np.ndarray(len(table), row, table, strides=table.strides)[:] = starts.view(row)
+def widened(starts: np.ndarray, row: np.dtype) -> np.ndarray:
+    """Return a table whose rows start with these bytes, and go on with zeros."""
+    if row.itemsize == starts.itemsize:
+        return starts.view(row)
+    table, whole = np.zeros(len(starts), row), np.dtype((np.void, starts.itemsize))
+    np.ndarray(len(table), whole, table, strides=table.strides)[:] = starts.view(whole)
+    return table
 
 
 @kernel
@@ -120,7 +121,7 @@ def fill_regions(
             means[label, channel], region.values[channel] = mean, mean - zero
             region.rgb = region.rgb << 8 | int(min(max(mean + 0.5, 0.0), 255.0))
         if not colour:
-            region.values[1], region.values[2] = total.low - zero, total.high - zero
+            region.values[1], region.values[2] = total.values[LOW] - zero, total.values[HIGH] - zero
 
 
 @kernel

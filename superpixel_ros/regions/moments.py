@@ -14,12 +14,13 @@ from superpixel_ros.regions.runs import changes, column_list
 
 MOST_PLANES = 4
 
-# `u` and `v` are sums of coordinates, `v` doubled. `low` and `high` are kept for one channel only.
+# `u` and `v` are sums of coordinates, `v` doubled. A row is as long as a cache line.
 MOMENTS = np.dtype(
     [(name, np.int64) for name in ("area", "u", "v")]
-    + [("values", np.float64, MOST_PLANES), ("low", np.float32), ("high", np.float32)]
+    + [("values", np.float64, MOST_PLANES)]
     + [(name, np.uint16) for name in ("u_min", "v_min", "u_max", "v_max")]
 )
+LOW, HIGH = 1, 2  # With one channel, these `values` are its extremes.
 SUM_TYPES = {"B": np.uint16, "H": np.uint32, "f": np.float64}  # by dtype; narrow is quick
 MOST_ROWS = 256  # fit those types. Then every column hands over, whatever its labels.
 
@@ -39,7 +40,7 @@ def region_moments(planes: np.ndarray, labels: np.ndarray, count: int) -> np.nda
     height, width = labels.shape
     rows = read_only(planes).reshape(len(planes), height, -1)
     columns = Columns(
-        np.zeros(width, np.int32),
+        np.zeros(width, np.uint16),
         np.zeros(rows.shape[::2], SUM_TYPES[planes.dtype.char]),
         rows[0, 0].copy(),
         rows[0, 0].copy(),
@@ -53,11 +54,12 @@ def region_moments(planes: np.ndarray, labels: np.ndarray, count: int) -> np.nda
 @kernel
 def add_up(rows: np.ndarray, labels: np.ndarray, columns: Columns, moments: np.ndarray) -> None:
     height, width = labels.shape
-    for region in moments:
-        region.u_min = region.v_min = MASKED
-        region.low, region.high = np.inf, -np.inf
     sums, low, high, ending = columns.sums, columns.low, columns.high, columns.ending
     is_grey, is_interleaved = sums.size == width, sums.shape[1] > width
+    for region in moments:
+        region.u_min = region.v_min = MASKED
+        if is_grey:
+            region.values[LOW], region.values[HIGH] = np.inf, -np.inf
     for y in range(height):
         for plane in range(len(rows)):
             row, total = rows[plane, y], sums[plane]
@@ -73,16 +75,19 @@ def add_up(rows: np.ndarray, labels: np.ndarray, columns: Columns, moments: np.n
             count = width
             for x in range(width):
                 ending[x] = x
-        for x in ending[:count]:
-            region = moments[min(labels[y, x], len(moments) - 1)]
-            add_column(region, x, columns.top[x], y)
-            columns.top[x] = y + 1
-            if is_interleaved:
+        owners, first = labels[y], sums[0]
+        if is_interleaved:  # The usual case has a loop of its own, whose values fit the registers.
+            for x in ending[:count]:
+                region = end_column(owners, x, y, columns.top, moments)
                 for channel in range(3):
-                    hand_over(sums[0], 3 * x + channel, region, channel)
-            elif is_grey:
-                hand_over(sums[0], x, region, 0)
-                region.low, region.high = min(region.low, low[x]), max(region.high, high[x])
+                    hand_over(first, 3 * x + channel, region, channel)
+            continue
+        for x in ending[:count]:
+            region = end_column(owners, x, y, columns.top, moments)
+            if is_grey:
+                hand_over(first, x, region, 0)
+                region.values[LOW] = min(region.values[LOW], low[x])
+                region.values[HIGH] = max(region.values[HIGH], high[x])
                 low[x] = high[x] = below[x]
             else:
                 for plane in range(len(rows)):
@@ -96,13 +101,18 @@ def hand_over(sums: np.ndarray, index: int, region: np.record, channel: int) -> 
 
 
 @inline
-def add_column(region: np.record, x: int, top: int, bottom: int) -> None:
-    length = bottom + 1 - top
+def end_column(
+    owners: np.ndarray, x: int, bottom: int, tops: np.ndarray, moments: np.ndarray
+) -> np.record:
+    """Add a column's pixels since its top to their region's geometry, and return that region."""
+    region, top = moments[min(owners[x], np.uint16(len(moments) - 1))], tops[x]
+    tops[x], length = bottom + 1, bottom + 1 - top
     region.area += length
     region.u += length * x
     region.v += length * (top + bottom)
     region.u_min, region.u_max = min(region.u_min, x), max(region.u_max, x)
     region.v_min, region.v_max = min(region.v_min, top), bottom
+    return region
 
 
 @inline
@@ -117,7 +127,7 @@ def mean(region: np.record, channel: int) -> float:
 
 @inline
 def absorb(kept: np.record, gone: np.record) -> None:
-    """Add one region's sums to another's. Its box and extremes stay as they are."""
+    """Add one region's sums to another's. Its box stays as it is, and extremes are lost."""
     kept.area, kept.u, kept.v = kept.area + gone.area, kept.u + gone.u, kept.v + gone.v
     for channel in range(MOST_PLANES):
         kept.values[channel] += gone.values[channel]
