@@ -3,11 +3,14 @@
 Launch files read this under a Python that may lack numba, so the code is imported on first use.
 """
 
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from superpixel_ros.algorithms.partition import Partition, Task
+
+imported = cache(import_module)
 
 
 class Algorithm(NamedTuple):
@@ -20,7 +23,7 @@ class Algorithm(NamedTuple):
     follows_edges: bool = True  # even without refinement
 
     def partition(self, task: "Task") -> "Partition":
-        return import_module(self.module).partition(task)
+        return imported(self.module).partition(task)
 
 
 ALGORITHMS = {

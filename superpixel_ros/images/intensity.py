@@ -49,6 +49,12 @@ class IntensityScale:
     def __init__(self) -> None:
         self.reset()
 
+    def __copy__(self) -> "IntensityScale":
+        """Every frame makes a copy, and the default way is several times slower."""
+        twin = object.__new__(IntensityScale)
+        vars(twin).update(vars(self))
+        return twin
+
     def reset(self) -> None:
         """Forget the stream."""
         self._format: tuple[object, ...] = ()

@@ -1,8 +1,8 @@
 """What to do with a frame: all that its options ask, what its budget allows, or what was done."""
 
 import math
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cached_property, wraps
 
 from superpixel_ros.algorithms.catalogue import ALGORITHMS, FALLBACK
 from superpixel_ros.images.attention import concentration
@@ -23,6 +23,14 @@ TRACKING_NS_PER_CELL = 35
 TRACKED_CELLS = 40  # per region; with fewer, noise would decide too much at the finer levels
 NS_PER_REGION = 300
 DEPTH_FIELDS_NS_PER_PIXEL = 6
+
+
+def only_if_limited(stage: str) -> Callable[[Callable[..., Step]], Callable[..., Step]]:
+    """Without a budget, nothing but a step's stage is read, so the rest is not worked out."""
+    bare = Step((stage,), 0)
+    return lambda method: wraps(method)(
+        lambda plan, *details: method(plan, *details) if plan.budget.limited else bare
+    )
 
 
 class Plan:
@@ -82,6 +90,7 @@ class Plan:
             self.degraded = True
         return 0
 
+    @only_if_limited("partition")
     def partition_step(self, algorithm: str, factor: int) -> Step:
         ns_per_cell = ALGORITHMS[algorithm].ns_per_cell
         options = self.options
@@ -96,6 +105,7 @@ class Plan:
         extras += (self.frame.attention is not None,)
         return Step(("partition", algorithm, factor, *extras, *self._load), guess_ns)
 
+    @only_if_limited("refine")
     def refine_step(self, factor: int, passes: int) -> Step:
         guess_ns = 50_000 + self._cells(factor) * (1 + 0.7 * passes)
         return Step(("refine", factor, passes, *self._load), guess_ns)
@@ -104,12 +114,14 @@ class Plan:
         guess_ns = 100_000 + TRACKING_NS_PER_CELL * self._cells(factor)
         return Step(("tracking", factor, *self._load), guess_ns)
 
+    @only_if_limited("labels")
     def labels_step(self, finest: int) -> Step:
         """Labels at full size. `finest` is the factor of the last level refined, or 0."""
         ns_per_pixel = 0.2 + self.frame.masked + 3 * bool(self.options.merge_threshold)
         parts = ("mask",) * self.frame.masked + ("merge",) * bool(self.options.merge_threshold)
         return Step(("labels", *parts, finest, *self._load), self._cells(1) * ns_per_pixel)
 
+    @only_if_limited("graph")
     def graph_step(self, finest: int) -> Step:
         """The tables, which take longer where borders are ragged."""
         guess_ns = 100_000 + self._cells(1) * (0.55 + 0.4 / math.sqrt(finest or math.inf))
