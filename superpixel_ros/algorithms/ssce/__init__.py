@@ -25,7 +25,7 @@ WINDOW_SHARE = 1 / 3  # of `n_segments` go to a grid; the rest go where the cont
 # Grey levels that cost as much as one seed spacing, per unit of `compactness`.
 SEEDING = 1.2  # low, so that a small warm target keeps its seed
 CLUSTERING = 1.8
-CLOSING = 2.8
+CLOSING = 3.5
 KNEE = 0.18  # see `MergeCosts`
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numba import uint64
 
 from superpixel_ros.algorithms.ssce.contours import OPEN, Surface
 from superpixel_ros.kernels.buffers import BufferPool
@@ -11,14 +12,14 @@ from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import store
 from superpixel_ros.kernels.lanes import WIDTH
 from superpixel_ros.regions.runs import add_along, column_list, list_run_ends
-from superpixel_ros.regions.union_find import number_sets, root, unite
+from superpixel_ros.regions.union_find import number_sets, root
 
 NONE = -1
 
-# A stretch of a ray between contours. `area` and `total` (luminance) count the set it is root of.
+# A stretch of a ray between contours. `area` and `grey` are those of the set it is root of.
 INTERVAL = np.dtype(
     [(name, np.int32) for name in ("start", "stop", "ahead", "behind")]
-    + [("area", np.float64), ("total", np.float64)]
+    + [("area", np.float32), ("grey", np.float32)]
 )
 
 
@@ -69,11 +70,12 @@ def cut_rays(surface: Surface, rays: Rays, columns: np.ndarray, running: np.ndar
         ends = columns[: list_run_ends(surface.kinds, y, columns)]
         count, start = len(ends), 0
         for code, stop in enumerate(ends):
-            index = np.uint64(rays.first[y] + code)
+            index = uint64(rays.first[y] + code)
             interval = rays.intervals[index]
             interval.start, interval.stop = start, stop
             interval.ahead, interval.behind = code, count - code
-            interval.area, interval.total = stop - start, running[stop] - running[start]
+            interval.area = stop - start
+            interval.grey = np.float32(running[stop] - running[uint64(start)]) / interval.area
             rays.parents[index] = np.int32(index) if surface.kinds[y, start] == OPEN else NONE
             start = stop
         rays.first[y + 1] = rays.first[y] + count
@@ -89,38 +91,34 @@ def join_intervals(rays: Rays, similar: float) -> None:
     for ray in range(1, len(first) - 1):
         leftmost = first[ray - 1]
         for index in range(first[ray], first[ray + 1]):
-            if parents[index] == NONE:
+            if parents[uint64(index)] == NONE:
                 continue
-            own = intervals[index]
-            while intervals[leftmost].stop <= own.start:
+            own = intervals[uint64(index)]
+            while intervals[uint64(leftmost)].stop <= own.start:
                 leftmost += 1
-            best, least = NONE, similar
+            best, least = NONE, np.float32(similar)
             for candidate in range(leftmost, first[ray]):
-                other = intervals[candidate]
-                if other.start >= own.stop:
-                    break
-                if parents[candidate] != NONE:
-                    difference = abs(mean(own) - mean(intervals[root(parents, candidate)]))
-                    if own.ahead == other.ahead and own.behind == other.behind:
-                        difference = -1.0
+                other = intervals[uint64(candidate)]
+                if parents[uint64(candidate)] != NONE:
+                    region = root(parents, candidate)
+                    difference = abs(own.grey - intervals[uint64(region)].grey)
+                    if (own.ahead == other.ahead) & (own.behind == other.behind):
+                        difference = np.float32(-1)
                     if difference < least:
-                        best, least = candidate, difference
+                        best, least = region, difference
+                if other.stop >= own.stop:
+                    break
             if best != NONE:
-                kept, _ = unite(parents, best, index)
-                intervals[kept].area += own.area
-                intervals[kept].total += own.total
-
-
-@inline
-def mean(interval: np.record) -> float:
-    return interval.total / interval.area
+                parents[uint64(index)], kept = best, intervals[uint64(best)]
+                kept.area += own.area
+                kept.grey += (own.grey - kept.grey) * (own.area / kept.area)
 
 
 @kernel
 def paint_intervals(rays: Rays, scan: Scan) -> None:
     for y in range(len(rays.first) - 1):
         for index in range(rays.first[y], rays.first[y + 1]):
-            interval = rays.intervals[index]
+            interval, region = rays.intervals[uint64(index)], rays.parents[uint64(index)]
             for x in range(interval.start, interval.stop, WIDTH):  # The next overwrites the excess.
                 store(scan.codes, (y, x), interval.ahead)
-                store(scan.regions, (y, x), rays.parents[index])
+                store(scan.regions, (y, x), region)

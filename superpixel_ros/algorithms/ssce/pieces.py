@@ -24,6 +24,8 @@ PIECE_BITS = np.uint64(0xFFFFFFFF)
 ROUNDING = 2.0**-19  # more than a cost changes, relatively, by holding a piece in those bits
 
 SHARE = 0.5  # of the regions may merge in one round: those whose merges cost least
+# While there are over EARLY times too many, they are small and the order matters less.
+EARLY, EARLY_SHARE = 4, 0.95
 SPECK = 3  # cells; a smaller piece is a dead pixel or noise, and merges at next to no cost
 INDISTINCT = 1.0  # regions that cost less than this merge even when there are few enough
 
@@ -98,7 +100,8 @@ def merge_cheapest(
         limit, surplus = INDISTINCT, len(roots)
     else:
         some = np.sort(forest.offers[roots[:: len(roots) // 256 | 1]])
-        limit = float(some[int(SHARE * len(some))]) * (1 + ROUNDING)
+        share = EARLY_SHARE if len(roots) > EARLY * most else SHARE
+        limit = float(some[int(share * len(some))]) * (1 + ROUNDING)
     willing = np.empty(len(roots))
     willing = willing[: list_willing(roots, forest.offers, limit, willing)]
     if len(willing) > surplus:
