@@ -8,7 +8,7 @@ from numba import uint64
 
 from superpixel_ros.algorithms.ssce.contours import OPEN, Surface
 from superpixel_ros.kernels.buffers import BufferPool
-from superpixel_ros.kernels.jit import inline, kernel
+from superpixel_ros.kernels.jit import kernel
 from superpixel_ros.kernels.lane_memory import store
 from superpixel_ros.kernels.lanes import WIDTH
 from superpixel_ros.regions.runs import add_along, column_list, list_run_ends
