@@ -7,6 +7,7 @@ import apsw
 import numpy as np
 import pytest
 
+from superpixel_ros.bags.reader import Bag
 from testbed.bag_formats import FORMATS, FRAMES, bare_file, data_file, read_pixels, ros2_folder
 from testbed.camera_bag import image_entry, write_bag
 
@@ -139,3 +140,15 @@ def test_black_that_a_scene_explains_is_no_damage(black, storage):
     entries = [image_entry("/image", stamp, frame) for stamp, frame in enumerate(frames)]
     pixels = [frame.tobytes() for frame in frames]
     assert read_pixels(write_bag(Path("in"), entries, storage)) == (pixels, [])
+
+
+def test_a_topic_that_is_not_asked_for_is_passed_over_unread():
+    entries = [image_entry(topic, 1, FRAMES[0]) for topic in ("/other", "/image")]
+    file = data_file(write_bag(Path("two"), entries))
+    whole = file.read_bytes()
+    start = whole.index(PIXELS[0]) + 8192
+    file.write_bytes(whole[:start] + bytes(4096) + whole[start + 4096 :])
+    with Bag(file) as bag:
+        assert not list(bag.records(["/other"])) and bag.damage
+    frames, damage = read_pixels(file)
+    assert frames == PIXELS[:1] and not damage

@@ -35,21 +35,30 @@ class McapFile:
         self.channels: dict[int, Channel] = {}
         self.chunks: list[ChunkIndex] = []
         self.statistics: Statistics | None = None
+        self.unwanted: set[int] = set()  # channels whose messages are passed over unread
 
     def records(
-        self, file: IO[bytes], end: int, report: Report, has_crc: bool = False
+        self,
+        file: IO[bytes],
+        end: int,
+        report: Report,
+        in_chunk: bool = False,
+        has_crc: bool = False,
     ) -> Iterator[Record]:
         """Yield the messages of the file or of a chunk, up to the offset `end`."""
         while file.tell() < end:
             opcode, size = PREFIX.unpack(file.read(PREFIX.size))
             if not opcode:
                 raise ValueError("a record is zeroed")
-            if opcode == Opcode.CHUNK and file is self.file:
+            if opcode == Opcode.CHUNK and not in_chunk:
                 after = file.tell() + size
                 yield from surviving(self.chunk_records(after, report), report)
                 file.seek(after)
             elif opcode == Opcode.MESSAGE:
                 number, time = MESSAGE.unpack(file.read(MESSAGE.size))
+                if number in self.unwanted and size >= MESSAGE.size:
+                    file.seek(size - MESSAGE.size, 1)
+                    continue
                 data = whole_body(file, size - MESSAGE.size, end)
                 channel = self.channels[number]
                 kind, is_ros1 = self.types[channel.schema_id], channel.message_encoding == "ros1"
@@ -72,12 +81,23 @@ class McapFile:
         size, crc, name_length = CHUNK.unpack(self.file.read(CHUNK.size))
         compression = self.file.read(min(name_length, LONGEST_NAME)).decode()
         (packed_size,) = struct.unpack("<Q", self.file.read(8))
+        if (
+            not (compression or crc)
+            and size == packed_size == end - self.file.tell()
+            and end <= self.size
+        ):
+            # There is nothing to unpack or check, so a copy of the chunk would only cost time.
+            yield from self.records(self.file, end, report, in_chunk=True)
+            return
         packed = read_body(self.file, packed_size, min(end, self.size), zeros=1)
         content = unpack(packed, compression, "a chunk", size)
         is_cut = len(packed) < packed_size
         if not is_cut and (len(content) != size or (crc and crc != crc32(content))):
             raise ValueError("a chunk fails its check")
-        yield from self.records(BytesIO(content), len(content), report, bool(crc) and not is_cut)
+        has_crc = bool(crc) and not is_cut
+        yield from self.records(
+            BytesIO(content), len(content), report, in_chunk=True, has_crc=has_crc
+        )
         if is_cut or self.file.tell() != end:
             raise ValueError("a chunk is cut short")
 
@@ -155,6 +175,7 @@ def read_indexed(path: Path, topics: Collection[str], report: Report) -> Iterato
         mcap = McapFile(file)
         mcap.read_summary()
         wanted = {number for number, channel in mcap.channels.items() if channel.topic in topics}
+        mcap.unwanted = mcap.channels.keys() - wanted
         chunks = {
             chunk.chunk_start_offset: chunk
             for chunk in mcap.chunks
