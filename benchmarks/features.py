@@ -95,6 +95,7 @@ def node_ms(options: dict[str, Any], cases: list[Case]) -> Iterator[tuple[float,
         outputs = [session.output(name) for name in ("stats", *GRAPH)]
         cameras = {topic: session.publisher(topic, qos=5) for topic in cases[0].shots[0]}
         session.connect(cameras["image"], frame(cases[0].shots[0]["image"]), *outputs)
+        used = {"image"}
 
         def elapsed_ms(shot: Shot) -> float:
             stamp = time.monotonic_ns()
@@ -106,10 +107,13 @@ def node_ms(options: dict[str, Any], cases: list[Case]) -> Iterator[tuple[float,
             stats = read_values(outputs[0][-1])
             for output in outputs:
                 output.clear()
+            used.update(topic for topic in shot if stats.get(f"{topic}_stamp"))
             return float(stats["elapsed_ms"])
 
         for case in cases:
             times = [(elapsed_ms(x), cpu_s(node.popen)) for x in case.played(SETTLING + case.count)]
+            if unused := cameras.keys() - used:
+                raise RuntimeError(f"the node did not use {unused}, so its time says nothing")
             elapsed, used_s = np.transpose(times)
             yield elapsed[SETTLING:].mean(), 1000 * np.diff(used_s)[SETTLING - 1 :].mean()
 
