@@ -20,7 +20,7 @@ from superpixel_ros.pipeline.budget import Budget, Costs
 from superpixel_ros.pipeline.frame import FrameInput
 from superpixel_ros.pipeline.plan import DELIVERY
 from superpixel_ros.pipeline.run import StreamState, run_frame
-from superpixel_ros.pipeline.warm_up import sample_calls, use_every_method
+from superpixel_ros.pipeline.warm_up import play_sample, sample_calls, use_every_method
 from superpixel_ros.pipeline.work import VersionWarning, Work, version_note
 from superpixel_ros.result import Result, Stats
 from superpixel_ros.rigs.dual_fisheye import DualFisheye, LensPair, dual_fisheye
@@ -71,7 +71,9 @@ class Segmenter:
     def warmup(self) -> None:
         """Compile or load every kernel, so that no frame and no change of options waits for one."""
         with second_compiler(warm_up_backwards):
-            for result in [second_frame(*call) for call in sample_calls()]:
+            for result in [
+                play_sample(Segmenter(**options), frame) for options, frame in sample_calls()
+            ]:
                 use_every_method(result)
         prune_cache()
 
@@ -145,14 +147,8 @@ class Segmenter:
 
 def warm_up_backwards() -> None:
     """Reach the kernels in the opposite order to `warmup`, so that two processes share the work."""
-    for call in reversed(list(sample_calls())):
-        use_every_method(second_frame(*call))
-
-
-def second_frame(options: dict[str, Any], frame: dict[str, Any]) -> Result:
-    stream = Segmenter(**options)
-    stream(**frame)
-    return stream(**frame)
+    for options, frame in reversed(list(sample_calls())):
+        use_every_method(play_sample(Segmenter(**options), frame))
 
 
 def timed(stopped_by: str, work: Work, budget: Budget) -> Stats:

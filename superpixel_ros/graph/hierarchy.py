@@ -32,7 +32,7 @@ CLUSTER = np.dtype(
 )
 
 
-class Forest(NamedTuple):
+class Clustering(NamedTuple):
     """Clusters of regions. Each has a linked list of its borders, two links to an edge."""
 
     clusters: np.ndarray
@@ -58,8 +58,8 @@ def agglomerate(
     links["length"][:, 0] = links["length"][:, 1] = border_lengths(regions, edges)
     owners, parents = np.arange(count, dtype=np.int32), np.arange(count, dtype=np.int32)
     queue, least = np.zeros(count + 2, np.int64), COLOUR_NOISE if is_colour else LEAST_DISTANCE
-    forest = Forest(clusters, links.ravel(), means, least, owners, queue)
-    merge_cheapest(forest, count - min(wanted, count), parents)
+    clustering = Clustering(clusters, links.ravel(), means, least, owners, queue)
+    merge_cheapest(clustering, count - min(wanted, count), parents)
     number_sets(parents)
     return parents
 
@@ -107,14 +107,14 @@ def border_lengths(regions: np.ndarray, edges: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def merge_cheapest(forest: Forest, mergers: int, parents: np.ndarray) -> None:
+def merge_cheapest(clustering: Clustering, mergers: int, parents: np.ndarray) -> None:
     """Make so many mergers, in `parents`.
 
     Each cluster waits in the queue with its cheapest partner. An edge's cost changes only when one
     of its ends does, and that end then chooses anew. So the top is the cheapest of all, unless its
     partner has changed since.
     """
-    clusters, links = forest.clusters, forest.links
+    clusters, links = clustering.clusters, clustering.links
     for cluster in clusters:
         cluster.head = NONE
     for index in range(len(links)):
@@ -123,68 +123,72 @@ def merge_cheapest(forest: Forest, mergers: int, parents: np.ndarray) -> None:
             cluster.tail = index
         links[index].next, cluster.head = cluster.head, index
     for label in range(len(clusters)):
-        choose_partner(forest, label, 0)
+        choose_partner(clustering, label, 0)
     time = 0
-    while mergers and forest.queue[0]:
-        label = pop(forest.queue)
+    while mergers and clustering.queue[0]:
+        label = pop(clustering.queue)
         cluster = clusters[label]
         if cluster.is_absorbed:
             continue
         time += 1
         if clusters[cluster.partner].changed <= cluster.chosen:
-            absorb(forest, label, cluster.partner, time)
+            absorb(clustering, label, cluster.partner, time)
             unite(parents, label, int64(cluster.partner))
             mergers -= 1
-        tidy_links(forest, label, time)
-        choose_partner(forest, label, time)
+        tidy_links(clustering, label, time)
+        choose_partner(clustering, label, time)
 
 
 @inline
-def absorb(forest: Forest, label: int, other: int, time: int) -> None:
+def absorb(clustering: Clustering, label: int, other: int, time: int) -> None:
     """A feature that is NaN in one of the two takes the other's value."""
-    kept, gone = forest.clusters[label], forest.clusters[other]
+    kept, gone = clustering.clusters[label], clustering.clusters[other]
     kept.size += gone.size
-    for channel in range(forest.means.shape[1]):
-        own, added = forest.means[label, channel], forest.means[other, channel]
+    for channel in range(clustering.means.shape[1]):
+        own, added = clustering.means[label, channel], clustering.means[other, channel]
         if added == added:
             mixed = own + (added - own) * (gone.size / kept.size)
-            forest.means[label, channel] = mixed if own == own else added
-    forest.links[kept.tail].next, kept.tail = gone.head, gone.tail
-    forest.owners[other] = label
+            clustering.means[label, channel] = mixed if own == own else added
+    clustering.links[kept.tail].next, kept.tail = gone.head, gone.tail
+    clustering.owners[other] = label
     kept.changed = gone.changed = time
     gone.is_absorbed = True
 
 
 @inline
-def choose_partner(forest: Forest, label: int, time: int) -> None:
+def choose_partner(clustering: Clustering, label: int, time: int) -> None:
     """Queue a cluster with its cheapest neighbour, if it has any."""
-    cluster, links, means = forest.clusters[np.uint32(label)], forest.links, forest.means
+    cluster, links, means = (
+        clustering.clusters[np.uint32(label)],
+        clustering.links,
+        clustering.means,
+    )
     least, partner, at = np.inf, NONE, cluster.head
     while at != NONE:
         link = links[np.uint32(at)]
-        other, distance = np.uint32(link.other), forest.least_distance
+        other, distance = np.uint32(link.other), clustering.least_distance
         for channel in range(means.shape[1]):
             squared = (means[np.uint32(label), channel] - means[other, channel]) ** 2
             distance += squared if squared > 0 else 0.0  # NaN adds nothing.
-        cost = distance * forest.clusters[other].size / link.length
+        cost = distance * clustering.clusters[other].size / link.length
         partner = link.other if cost < least else partner
         least, at = cost if cost < least else least, link.next
     if partner != NONE:
         cluster.partner, cluster.chosen = partner, time
-        push(forest.queue, 1 / (least * cluster.size), label)
+        push(clustering.queue, 1 / (least * cluster.size), label)
 
 
 @inline
-def tidy_links(forest: Forest, label: int, time: int) -> None:
+def tidy_links(clustering: Clustering, label: int, time: int) -> None:
     """Leave one link to each neighbour, with the whole length of their border."""
-    cluster, links, owners = forest.clusters[label], forest.links, forest.owners
+    cluster, links, owners = clustering.clusters[label], clustering.links, clustering.owners
     at, last = cluster.head, NONE
     cluster.head = NONE
     while at != NONE:
         link = links[np.uint32(at)]
         # Two steps without a branch nearly always reach the root.
         link.other = root(owners, owners[np.uint32(owners[np.uint32(link.other)])])
-        neighbour = forest.clusters[np.uint32(link.other)]
+        neighbour = clustering.clusters[np.uint32(link.other)]
         if neighbour.visit == time:
             links[np.uint32(neighbour.link)].length += link.length
         elif link.other != label:

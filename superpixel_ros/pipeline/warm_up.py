@@ -1,6 +1,6 @@
 """Tiny frames and options that between them reach every kernel, with every type that it takes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -33,6 +33,10 @@ def sample_calls() -> Iterator[tuple[Keywords, Keywords]]:
         yield small, {"image": image[..., 0].astype(f"uint{bits}"), "encoding": f"bayer_rggb{bits}"}
     yield {**small, "refine": False, "merge_threshold": 0.5}, masked
     yield {**small, "temporal": True}, masked
+    slope = (
+        np.indices((96, 128)).sum(axis=0).astype(np.uint8) // 2
+    )  # A change here is no scene cut.
+    yield {**small, "temporal": True}, {"image": slope}
     yield {**small, "line_width": 4}, masked
     yield {**small, "algorithm": "snic"}, {"image": image, "mask": image[..., 0] > 200}  # islands
     yield {**small, "projection": "dual_fisheye"}, plain  # and so the kernels of any rig
@@ -45,6 +49,15 @@ def sample_calls() -> Iterator[tuple[Keywords, Keywords]]:
             yield {**options, "projection": "equirectangular", "temporal": True}, plain
     # `warm_up_backwards` starts here, with neither of the first sample's largest kernels.
     yield {**small, "algorithm": "snic", "refine": False}, plain
+
+
+def play_sample(stream: Callable[..., "Result"], frame: Keywords) -> "Result":
+    """Give a stream a frame twice, and then with something new in it for a tracker to find."""
+    changed = frame["image"].copy()
+    changed[8:16, 20:28] = 255
+    stream(**frame)
+    stream(**frame)
+    return stream(**{**frame, "image": changed})
 
 
 def use_every_method(result: "Result") -> None:

@@ -47,7 +47,7 @@ class PieceSets(NamedTuple):
     offers: np.ndarray  # the cheapest merge, as `ranked` makes it; infinite without a neighbour
 
 
-class Pairs(NamedTuple):
+class TouchingPieces(NamedTuple):
     """The sets that touch."""
 
     listed: np.ndarray  # uint64: the higher piece above the lower
@@ -75,7 +75,7 @@ def merge_pieces(
     )
     running = np.zeros(labels.shape[1] + 1, np.int32)
     measure(runs, luminance, running, np.zeros(count, SUMS), forest.means)
-    pairs = Pairs(
+    pairs = TouchingPieces(
         buffers.array("ssce pairs", (3 * len(runs.ends),), np.uint64),
         np.zeros(RECENT_PAIRS, np.uint64),
     )
@@ -195,7 +195,7 @@ def merge_partners(
 
 
 @kernel
-def list_pairs(runs: Runs, pairs: Pairs) -> int:
+def list_pairs(runs: Runs, pairs: TouchingPieces) -> int:
     """List the pieces that touch, and return how many pairs there are."""
     count, piece = 0, runs.parents
     for y in range(len(runs.rows) - 1):
@@ -212,7 +212,9 @@ def list_pairs(runs: Runs, pairs: Pairs) -> int:
 
 
 @kernel
-def update_pairs(pairs: Pairs, touching: int, roots: np.ndarray, parents: np.ndarray) -> int:
+def update_pairs(
+    pairs: TouchingPieces, touching: int, roots: np.ndarray, parents: np.ndarray
+) -> int:
     """Turn the pairs of these former roots into pairs of their sets, and count those."""
     for piece in roots:
         parents[piece] = parents[uint32(parents[piece])]
@@ -224,7 +226,7 @@ def update_pairs(pairs: Pairs, touching: int, roots: np.ndarray, parents: np.nda
 
 
 @inline
-def add_pair(one: int, other: int, pairs: Pairs, count: int) -> int:
+def add_pair(one: int, other: int, pairs: TouchingPieces, count: int) -> int:
     """List two different, unmasked pieces unless they met lately, and return the new count."""
     low, high = min(one, other), max(one, other)
     pair = uint64(high) << uint64(32) | uint64(uint32(low))

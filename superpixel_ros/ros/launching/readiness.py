@@ -1,6 +1,5 @@
 """A process that ends once a node is ready, which it shows by subscribing to its image topic."""
 
-import signal
 import sys
 import time
 from contextlib import suppress
@@ -8,6 +7,7 @@ from contextlib import suppress
 import rclpy
 from rclpy.signals import SignalHandlerOptions
 
+from superpixel_ros.io.interruption import Interruption
 from superpixel_ros.io.parameter_files import NODE_NAME
 
 POLL_S = 0.05
@@ -28,7 +28,6 @@ def await_node(topic: str, namespace: str = "") -> None:
 
 
 if __name__ == "__main__":
-    with suppress(KeyboardInterrupt):
+    with Interruption() as interruption, suppress(KeyboardInterrupt):
         await_node(*sys.argv[1:])
-        sys.exit(0)
-    sys.exit(128 + signal.SIGINT)
+    sys.exit(interruption.status)
