@@ -104,6 +104,7 @@ def cases() -> Iterator[tuple[str, Case]]:
         frame[40:90, 60:130] += 6000
     holed = np.where(mask, deep[0], 0)
     yield "mono16", Case({}, deep)
+    yield "thermal preset", Case({"preset": "thermal"}, deep[:1])
     yield "32FC1", Case({}, [frame * np.float32(0.125) for frame in deep])
     yield "16UC1", Case({}, [holed], "16UC1")
     yield "bgr16", Case({}, [frames[0] * np.uint16(16)])

@@ -22,8 +22,9 @@ from superpixel_ros.regions.labels import MASKED
 
 WINDOW_SHARE = 1 / 3  # of `n_segments` go to a grid; the rest go where the contours are
 
-# Grey levels that cost as much as one seed spacing, per unit of `compactness`.
-SEEDING = 1.2  # low, so that a small warm target keeps its seed
+# Grey levels that cost as much as one seed spacing.
+SEEDING = 12.0  # at any `compactness`, so that a small warm target keeps its seed
+# The same, per unit of `compactness`.
 CLUSTERING = 1.8
 CLOSING = 3.5
 KNEE = 0.18  # see `MergeCosts`
@@ -62,7 +63,7 @@ def partition(task: Task) -> Partition:
     def merge_costs(grey_levels: float) -> MergeCosts:
         """In a rough frame a small patch of contrast is texture, and in a smooth one a target."""
         clutter = surface.clutter
-        compactness = grey_levels * task.options.compactness * clutter
+        compactness = grey_levels * clutter
         shape = np.float32(compactness * compactness / area)
         return MergeCosts(np.float32(area), shape, np.float32(KNEE / clutter), attention)
 
@@ -83,7 +84,8 @@ def partition(task: Task) -> Partition:
     cells = EncodedLevel(luminance, across.codes, down.codes, attention)
     compactness = CLUSTERING * task.options.compactness * surface.tolerance
     cluster(labels, count, cells, Distance(math.sqrt(area), compactness))
-    count = merge_pieces(labels, luminance, merge_costs(CLOSING), most, buffers)
+    closing = merge_costs(CLOSING * task.options.compactness)
+    count = merge_pieces(labels, luminance, closing, most, buffers)
     return Partition(labels, count, 2, "count")
 
 
