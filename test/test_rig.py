@@ -156,7 +156,7 @@ def test_cameras_may_differ_and_contrast_compares_only_like_with_like():
     mounts = ring(4, pinhole(100, 160, 120))
     images = render(drawn_panorama(), mounts)
     images["cam1"] = cv2.resize(images["cam1"], (80, 60))[..., ::-1]
-    images["cam2"] = images["cam2"][..., 1] * np.uint16(9) + np.uint16(29_000)
+    images["cam2"] = images["cam2"][..., 1].astype(np.uint16) * 9 + np.uint16(29_000)
     images["cam3"] = images["cam3"][..., 1]
     mask = np.indices((120, 160))[0] > 9
     cameras = {**mounts, "cam2": (*mounts["cam2"], {"n_segments": 30, "algorithm": "snic"})}

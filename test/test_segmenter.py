@@ -133,7 +133,7 @@ def test_work_is_strict_json_and_reads_back(invalid_value):
 
 
 def test_a_record_of_the_first_release_replays_and_says_that_labels_may_differ():
-    deep = IMAGE[..., 1] * np.uint16(20)
+    deep = IMAGE[..., 1].astype(np.uint16) * 20
     record = json.loads(segment(deep).stats.work.to_json())
     del record["version"], record["options"]["yuv_range"]
     record |= {"format": 1, "intensity": [0.0, 5000.0, 16.0, 200.0]}

@@ -99,7 +99,7 @@ def cases() -> Iterator[tuple[str, Case]]:
     yield "line_width", Case({"line_width": 8, "threads": 2}, large)
     yield "line_width, masked", Case({"line_width": 3}, first, mask=mask)
     yield "min_priority", Case({"min_priority": 1e-5, "temporal": True}, frames)
-    deep = [frame[..., 1] * np.uint16(9) + np.uint16(29_000) for frame in frames[:3]]
+    deep = [frame[..., 1].astype(np.uint16) * 9 + np.uint16(29_000) for frame in frames[:3]]
     for frame in deep:
         frame[40:90, 60:130] += 6000
     holed = np.where(mask, deep[0], 0)
@@ -107,7 +107,7 @@ def cases() -> Iterator[tuple[str, Case]]:
     yield "thermal preset", Case({"preset": "thermal"}, deep[:1])
     yield "32FC1", Case({}, [frame * np.float32(0.125) for frame in deep])
     yield "16UC1", Case({}, [holed], "16UC1")
-    yield "bgr16", Case({}, [frames[0] * np.uint16(16)])
+    yield "bgr16", Case({}, [frames[0].astype(np.uint16) * 16])
     yield "bayer", Case({}, [grey], "bayer_rggb8")
     yield "yuyv", Case({}, [frames[0][..., :2]], "yuyv")
     yield "nv12", Case({"yuv_range": "full"}, [grey], "nv12")

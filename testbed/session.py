@@ -1,5 +1,6 @@
 """A camera and a reader in this process, and the nodes that they talk to."""
 
+import gc
 import itertools
 import os
 import time
@@ -32,6 +33,7 @@ Value = TypeVar("Value")
 TIMEOUT_S = 30.0
 COMPILE_TIMEOUT_S = 600.0
 SESSION_NUMBERS = itertools.count()
+SESSIONS_PER_COLLECTION = 4
 
 
 class Session(ExitStack):
@@ -42,7 +44,13 @@ class Session(ExitStack):
 
     def __init__(self, domain: int | None = None, discovery: str = "LOCALHOST") -> None:
         super().__init__()
-        self.namespace = f"/session_{os.getpid()}_{next(SESSION_NUMBERS)}"
+        number = next(SESSION_NUMBERS)
+        if number % SESSIONS_PER_COLLECTION == 0:
+            # A DDS participant lasts until its objects are collected, and on loopback only the
+            # first 32 of a domain are found.
+            gc.unfreeze()
+            gc.collect()
+        self.namespace = f"/session_{os.getpid()}_{number}"
         self.environment = {
             **os.environ,
             "ROS_DOMAIN_ID": str(10 + os.getpid() % 20 if domain is None else domain),

@@ -1,6 +1,8 @@
 """Memory that a stream keeps from frame to frame."""
 
+import atexit
 import ctypes
+import gc
 import math
 import platform
 import weakref
@@ -18,6 +20,13 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(M_MMAP_THRESHOLD, 32 << 20)  # the most that glibc accepts
         libc.mallopt(M_TRIM_THRESHOLD, 256 << 20)
+
+
+def freeze_objects() -> None:
+    """Spare frames a full collection of numba's objects, which would outlast several of them."""
+    gc.freeze()
+    # A DDS participant that is never collected leaves its segment behind in /dev/shm.
+    atexit.register(gc.unfreeze)
 
 
 def allocate(size: int) -> np.ndarray:

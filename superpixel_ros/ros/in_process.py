@@ -1,6 +1,5 @@
 """The segmenter inside a user's node, so that no result has to be sent."""
 
-import gc
 import sys
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from rclpy.node import Node
 
 from superpixel_ros.io.processor import ProcessedFrame
-from superpixel_ros.kernels.buffers import keep_freed_memory
+from superpixel_ros.kernels.buffers import freeze_objects, keep_freed_memory
 from superpixel_ros.ros.delivery import Delivery, SuperpixelFrame, Topics
 from superpixel_ros.ros.joining import checked_depth
 from superpixel_ros.ros.parameters import declare_beside_others
@@ -39,7 +38,7 @@ class InProcessSegmenter:
         inputs = {name: topic for name, topic in named.items() if topic}
         keep_freed_memory()
         self._stream = CameraStream(node, settings, sys.argv, inputs, self._deliver)
-        gc.freeze()  # A full collection of numba's objects would outlast several frames.
+        freeze_objects()
 
     def set_active(self, is_active: bool) -> None:
         """Pause or resume, as the superpixel node does when it is deactivated or activated."""

@@ -1,6 +1,5 @@
 """A process that runs one node: its transport, its signals and its exit status."""
 
-import gc
 import os
 import sys
 from collections.abc import Callable
@@ -13,7 +12,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from superpixel_ros.io.error_text import one_line
 from superpixel_ros.io.interruption import Interruption
-from superpixel_ros.kernels.buffers import keep_freed_memory
+from superpixel_ros.kernels.buffers import freeze_objects, keep_freed_memory
 from superpixel_ros.ros.throttle import Throttle
 from superpixel_ros.ros.transport import transport_environment
 
@@ -36,7 +35,7 @@ def run_node(create: Callable[[Event], Node], program: str) -> int:
         except Exception as error:  # rclpy's errors for bad arguments share no narrower type.
             print(f"{program}: {one_line(error)}", file=sys.stderr)
             return 1
-        gc.freeze()  # A full collection of numba's objects would outlast several frames.
+        freeze_objects()
         executor = SingleThreadedExecutor()
         executor.add_node(node)
         throttle = Throttle(node.get_logger())

@@ -149,7 +149,7 @@ def test_contrast_is_nan_between_8_and_16_bits(run, tmp_path, monkeypatch):
     for name in NAMES:
         grey = IMAGES[name][..., 1].copy()
         monkeypatch.setitem(
-            rig_files.IMAGES, name, grey * np.uint16(99) if name == "left" else grey
+            rig_files.IMAGES, name, grey.astype(np.uint16) * 99 if name == "left" else grey
         )
     assert run(write_rig(tmp_path), rig_entries(STAMPS)) == 0
     edges = read_table(outputs(tmp_path, "edges")[0])

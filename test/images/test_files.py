@@ -18,7 +18,7 @@ GREY = np.arange(48, dtype=np.uint8).reshape(6, 8)
     ("suffix", "image", "encoding"),
     [
         (".png", GREY, "mono8"),
-        (".pgm", GREY * np.uint16(300), "mono16"),
+        (".pgm", GREY.astype(np.uint16) * 300, "mono16"),
         (".tiff", GREY / np.float32(7), "32FC1"),
         (".bmp", np.dstack((GREY, GREY + 1, GREY + 2)), "bgr8"),
     ],

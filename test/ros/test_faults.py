@@ -1,8 +1,10 @@
 """Bad frames, bad settings and signals, on the node in a process of its own."""
 
+import re
 import signal
 import struct
 import zlib
+from pathlib import Path
 from types import SimpleNamespace
 
 import cv2
@@ -196,3 +198,17 @@ def test_compiling_can_be_interrupted(session):
     session.wait_for(lambda: process.has_said(COMPILING))
     assert process.stop() == 0
     assert "Traceback" not in process.log
+
+
+def test_the_node_takes_its_shared_memory_with_it(session):
+    process = session.start_ready()
+    mapped = Path(f"/proc/{process.popen.pid}/maps").read_text()
+    segments = set(re.findall(r"/dev/shm/fast\w+_[0-9a-f]{16}\b", mapped))
+    # It also maps the segments of those that it listens to, but holds the lock of its own.
+    segments = {name for name in segments if holds(f"{name}_el", process.popen.pid)}
+    assert segments and process.stop() == 0
+    assert not [name for name in segments if Path(name).exists()]
+
+
+def holds(lock_file, pid):
+    return any(str(each.resolve()) == lock_file for each in Path(f"/proc/{pid}/fd").iterdir())

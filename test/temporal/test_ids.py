@@ -163,7 +163,9 @@ def test_a_break_starts_afresh_with_new_ids(cause):
 
 
 def test_a_frame_that_raises_leaves_no_trace():
-    frames = [frame[..., 0] * np.uint16(20) for frame in turned(mosaic(120, 240), 4, frames=3)]
+    frames = [
+        frame[..., 0].astype(np.uint16) * 20 for frame in turned(mosaic(120, 240), 4, frames=3)
+    ]
     options = {"projection": "equirectangular"}
     segmenter = stream(**options)
     for frame, expected in zip(frames, run(frames, **options), strict=True):
