@@ -171,7 +171,7 @@ class Options:
         return vars(self) == vars(other) or repr(self) == repr(other)
 
     def __hash__(self) -> int:
-        return hash((self.algorithm, self.n_segments, self.projection))  # It is taken every frame.
+        return hash((self.algorithm, self.n_segments, self.projection))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Options.from_record, (self.to_record(),)  # which restores the one NaN

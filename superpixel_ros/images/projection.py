@@ -1,5 +1,7 @@
 """Where a panorama's pixels lie on the sphere, and how wide they really are."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from superpixel_ros.images.level import EQUATOR
@@ -13,10 +15,18 @@ def row_scales(height: int, width: int, factor: int, options: Options) -> np.nda
 
     Each is from 1 to WIDEST, and proportional to the solid angle of a cell in that row.
     """
+    is_flat = options.projection != "equirectangular"
+    return scales_of(
+        height, width, factor, 0.0 if is_flat else vertical_fov(height, width, options)
+    )
+
+
+@lru_cache(maxsize=64)
+def scales_of(height: int, width: int, factor: int, field: float) -> np.ndarray:
+    """A `field` of 0 is a flat frame. The other options may change with every frame."""
     tops = np.arange(0, height, factor)
-    if options.projection != "equirectangular":
+    if not field:
         return np.full(len(tops), EQUATOR, np.int32)
-    field = vertical_fov(height, width, options)
     centres = (tops + np.minimum(tops + factor, height) - 1) / 2
     aspect = (2 * np.pi / width) / (field / height)
     # Rounding to integers hides the last bit of the cosine, which differs between CPUs.

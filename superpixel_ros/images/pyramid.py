@@ -1,7 +1,7 @@
 """A frame as luma, chroma and, with depth, relief: at full size, half size and so on."""
 
 import math
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -20,8 +20,6 @@ from superpixel_ros.options import Options
 
 ALL_VALID = np.empty((0, 0), np.uint8)
 PIVOT = 160  # the luma below which chroma is raised, and above which it is lowered
-
-cached_row_scales = lru_cache(maxsize=64)(row_scales)
 
 
 class Pyramid:
@@ -95,7 +93,7 @@ class Pyramid:
         return Level(
             array(("colour", factor), (planes, *shape), np.uint8),
             array(("valid", factor), shape, np.uint8) if self._valid is not None else ALL_VALID,
-            cached_row_scales(self.height, self.width, factor, self._options),
+            row_scales(self.height, self.width, factor, self._options),
             self._options.projection == "equirectangular",
             factor,
         )
