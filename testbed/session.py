@@ -141,6 +141,14 @@ class Session(ExitStack):
         camera.publish(message)
         return self.wait_for(lambda: output[count:])[0]
 
+    def call(self, service: str, kind: Any, **request: Any) -> Any:
+        """Call a service once it is there, and return its response."""
+        client = self.probe.create_client(kind, service)
+        self.wait_for(client.service_is_ready)
+        response = client.call_async(kind.Request(**request))
+        self.wait_for(response.done)
+        return response.result()
+
     def wait_for(self, condition: Callable[[], Value], timeout_s: float = TIMEOUT_S) -> Value:
         """Spin until the condition gives something true, and return that."""
         if value := self.spin(timeout_s, condition):

@@ -102,11 +102,7 @@ def start(session):
 
 
 def call(session, node, service, kind, **request):
-    client = session.probe.create_client(kind, f"{node.get_name()}/{service}")
-    session.wait_for(client.service_is_ready)
-    answer = client.call_async(kind.Request(**request))
-    session.wait_for(answer.done)
-    return answer.result()
+    return session.call(f"{node.get_name()}/{service}", kind, **request)
 
 
 def dump(session, node):

@@ -16,14 +16,12 @@ from testbed.session import frame
 @pytest.fixture
 def set_parameter(session):
     """Return a function that sets a parameter through the service, as `ros2 param set` does."""
-    service = session.probe.create_client(SetParameters, "superpixels/set_parameters")
 
     def call(name, value):
-        session.wait_for(service.service_is_ready)
         parameter = Parameter(name, value=value).to_parameter_msg()
-        answer = service.call_async(SetParameters.Request(parameters=[parameter]))
-        session.wait_for(answer.done)
-        return answer.result().results[0]
+        return session.call(
+            "superpixels/set_parameters", SetParameters, parameters=[parameter]
+        ).results[0]
 
     return call
 

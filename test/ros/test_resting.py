@@ -27,11 +27,7 @@ def stream_until_unsubscribed(session, camera, picture, seconds=30):
 
 
 def call(session, kind, name, **fields):
-    client = session.probe.create_client(kind, f"superpixels/{name}")
-    session.wait_for(client.service_is_ready)
-    future = client.call_async(kind.Request(**fields))
-    session.wait_for(future.done)
-    return future.result()
+    return session.call(f"superpixels/{name}", kind, **fields)
 
 
 def change(session, label):
