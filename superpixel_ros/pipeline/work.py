@@ -10,7 +10,7 @@ from superpixel_ros.algorithms.catalogue import FALLBACK
 from superpixel_ros.options import Options
 
 FORMAT = 2  # of the JSON. Format 1 has no version, and writes NaN.
-LABELS_VERSION = 2  # rises whenever some frame and options give other labels than before
+LABELS_VERSION = 3  # rises whenever some frame and options give other labels than before
 
 
 class VersionWarning(UserWarning):
