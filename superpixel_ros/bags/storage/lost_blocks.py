@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
+import numpy as np
+
 from superpixel_ros.bags.records import IMAGE, Record
 
 SHORTEST_RUN = 32  # bytes; fewer zeros may be a few dark pixels
@@ -15,7 +17,9 @@ FEWEST_VALUES = 8  # in a sector of a photograph; masks and labels have fewer
 def has_lost_block(record: Record) -> bool:
     """Tell whether a photograph is broken by a lone run of zeros, of whole sectors but not rows."""
     data = record.data
-    if record.type != IMAGE or (start := data.find(bytes(BLOCK))) < SECTOR:
+    if record.type != IMAGE or not may_hold_zero_block(data):
+        return False
+    if (start := data.find(bytes(BLOCK))) < SECTOR:
         return False
     end = end_of_zeros(data, start)
     return (
@@ -44,6 +48,12 @@ def has_lost_last_page(
         return False
     others = list(neighbours())
     return bool(others) and all(other.find(run, near_end) < 0 for other in others)
+
+
+def may_hold_zero_block(data: bytes) -> bool:
+    """Sample two words of each block, which spares most frames a search of all their bytes."""
+    words = np.frombuffer(data, np.uint64, len(data) // 8)
+    return not words[:: BLOCK // 16].all()
 
 
 def end_of_zeros(data: bytes, start: int) -> int:
