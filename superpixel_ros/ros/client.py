@@ -62,12 +62,13 @@ class SuperpixelClient:
         calibration: str = "auto",
         compressed: bool = False,
     ) -> None:
-        self._node, self._join = node, Join(depth)
+        self._node = node
         self._throttle = Throttle(node.get_logger())
         self._calibration = Calibration(self._throttle.warn)
         picture = image and node.resolve_topic_name(image)
         self._is_rectified = is_rectified(picture, NODE_OPTIONS["calibration"].checked(calibration))
         self._delivery = Delivery(node, callback, depth, topics or {}, image)
+        self._join = Join(depth)
         info = camera_info or (picture and beside(picture, "camera_info"))
         self._infos = self._delivery.listen([CameraInfo], info, latched=True) if info else None
         self._subscriptions = []

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from std_msgs.msg import Header
 
@@ -16,10 +15,11 @@ from superpixel_ros.images.encodings import MATRICES, decode
 from superpixel_ros.images.stream import read_frame
 from superpixel_ros.io.messages import read_stamp
 from superpixel_ros.result import StreamSuperpixels, Superpixels
-from superpixel_ros.ros.inputs import POLL_S, image_types
+from superpixel_ros.ros.inputs import image_types
 from superpixel_ros.ros.joining import StampHistory, mean_fields
 from superpixel_ros.ros.subscription import MatchingSubscription, drain
 from superpixel_ros.ros.throttle import Throttle
+from superpixel_ros.ros.timers import POLL_S, steady_timer
 
 Topics = Mapping[str, tuple[Any, str]]  # a message type and a topic, by a name of the user's
 
@@ -35,22 +35,22 @@ class SuperpixelFrame(StreamSuperpixels):
     messages: Mapping[str, Any] = field(default_factory=dict)  # by the names of `topics`
 
 
-class Companion:
-    """A topic whose last `depth` messages wait for the frames of their stamps."""
+class StampedTopic:
+    """A topic whose last `queue_depth` messages wait for the frames of their stamps."""
 
     def __init__(
         self,
         node: Node,
         types: Sequence[Any],
         topic: str,
-        depth: int,
+        queue_depth: int,
         arrived: Callable[[], None],
         latched: bool = False,
     ) -> None:
-        self.waiting: deque[tuple[int, Any]] = deque(maxlen=depth)  # stamps and messages
+        self.waiting: deque[tuple[int, Any]] = deque(maxlen=queue_depth)  # stamps and messages
         self.stamps, self._arrived = StampHistory(), arrived
         self.subscription = MatchingSubscription(
-            node, types, topic, self._store, self._wake, depth, latched=latched
+            node, types, topic, self._store, self._wake, queue_depth, latched=latched
         )
 
     def of_stamp(self, stamp: int) -> list[Any]:
@@ -74,20 +74,22 @@ class Delivery:
         self,
         node: Node,
         callback: Callable[[SuperpixelFrame], object],
-        depth: int,
+        queue_depth: int,
         topics: Topics,
         image: str = "",
     ) -> None:
+        if queue_depth < 1:
+            raise ValueError(f"depth must be at least 1, got {queue_depth}")
         for name, each in topics.items():
             if not (isinstance(each, tuple | list) and len(each) == 2 and has_header(each[0])):
                 raise ValueError(
                     f"topics[{name!r}] must be a message type that has a header, and a topic, "
                     f"such as (Image, 'scores'); got {each!r}"
                 )
-        self._node, self._callback, self._depth = node, callback, depth
+        self._node, self._callback, self._queue_depth = node, callback, queue_depth
         self._throttle = Throttle(node.get_logger())
         self._waiting: deque[SuperpixelFrame] = deque()
-        self._companions: list[Companion] = []
+        self._stamped_topics: list[StampedTopic] = []
         self._timer: Any = None
         self._last: tuple[np.ndarray, np.ndarray] | None = None  # the callback's labels and regions
         self._image = (
@@ -95,30 +97,29 @@ class Delivery:
         )
         self._others = {name: self.listen([kind], topic) for name, (kind, topic) in topics.items()}
 
-    def listen(self, types: Sequence[Any], topic: str, latched: bool = False) -> Companion:
+    def listen(self, types: Sequence[Any], topic: str, latched: bool = False) -> StampedTopic:
         """Subscribe to a topic, with the QoS that its publishers call for, until `close`."""
         if self._timer is None:
-            steady = Clock(clock_type=ClockType.STEADY_TIME)  # Simulated time may stand still.
-            self._timer = self._node.create_timer(POLL_S, self._follow, clock=steady)
-        companion = Companion(self._node, types, topic, self._depth, self._release, latched)
-        self._companions.append(companion)
-        return companion
+            self._timer = steady_timer(self._node, POLL_S, self._follow)
+        stamped = StampedTopic(self._node, types, topic, self._queue_depth, self._release, latched)
+        self._stamped_topics.append(stamped)
+        return stamped
 
     def add(self, frame: SuperpixelFrame) -> None:
-        if len(self._waiting) == self._depth:
+        if len(self._waiting) == self._queue_depth:
             self._give_up(self._waiting.popleft())
         self._waiting.append(frame)
         self._release()
 
     def close(self) -> None:
         self._waiting.clear()
-        if self._companions:
+        if self._stamped_topics:
             self._node.destroy_timer(self._timer)
-        while self._companions:
-            self._companions.pop().subscription.pause()
+        while self._stamped_topics:
+            self._stamped_topics.pop().subscription.pause()
 
     def _follow(self) -> None:
-        for each in self._companions:
+        for each in self._stamped_topics:
             each.subscription.follow()
 
     def _release(self) -> None:
@@ -150,7 +151,7 @@ class Delivery:
         return replace(frame, **parts)
 
     def _source_of(
-        self, frame: SuperpixelFrame, images: Companion
+        self, frame: SuperpixelFrame, images: StampedTopic
     ) -> tuple[np.ndarray, str] | None:
         for message in images.of_stamp(read_stamp(frame)):
             try:
@@ -164,7 +165,7 @@ class Delivery:
     def _give_up(self, frame: SuperpixelFrame) -> None:
         others = [each for each in self._others.values() if not each.of_stamp(read_stamp(frame))]
         for each in others or filter(None, [self._image]):
-            cause = f"nothing for a frame came within {self._depth} frames"
+            cause = f"nothing for a frame came within {self._queue_depth} frames"
             cure = "frame skipped (check the topic and its stamps, or raise depth)"
             self._throttle.warn(each.subscription.topic, cause, cure)
 

@@ -5,6 +5,7 @@ from typing import Any
 from rclpy.duration import Duration
 from rclpy.node import Node
 
+from superpixel_ros.ros.events import NO_PUBLISHER_EVENTS
 from superpixel_ros.ros.parameters import qos_overrides
 
 LIVE_DEPTH = 5  # messages kept to be sent again; older ones are dropped, so no reader holds us up
@@ -44,7 +45,10 @@ class BoundedPublisher:
         self._unacknowledged += size
 
     def _advertise(self) -> Any:
-        overrides = qos_overrides(self._node, self._topic, "publisher")
         return self._node.create_publisher(
-            self._type, self._topic, self._depth, qos_overriding_options=overrides
+            self._type,
+            self._topic,
+            self._depth,
+            event_callbacks=NO_PUBLISHER_EVENTS,
+            qos_overriding_options=qos_overrides(self._node, self._topic, "publisher"),
         )

@@ -9,7 +9,6 @@ from rclpy.node import Node
 from superpixel_ros.io.processor import ProcessedFrame
 from superpixel_ros.kernels.buffers import freeze_objects, keep_freed_memory
 from superpixel_ros.ros.delivery import Delivery, SuperpixelFrame, Topics
-from superpixel_ros.ros.joining import checked_depth
 from superpixel_ros.ros.parameters import declare_beside_others
 from superpixel_ros.ros.stream import CameraStream
 
@@ -33,7 +32,7 @@ class InProcessSegmenter:
         parameters: Mapping[str, Any] | None = None,
     ) -> None:
         settings = declare_beside_others(node, parameters or {})
-        self._delivery = Delivery(node, callback, checked_depth(depth), topics or {})
+        self._delivery = Delivery(node, callback, depth, topics or {})
         named = {"image": image, "camera_info": camera_info}
         inputs = {name: topic for name, topic in named.items() if topic}
         keep_freed_memory()

@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
@@ -17,8 +16,8 @@ from superpixel_ros.io.synchronizer import MOST_LIVE, PairedFrame, SideTopic, St
 from superpixel_ros.io.topic_names import TRANSPORTS, beside, without_transport
 from superpixel_ros.ros.subscription import MatchingSubscription, drain, is_remapped
 from superpixel_ros.ros.throttle import Throttle
+from superpixel_ros.ros.timers import steady_timer
 
-POLL_S = 0.1
 # How long a frame waits on a silent topic. Counted in polls, not seconds, because a node that was
 # busy meanwhile has not yet looked at its queues.
 PATIENCE = 20
@@ -45,11 +44,11 @@ class SubscribedSideTopic(SideTopic):
         self._last_stamp: int | None = None
         self.expect()
         types = [CameraInfo] if self.kind.is_calibration else image_types(self.topic)
-        depth = settings["queue_depth"] if by_stamp else 1
+        queue_depth = settings["queue_depth"] if by_stamp else 1
         if self.kind.is_named_only:  # The newest may not be the frame's.
-            depth = max(depth, MOST_LIVE)
+            queue_depth = max(queue_depth, MOST_LIVE)
         self.subscription = MatchingSubscription(
-            node, types, topic, self._store, wake, depth, latched=True
+            node, types, topic, self._store, wake, queue_depth, latched=True
         )
 
     def expect(self) -> None:
@@ -130,9 +129,9 @@ class Inputs:
         names = {name: topics.get(name) or name for name in ("image", *SIDE_INPUTS)}
         named = {name for name in names if topics.get(name) or is_named(node, name, ros_arguments)}
         self._image_name = names["image"]
-        self._depth, self._most_bytes = settings["queue_depth"], queue_bytes(settings)
+        self._queue_depth, self._most_bytes = settings["queue_depth"], queue_bytes(settings)
         # A side input that comes late releases a whole queue of frames at once.
-        self._most_paired = self._depth * (2 if settings["pair_by_stamp"] else 1)
+        self._most_paired = self._queue_depth * (2 if settings["pair_by_stamp"] else 1)
         self._paired: deque[tuple[PairedFrame, int]] = deque()  # each frame, and its bytes
         self._paired_bytes = self._polls = self._dropped = 0
         self._last_sides: Mapping[str, Stamped] = {}
@@ -152,18 +151,10 @@ class Inputs:
         ]
         self._depth_images: list[MatchingSubscription] = []
         self._alarm: Any = None  # runs while a frame waits for live depth
-        most_waiting = self._depth
         is_image = len({node.resolve_topic_name(names[each]) for each in ("image", "depth")}) == 1
         if (settings["use_depth"] or "depth" in named) and not is_image:
-            source = SubscribedSideTopic if settings["pair_by_stamp"] else LiveDepthTopic
-            side = source(
-                node, "depth", names["depth"], settings, throttle, self._serve_next, False
-            )
-            self._sides.append(side)
-            self._depth_images, most_waiting = [side.subscription], max(most_waiting, MOST_LIVE)
-            if source is LiveDepthTopic:
-                steady = Clock(clock_type=ClockType.STEADY_TIME)
-                self._alarm = node.create_timer(WAIT_STEP_S, self._serve_next, clock=steady)
+            self._subscribe_to_depth(names["depth"], settings, throttle)
+        most_waiting = max(self._queue_depth, MOST_LIVE if self._depth_images else 0)
         self._unpaired = Synchronizer(self._sides, most_waiting, self._most_bytes // 2)
         self.image = self._subscribe(settings)
 
@@ -215,18 +206,28 @@ class Inputs:
             types, topic = [CompressedImage], f"{without_transport(resolved)}/{transport}"
         reliability = settings["input_reliability"]
         return MatchingSubscription(
-            self._node, types, topic, self._store, self._serve_next, self._depth, reliability
+            self._node, types, topic, self._store, self._serve_next, self._queue_depth, reliability
         )
+
+    def _subscribe_to_depth(
+        self, topic: str, settings: Mapping[str, Any], throttle: Throttle
+    ) -> None:
+        source = SubscribedSideTopic if settings["pair_by_stamp"] else LiveDepthTopic
+        side = source(self._node, "depth", topic, settings, throttle, self._serve_next, False)
+        self._sides.append(side)
+        self._depth_images.append(side.subscription)
+        if source is LiveDepthTopic:
+            self._alarm = steady_timer(self._node, WAIT_STEP_S, self._serve_next)
 
     def _store(self, message: Any) -> None:
         self._unpaired.add(PairedFrame(message, self._polls, {}, arrived_ns=time.monotonic_ns()))
-        if self._depth == 1 and self._depth_images:  # The executor may have served the image first.
-            drain(self._depth_images)
+        if self._queue_depth == 1 and self._depth_images:
+            drain(self._depth_images)  # The executor may have served the image first.
         self._pair()
 
     def _serve_next(self) -> None:
         """Serve one frame, so that timers and parameters get their turn before the next."""
-        if self._depth > 1:
+        if self._queue_depth > 1:
             drain([*(side.subscription for side in self._sides), self.image])
         elif self._depth_images:
             drain(self._depth_images)
@@ -236,7 +237,7 @@ class Inputs:
         elif self._alarm and self._alarm.is_canceled():
             self._alarm.reset()
         if self._overflowing_bytes:  # Frames are lost as it is, so a new subscription costs little.
-            self.image.limit_depth(max(self._most_bytes // self._overflowing_bytes // 2, 1))
+            self.image.limit_queue(max(self._most_bytes // self._overflowing_bytes // 2, 1))
             self._overflowing_bytes = 0
         if self._paired:
             frame = self._pop()

@@ -143,18 +143,13 @@ def contrasts_fit(regions: np.ndarray, edges: np.ndarray) -> bool:
     return bool(np.all((abs(distance - edges["contrast"]) <= rounding) | (distance > 3e38)))
 
 
-def checked_depth(depth: int) -> int:
-    if depth < 1:
-        raise ValueError(f"depth must be at least 1, got {depth}")
-    return depth
-
-
 class Join:
-    """Keeps the last `depth` arrays of each part, until the three of one frame are there."""
+    """Keeps the last `queue_depth` arrays of each part, until the three of one frame are there."""
 
-    def __init__(self, depth: int) -> None:
-        depth = checked_depth(depth)
-        self._waiting: dict[str, deque] = {part: deque(maxlen=depth) for part in NEEDED_FIELDS}
+    def __init__(self, queue_depth: int) -> None:
+        self._waiting: dict[str, deque] = {
+            part: deque(maxlen=queue_depth) for part in NEEDED_FIELDS
+        }
         self._stamps = {part: StampHistory() for part in NEEDED_FIELDS}
 
     def add(

@@ -16,7 +16,7 @@ from superpixel_ros.kernels.buffers import freeze_objects, keep_freed_memory
 from superpixel_ros.ros.throttle import Throttle
 from superpixel_ros.ros.transport import transport_environment
 
-WAKE_S = 0.2  # the longest that a signal goes unnoticed
+WAKE_S = 0.25  # the longest that a signal goes unnoticed
 
 
 def run_node(create: Callable[[Event], Node], program: str) -> int:

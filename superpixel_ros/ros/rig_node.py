@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.msg import ParameterDescriptor
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, PointCloud2
 from std_msgs.msg import Header
@@ -29,6 +28,7 @@ from superpixel_ros.ros.markers import graph_markers
 from superpixel_ros.ros.process import run_node
 from superpixel_ros.ros.static_transforms import subscribe_to_transforms
 from superpixel_ros.ros.subscription import MatchingSubscription
+from superpixel_ros.ros.timers import POLL_S, steady_timer
 from superpixel_ros.segmenter import Segmenter
 
 JOINING = "ready to join"
@@ -38,7 +38,6 @@ RIG_TYPES = {
     "stats": DiagnosticArray,
     "markers": MarkerArray,
 }
-POLL_S = 0.1
 DEPTH = 32  # messages; the frames that waited for a stopped camera leave all at once
 MARKER_SHARE = 0.1  # of the time, at most, since a rig's markers take long to build
 
@@ -71,9 +70,8 @@ class RigNode(Node):
                         self, [CameraInfo], info_topic, store, lambda: None, 1, latched=True
                     )
                 )
-        steady = Clock(clock_type=ClockType.STEADY_TIME)  # Simulated time may stand still.
-        self.create_timer(POLL_S, self._release, clock=steady)
-        self.create_timer(REPORT_S, self._report, clock=steady)
+        steady_timer(self, POLL_S, self._release)
+        steady_timer(self, REPORT_S, self._report)
         self.get_logger().info(f"{JOINING} {', '.join(self._processor.names)}")
 
     def _read_settings(self) -> JoinSettings:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from threading import Event
 from typing import Any
 
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
 from superpixel_ros.io.messages import read_stamp
@@ -17,10 +16,13 @@ from superpixel_ros.rigs.unstitched import ProjectionWarning
 from superpixel_ros.ros.compiling import warm_up
 from superpixel_ros.ros.demand import Demand, RateLimit
 from superpixel_ros.ros.diagnostics import INACTIVE, NO_LISTENERS, REPORT_S, Diagnostics
-from superpixel_ros.ros.inputs import POLL_S, Inputs
+from superpixel_ros.ros.inputs import Inputs
 from superpixel_ros.ros.outputs import Publishers
 from superpixel_ros.ros.parameters import on_change
 from superpixel_ros.ros.throttle import Throttle
+from superpixel_ros.ros.timers import POLL_S, steady_timer
+
+PAUSED_POLL_S = 0.2  # Waking the executor is nearly all that a paused node costs.
 
 
 class CameraStream:
@@ -48,13 +50,10 @@ class CameraStream:
         warm_up(self._processor.segmenter, node.get_logger(), stopping or Event())
         self._diagnostics = Diagnostics(node, settings, self._outputs.topics, self._processor)
         self._inputs = Inputs(node, settings, ros_arguments, self._throttle, self._serve, topics)
-        self._follow_demand()
         on_change(node, self._apply)
-        steady = Clock(clock_type=ClockType.STEADY_TIME)  # Simulated time may stand still.
-        self._timers = [
-            node.create_timer(POLL_S, self._poll, clock=steady),
-            node.create_timer(REPORT_S, self._report, clock=steady),
-        ]
+        self._poll_timer = steady_timer(node, POLL_S, self._poll)
+        self._report_timer = steady_timer(node, REPORT_S, self._report)
+        self._follow_demand()
         later = "" if self._is_active else ", once activated"
         node.get_logger().info(f"{READY} on {self._inputs.image.topic}{later}")
 
@@ -66,8 +65,8 @@ class CameraStream:
     def close(self) -> None:
         self._diagnostics.log_losses(self._inputs.image.topic, self._inputs.take_skipped())
         self.set_active(False)
-        for timer in self._timers:
-            timer.cancel()
+        self._poll_timer.cancel()
+        self._report_timer.cancel()
         self._outputs.close()
 
     def _has_listeners(self) -> bool:
@@ -80,6 +79,7 @@ class CameraStream:
         if (is_paused := is_idle or not self._is_active) != self._is_paused:
             self._is_paused = is_paused
             self._inputs.set_paused(is_paused)
+            self._poll_timer.timer_period_ns = round(1e9 * (PAUSED_POLL_S if is_paused else POLL_S))
 
     def _poll(self) -> None:
         if not self._is_paused:

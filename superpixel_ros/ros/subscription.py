@@ -10,12 +10,8 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
+from superpixel_ros.ros.events import NO_SUBSCRIPTION_EVENTS
 from superpixel_ros.ros.parameters import qos_overrides
-
-try:
-    from rclpy.event_handler import SubscriptionEventCallbacks
-except ImportError:  # Humble
-    from rclpy.qos_event import SubscriptionEventCallbacks
 
 # From Iron on, a callback may ask for a message's sequence number.
 NUMBERS_MESSAGES = hasattr(Subscription, "CallbackType")
@@ -33,8 +29,8 @@ class MatchingSubscription:
     """Reliable when every publisher is, since best effort can lose most large frames.
 
     It has whichever of `message_types` is published, and the first until one is. Each message
-    goes to `store`, and `wake` says that one has come. With a `depth` above 1, `wake` must call
-    `drain`, which does the storing.
+    goes to `store`, and `wake` says that one has come. With a `queue_depth` above 1, `wake`
+    must call `drain`, which does the storing.
     With `latched`, it also gets a message that was published, transient local, before it began.
     """
 
@@ -45,23 +41,23 @@ class MatchingSubscription:
         topic: str,
         store: Callable[[Any], None],
         wake: Callable[[], None],
-        depth: int,
+        queue_depth: int,
         reliability: str = "auto",
         latched: bool = False,
     ) -> None:
         self.message_types, self.message_type = message_types, message_types[0]
         self.topic = node.resolve_topic_name(topic)
         self.publishers: list[Any] = []  # as of the last `follow`
-        self.qos = QoSProfile(depth=depth)  # the profile in force, after any overrides
+        self.qos = QoSProfile(depth=queue_depth)  # the profile in force, after any overrides
         self.is_paused = False
         self._node, self._name, self._store, self._wake = node, topic, store, wake
-        self._depth, self._reliability, self._latched = depth, reliability, latched
+        self._queue_depth, self._reliability, self._latched = queue_depth, reliability, latched
         self._subscription: Any = None
         self._policies: dict[str, Any] = {}
         self._senders: list[Any] = []  # the ids of the last publishers that there were
         self._last_number: int | None = None
         self._skipped = 0
-        self._is_drained = depth > 1
+        self._is_drained = queue_depth > 1
         self._held: list[tuple[Any, Any]] = []  # from the executor, until `drain`
         self.follow()
 
@@ -94,7 +90,7 @@ class MatchingSubscription:
 
     def arrivals(self, until_ns: int) -> Iterator[tuple[int, Callable[[], None]]]:
         """Yield, for each queued message, when it came and the call that stores it."""
-        for _ in range(self._depth + len(self._held)):
+        for _ in range(self._queue_depth + len(self._held)):
             taken = self._held.pop(0) if self._held else self._take()
             if taken is None:
                 return
@@ -103,10 +99,10 @@ class MatchingSubscription:
             if came_ns > until_ns:
                 return
 
-    def limit_depth(self, depth: int) -> None:
+    def limit_queue(self, queue_depth: int) -> None:
         """Shorten DDS's queue to this, if it is far longer. Messages on their way are skipped."""
-        if self._depth > 2 * depth:
-            self._depth = depth
+        if self._queue_depth > 2 * queue_depth:
+            self._queue_depth = queue_depth
             self.close()
             self.follow()
 
@@ -132,9 +128,8 @@ class MatchingSubscription:
                 self.message_type,
                 self._name,
                 self._receive if NUMBERS_MESSAGES else lambda message: self._receive(message, {}),
-                QoSProfile(depth=self._depth, **self._policies),
-                # The default would warn of a mismatch that the next `follow` mends.
-                event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
+                QoSProfile(depth=self._queue_depth, **self._policies),
+                event_callbacks=NO_SUBSCRIPTION_EVENTS,  # The next `follow` mends a mismatch.
                 qos_overriding_options=qos_overrides(self._node, self._name, "subscription"),
             )
         except RuntimeError as error:

@@ -10,7 +10,7 @@ from rclpy.signals import SignalHandlerOptions
 from superpixel_ros.io.interruption import Interruption
 from superpixel_ros.io.parameter_files import NODE_NAME
 
-POLL_S = 0.05
+SLEEP_S = 0.05
 
 
 def await_node(topic: str, namespace: str = "") -> None:
@@ -22,7 +22,7 @@ def await_node(topic: str, namespace: str = "") -> None:
             each.node_name == NODE_NAME and each.node_namespace.endswith(namespace)
             for each in observer.get_subscriptions_info_by_topic(topic)
         ):
-            time.sleep(POLL_S)
+            time.sleep(SLEEP_S)
     finally:
         rclpy.try_shutdown()
 
