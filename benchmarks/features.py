@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from sensor_msgs.msg import CameraInfo
 
 from benchmarks.depth import load_set
 from benchmarks.frames import FULL_HD, Size, data_parser, load_frames, read_frame, resized
@@ -19,11 +20,15 @@ from benchmarks.relay import GRAPH
 from benchmarks.tables import print_table
 from superpixel_ros import Rig, Segmenter
 from superpixel_ros.demo.scenes.lenses import look, pinhole, pixel_rays, ring
-from superpixel_ros.io.messages import read_values
+from superpixel_ros.io.messages import read_stamp, read_values
+from superpixel_ros.io.parameter_files import NODE_NAME
 from superpixel_ros.kernels.buffers import keep_freed_memory
+from superpixel_ros.ros.outputs import MESSAGE_TYPES
+from superpixel_ros.ros.rig_node import RIG_TYPES
 from testbed.camera_bag import Entry, calibration_entry, image_entry, write_bag
 from testbed.footage import panned, turned
-from testbed.session import Session, frame, header
+from testbed.process import NODE, RIG_NODE, Process
+from testbed.session import TIMEOUT_S, Session, frame, header
 
 SIZES = (320, 240), FULL_HD
 FEATURES: dict[str, dict[str, Any]] = {
@@ -32,6 +37,7 @@ FEATURES: dict[str, dict[str, Any]] = {
     "attention": {},
     "temporal": {"temporal": True},
     "line_width": {"line_width": 8},
+    "merge_threshold": {"merge_threshold": 0.03},
     "dual fisheye": {"projection": "dual_fisheye"},
 }
 VIEWS = 6  # of each picture, which are played forth and back
@@ -88,34 +94,60 @@ def library_ms(call: Callable[[Any], object], case: Case) -> np.ndarray:
     return np.mean(times[SETTLING:], axis=0)
 
 
-def node_ms(options: dict[str, Any], cases: list[Case]) -> Iterator[tuple[float, float]]:
-    """Yield `elapsed_ms` and the CPU time of the whole process, for each case."""
+def round_trip_ms(
+    session: Session, nodes: list[Process], source: str, case: Case, messages: Callable[[Shot], Any]
+) -> tuple[np.ndarray, dict[str, str]]:
+    """Return the ms until all outputs have come and the nodes' CPU ms, and the last stats."""
+    types = RIG_TYPES if source == "rig" else MESSAGE_TYPES
+    names = [name for name in ("stats", *GRAPH) if name in types]
+    outputs = [session.collect(f"{source}/{name}", types[name]) for name in names]
+    publishers = {x: session.publisher(x, type(y), 5) for x, y in messages(case.shots[0]).items()}
+
+    def answer(shot: Shot, patience_s: float = TIMEOUT_S) -> float | None:
+        built, stamp = messages(shot), time.monotonic_ns()
+        for output in outputs:
+            output.clear()
+        for topic, message in built.items():
+            message.header = header(stamp)
+            publishers[topic].publish(message)
+        if session.spin(patience_s, lambda: all(x and read_stamp(x[-1]) == stamp for x in outputs)):
+            return (time.monotonic_ns() - stamp) / 1e6
+        return None
+
+    session.wait_for(lambda: answer(case.shots[0], 2.0))  # until all have found each other
+    played = case.played(SETTLING + case.count)
+    times = np.array([(answer(x), sum(cpu_s(node.popen) for node in nodes)) for x in played], float)
+    means = times[SETTLING:, 0].mean(), 1000 * np.diff(times[SETTLING - 1 :, 1]).mean()
+    return np.array(means), read_values(outputs[0][-1])
+
+
+def node_ms(options: dict[str, Any], case: Case) -> np.ndarray:
+    def messages(shot: Shot) -> dict[str, Any]:
+        return {topic: frame(image) for topic, image in shot.items()}
+
     with Session() as session:
         node = session.start_ready(n_segments=REGIONS, budget_ms=0, **options)
-        outputs = [session.output(name) for name in ("stats", *GRAPH)]
-        cameras = {topic: session.publisher(topic, qos=5) for topic in cases[0].shots[0]}
-        session.connect(cameras["image"], frame(cases[0].shots[0]["image"]), *outputs)
-        used = {"image"}
+        times, stats = round_trip_ms(session, [node], NODE_NAME, case, messages)
+    if unused := [x for x in case.shots[0] if x != "image" and not stats[f"{x}_stamp"]]:
+        raise RuntimeError(f"the node did not use {unused}, so its time says nothing")
+    return times
 
-        def elapsed_ms(shot: Shot) -> float:
-            stamp = time.monotonic_ns()
-            for topic, image in shot.items():
-                cameras[topic].publish(frame(image, stamp))
-            session.wait_for(
-                lambda: all(x and x[-1].header.stamp == header(stamp).stamp for x in outputs)
-            )
-            stats = read_values(outputs[0][-1])
-            for output in outputs:
-                output.clear()
-            used.update(topic for topic in shot if stats.get(f"{topic}_stamp"))
-            return float(stats["elapsed_ms"])
 
-        for case in cases:
-            times = [(elapsed_ms(x), cpu_s(node.popen)) for x in case.played(SETTLING + case.count)]
-            if unused := cameras.keys() - used:
-                raise RuntimeError(f"the node did not use {unused}, so its time says nothing")
-            elapsed, used_s = np.transpose(times)
-            yield elapsed[SETTLING:].mean(), 1000 * np.diff(used_s)[SETTLING - 1 :].mean()
+def rig_nodes_ms(file: Path, lens: dict[str, Any], case: Case) -> np.ndarray:
+    """Time a node for each camera and the joining node, for a frame of the rig."""
+
+    def messages(shot: Shot) -> dict[str, Any]:
+        infos = {f"{name}/camera_info": CameraInfo(**lens) for name in shot}
+        return infos | {f"{name}/image": frame(image) for name, image in shot.items()}
+
+    with Session() as session:
+        places = (("--ros-args", "-r", f"__ns:={session.namespace}/{x}") for x in case.shots[0])
+        nodes = [session.start((*NODE, *x), n_segments=REGIONS, budget_ms=0) for x in places]
+        nodes.append(session.start(RIG_NODE, rig=file))
+        times, stats = round_trip_ms(session, nodes, "rig", case, messages)
+    if len(set(stats.values())) > 1:
+        raise RuntimeError(f"the rig's frame lacks a camera, so its time says nothing: {stats}")
+    return times
 
 
 def bag_ms(case: Case, entries: Callable[[Shot, int], list[Entry]], *flags: str) -> np.ndarray:
@@ -134,16 +166,16 @@ def camera_entries(shot: Shot, stamp: int) -> list[Entry]:
     return [image_entry(f"/{topic}", stamp, image) for topic, image in shot.items()]
 
 
-def feature_rows(data: Path, feature: str, counts: dict[Size, int]) -> Iterator[list[object]]:
-    cases = [Case(shots_of(data, feature, size), count) for size, count in counts.items()]
+def feature_row(feature: str, data: Path, size: Size, count: int) -> list[object]:
+    case = Case(shots_of(data, feature, size), count)
     options = {name: value for name, value in FEATURES[feature].items() if name != "use_depth"}
     flags = [f"--{x.replace('_', '-')}" + f"={y}" * (y is not True) for x, y in options.items()]
-    flags += [f"--{topic}-topic=/{topic}" for topic in cases[0].shots[0] if topic != "image"]
-    for case, node in zip(cases, list(node_ms(FEATURES[feature], cases)), strict=True):
-        segmenter = Segmenter(n_segments=REGIONS, **options)
-        library = library_ms(lambda shot, stream=segmenter: stream(**shot), case)
-        bag = bag_ms(case, camera_entries, "--topic=/image", *flags)
-        yield row(feature, case.shots[0]["image"].shape[1::-1], library, node, bag)
+    flags += [f"--{topic}-topic=/{topic}" for topic in case.shots[0] if topic != "image"]
+    segmenter = Segmenter(n_segments=REGIONS, **options)
+    library = library_ms(lambda shot: segmenter(**shot), case)
+    node = node_ms(FEATURES[feature], case)
+    bag = bag_ms(case, camera_entries, "--topic=/image", *flags)
+    return row(feature, case.shots[0]["image"].shape[1::-1], library, node, bag)
 
 
 def rig_row(data: Path, size: Size, count: int) -> list[object]:
@@ -153,19 +185,20 @@ def rig_row(data: Path, size: Size, count: int) -> list[object]:
     panoramas = turned(read_frame(data / "panorama/large/spruit_sunrise_4k.jpg"), 8, 2)
     case = Case([{name: look(x, rays[name]) for name in rays} for x in panoramas], count)
     k = np.array([lens.fx, 0, lens.cx, 0, lens.fy, lens.cy, 0, 0, 1])
+    fields = {"width": size[0], "height": size[1], "k": k}
 
     def entries(shot: Shot, stamp: int) -> list[Entry]:
         infos = [calibration_entry(f"/{name}/camera_info", stamp) for name in shot]
         for info in infos:
-            vars(info.message).update(width=size[0], height=size[1], k=k, d=np.zeros(5))
+            vars(info.message).update(fields, d=np.zeros(5))
         return infos + camera_entries({f"{name}/image": shot[name] for name in shot}, stamp)
 
     cameras = [{"namespace": name, "pose": mount.pose.tolist()} for name, mount in mounts.items()]
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "rig.yaml"
-        file.write_text(json.dumps({"join": True, "cameras": cameras}))
-        bag = bag_ms(case, entries, f"--rig={file}")
-    return row("rig of four", size, library_ms(Rig(mounts, n_segments=REGIONS), case), None, bag)
+        file.write_text(json.dumps({"join": {"timeout_ms": 1000}, "cameras": cameras}))
+        nodes, bag = rig_nodes_ms(file, fields, case), bag_ms(case, entries, f"--rig={file}")
+    return row("rig of four", size, library_ms(Rig(mounts, n_segments=REGIONS), case), nodes, bag)
 
 
 def coarsen_row(data: Path, size: Size, count: int) -> list[object]:
@@ -180,26 +213,21 @@ def row(feature: str, size: Size, *pairs: Any) -> list[object]:
     return [feature, "{}×{}".format(*size), *cells]
 
 
-def rows(data: Path, features: list[str], counts: dict[Size, int]) -> Iterator[list[object]]:
-    for feature in features:
-        if make_row := {"rig": rig_row, "coarsen": coarsen_row}.get(feature):
-            yield from (make_row(data, size, count) for size, count in counts.items())
-        else:
-            yield from feature_rows(data, feature, counts)
-
-
 def main() -> None:
-    parser, names = data_parser(__doc__), [*FEATURES, "rig", "coarsen"]
+    makers = {name: partial(feature_row, name) for name in FEATURES}
+    makers |= {"coarsen": coarsen_row, "rig": rig_row}
+    parser = data_parser(__doc__)
     parser.add_argument("--frames", type=int, default=30, help="at 1080p; small ones get 5×")
-    parser.add_argument("--features", nargs="+", choices=names, default=names)
+    parser.add_argument("--features", nargs="+", choices=makers, default=makers)
     arguments = parser.parse_args()
     counts = dict(zip(SIZES, (5 * arguments.frames, arguments.frames), strict=True))
     keep_freed_memory()  # as the commands do
     print_table(
         "Mean ms per frame, as elapsed / CPU: plant, 1000 regions with the graph, no deadline. "
+        "The node's elapsed time is from publishing a frame to receiving all outputs. "
         "1920×1080 has 27 times the pixels of 320×240",
         ("Feature", "Size", "Library", "Node", "`bag`"),
-        rows(arguments.data, arguments.features, counts),
+        (makers[x](arguments.data, *each) for x in arguments.features for each in counts.items()),
     )
 
 

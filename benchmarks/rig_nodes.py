@@ -2,19 +2,14 @@
 
 import argparse
 import os
-from pathlib import Path
 
+from benchmarks.node import cpu_s
 from benchmarks.tables import print_table
 from superpixel_ros.cli.session import ros_session
 from superpixel_ros.demo.processes import confine_to_loopback
 from superpixel_ros.demo.report import spread
 from superpixel_ros.demo.ring import running_ring
 from superpixel_ros.demo.ring_watcher import SETTLE_S, RingWatcher
-
-
-def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def main() -> None:
@@ -26,9 +21,9 @@ def main() -> None:
     with running_ring("/ring", (640, 480), arguments.rate, {}) as processes, ros_session():
         watcher = RingWatcher("/ring", processes)
         watcher.measure(1.0)
-        before = {name: cpu_seconds(each.pid) for name, each in processes.items()}
+        before = {name: cpu_s(each) for name, each in processes.items()}
         report = watcher.measure(arguments.seconds)
-        used = {name: cpu_seconds(each.pid) - before[name] for name, each in processes.items()}
+        used = {name: cpu_s(each) - before[name] for name, each in processes.items()}
     shares = [
         f"{count / report.due:.1%}" for count in (report.published, report.whole, report.fresh)
     ]

@@ -12,6 +12,7 @@ from typing import Any
 
 ROOT = Path(__file__).parents[1]
 NODE = (sys.executable, "-m", "superpixel_ros.ros.node")
+RIG_NODE = (sys.executable, "-m", "superpixel_ros.ros.rig_node")
 READER = (sys.executable, "-m", "testbed.reader")
 
 

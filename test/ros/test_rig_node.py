@@ -1,6 +1,5 @@
 """The joining node, behind a real node for each camera."""
 
-import sys
 from importlib.util import find_spec
 
 import numpy as np
@@ -18,6 +17,7 @@ from superpixel_ros.ros import rig_node, static_transforms
 from superpixel_ros.ros.outputs import MESSAGE_TYPES
 from testbed.camera_bag import Entry, write_bag
 from testbed.live_rig import LiveRig
+from testbed.process import RIG_NODE
 from testbed.rig_files import (
     NAMES,
     assert_same_table,
@@ -29,7 +29,6 @@ from testbed.rig_files import (
 
 HAS_TF2 = bool(find_spec("tf2_msgs"))
 LATCHING = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-RIG_NODE = (sys.executable, "-m", "superpixel_ros.ros.rig_node")
 
 
 @pytest.fixture(autouse=True)
