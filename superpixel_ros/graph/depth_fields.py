@@ -1,21 +1,37 @@
 """The fields that depth adds to the two tables."""
 
 import numpy as np
+from numba import int64
 
-from superpixel_ros.graph.planes import SAMPLE, SURFACE, fit_surface, measure_steps, sample_region
-from superpixel_ros.graph.ray_grid import ray_grid
-from superpixel_ros.graph.readings import PADDING, Readings, gather_readings, median_reading
-from superpixel_ros.graph.region_runs import RegionRuns, region_runs
+from superpixel_ros.graph.planes import (
+    MOST_SAMPLES,
+    SAMPLE,
+    SURFACE,
+    fit_surface,
+    samples_wanted,
+    slide_point,
+    take_samples,
+)
+from superpixel_ros.graph.ray_grid import pitch_at, ray_grid
+from superpixel_ros.graph.readings import (
+    NO_READING,
+    Readings,
+    count_below,
+    gather_readings,
+    median_reading,
+    new_readings,
+    pick_readings,
+)
+from superpixel_ros.graph.steps import measure_steps
 from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import kernel, read_only
-from superpixel_ros.kernels.prefetch import prefetch
+from superpixel_ros.regions.runs import column_list
 
 DEPTH_FIELDS = ("depth", "depth_share")
 POINT, NORMAL = (tuple(f"{name}_{axis}" for axis in "xyz") for name in ("point", "normal"))
 PLANE_FIELDS = (*POINT, *NORMAL, "plane_error")
-MOST_SAMPLES = 512  # of one region, for its plane
-LOOK_AHEAD = 4  # rows
+BAND_BITS = 6  # Regions are taken along bands of 2 ** this rows, so neighbours share the cache.
 
 
 def describe_depth(
@@ -31,17 +47,12 @@ def describe_depth(
     `depth` is uint16 millimetres or float32 metres. `regions` has the boxes of the flat frame.
     """
     rays = ray_grid(camera, *labels.shape)
-    room = buffers.array("readings", (2, labels.size + 2 * PADDING), np.int32)
-    words = read_only(depth).view(np.uint16).ravel()
-    readings = Readings(
-        words, labels.shape[1], depth.itemsize // 2, room[0].view(np.uint16), room[1]
-    )
     surfaces, samples = np.empty(len(regions), SURFACE), np.empty(MOST_SAMPLES, SAMPLE)
-    labels, runs = read_only(labels), region_runs(labels, len(regions))
-    order = regions["v_max"].argsort(kind="stable")
-    measure_regions(readings, labels, runs, order, rays, samples, surfaces)
+    labels, order = read_only(labels), np.lexsort((regions["u_min"], regions["v_min"] >> BAND_BITS))
+    readings, picks = new_readings(depth, buffers), np.empty(MOST_SAMPLES, np.uint32)
+    fit_regions(readings, labels, regions, order, rays, picks, samples, surfaces)
     steps = np.empty(len(edges), np.float32)
-    measure_steps(labels, regions, edges, rays, surfaces, steps)
+    measure_steps(labels, regions, edges, rays, surfaces, column_list(labels.shape[1]), steps)
     if camera is not None and len(camera.rectification):
         for name in "point", "normal":
             surfaces[name] = surfaces[name] @ np.reshape(camera.rectification, (3, 3))
@@ -49,26 +60,25 @@ def describe_depth(
 
 
 @kernel
-def measure_regions(
+def fit_regions(
     readings: Readings,
     labels: np.ndarray,
-    runs: RegionRuns,
+    regions: np.ndarray,
     order: np.ndarray,
     rays: np.ndarray,
+    picks: np.ndarray,
     samples: np.ndarray,
     surfaces: np.ndarray,
 ) -> None:
-    """Take one region at a time, in an `order` that keeps the rows around it in the cache."""
-    fetched, words = 0, readings.words_per_pixel
     for label in order:
-        surface = surfaces[label]
-        own = runs.runs[runs.firsts[label] : runs.firsts[label + 1]]
-        wanted = (own[-1].v + LOOK_AHEAD) * readings.width
-        prefetch(readings.words, fetched * words, wanted * words)
-        prefetch(labels, fetched, wanted)
-        fetched = wanted
-        area = gather_readings(readings, own)
-        surface.depth, known = median_reading(readings, area)
-        surface.share = known / area
-        size = sample_region(readings, labels, own, area, known, rays, samples)
+        region, surface = regions[label], surfaces[label]
+        box = int64(region.u_min), int64(region.v_min), int64(region.u_max), int64(region.v_max)
+        keys = readings.keys[: gather_readings(readings, labels, label, box)]
+        area, known = int64(region.area), count_below(keys, NO_READING)
+        surface.depth, surface.share = median_reading(readings, keys, known), known / area
+        picked = picks[: pick_readings(keys, samples_wanted(area, labels.size) / known, picks)]
+        size, u, v = take_samples(readings, picked, labels, area, rays, samples)
         fit_surface(samples[:size], surface)
+        if size == len(picked) and known == area:  # The exact centroid shows the samples' bias.
+            across, down = pitch_at(rays, int(region.u), int(region.v))
+            slide_point(surface, (region.u - u) * across, (region.v - v) * down)

@@ -1,4 +1,4 @@
-"""A robust plane through each region's depth, and the steps between neighbours' planes.
+"""A robust plane through each region's depth.
 
 On a plane, inverse depth is linear in a ray's x and y. So a fit is linear least squares, and its
 residuals are in the unit in which a stereo or structured-light sensor's noise is even.
@@ -7,23 +7,20 @@ residuals are in the unit in which a stereo or structured-light sensor's noise i
 import numpy as np
 from numba import int64, uint64
 
-from superpixel_ros.graph.ray_grid import SPACING, ray_at
-from superpixel_ros.graph.readings import NO_READING, Readings, metres
-from superpixel_ros.kernels.jit import inline, kernel
+from superpixel_ros.graph.ray_grid import ray_at
+from superpixel_ros.graph.readings import Readings, place_of, reading_at
+from superpixel_ros.kernels.jit import inline
 
 SAMPLES_PER_SIDE, FEWEST_SAMPLES = 1.5, 16  # A side is the square root of a region's area.
-GOLDEN = 40503  # 2^16 over the golden ratio, whose multiples spread most evenly
+MOST_SAMPLES = 512
+FINEST_PIXELS = 640 * 480  # A larger frame is sampled as if it were shrunk to so many.
 OUTLIER = 3.0  # times a bound on the median residual, which is within twice that median
 LEAST_NOISE = 0.0005  # metres: the rounding of millimetres
 COLLINEAR = 1e-3  # the least ratio of the samples' variances, across and along
 ROUNDS = 3
 MARGIN = 1 / 12  # of a side, and at least a pixel: the rim, where strays gather
 FEWEST_INNER = 6
-# Planes whose gap varies by less than these shares of the depth and of itself, wherever their
-# border may lie, need no search for that border.
-PARALLEL, STEP_PRECISION = 0.004, 0.1
 
-Box = tuple[int, int, int, int]  # left, top, right and bottom, inclusive
 SAMPLE = np.dtype(
     [(name, np.float64) for name in ("x", "y", "z", "inverse", "residual", "weight", "is_inner")]
 )
@@ -39,40 +36,41 @@ SURFACE = np.dtype(
 
 
 @inline
-def sample_region(
+def samples_wanted(area: int, pixels: int) -> float:
+    """Return how many a region gets, in a frame of so many pixels."""
+    side = np.sqrt(area * min(FINEST_PIXELS / pixels, 1.0))
+    return min(max(SAMPLES_PER_SIDE * side, FEWEST_SAMPLES), MOST_SAMPLES / 2)
+
+
+@inline
+def take_samples(
     readings: Readings,
+    picks: np.ndarray,
     labels: np.ndarray,
-    runs: np.ndarray,
     area: int,
-    known: int,
     rays: np.ndarray,
     samples: np.ndarray,
-) -> int:
-    """Spread samples evenly over the readings of a region, whose keys are set. Count them."""
-    wanted = min(max(SAMPLES_PER_SIDE * np.sqrt(area), FEWEST_SAMPLES), len(samples) / 2)
-    stride = known / wanted if known > 1.5 * wanted else 1.0  # pixels
-    margin, last_row = max(int64(MARGIN * np.sqrt(area) + 0.5), 1), len(labels) - 1
-    label = labels[runs[0].v, runs[0].start]
-    size, first, rank, phase = 0, 0, stride / 2, 0
-    for run in runs[: len(runs) * (known > 0)]:
-        length = int64(run.end) - int64(run.start)
-        while rank < first + length and size < len(samples):
-            phase = (phase + GOLDEN) & 0xFFFF
-            along = phase * length >> 16 if stride > 1 else int64(rank) - first
-            key, sample = readings.keys[uint64(first + along)], samples[uint64(size)]
-            rank += stride
-            if key == NO_READING:
-                continue
-            u, v = uint64(run.start + along), int64(run.v)
-            sample.x, sample.y = ray_at(rays, u, v)
-            above, below = uint64(max(v - margin, 0)), uint64(min(v + margin, last_row))
-            is_between = (labels[above, u] == label) & (labels[below, u] == label)
-            sample.is_inner = is_between & (along >= margin) & (along < length - margin)
-            sample.z = metres(readings, key)
-            sample.inverse, sample.weight = 1 / sample.z, 0.0
-            size += sample.x == sample.x
-        first += length
-    return size
+) -> tuple[int, float, float]:
+    """Return how many of the picked readings have a ray, and the mean u and v of all."""
+    margin, size, sum_u, sum_v = max(int64(MARGIN * np.sqrt(area) + 0.5), 1), 0, 0, 0
+    for index in picks:
+        sample, (u, v) = samples[uint64(size)], place_of(readings, index)
+        sample.x, sample.y = ray_at(rays, u, v)
+        sample.is_inner, sample.z = is_inner(labels, u, v, margin), reading_at(readings, index)
+        sample.inverse, sample.weight = 1 / sample.z, 0.0
+        size, sum_u, sum_v = size + (sample.x == sample.x), sum_u + u, sum_v + v
+    return size, sum_u / len(picks), sum_v / len(picks)
+
+
+@inline
+def is_inner(labels: np.ndarray, u: int, v: int, margin: int) -> bool:
+    """Tell whether a pixel's region reaches so far on all four sides of it."""
+    flat, width = labels.reshape(labels.size), labels.shape[1]
+    here, is_inside = v * width + u, True
+    for offset in margin, margin * width:
+        before, after = uint64(max(here - offset, 0)), uint64(min(here + offset, len(flat) - 1))
+        is_inside &= (flat[before] == flat[uint64(here)]) & (flat[after] == flat[uint64(here)])
+    return is_inside
 
 
 @inline
@@ -155,12 +153,8 @@ def summarise(samples: np.ndarray, surface: np.record, is_plane: bool) -> None:
     least, most = surface.least, surface.most
     for sample in samples:
         depth = sample.z * sample.weight
-        count, x, y, z = (
-            count + sample.weight,
-            x + sample.x * depth,
-            y + sample.y * depth,
-            z + depth,
-        )
+        count += sample.weight
+        x, y, z = x + sample.x * depth, y + sample.y * depth, z + depth
         squares += (depth * inverse_depth(surface, sample.x, sample.y) - sample.weight) ** 2
         inverse = sample.inverse if sample.weight else least
         least, most = min(least, inverse), max(most, inverse)
@@ -174,78 +168,11 @@ def summarise(samples: np.ndarray, surface: np.record, is_plane: bool) -> None:
             surface.normal[axis] = -distance * plane[axis]
 
 
-@kernel
-def measure_steps(
-    labels: np.ndarray,
-    regions: np.ndarray,
-    edges: np.ndarray,
-    rays: np.ndarray,
-    surfaces: np.ndarray,
-    steps: np.ndarray,
-) -> None:
-    """Compare each edge's two planes on their border, where neither slopes nor strays count."""
-    middle = rays[len(rays) // 2, rays.shape[1] // 2 - 1 :]
-    pitch = abs(middle[1, 0] - middle[0, 0]) / SPACING  # of a pixel, at a depth of 1
-    for edge in range(len(steps)):
-        one, other = edges[edge].source, edges[edge].target
-        a, b, box = surfaces[one], surfaces[other], common_box(regions[one], regions[other])
-        left, top, right, bottom = box
-        x, y = ray_at(rays, (left + right) >> 1, (top + bottom) >> 1)
-        inverse_a, inverse_b = inverse_depth(a, x, y), inverse_depth(b, x, y)
-        drift = abs(a.plane[0] - b.plane[0]) * (right - left) + abs(a.plane[1] - b.plane[1]) * (
-            bottom - top
-        )
-        gap = abs(inverse_a - inverse_b)
-        if left > right or np.isnan(inverse_a + inverse_b):  # over a seam, or unknown
-            steps[edge] = abs(a.depth - b.depth)
-        elif drift * pitch < PARALLEL * min(inverse_a, inverse_b) + STEP_PRECISION * gap:
-            steps[edge] = gap / (inverse_a * inverse_b)
-        else:
-            u, v = border_pixel(labels, box, one, other)
-            x, y = ray_at(rays, u, v) if u >= 0 else (np.nan, np.nan)
-            steps[edge] = abs(depth_at(a, x, y) - depth_at(b, x, y))
-
-
 @inline
-def common_box(one: np.record, other: np.record) -> Box:
-    """Return the box of all pixels that may have the two regions' border right of or below them."""
-    left = max(int64(max(one.u_min, other.u_min)) - 1, 0)
-    top = max(int64(max(one.v_min, other.v_min)) - 1, 0)
-    right, bottom = min(one.u_max, other.u_max), min(one.v_max, other.v_max)
-    return left, top, int64(right), int64(bottom)
-
-
-@inline
-def depth_at(surface: np.record, x: float, y: float) -> float:
-    """Follow a plane, but not far beyond its readings. Without a ray, return the median."""
-    if x != x:
-        return surface.depth
-    reach = (surface.most - surface.least) / 2
-    least = max(surface.least - reach, surface.least / 2)
-    return 1 / min(max(inverse_depth(surface, x, y), least), surface.most + reach)
-
-
-@inline
-def border_pixel(labels: np.ndarray, box: Box, one: int, other: int) -> tuple[int, int]:
-    """Return u and v near the middle of a border, or -1 if there is only a panorama's seam.
-
-    The search goes outwards from the middle of what the two boxes have in common.
-    """
-    (height, width), (left, top, right, bottom) = labels.shape, box
-    for row in range(bottom + 1 - top):
-        v = outwards(top, bottom, row)
-        here, below = labels[uint64(v)], labels[uint64(min(v + 1, height - 1))]
-        for column in range(right + 1 - left):
-            u = outwards(left, right, column)
-            label, beside = here[uint64(u)], here[uint64(min(u + 1, width - 1))]
-            partner = one ^ other ^ label
-            is_either = (label == one) | (label == other)
-            if is_either & ((beside == partner) | (below[uint64(u)] == partner)):
-                return u, v
-    return -1, -1
-
-
-@inline
-def outwards(first: int, last: int, turn: int) -> int:
-    """Count through a range from its middle, to either side in turn."""
-    return ((first + last) >> 1) + ((turn + 1) >> 1) * (2 * (turn & 1) - 1)
+def slide_point(surface: np.record, dx: float, dy: float) -> None:
+    """Move the point along the plane, as its ray's x and y change by so much."""
+    point = surface.point
+    z = 1 / (1 / point[2] + surface.plane[0] * dx + surface.plane[1] * dy)
+    if z > 0:
+        point[0], point[1] = (point[0] / point[2] + dx) * z, (point[1] / point[2] + dy) * z
+        point[2] = z

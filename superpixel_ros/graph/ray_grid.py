@@ -49,3 +49,11 @@ def ray_at(rays: np.ndarray, u: int, v: int) -> tuple[float, float]:
     below = load_quad(rays, (row + uint64(1), column, 0))
     ends = above + (below - above) * down
     return ends[0] + right * (ends[2] - ends[0]), ends[1] + right * (ends[3] - ends[1])
+
+
+@inline
+def pitch_at(rays: np.ndarray, u: int, v: int) -> tuple[float, float]:
+    """Return how much x changes with a pixel to the right, and y with one down."""
+    row, column = v // SPACING, u // SPACING
+    across = rays[row, column + 1, 0] - rays[row, column, 0]
+    return across / SPACING, (rays[row + 1, column, 1] - rays[row, column, 1]) / SPACING
