@@ -15,7 +15,7 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 from superpixel_ros.bags.paths import METADATA, is_bag, storage_files
 from superpixel_ros.bags.provenance import is_our_output, original_metadata
 from superpixel_ros.bags.records import TYPES
-from superpixel_ros.io.staging import Stage, write_failure
+from superpixel_ros.io.staging import Stage, is_empty_folder, write_failure
 
 STORAGES = {
     "mcap": (StoragePlugin.MCAP, CompressionMode.STORAGE),
@@ -81,9 +81,7 @@ class BagWriter:
             # Files may have been put there while the run went on.
             obstacle = obstacle_at(self.path, self._overwrite)
             is_complete = self.is_complete and not error_type
-            is_vacant = not obstacle and not any(self._stage.target.glob("*"))
-            may_replace = is_vacant or (is_complete and not obstacle)
-            self.place = self._stage.deliver(self._writer.path, may_replace)
+            self.place = self._stage.deliver(self._writer.path, is_complete and not obstacle)
             if obstacle and is_complete:
                 raise ValueError(f"{self.path} changed meanwhile, so the new bag is {self.place}")
 
@@ -116,7 +114,7 @@ def obstacle_at(path: Path, overwrite: bool) -> str:
         return ""
     if os.path.ismount(path.resolve()):
         return f"{path} is a mount point; name a new folder inside it"
-    if path.is_dir() and not any(path.iterdir()):
+    if is_empty_folder(path):
         return ""
     if not path.is_dir() or not is_bag(path):
         return f"{path} exists and is not a bag folder; choose another output"

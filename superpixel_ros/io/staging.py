@@ -23,7 +23,8 @@ class Stage:
     def deliver(self, written: Path, may_replace: bool) -> Path:
         """Give a file or folder the target's name, or one beside it, and return where it is."""
         place = self.target
-        if not os.path.lexists(place):
+        # An empty folder holds nothing to lose, so there is no need to wait for the disk.
+        if not os.path.lexists(place) or (written.is_dir() and is_empty_folder(place)):
             written.rename(place)
         elif may_replace:
             self._replace(written)
@@ -56,6 +57,10 @@ class Stage:
         stem = self.target.name.removesuffix(suffix)
         names = (f"{stem}.partial{number if number > 1 else ''}{suffix}" for number in count(1))
         return next(path for path in map(self.target.with_name, names) if not os.path.lexists(path))
+
+
+def is_empty_folder(path: Path) -> bool:
+    return path.is_dir() and not any(path.iterdir())
 
 
 def replace_file(written: Path, target: Path) -> None:

@@ -125,6 +125,14 @@ def test_an_empty_folder_and_a_link_to_an_output_take_a_bag(run, read, camera_ba
     assert Path("link").is_symlink() and read("out", "regions")[0].width == 1
 
 
+def test_only_replacing_a_bag_waits_for_the_disk(run, camera_bag, monkeypatch):
+    flushed = []
+    monkeypatch.setattr("os.fsync", flushed.append)
+    Path("out").mkdir()
+    assert run(camera_bag, "-o", "out").status == 0 and not flushed
+    assert run(camera_bag, "-o", "out", "--overwrite").status == 0 and flushed
+
+
 @contextmanager
 def room_for(size):
     """Make writes past this many bytes of a file fail, as they do on a full disk."""
