@@ -37,6 +37,7 @@ from superpixel_ros.pipeline.work import version_note
 USUAL_NODE = "/superpixels"
 # Flags that come once for each camera. The parser lists the values of each under its plural.
 PER_CAMERA = ("node", *(f"{name}_topic" for name in SIDE_INPUTS), "stats_topic", *SIDE_FILES)
+INHERITED_PARAMETERS = (*SIDE_FILES, "calibration", "depth_tolerance_ms")
 
 
 class CameraPlan(NamedTuple):
@@ -118,45 +119,88 @@ def plan_camera(
     flags: Namespace, bag: Bag, golden_bag: GoldenBag | None, stats_bag: Bag | None
 ) -> CameraPlan:
     node, golden = flags.node or USUAL_NODE, None
-    given = {name: getattr(flags, f"{name}_topic") for name in SIDE_INPUTS}
     options, parameters = chosen_options(flags), chosen_parameters(flags)
-    seeks_depth = parameters.get("use_depth") and given["depth"] is None
+    seeks_depth = bool(parameters.get("use_depth")) and flags.depth_topic is None
+    image, given = chosen_topics(flags, bag, seeks_depth)
+    if golden_bag:
+        golden_node = golden_bag.node_for(image, node, is_named=bool(flags.nodes))
+        golden = GoldenNode(golden_bag, golden_node)
+    if run := run_to_replay(flags, image, bag, golden, stats_bag):
+        is_named = bool(stats_bag or flags.stats_topic)
+        run = unless_contradicted(run, options, parameters, given["depth"], is_named)
+
+    base = inherited(flags, image, golden, run)
+    settings = {name: parameters.get(name, getattr(base, name)) for name in INHERITED_PARAMETERS}
+    given = {name: base.side_topics.get(name) if t is None else t for name, t in given.items()}
+    topics = checked_topics(bag, image, given, run, seeks_depth)
+    try:
+        job = Job(bag, topics, vars(repeatable(base.options)) | options | settings, run, warn)
+    except ValueError as error:
+        if (name := str(error).partition(":")[0]) in SIDE_FILES and name not in parameters:
+            cure = f"the golden bag was made with it, so give a copy with {flag_name(name)}"
+            raise ValueError(f"{error}; {cure}") from error
+        raise
+    # Threads change no output.
+    record = job.processor.segmenter.options.changed(threads=1).to_record()
+    origin = OutputOrigin(image, record, side_topics=given, replayed=bool(run), **settings)
+    return CameraPlan(node, job, origin, golden, parameters.get("overlay_graph", False))
+
+
+def chosen_topics(flags: Namespace, bag: Bag, seeks_depth: bool) -> tuple[str, dict[str, Any]]:
+    """Return the image's topic, and each side input's or else None."""
+    given = {name: getattr(flags, f"{name}_topic") for name in SIDE_INPUTS}
     depths = depth_topics(bag) if seeks_depth else []
     has_colour = bool(depths) and len(depths) < len(cameras_of(bag))
     image = image_topic(bag, flags.topic, [*given.values(), *(depths if has_colour else ())])
     if seeks_depth:
         given["depth"] = own_depth_topic(bag, image) or None
-    if golden_bag:
-        golden = GoldenNode(
-            golden_bag, golden_bag.node_for(image, node, is_named=bool(flags.nodes))
-        )
-    run = run_to_replay(flags, image, bag, golden, stats_bag)
-    inputs = parameters | {"depth_topic": given["depth"]}
-    changed = run.contradictions(options, inputs) if run else []
-    if run and given["depth"] == "" and run.first.get("depth_topic"):
+    return image, given
+
+
+def unless_contradicted(
+    run: RecordedRun,
+    options: dict[str, Any],
+    parameters: dict[str, Any],
+    depth_topic: str | None,
+    is_named: bool,
+) -> RecordedRun | None:
+    """Return the run if the flags agree with it, and say which. One that they name must agree."""
+    changed = run.contradictions(options, parameters | {"depth_topic": depth_topic})
+    if depth_topic == "" and run.first.get("depth_topic"):
         changed.append("depth_topic")
-    if run and changed:
+    if changed:
         reason = f"the run on {run.topic} had another {' and '.join(changed)}"
-        if stats_bag or flags.stats_topic:
+        if is_named:
             raise ValueError(f"cannot replay: {reason}")
         print(f"Segmenting afresh, since {reason}.")
-        run = None
-    elif run:
-        print(f"Replaying the run on {run.topic}; --no-replay segments afresh.")
-        if note := version_note(run.first_work.version):
-            warn(f"{run.topic}: {note}")
+        return None
+    print(f"Replaying the run on {run.topic}; --no-replay segments afresh.")
+    if note := version_note(run.first_work.version):
+        warn(f"{run.topic}: {note}")
+    return run
 
+
+def inherited(
+    flags: Namespace, image: str, golden: GoldenNode | None, run: RecordedRun | None
+) -> OutputOrigin:
+    """Return what holds where no flag is given: the run's, the golden bag's or the defaults."""
     base = OutputOrigin(image, {})
     if golden and golden.origin and not (flags.preset or flags.params_file or flags.rig):
         base = golden.origin  # A file is a whole configuration, in which a missing line counts.
-    if run:
-        calibration = run.first.get("calibration", base.calibration)
-        base = base._replace(options=run.first_work.options.to_record(), calibration=calibration)
-    options = vars(repeatable(base.options)) | options
-    files = {name: parameters.get(name, "" if run else getattr(base, name)) for name in SIDE_FILES}
-    tolerance_ms = parameters.get("depth_tolerance_ms", base.depth_tolerance_ms)
-    calibration = parameters.get("calibration", base.calibration)
-    given = {name: base.side_topics.get(name) if t is None else t for name, t in given.items()}
+    if not run:
+        return base
+    no_files: dict[str, Any] = dict.fromkeys(SIDE_FILES, "")  # Each frame's record names its own.
+    return base._replace(
+        options=run.first_work.options.to_record(),
+        calibration=run.first.get("calibration", base.calibration),
+        **no_files,
+    )
+
+
+def checked_topics(
+    bag: Bag, image: str, given: dict[str, Any], run: RecordedRun | None, seeks_depth: bool
+) -> CameraTopics:
+    """Find the side inputs that are not `given`, which gains a replayed run's depth."""
     if run and not given["depth"] and (used := run.first.get("depth_topic")):
         with suppress(ValueError):  # Each frame that needs it then says that it is missing.
             given["depth"] = named(bag, used, IMAGE_TYPES)
@@ -166,18 +210,7 @@ def plan_camera(
     elif seeks_depth and not topics.sides["depth"]:
         warn(f"found no depth for {image}, so it is {IN_COLOUR}; see --depth-topic")
     mention_unclaimed(bag, topics, given)
-    settings = {**files, "calibration": calibration, "depth_tolerance_ms": tolerance_ms}
-    try:
-        job = Job(bag, topics, options | settings, run, warn)
-    except ValueError as error:
-        if (name := str(error).partition(":")[0]) in files.keys() - parameters.keys():
-            cure = f"the golden bag was made with it, so give a copy with {flag_name(name)}"
-            raise ValueError(f"{error}; {cure}") from error
-        raise
-    # Threads change no output.
-    record = job.processor.segmenter.options.changed(threads=1).to_record()
-    origin = OutputOrigin(image, record, side_topics=given, replayed=bool(run), **settings)
-    return CameraPlan(node, job, origin, golden, parameters.get("overlay_graph", False))
+    return topics
 
 
 def refuse_unaligned(bag: Bag, image: str, depth: str) -> None:

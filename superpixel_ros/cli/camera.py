@@ -46,12 +46,18 @@ def add_source_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("source", nargs="?", type=Path, help="An image, folder, video, bag or /dev/videoN.")
     add("--scene", choices=SCENES, help="What to draw when there is no source. Default: soccer.")
-    add("--size", type=frame_size, default=(), metavar="WxH", help="Of a scene or a V4L2 device.")
+    add(
+        "--size",
+        type=size_in_pixels,
+        default=(),
+        metavar="WxH",
+        help="Of a scene or a V4L2 device.",
+    )
     add("--topic", help="The image topic to play, if a bag has several.")
     add("--depth-topic", metavar="TOPIC", help="A bag's aligned depth, to play on depth.")
 
 
-def frame_size(text: str) -> tuple[int, int]:
+def size_in_pixels(text: str) -> tuple[int, int]:
     sides = re.fullmatch(r"(\d+)[xX×](\d+)", text)
     try:
         if not sides or min(map(int, sides.groups())) < SMALLEST_SIDE:
@@ -78,7 +84,7 @@ def chosen_frames(arguments: argparse.Namespace, loop: bool) -> Iterator[SourceF
 def run(arguments: argparse.Namespace) -> int:
     info = read_calibration(arguments.calibration_file) if arguments.calibration_file else None
     if info and not arguments.size and (not arguments.source or arguments.source.is_char_device()):
-        arguments.size = info.frame_size
+        arguments.size = info.width_and_height
     frames = chosen_frames(arguments, arguments.loop)
     if info:
         frames = calibrated(frames, info)

@@ -10,7 +10,7 @@ from sensor_msgs.msg import CameraInfo, Image
 
 from superpixel_ros.demo.report import spread
 from superpixel_ros.demo.ring import NAMES, ring_mounts
-from superpixel_ros.demo.watcher import ANSWER_S, DEPTH, START_S, PatientNode
+from superpixel_ros.demo.watcher import ANSWER_S, QUEUE_DEPTH, START_S, PatientNode
 from superpixel_ros.images.stream import read_frame
 from superpixel_ros.io.messages import read_labels, read_stamp, read_table, read_values
 from superpixel_ros.io.parameter_files import NODE_NAME
@@ -53,8 +53,8 @@ class RingWatcher(PatientNode):
         self._came: dict[str, dict[int, int]] = {}  # by topic: when each stamp arrived
         self._kept: dict[str, dict[int, Any]] = {}  # by topic: the last messages, by stamp
         self._sets: dict[int, dict[str, int]] = {}  # the cameras' stamps in each frame of the rig
-        self.create_subscription(CameraInfo, f"{NAMES[0]}/camera_info", self._on_info, DEPTH)
-        self.create_subscription(RIG_TYPES["stats"], "rig/stats", self._on_stats, DEPTH)
+        self.create_subscription(CameraInfo, f"{NAMES[0]}/camera_info", self._on_info, QUEUE_DEPTH)
+        self.create_subscription(RIG_TYPES["stats"], "rig/stats", self._on_stats, QUEUE_DEPTH)
         for table in "regions", "edges":
             self._keep(RIG_TYPES[table], f"rig/{table}")
 

@@ -16,7 +16,7 @@ from superpixel_ros.io.messages import read_stamp, read_values
 from superpixel_ros.io.parameter_files import NODE_NAME
 from superpixel_ros.ros.client import SuperpixelClient, SuperpixelFrame
 
-DEPTH = 100
+QUEUE_DEPTH = 100
 START_S = 600.0  # a small computer compiles for minutes
 SETTLE_S = 0.5  # from the first answer, for the budget to learn this machine's speed
 ANSWER_S = 30.0
@@ -51,8 +51,8 @@ class Watcher(PatientNode):
         self._answers: dict[int, ReceivedFrame] = {}
         self._stats: dict[int, dict[str, str]] = {}
         # Each frame has a camera_info, which counts it without the cost of receiving it.
-        self.create_subscription(CameraInfo, "camera_info", self._on_info, DEPTH)
-        self.create_subscription(DiagnosticArray, f"{NODE_NAME}/stats", self._on_stats, DEPTH)
+        self.create_subscription(CameraInfo, "camera_info", self._on_info, QUEUE_DEPTH)
+        self.create_subscription(DiagnosticArray, f"{NODE_NAME}/stats", self._on_stats, QUEUE_DEPTH)
         SuperpixelClient(self, self._on_answer)
 
     def measure(self, seconds: float) -> str:

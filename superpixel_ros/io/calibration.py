@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from superpixel_ros.images.camera import CalibrationWarning, CameraModel
-from superpixel_ros.io.error_text import describe
+from superpixel_ros.io.error_text import cause_line
 from superpixel_ros.io.synchronizer import Stamped
 
 BEYOND_THE_LENS = "the distortion model does not reach the regions at the rim; calibrate again"
@@ -58,7 +58,7 @@ class Calibration:
             model = info and CameraModel.from_camera_info(info, rectified=rectified)
             self._refusal = model.misfit(width, height) if model else ""
         except Exception as error:  # The frame is still worth its labels.
-            model, self._refusal = None, describe(error)
+            model, self._refusal = None, cause_line(error)
         self._model = None if self._refusal else model
         self.is_misfit = bool(model and self._refusal)
         if self._refusal:

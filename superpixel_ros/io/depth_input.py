@@ -9,7 +9,7 @@ from superpixel_ros.images.depth import checked_depth
 from superpixel_ros.images.headers import JPEG_START
 from superpixel_ros.images.stream import read_frame
 from superpixel_ros.io.calibration import Warn
-from superpixel_ros.io.error_text import describe
+from superpixel_ros.io.error_text import cause_line
 from superpixel_ros.io.synchronizer import Stamped
 
 IN_COLOUR = "segmented in colour alone"
@@ -34,8 +34,8 @@ class DepthInput:
             try:
                 return read_depth_message(depth.value, header, height, width)
             except Exception as error:  # The frame is still worth its labels.
-                self.fault = f"{depth.topic}: {describe(error)}"
-                self._warn(depth.topic, describe(error), IN_COLOUR)
+                self.fault = f"{depth.topic}: {cause_line(error)}"
+                self._warn(depth.topic, cause_line(error), IN_COLOUR)
         elif depth.topic:
             self.fault = (
                 f"{depth.topic} gave none in time for their stamps; check that it runs, "

@@ -16,7 +16,7 @@ from superpixel_ros.images.stream import StreamMask, read_frame
 from superpixel_ros.images.user_paths import user_path
 from superpixel_ros.io.calibration import Calibration, Warn
 from superpixel_ros.io.depth_input import DepthInput, fit_depth
-from superpixel_ros.io.error_text import describe
+from superpixel_ros.io.error_text import cause_line
 from superpixel_ros.io.messages import read_stamp
 from superpixel_ros.io.overlay import draw_overlay
 from superpixel_ros.io.settings import library_options
@@ -140,4 +140,4 @@ def as_value_error() -> Iterator[None]:
     except ValueError:
         raise
     except Exception as error:  # Decoders fail in whichever way the bytes lead them.
-        raise ValueError(describe(error)) from error
+        raise ValueError(cause_line(error)) from error

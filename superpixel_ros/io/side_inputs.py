@@ -20,13 +20,13 @@ class SideInput(NamedTuple):
     is_named_only: bool = False
 
 
-def read_mask(message: Any) -> Any:
+def decode_mask(message: Any) -> Any:
     from superpixel_ros.images.stream import read_mask_message
 
     return read_mask_message(message)
 
 
-def read_attention(message: Any) -> Any:
+def decode_attention(message: Any) -> Any:
     from superpixel_ros.images.attention import checked_attention
     from superpixel_ros.images.encodings import decode
     from superpixel_ros.images.stream import read_frame
@@ -42,8 +42,8 @@ SIDE_INPUTS = {
         lambda info: info,
         is_calibration=True,
     ),
-    "mask": SideInput("The mask's topic.", read_mask),
-    "attention": SideInput("The topic of weights that say where regions go.", read_attention),
+    "mask": SideInput("The mask's topic.", decode_mask),
+    "attention": SideInput("The topic of weights that say where regions go.", decode_attention),
     "depth": SideInput(
         "The topic of depth that is aligned with the image. Default: none.",
         lambda message: message,

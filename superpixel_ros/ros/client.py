@@ -81,7 +81,7 @@ class SuperpixelClient:
             )
 
     def close(self) -> None:
-        """Unsubscribe. A superpixel node with no other reader then rests."""
+        """Unsubscribe. A superpixel node with no other reader then idles."""
         self._delivery.close()
         while self._subscriptions:
             self._node.destroy_subscription(self._subscriptions.pop())

@@ -11,7 +11,7 @@ from rclpy.node import Node
 from std_msgs.msg import Header
 
 from superpixel_ros.io.depth_input import IN_COLOUR
-from superpixel_ros.io.error_text import describe
+from superpixel_ros.io.error_text import cause_line
 from superpixel_ros.io.messages import ERROR, OK, WARN, status_fields
 from superpixel_ros.io.processor import FrameProcessor
 from superpixel_ros.io.settings import is_replay
@@ -97,11 +97,11 @@ class Diagnostics:
         self._doubt, self._doubted_frames = cause, FRAMES_PER_CHECK
 
     def refused(self, cause: object) -> None:
-        self._refusal = describe(cause)
+        self._refusal = cause_line(cause)
         self._recent["bad_frames"] += 1
 
-    def report(self, image: MatchingSubscription, skipped: int, rest: str) -> None:
-        """Publish one status. `skipped` counts frames since the last; `rest` says why it rests."""
+    def report(self, image: MatchingSubscription, skipped: int, idle_reason: str) -> None:
+        """Publish one status. `skipped` counts frames since the last."""
         now = time.monotonic()
         self._recent["skipped_frames"] = skipped
         self._total += self._recent
@@ -111,11 +111,11 @@ class Diagnostics:
             self.log_losses(image.topic)
         if self._recent["answered"]:
             self._update_warnings()
-        fault = "" if rest == INACTIVE else self._input_fault(image, now)
+        fault = "" if idle_reason == INACTIVE else self._input_fault(image, now)
         if fault and fault != self._logged_fault:
             self._node.get_logger().warning(fault)
         self._logged_fault = fault
-        level, summary = (ERROR, fault) if fault else self._condition(image, rest)
+        level, summary = (ERROR, fault) if fault else self._condition(image, idle_reason)
         name = f"{self._node.get_fully_qualified_name().lstrip('/')}: frames"
         fields = status_fields(name, level, summary, self._values(image, now - self._reported_at))
         header = Header(stamp=self._node.get_clock().now().to_msg())
@@ -174,9 +174,9 @@ class Diagnostics:
         cure = mismatch(image) or ("" if replays else cure_for_silence(image))
         return cure and f"{image.topic} has a publisher, but no frame arrives; {cure}"
 
-    def _condition(self, image: MatchingSubscription, rest: str) -> tuple[int, str]:
-        if rest == INACTIVE:
-            return OK, rest
+    def _condition(self, image: MatchingSubscription, idle_reason: str) -> tuple[int, str]:
+        if idle_reason == INACTIVE:
+            return OK, idle_reason
         recent, total = self._recent, self._total
         if not (recent["arrived"] or image.publishers) and total["arrived"]:
             counts = total["answered"], total["arrived"] + total["skipped_frames"]
@@ -185,8 +185,8 @@ class Diagnostics:
                 self._logged_end = summary
                 self._node.get_logger().info(summary)
             return OK if counts[0] == counts[1] else WARN, summary
-        if rest:
-            return OK, rest
+        if idle_reason:
+            return OK, idle_reason
         warnings = [*self._warnings.values(), self._calibration.fault]
         if recent["bad_frames"]:
             if not recent["answered"]:

@@ -38,7 +38,7 @@ RIG_TYPES = {
     "stats": DiagnosticArray,
     "markers": MarkerArray,
 }
-DEPTH = 32  # messages; the frames that waited for a stopped camera leave all at once
+QUEUE_DEPTH = 32  # messages; the frames that waited for a stopped camera leave all at once
 MARKER_SHARE = 0.1  # of the time, at most, since a rig's markers take long to build
 
 
@@ -53,7 +53,7 @@ class RigNode(Node):
         self._subscribe_to_transforms(settings.tf_topic, mounts.needing_tf)
         warm_up(Segmenter(), self.get_logger(), stopping or Event())
         self._outputs = {
-            name: self.create_publisher(message_type, f"~/{name}", DEPTH)
+            name: self.create_publisher(message_type, f"~/{name}", QUEUE_DEPTH)
             for name, message_type in RIG_TYPES.items()
         }
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)

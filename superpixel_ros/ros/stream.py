@@ -145,5 +145,6 @@ class CameraStream:
     def _report(self) -> None:
         if self._is_paused:
             self._inputs.poll()
-        rest = INACTIVE if not self._is_active else "" if self._has_listeners() else NO_LISTENERS
-        self._diagnostics.report(self._inputs.image, self._inputs.take_skipped(), rest)
+        idle_reason = "" if self._has_listeners() else NO_LISTENERS
+        idle_reason = idle_reason if self._is_active else INACTIVE
+        self._diagnostics.report(self._inputs.image, self._inputs.take_skipped(), idle_reason)

@@ -36,7 +36,7 @@ class CalibrationFile(NamedTuple):
     roi: SensorWindow
 
     @property
-    def frame_size(self) -> tuple[int, int]:
+    def width_and_height(self) -> tuple[int, int]:
         """The width and height of the frames that it describes."""
         return (
             (self.roi.width or self.width) // (self.binning_x or 1),
@@ -99,9 +99,9 @@ def calibrated(
     """Give each frame this calibration, or raise a ValueError at one of another size."""
     for frame in frames:
         height, width = frame_size(frame.image, frame.encoding)
-        if (width, height) != calibration.frame_size:
+        if (width, height) != calibration.width_and_height:
             raise ValueError(
-                "the calibration is for frames of {}x{}, ".format(*calibration.frame_size)
+                "the calibration is for frames of {}x{}, ".format(*calibration.width_and_height)
                 + f"but a frame is {width}x{height}; give one that was made at that size"
             )
         yield frame._replace(camera_info=calibration)

@@ -16,7 +16,7 @@ from superpixel_ros.io.topic_names import beside, is_rectified
 from superpixel_ros.ros.conversion import image_message
 from superpixel_ros.ros.subscription import is_remapped
 
-DEPTH = 10  # frames kept to be sent again
+QUEUE_DEPTH = 10  # frames kept to be sent again
 SIDE_ENCODINGS = {"uint8": "mono8", "uint16": "16UC1", "float32": "32FC1"}
 SETTLE_S = 0.5  # a subscriber that has found one topic takes a moment to find the others
 PARTING_S = 5.0  # for the last frames to arrive; Fast DDS asks after lost ones every 3 s
@@ -28,17 +28,17 @@ class CameraNode(Node):
     def __init__(self, frame_id: str, restamp: bool, first: SourceFrame) -> None:
         super().__init__("camera", start_parameter_services=False)
         self._frame_id, self._restamp = frame_id, restamp
-        self._image = self.create_publisher(Image, "image", DEPTH)
+        self._image = self.create_publisher(Image, "image", QUEUE_DEPTH)
         self.topic = self._image.topic_name
         usual = beside(self.topic, "camera_info")
         info_topic = "camera_info" if is_remapped(self, "camera_info") else usual
-        self._info = self.create_publisher(CameraInfo, info_topic, DEPTH)
+        self._info = self.create_publisher(CameraInfo, info_topic, QUEUE_DEPTH)
         sides = {
             "mask": first.mask is not None,
             "attention": first.attention is not None,
             "depth": first.has_depth,
         }
-        self._sides = {n: self.create_publisher(Image, n, DEPTH) for n in sides if sides[n]}
+        self._sides = {n: self.create_publisher(Image, n, QUEUE_DEPTH) for n in sides if sides[n]}
 
     def await_subscriber(self, seconds: float) -> None:
         """Return once someone subscribes to the image, or after this long."""

@@ -16,7 +16,7 @@ from superpixel_ros.ros.conversion import image_message
 from superpixel_ros.ros.process import run_node
 
 DRAWN = 12  # frames, played forth and back, so that drawing takes no time from the nodes
-DEPTH = 5
+QUEUE_DEPTH = 5
 
 
 class RingNode(Node):
@@ -34,8 +34,8 @@ class RingNode(Node):
             lens = mount.camera
             k = [lens.fx, 0.0, lens.cx, 0.0, lens.fy, lens.cy, 0.0, 0.0, 1.0]
             info = CameraInfo(width=width, height=height, distortion_model="plumb_bob", k=k)
-            info_publisher = self.create_publisher(CameraInfo, f"{name}/camera_info", DEPTH)
-            image_publisher = self.create_publisher(Image, f"{name}/image", DEPTH)
+            info_publisher = self.create_publisher(CameraInfo, f"{name}/camera_info", QUEUE_DEPTH)
+            image_publisher = self.create_publisher(Image, f"{name}/image", QUEUE_DEPTH)
             frames = cycle(images + images[-2:0:-1])
             cameras.append((name, info_publisher, info, image_publisher, frames))
         self._turns = cycle(cameras)

@@ -60,6 +60,17 @@ def plan_replay(given: Mapping[str, Any], scratch: Path) -> ReplayPlan:
     further = [in_full(topic) for topic in player["topics"].split()]
     named = [inputs[name] for name in SIDE_INPUTS if given.get(name)]
     check_topics(bag, topics[0], named + further)
+    command = play_command(bag, player, topics, scratch)
+    command += ["--clock"] if node.parameters.get("use_sim_time") else []
+    command += ["--topics", *topics, *further]
+    waiter = [sys.executable, "-m", "superpixel_ros.ros.launching.readiness", topics[0]]
+    waiter += [in_full(node.namespace)] if node.namespace else []
+    return ReplayPlan(replace(node, remappings=inputs), command, waiter)
+
+
+def play_command(
+    bag: Path, player: Mapping[str, Any], topics: list[str], scratch: Path
+) -> list[str]:
     # The player repeats the recorded QoS, and cameras are often best effort.
     lossless = {topic: {"reliability": "reliable", "history": "keep_all"} for topic in topics}
     qos_file = scratch / "qos.yaml"
@@ -68,11 +79,7 @@ def plan_replay(given: Mapping[str, Any], scratch: Path) -> ReplayPlan:
     command += ["--rate", str(player["rate"]), "--delay", str(player["delay"])]
     command += ["--qos-profile-overrides-path", str(qos_file)]
     command += ["--wait-for-all-acked", str(ACKNOWLEDGE_MS)]
-    command += ["--clock"] if node.parameters.get("use_sim_time") else []
-    command += ["--topics", *topics, *further]
-    waiter = [sys.executable, "-m", "superpixel_ros.ros.launching.readiness", topics[0]]
-    waiter += [in_full(node.namespace)] if node.namespace else []
-    return ReplayPlan(replace(node, remappings=inputs), command, waiter)
+    return command
 
 
 def in_full(topic: str) -> str:
