@@ -15,10 +15,9 @@ from scipy.sparse.csgraph import dijkstra
 
 from benchmarks.tables import print_table
 from superpixel_ros.images.level import COLOUR_PLANES, Level
-from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import FLAGS
-from superpixel_ros.refine.sweep import Sweep, find_borders, move_cells, new_window
-from superpixel_ros.regions.adjacency import list_corners
+from superpixel_ros.refine.sweep import Sweep, find_borders, move_cells
+from superpixel_ros.refine.window import Layout, thread_window
 from superpixel_ros.regions.runs import changes, column_list
 
 TARGETS = [("x86_64-unknown-linux-gnu", "znver3"), ("aarch64-unknown-linux-gnu", "cortex-a76")]
@@ -32,16 +31,15 @@ def loops() -> dict[str, tuple[Callable, tuple]]:
     """Return a caller of each loop, and arguments of the right types."""
     labels, cells = np.empty((1, 1), np.uint16), np.empty((1, 1, 1), np.uint8)
     level = Level(cells, cells[0], np.empty(1, np.int32), False, 1)
-    sweep = Sweep(labels, False, np.empty(1, np.uint32), 1, 1, 1, labels)
-    window, row = new_window(1, BufferPool()), (labels, 0, column_list(1))
+    sweep = Sweep(labels, False, np.empty(1, np.uint32), 1, 1, 1, True, labels)
+    rows, line = (thread_window(), Layout(1, 1), 0), column_list(1)
     return {
         "move_cells": (
-            lambda a, b, c, y, turn: move_cells(a, COLOUR_PLANES, b, c, y, turn),
-            (level, sweep, window, 0, 0),
+            lambda a, b, c, d, y, turn: move_cells(a, COLOUR_PLANES, b, c, d, y, turn),
+            (level, sweep, *rows, 0),
         ),
-        "find_borders": (lambda a, y, width: find_borders(a, y, width), (window, 0, 0)),
-        "changes": (lambda a, y, columns: changes(a, y, 0, 1, columns), row),
-        "list_corners": (lambda a, y, columns: list_corners(a, y, columns), row),
+        "find_borders": (lambda a, b, y, spans: find_borders(a, b, y, spans), (*rows, 0)),
+        "changes": (lambda a, y, columns: changes(a, y, 0, 1, columns), (labels, 0, line)),
     }
 
 
@@ -62,7 +60,7 @@ def cross_compile(triple: str, cpu: str) -> dict[str, str]:
     patch.multiple(
         codegen.JITCPUCodegen,
         _get_host_cpu_name=lambda _: cpu,
-        _get_host_cpu_features=lambda _: "",
+        _get_host_cpu_features=lambda _: "+avx2" * triple.startswith("x86"),
         set_env=lambda *_: None,
     ).start()
     context = numba.core.registry.cpu_target.target_context

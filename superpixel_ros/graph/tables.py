@@ -1,6 +1,6 @@
 """The region and edge tables of a label image, as users get them."""
 
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import kernel
 from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.options import Options
-from superpixel_ros.regions.adjacency import shared_sides
-from superpixel_ros.regions.moments import HIGH, LOW, centroid, region_moments
+from superpixel_ros.regions.moments import HIGH, LOW, centroid
+from superpixel_ros.regions.survey import survey
 
 BOX = ("u_min", "v_min", "u_max", "v_max")
 COLOUR_MEANS = ("mean_r", "mean_g", "mean_b")
@@ -59,14 +59,8 @@ def describe(
     `depth` is uint16 millimetres or float32 metres.
     """
     buffers, threads = buffers or BufferPool(), threads or ThreadPool()
-    spherical, colour = options.projection == "equirectangular", picture.pixels.ndim == 3
-    totals, sides = threads.together(
-        [
-            partial(region_moments, picture.pixels[None], labels, count),
-            partial(shared_sides, labels, count, spherical, buffers),
-        ],
-        cost_ns=labels.size * 1.3,
-    )
+    spherical, colour = options.projection == "equirectangular", len(picture.shape) == 3
+    totals, sides = survey(picture, labels, count, spherical, buffers, threads)
     common, means = np.empty(count, COMMON), np.empty((count, 3))
     fill_regions(totals, colour, picture.rgb, picture.zero, means, common)
     if intensity:

@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 
 from superpixel_ros.images.bayer import Mosaic, as_mosaic
+from superpixel_ros.images.level import MAX_SIDE
 from superpixel_ros.images.picture import PIXEL_TYPES, SIGN_BIT, Picture
 from superpixel_ros.images.yuv import MATRICES, NV12, NV21, NV24, UYVY, YUYV, Yuv, as_yuv
 
 MAX_PIXELS = 64_000_000
-MAX_SIDE = 65_535  # bounding boxes are uint16
 
 
 class Layout(NamedTuple):

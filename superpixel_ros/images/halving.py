@@ -10,6 +10,7 @@ from superpixel_ros.images.level import COLOUR_PLANES, MOST_PLANES
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import load_pairs, store
 from superpixel_ros.kernels.lanes import WIDTH, Flags, Lanes, any_of, first, where
+from superpixel_ros.kernels.prefetch import prefetch_at
 
 EDGE = 24  # grey levels; a block whose mean is further from each of its cells lies across an edge
 
@@ -45,6 +46,9 @@ def halve_rows(fine: Cells, coarse: Cells, planes: int, top: int, bottom: int) -
                     b, d = where(has_a | has_b, b, d), where(has_c | has_d, d, b)
                 if valid.size:
                     store(target_valid, (y, x), where(has_a | has_b | has_c | has_d, 1, 0))
+            for plane in range(planes):
+                prefetch_at(source, (plane, 2 * y + 2, 4 * x))
+                prefetch_at(target, (plane, y + 1, x))
             cell = summary(a, b, c, d)
             store(target, (0, y, x), cell[0])
             store(target, (1, y, x), cell[1])
@@ -63,6 +67,8 @@ def summary(a: Cell, b: Cell, c: Cell, d: Cell) -> Cell:
         (a[3] + b[3] + c[3] + d[3] + 2) >> 2,
     )
     nearest, least = a, distance(a, mean)
+    if not any_of(least > EDGE):
+        return mean
     for cell in (b, c, d):
         gap = distance(cell, mean)
         nearest, least = where(gap < least, cell, nearest), where(gap < least, gap, least)

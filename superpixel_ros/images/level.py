@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+MAX_SIDE = 65_535  # pixels; columns and bounding boxes are uint16
 EQUATOR = 1024  # `row_scale` of a row whose pixels are as wide as they are high
 # A level has three planes, or four. Hot loops take that number as a literal, for which numba
 # compiles them anew, so that three planes do not pay for the fourth.

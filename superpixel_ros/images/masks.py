@@ -11,7 +11,7 @@ import numpy as np
 from superpixel_ros.images.compressed import unpack
 from superpixel_ros.images.files import naming, read_checked
 from superpixel_ros.images.headers import JPEG_START
-from superpixel_ros.images.picture import Picture
+from superpixel_ros.images.picture import FLOAT, Picture
 from superpixel_ros.images.user_paths import user_path
 from superpixel_ros.kernels.jit import read_only
 from superpixel_ros.options import Options
@@ -31,7 +31,7 @@ def conditions_to_count(
     height, width = picture.shape[:2]
     if mask is not None:
         yield checked_mask(mask, (height, width))
-    if picture.dtype == np.float32 and not (finite := fits_float32(picture.values)).all():
+    if picture.dtype == FLOAT and not (finite := fits_float32(picture.values)).all():
         yield ~in_any_channel(~finite)
     invalid = picture.no_reading if math.isnan(options.invalid_value) else options.invalid_value
     if math.isfinite(invalid) and (stored := as_type(invalid, picture.values.dtype)) is not None:

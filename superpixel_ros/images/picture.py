@@ -9,7 +9,8 @@ import numpy as np
 from superpixel_ros.images.bayer import Mosaic, demosaic
 from superpixel_ros.images.yuv import Yuv, yuv_to_bgr
 
-PIXEL_TYPES = (np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.float32))
+BYTE, FLOAT = np.dtype(np.uint8), np.dtype(np.float32)
+PIXEL_TYPES = BYTE, np.dtype(np.uint16), FLOAT
 SIGN_BIT = 128
 SAMPLES = 1024
 FARTHEST_SCENE = 2.0**10  # spreads from 0; there, float32 has about 10,000 steps to a spread
@@ -33,20 +34,28 @@ class Picture:
     @property
     def dtype(self) -> np.dtype:
         """That of `pixels`, one of PIXEL_TYPES."""
-        if isinstance(self.samples, Mosaic):
-            return self.samples.raw.dtype
-        if isinstance(self.samples, Yuv) or self.samples.dtype == np.int8:
-            return np.dtype(np.uint8)
-        return self.samples.dtype if self.samples.dtype in PIXEL_TYPES else np.dtype(np.float32)
+        samples = self.samples
+        if isinstance(samples, np.ndarray):
+            if samples.dtype in PIXEL_TYPES:
+                return samples.dtype
+            return BYTE if samples.dtype == np.int8 else FLOAT
+        return samples.raw.dtype if isinstance(samples, Mosaic) else BYTE
 
     @property
     def values(self) -> np.ndarray:
         """Grey or three colours, exactly as the sensor gave them."""
         return self.samples if isinstance(self.samples, np.ndarray) else self.pixels
 
-    @cached_property
+    @property
     def pixels(self) -> np.ndarray:
         """`values` + `zero`, contiguous. They are made on first use, as labels may need none."""
+        samples = self.samples
+        if isinstance(samples, np.ndarray) and samples.dtype in PIXEL_TYPES and not self.zero:
+            return np.ascontiguousarray(samples)
+        return self._converted
+
+    @cached_property
+    def _converted(self) -> np.ndarray:
         samples = self.samples
         if isinstance(samples, Yuv):
             return yuv_to_bgr(samples, self.yuv_range)

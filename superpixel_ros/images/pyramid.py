@@ -7,19 +7,17 @@ import numpy as np
 
 from superpixel_ros.images.halving import halve
 from superpixel_ros.images.level import COLOUR_PLANES, MOST_PLANES, Level
+from superpixel_ros.images.luma_chroma import split_colours, split_yuv
 from superpixel_ros.images.projection import row_scales
 from superpixel_ros.images.relief import fill_relief
 from superpixel_ros.images.ridges import keep_ridges, strengthen_ridges
-from superpixel_ros.images.yuv import NEUTRAL, Yuv, load_yuv
+from superpixel_ros.images.yuv import Yuv
 from superpixel_ros.kernels.buffers import BufferPool
-from superpixel_ros.kernels.jit import inline, kernel, read_only
-from superpixel_ros.kernels.lane_memory import load, load_triples, store
-from superpixel_ros.kernels.lanes import WIDTH, Lanes, where
+from superpixel_ros.kernels.jit import read_only
 from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.options import Options
 
 ALL_VALID = np.empty((0, 0), np.uint8)
-PIVOT = 160  # the luma below which chroma is raised, and above which it is lowered
 
 
 class Pyramid:
@@ -43,7 +41,7 @@ class Pyramid:
         self.buffers, self.threads = buffers or BufferPool(), threads or ThreadPool()
         self.threads.expect(self.height * self.width)
         self._options = options
-        self._valid, self._depth = valid, depth
+        self._valid, self._depth, self.is_masked = valid, depth, valid is not None
         self._split = (
             partial(split_yuv, pixels)
             if isinstance(pixels, Yuv)
@@ -61,13 +59,15 @@ class Pyramid:
         if factor not in self._levels:
             if widest and factor > 1:  # Ridges reach across bands, so levels are made one by one.
                 self.level(factor // 2)
+            elif self._depth is not None and factor > 1:
+                self.level(1)
             missing = [2**power for power in range(len(self._levels), factor.bit_length())]
             self._levels |= {each: self._blank(each) for each in missing}
+            cost_ns = 0.7 * math.prod(self.shape(missing[0]))
+            self.threads.in_bands(partial(self._fill, missing), self.shape(factor)[0], cost_ns)
             if missing[0] == 1 and self._depth is not None:
                 full, regions = self._levels[1], self._options.n_segments
                 fill_relief(self._depth, self._valid, full, regions, self.buffers, self.threads)
-            cost_ns = 0.7 * math.prod(self.shape(missing[0]))
-            self.threads.in_bands(partial(self._fill, missing), self.shape(factor)[0], cost_ns)
             if widest and factor == 1:
                 strengthen_ridges(self._levels[1], widest, self.buffers, self.threads)
             elif widest:
@@ -97,61 +97,3 @@ class Pyramid:
             self._options.projection == "equirectangular",
             factor,
         )
-
-
-@kernel
-def split_colours(
-    rows: np.ndarray, rgb: bool, valid: np.ndarray, colour: np.ndarray, top: int, bottom: int
-) -> None:
-    """Convert to BT.601 luma and chroma, in fixed point."""
-    width = colour.shape[2]
-    for y in range(top, bottom):
-        for x in range(0, width, WIDTH):
-            if rows.shape[1] == width:
-                blue = green = red = load(rows, (y, x))
-            else:
-                blue, green, red = load_triples(rows, (y, 3 * x))
-                if rgb:
-                    blue, red = red, blue
-            luma = (blue * 29 + green * 150 + red * 77 + 128) >> 8
-            blue, green, red = lifted(blue), lifted(green), lifted(red)
-            cb = (blue * 128 - green * 85 - red * 43 + (NEUTRAL * 256 + 127)) >> 8
-            cr = (red * 128 - green * 107 - blue * 21 + (NEUTRAL * 256 + 127)) >> 8
-            store_cells(colour, valid, y, x, (luma, cb, cr))
-
-
-@kernel
-def split_yuv(frame: Yuv, valid: np.ndarray, colour: np.ndarray, top: int, bottom: int) -> None:
-    """Keep the frame's own luma, whatever its range: stretching it would clip both ends."""
-    for y in range(top, bottom):
-        for x in range(0, colour.shape[2], WIDTH):
-            luma, cb, cr = load_yuv(frame, y, x)
-            cells = luma, lifted_chroma(cb, luma), lifted_chroma(cr, luma)
-            store_cells(colour, valid, y, x, cells)
-
-
-@inline
-def store_cells(colour: np.ndarray, valid: np.ndarray, y: int, x: int, cells: tuple) -> None:
-    """Masked pixels become black."""
-    luma, cb, cr = cells
-    if valid.size:
-        counts = load(valid, (y, x)) != 0
-        luma = where(counts, luma, 0)
-        cb, cr = where(counts, cb, NEUTRAL), where(counts, cr, NEUTRAL)
-    store(colour, (0, y, x), luma)
-    store(colour, (1, y, x), cb)
-    store(colour, (2, y, x), cr)
-
-
-@inline
-def lifted_chroma(chroma: Lanes, luma: Lanes) -> Lanes:
-    """Do to chroma what `lifted` does. The gain fades with saturation, so that nothing clips."""
-    hue = chroma - NEUTRAL
-    room = ((hue * (abs(hue) * -1 + NEUTRAL) + 4096) >> 6) - 64  # 2 × hue near grey
-    return chroma + ((room * (luma * -1 + PIVOT) + 16384 + 256) >> 9) - 32
-
-
-@inline
-def lifted(value: Lanes) -> Lanes:
-    """Brighten the shadows, so that a difference of hue counts in them as it does in the light."""
-    return value + (value * (value * -1 + 255) >> 9)

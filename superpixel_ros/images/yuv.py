@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from superpixel_ros.kernels.jit import inline, kernel, read_only
-from superpixel_ros.kernels.lane_colours import repeat_pairs, store_triples
-from superpixel_ros.kernels.lane_memory import load, load_pairs
+from superpixel_ros.kernels.lane_colours import Triple, store_pixel_pairs
+from superpixel_ros.kernels.lane_memory import load_pairs, load_quads
 from superpixel_ros.kernels.lanes import WIDTH, Lanes, where
+from superpixel_ros.kernels.prefetch import prefetch_at
 
 YUYV, UYVY, NV12, NV21, NV24 = range(5)
 NEUTRAL = 128  # the chroma of grey
@@ -59,36 +60,66 @@ def yuv_to_bgr(frame: Yuv, yuv_range: str) -> np.ndarray:
 
 
 @inline
-def load_yuv(frame: Yuv, y: int, x: int) -> tuple[Lanes, Lanes, Lanes]:
-    """Return Y, Cb and Cr of the pixels from an even column on."""
-    if frame.packing == NV24:
-        cb, cr = load_pairs(frame.chroma, (y, 2 * x))
-        return load(frame.luma, (y, x)), cb, cr
+def load_yuv(frame: Yuv, y: int, x: int) -> tuple[Triple, Triple]:
+    """Return Y, Cb and Cr of the even and of the odd pixels, from an even column on."""
     if frame.packing == YUYV:
-        luma, chroma = load_pairs(frame.luma, (y, 2 * x))
+        even, cb, odd, cr = load_quads(frame.luma, (y, 2 * x))
     elif frame.packing == UYVY:
-        chroma, luma = load_pairs(frame.luma, (y, 2 * x))
+        cb, even, cr, odd = load_quads(frame.luma, (y, 2 * x))
     else:
-        luma, chroma = load(frame.luma, (y, x)), load(frame.chroma, (y >> 1, x))
-    cb, cr = repeat_pairs(chroma)
-    return (luma, cr, cb) if frame.packing == NV21 else (luma, cb, cr)
+        even, odd = load_pairs(frame.luma, (y, x))
+        if frame.packing == NV24:
+            cb, cr, odd_cb, odd_cr = load_quads(frame.chroma, (y, 2 * x))
+            return (even, cb, cr), (odd, odd_cb, odd_cr)
+        cb, cr = load_pairs(frame.chroma, (y >> 1, x))
+        if frame.packing == NV21:
+            cb, cr = cr, cb
+    return (even, cb, cr), (odd, cb, cr)
+
+
+@inline
+def prefetch_yuv(frame: Yuv, y: int, x: int) -> None:
+    prefetch_at(frame.luma, (y, 2 * x if frame.packing <= UYVY else x))
+    if frame.packing > UYVY:
+        prefetch_at(frame.chroma, (y >> 1, x))
 
 
 @kernel
 def convert(frame: Yuv, matrix: Matrix, rows: np.ndarray) -> None:
     for y in range(frame.shape[0]):
-        for x in range(0, frame.shape[1], WIDTH):
-            luma, cb, cr = load_yuv(frame, y, x)
-            luma, cb, cr = luma - matrix.black, cb - NEUTRAL, cr - NEUTRAL
-            grey = (where(luma > 0, luma, 0) * matrix.twice_luma) >> 1
-            blue = to_byte(grey + cb * matrix.blue_cb)
-            green = to_byte(grey + cb * matrix.green_cb + cr * matrix.green_cr)
-            red = to_byte(grey + cr * matrix.red_cr)
-            store_triples(rows, y, x, (blue, green, red))
+        convert_row(frame, matrix, y, rows[y])
+
+
+@inline
+def convert_row(frame: Yuv, matrix: Matrix, y: int, row: np.ndarray) -> None:
+    for x in range(0, frame.shape[1], 2 * WIDTH):
+        prefetch_yuv(frame, y + 2, x)
+        even, odd = load_yuv(frame, y, x)
+        tint = odd_tint = tint_of(even, matrix)
+        if frame.packing == NV24:
+            odd_tint = tint_of(odd, matrix)
+        store_pixel_pairs(
+            row, (3 * x,), tinted(even[0], tint, matrix), tinted(odd[0], odd_tint, matrix)
+        )
+
+
+@inline
+def tint_of(yuv: Triple, matrix: Matrix) -> Triple:
+    """Return what chroma adds to blue, green and red, in 64ths, and half a level to round them."""
+    cb, cr, half = yuv[1] - NEUTRAL, yuv[2] - NEUTRAL, (2 * HEADROOM + 1) << (BITS - 1)
+    green = cb * matrix.green_cb + cr * matrix.green_cr
+    return cb * matrix.blue_cb + half, green + half, cr * matrix.red_cr + half
+
+
+@inline
+def tinted(luma: Lanes, tint: Triple, matrix: Matrix) -> Triple:
+    luma = luma - matrix.black
+    grey = (where(luma > 0, luma, 0) * matrix.twice_luma) >> 1
+    return to_byte(grey + tint[0]), to_byte(grey + tint[1]), to_byte(grey + tint[2])
 
 
 @inline
 def to_byte(fixed: Lanes) -> Lanes:
-    level = ((fixed + ((2 * HEADROOM + 1) << (BITS - 1))) >> BITS) - HEADROOM
+    level = (fixed >> BITS) - HEADROOM
     level = where(level < 0, 0, level)
     return where(level > 255, 255, level)

@@ -12,6 +12,7 @@ import numpy as np
 
 CACHE_LINE, PAGE, HUGE_PAGE = 64, 4096, 2 << 20  # bytes
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+UNUSED = None, np.empty(0)
 
 
 def keep_freed_memory() -> None:
@@ -43,7 +44,7 @@ class BufferPool:
     """Lends buffers, since fresh memory costs more in page faults than it takes to fill."""
 
     def __init__(self) -> None:
-        self._arrays: dict[object, np.ndarray] = {}
+        self._arrays: dict[object, tuple[object, np.ndarray]] = {}  # each with its shape and type
         self._memory: dict[object, np.ndarray] = {}
         self._given: list[tuple[np.ndarray, weakref.ref[np.ndarray]]] = []
 
@@ -52,14 +53,14 @@ class BufferPool:
 
     def array(self, purpose: object, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
         """Return an uninitialised array, which lasts until the next call with this purpose."""
-        array = self._arrays.get(purpose)
-        if array is None or array.shape != shape or array.dtype != dtype:
+        kind, array = self._arrays.get(purpose, UNUSED)
+        if kind != (shape, dtype):
             size = math.prod(shape) * np.dtype(dtype).itemsize
             memory = self._memory.get(purpose)
             if memory is None or memory.size < size:
                 memory = self._memory[purpose] = allocate(size)
             array = np.ndarray(shape, dtype, memory)
-            self._arrays[purpose] = array
+            self._arrays[purpose] = (shape, dtype), array
         return array
 
     def labels(self, shape: tuple[int, ...]) -> np.ndarray:

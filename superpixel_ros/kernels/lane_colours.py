@@ -8,14 +8,18 @@ from numba import types
 from numba.core import cgutils
 
 from superpixel_ros.kernels.jit import inline
-from superpixel_ros.kernels.lane_memory import store
+from superpixel_ros.kernels.lane_memory import Span, as_bytes, from_bytes, store
 from superpixel_ros.kernels.lane_neon import shuffle
 from superpixel_ros.kernels.lanes import LANES, VECTOR, WIDTH, Lanes, primitive
 
+Triple = tuple[Lanes, Lanes, Lanes]
+TRIPLES = types.UniTuple(types.UniTuple(LANES, 3), 2)
+PIXELS = 2 * WIDTH
+
 
 @inline
-def store_triples(rows: np.ndarray, y: int, x: int, triple: tuple[Lanes, Lanes, Lanes]) -> None:
-    """Undo `load_triples`, from the pixel in column `x` on."""
+def store_triples(rows: np.ndarray, y: int, x: int, triple: Triple) -> None:
+    """Write sixteen pixels of three channels, from column `x` on."""
     first, second, third = interleave(rows, triple)
     store(rows, (y, 3 * x), first)
     store(rows, (y, 3 * x + WIDTH), second)
@@ -31,11 +35,11 @@ def interleave(_typing: Any, array: Any, triple: Any) -> Any:
         parts = [[divmod(part * WIDTH + lane, 3) for lane in range(WIDTH)] for part in range(3)]
         woven = []
         if array.dtype.bitwidth == 8:
-            as_bytes = ir.VectorType(ir.IntType(8), 2 * WIDTH)
-            both = builder.bitcast(builder.or_(a, builder.shl(b, VECTOR(8))), as_bytes)
+            byte_lanes = ir.VectorType(ir.IntType(8), 2 * WIDTH)
+            both = builder.bitcast(builder.or_(a, builder.shl(b, VECTOR(8))), byte_lanes)
             for part in parts:
                 order = [2 * pixel + (0, 1, 2 * WIDTH)[way] for pixel, way in part]
-                narrow = shuffle(builder, both, builder.bitcast(c, as_bytes), order)
+                narrow = shuffle(builder, both, builder.bitcast(c, byte_lanes), order)
                 woven.append(builder.zext(narrow, VECTOR))
         else:
             for part in parts:
@@ -48,12 +52,31 @@ def interleave(_typing: Any, array: Any, triple: Any) -> Any:
 
 
 @primitive
-def repeat_pairs(_typing: Any, lanes: Any) -> Any:
-    """Return the even lanes, each twice, and the odd lanes, each twice."""
+def load_pixel_pairs(_typing: Any, array: Any, place: Any) -> Any:
+    """Return the even and the odd of 32 pixels of three bytes, each as a `Triple`."""
 
-    def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        orders = ([lane & ~1 | way for lane in range(WIDTH)] for way in range(2))
-        repeated = [shuffle(builder, values[0], values[0], order) for order in orders]
-        return cgutils.pack_array(builder, repeated)
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        stored = Span(context, builder, signature, values, 3 * PIXELS).read(inside=False)
+        planes = (shuffle(builder, stored, stored, range(way, 3 * PIXELS, 3)) for way in range(3))
+        pairs = [from_bytes(builder, plane) for plane in planes]
+        triples = [cgutils.pack_array(builder, each) for each in zip(*pairs, strict=True)]
+        return cgutils.pack_array(builder, triples)
 
-    return types.UniTuple(LANES, 2)(lanes), build
+    return TRIPLES(array, place), build
+
+
+@primitive
+def store_pixel_pairs(_typing: Any, array: Any, place: Any, even: Any, odd: Any) -> Any:
+    """Undo `load_pixel_pairs`."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pairs = zip(*(cgutils.unpack_tuple(builder, each) for each in values[2:]), strict=True)
+        a, b, c = (as_bytes(builder, *pair) for pair in pairs)
+        both, last = (
+            shuffle(builder, one, other, range(2 * PIXELS)) for one, other in ((a, b), (c, c))
+        )
+        order = [pixel + way * PIXELS for pixel in range(PIXELS) for way in range(3)]
+        woven = shuffle(builder, both, last, order)
+        Span(context, builder, signature, values, 3 * PIXELS).write(woven, inside=False)
+
+    return types.void(array, place, even, odd), build

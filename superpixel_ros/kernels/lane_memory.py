@@ -13,7 +13,7 @@ from numba.core import cgutils
 
 from superpixel_ros.kernels import lane_neon as neon
 from superpixel_ros.kernels.lane_neon import shuffle
-from superpixel_ros.kernels.lanes import LANES, VECTOR, WIDTH, broadcast, primitive
+from superpixel_ros.kernels.lanes import BYTES, LANES, VECTOR, WIDTH, broadcast, primitive
 
 WORD = ir.IntType(64)
 
@@ -83,6 +83,17 @@ class Span:
                 self.context.call_conv.return_user_exc(self.builder, IndexError, ("lanes",))
 
 
+def from_bytes(builder: Any, stored: Any) -> list[Any]:
+    """Return the even and the odd of 32 bytes."""
+    pairs = builder.bitcast(stored, VECTOR)
+    return [builder.and_(pairs, VECTOR(255)), builder.lshr(pairs, VECTOR(8))]
+
+
+def as_bytes(builder: Any, even: Any, odd: Any) -> Any:
+    pairs = builder.or_(builder.and_(even, VECTOR(255)), builder.shl(odd, VECTOR(8)))
+    return builder.bitcast(pairs, BYTES)
+
+
 def loader(ways: int, inside: bool = False) -> Any:
     """Make a load that deals consecutive elements out to `ways` sets of lanes."""
 
@@ -90,8 +101,11 @@ def loader(ways: int, inside: bool = False) -> Any:
         def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             stored = Span(context, builder, signature, values, ways * WIDTH).read(inside)
             if ways == 2 and stored.type.element.width == 8:  # Quicker than the shuffles below.
-                pairs = builder.bitcast(stored, VECTOR)
-                dealt = [builder.and_(pairs, VECTOR(255)), builder.lshr(pairs, VECTOR(8))]
+                dealt = from_bytes(builder, stored)
+            elif ways == 4 and stored.type.element.width == 8:
+                pairs = builder.bitcast(stored, ir.VectorType(VECTOR.element, 2 * WIDTH))
+                halves = (shuffle(builder, pairs, pairs, range(at, 2 * WIDTH, 2)) for at in (0, 1))
+                dealt = [lanes for half in halves for lanes in from_bytes(builder, half)]
             else:
                 orders = (range(way, ways * WIDTH, ways) for way in range(ways))
                 dealt = [shuffle(builder, stored, stored, order) for order in orders]
@@ -114,7 +128,7 @@ def storer(inside: bool) -> Any:
     return primitive(store)
 
 
-load, load_pairs, load_triples, load_quads = loader(1), loader(2), loader(3), loader(4)
+load, load_pairs, load_quads = loader(1), loader(2), loader(4)
 load_inside = loader(1, inside=True)
 store, store_inside = storer(inside=False), storer(inside=True)
 
@@ -124,8 +138,11 @@ def store_pairs(_typing: Any, array: Any, place: Any, even: Any, odd: Any) -> An
     """Undo `load_pairs`."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        order = [lane + way * WIDTH for lane in range(WIDTH) for way in range(2)]
-        woven = shuffle(builder, values[2], values[3], order)
+        if array.dtype.bitwidth == 8:
+            woven = as_bytes(builder, *values[2:])
+        else:
+            order = [lane + way * WIDTH for lane in range(WIDTH) for way in range(2)]
+            woven = shuffle(builder, values[2], values[3], order)
         Span(context, builder, signature, values, 2 * WIDTH).write(woven, inside=False)
 
     return types.void(array, place, even, odd), build

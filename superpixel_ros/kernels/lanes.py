@@ -19,6 +19,7 @@ from superpixel_ros.kernels.lane_neon import shuffle
 
 WIDTH = 16  # More would not fit AVX2's registers.
 VECTOR = ir.VectorType(ir.IntType(16), WIDTH)
+BYTES = ir.VectorType(ir.IntType(8), 2 * WIDTH)
 BITS = ir.VectorType(ir.IntType(1), WIDTH)
 
 # For annotations. Their values exist only in compiled code.
@@ -160,17 +161,26 @@ def total(_typing: Any, lanes: Any) -> Any:
 
 
 @primitive
-def byte_gaps(_typing: Any, one: Any, other: Any) -> Any:
-    """Return the absolute difference of the lanes' low bytes, plus that of their high bytes."""
+def byte_gaps(_typing: Any, one: Any, other: Any, weight: Any) -> Any:
+    """Return the absolute differences of the lanes' two bytes, added, times a weight below 64."""
 
-    def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+    def build(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        weights = broadcast(context, builder, values[2], weight)
         if neon.is_target():
-            return neon.byte_gaps(builder, *values)
-        a, b = (builder.bitcast(each, ir.VectorType(ir.IntType(8), 2 * WIDTH)) for each in values)
+            return builder.mul(neon.byte_gaps(builder, *values[:2]), weights)
+        a, b = (builder.bitcast(each, BYTES) for each in values[:2])
         gaps = builder.select(
             builder.icmp_unsigned(">", a, b), builder.sub(a, b), builder.sub(b, a)
         )
+        if has_avx2(context):  # LLVM does not find this one instruction for the four below.
+            both = builder.bitcast(builder.mul(weights, VECTOR(257)), BYTES)
+            return neon.call(builder, "llvm.x86.avx2.pmadd.ub.sw", VECTOR, gaps, both)
         gaps = builder.bitcast(gaps, VECTOR)
-        return builder.add(builder.and_(gaps, VECTOR(255)), builder.lshr(gaps, VECTOR(8)))
+        sums = builder.add(builder.and_(gaps, VECTOR(255)), builder.lshr(gaps, VECTOR(8)))
+        return builder.mul(sums, weights)
 
-    return LANES(one, other), build
+    return LANES(one, other, weight), build
+
+
+def has_avx2(context: Any) -> bool:
+    return "+avx2" in context.codegen().magic_tuple()[2].split(",")

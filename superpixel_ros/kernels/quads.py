@@ -56,17 +56,37 @@ lower_builtin(operator.getitem, QuadType, types.Integer)(
 )
 
 
+def quad_pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    array, place = signature.args[:2]
+    stored = context.make_array(array)(context, builder, values[0])
+    typed = zip(cgutils.unpack_tuple(builder, values[1]), place, strict=True)
+    indices = [context.cast(builder, *index, types.int64) for index in typed]
+    start = cgutils.get_item_pointer(
+        context, builder, array, stored, indices, boundscheck=context.enable_boundscheck
+    )
+    four = ir.VectorType(context.get_data_type(array.dtype), SIZE)
+    return builder.bitcast(start, four.as_pointer())
+
+
 @primitive
 def load_quad(_typing: Any, array: Any, place: Any) -> Any:
-    """Read float64 from a tuple of indices on, none negative. The four must lie side by side."""
+    """Read float64 or unsigned integers from a tuple of indices on, none negative.
 
-    def build(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        stored = context.make_array(array)(context, builder, values[0])
-        typed = zip(cgutils.unpack_tuple(builder, values[1]), place, strict=True)
-        indices = [context.cast(builder, *index, types.int64) for index in typed]
-        start = cgutils.get_item_pointer(
-            context, builder, array, stored, indices, boundscheck=context.enable_boundscheck
-        )
-        return builder.load(builder.bitcast(start, VECTOR.as_pointer()), align=8)
+    The four must lie side by side.
+    """
 
-    return (QUAD(array, place), build) if array.dtype == types.float64 else None
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        stored = builder.load(quad_pointer(context, builder, signature, values), align=1)
+        return stored if array.dtype == types.float64 else builder.uitofp(stored, VECTOR)
+
+    return QUAD(array, place), build
+
+
+@primitive
+def store_quad(_typing: Any, array: Any, place: Any, quad: Any) -> Any:
+    """Undo `load_quad`, for float64."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], quad_pointer(context, builder, signature, values), align=1)
+
+    return types.void(array, place, quad), build

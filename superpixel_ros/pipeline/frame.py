@@ -1,6 +1,6 @@
 """A caller's image, checked and made ready for the algorithms."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from superpixel_ros.images.depth import checked_depth
 from superpixel_ros.images.encodings import decode
 from superpixel_ros.images.intensity import IntensityScale, to_8bit
 from superpixel_ros.images.masks import both_masks, valid_pixels
-from superpixel_ros.images.picture import Picture
+from superpixel_ros.images.picture import BYTE, Picture
 from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.images.yuv import Yuv
 from superpixel_ros.kernels.buffers import BufferPool
@@ -55,7 +55,7 @@ class Frame(NamedTuple):
 
     @property
     def masked(self) -> bool:
-        return self.area < self.pyramid.height * self.pyramid.width
+        return self.pyramid.is_masked
 
     def cells(self, factor: int) -> float:
         """Return at most the number of valid cells at a level."""
@@ -85,8 +85,12 @@ def decode_frame(given: FrameInput, options: Options, scale: IntensityScale) -> 
         lenses = dual_fisheye(picture.shape, options, given.lens_pair)
         mask = both_masks(lenses.valid, mask)
     valid = valid_pixels(picture, mask, options)
-    if isinstance(picture.samples, Yuv) and not (intensity or options.intensity_range):
-        return Decoded(picture, valid, (), picture.samples, lenses)
+    samples = picture.samples
+    is_bytewise = isinstance(samples, Yuv) or (
+        isinstance(samples, np.ndarray) and samples.dtype == BYTE
+    )
+    if is_bytewise and not (intensity or options.intensity_range):
+        return Decoded(picture, valid, (), cast(np.ndarray | Yuv, samples), lenses)
     picture = picture.without_offset(valid)
     is_deep_and_whole = picture.dtype != np.uint8 and valid is None
     mosaic = picture.samples if is_deep_and_whole and isinstance(picture.samples, Mosaic) else None
@@ -103,6 +107,7 @@ def decode_frame(given: FrameInput, options: Options, scale: IntensityScale) -> 
 def build_frame(
     decoded: Decoded,
     given: FrameInput,
+    attention: Attention | None,
     options: Options,
     buffers: BufferPool,
     threads: ThreadPool,
@@ -112,7 +117,8 @@ def build_frame(
     depth = checked_depth(depth_of(given), picture.shape[:2])
     pyramid = Pyramid(bytewise, picture.rgb, valid, options, buffers, threads, depth)
     area = pyramid.height * pyramid.width if valid is None else int(np.count_nonzero(valid))
-    return Frame(picture, intensity, pyramid, area, contours, depth)
+    is_even = attention is None or attention.checksum is None
+    return Frame(picture, intensity, pyramid, area, contours, depth, None if is_even else attention)
 
 
 def depth_of(given: FrameInput) -> np.ndarray | None:

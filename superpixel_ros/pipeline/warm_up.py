@@ -28,7 +28,9 @@ def sample_calls() -> Iterator[tuple[Keywords, Keywords]]:
     for dtype in PIXEL_TYPES:
         yield small, {"image": np.arange(24 * 48).reshape(24, 48).astype(dtype)}  # not only noise
         yield small, {"image": image[..., 0].astype(dtype)}
-    yield small, {"image": image.reshape(72, 48), "encoding": "nv24"}
+    for options in small, {**small, "intensity_range": (0, 99)}:
+        yield options, {"image": image.reshape(72, 48), "encoding": "nv24"}
+    yield {"n_segments": 8, "threads": 2}, {"image": np.tile(image, (22, 22, 1))}  # in bands
     for bits in 8, 16:
         yield small, {"image": image[..., 0].astype(f"uint{bits}"), "encoding": f"bayer_rggb{bits}"}
     yield {**small, "refine": False, "merge_threshold": 0.5}, masked

@@ -1,6 +1,6 @@
 """Carry labels from a coarse level to full size, moving their borders onto edges on the way."""
 
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -9,11 +9,14 @@ from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.refine.choice import MOST_SMOOTHNESS, NO_LUMA
 from superpixel_ros.refine.enlarge import enlarge
 from superpixel_ros.refine.measures import mean_gradient, measure_means
-from superpixel_ros.refine.sweep import MOST_PASSES, Sweep, new_window, sweep_band
+from superpixel_ros.refine.sweep import MOST_PASSES, Sweep, sweep_band
+from superpixel_ros.refine.window import thread_window
 from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.regions.mask_repair import mark_rim
 
 # While regions have fewer cells than this, moves shift their means, which are measured anew.
 SMALL_REGION = 160
+SPARSE_REGION = 1000  # cells; in larger regions, many runs of 32 cells hold no border
 PASSES_AT_START = 6  # if regions are small there
 PASSES_WHILE_SMALL = 3
 PASSES_WHEN_LARGE = 2
@@ -22,29 +25,27 @@ PASSES_AT_FULL_SIZE = 1
 # `compactness` and `mean_gradient`: at full size, at half size, and below.
 SMOOTHNESS = (0.062, 0.046, 0.031)
 LEAST_SMOOTHNESS = 2
+NO_MASK = np.zeros(0, bool)
 
 
 class Refinement:
     """One frame's labels on their way down the pyramid. Regions keep their labels and stay whole.
 
-    Only a mask's finer detail can cut one, which `enforce_connectivity` repairs at the end.
+    Only a mask's finer detail can cut one, so those that meet its rim are noted for `reconnect`.
     """
 
     def __init__(
         self, pyramid: Pyramid, labels: np.ndarray, factor: int, count: int, compactness: float
     ) -> None:
         self._pyramid, self._buffers = pyramid, pyramid.buffers
-        self._labels, self._factor, self._start = labels, factor, factor
-        self._count, self._compactness = count, compactness
+        self.labels, self.factor = labels, factor  # the last level reached, in a borrowed buffer
+        self._start, self._count, self._compactness = factor, count, compactness
         self._means = self._buffers.array("means", (MASKED + 1,), np.uint32)
         self._means[MASKED] = NO_LUMA
-        self._sweeps = 0
-        self._finished = False
-
-    @property
-    def labels(self) -> np.ndarray:
-        """The labels at the last level reached, in a buffer that later work overwrites."""
-        return self._labels
+        self._mean_gradient: float | None = None
+        self._sweeps, self._finished = 0, False
+        self.at_rim = np.zeros(MASKED + 1, bool) if pyramid.is_masked else NO_MASK  # per label
+        self._meet_mask(factor)
 
     def wanted_passes(self, factor: int) -> int:
         """Return the passes at a level beyond which little is gained."""
@@ -57,8 +58,10 @@ class Refinement:
     def refine(self, factor: int, passes: int, inertia: int = 0) -> None:
         """Make passes at the labels' level or the next finer one. A move must gain `inertia`."""
         level = self._pyramid.level(factor)
+        if factor < self.factor:
+            self._meet_mask(factor)
         while passes:
-            if self._factor == self._start or self._is_small(self._factor):
+            if self.factor == self._start or self._is_small(self.factor):
                 self._measure()
             now = min(passes, MOST_PASSES)
             passes -= now
@@ -67,10 +70,12 @@ class Refinement:
     def full_size(self) -> np.ndarray:
         """Return the labels at full size, in an array that is the caller's to keep."""
         if self._finished:
-            return self._labels
+            return self.labels
         full = self._pyramid.level(1)
+        if self.factor > 1:
+            self._meet_mask(1)
         labels = self._buffers.labels(full.colour.shape[1:])
-        job = partial(enlarge, self._labels, self._factor, full.valid, labels)
+        job = partial(enlarge, self.labels, self.factor, full.valid, labels)
         self._pyramid.threads.in_bands(job, len(labels), cost_ns=labels.size * 0.15)
         return labels
 
@@ -78,28 +83,37 @@ class Refinement:
         height, width = self._pyramid.shape(factor)
         return height * width < SMALL_REGION * self._count
 
-    @cached_property
-    def _mean_gradient(self) -> float:
+    def _meet_mask(self, factor: int) -> None:
+        """Note the regions that the mask's detail at a level may cut."""
+        if self._pyramid.is_masked:
+            shift = (self.factor // factor).bit_length() - 1
+            mark_rim(self.labels, shift, self._pyramid.level(factor).valid, self.at_rim)
+
+    def _smoothness(self, factor: int) -> int:
         """Borders must resist texture and noise, yet follow faint edges in a smooth frame."""
-        return mean_gradient(self._pyramid.level(2))
+        if self._mean_gradient is None:
+            self._mean_gradient = mean_gradient(self._pyramid.level(2))
+        weight = round(SMOOTHNESS[min(factor // 2, 2)] * self._compactness * self._mean_gradient)
+        return min(max(weight, LEAST_SMOOTHNESS), MOST_SMOOTHNESS)
 
     def _measure(self) -> None:
-        colour = self._pyramid.level(self._factor).colour
-        measure_means(self._pyramid, colour, self._labels, self._count, self._means)
+        colour = self._pyramid.level(self.factor).colour
+        measure_means(self._pyramid, colour, self.labels, self._count, self._means)
 
     def _sweep(self, level: Level, passes: int, inertia: int, last: bool) -> None:
         array, shape = self._buffers.array, level.colour.shape[1:]
         self._sweeps += 1
         purpose = "labels", level.factor, self._sweeps % 2
         target = self._buffers.labels(shape) if last else array(purpose, shape, np.uint16)
-        share = SMOOTHNESS[min(level.factor // 2, 2)]
-        smoothness = round(share * self._compactness * self._mean_gradient)
-        smoothness = min(max(smoothness, LEAST_SMOOTHNESS), MOST_SMOOTHNESS)
-        doubles = level.factor < self._factor
-        sweep = Sweep(self._labels, doubles, self._means, passes, smoothness, inertia, target)
+        smoothness = self._smoothness(level.factor)
+        doubles = level.factor < self.factor
+        sparse = target.size > SPARSE_REGION * self._count
+        sweep = Sweep(
+            self.labels, doubles, self._means, passes, smoothness, inertia, sparse, target
+        )
 
         def band(top: int, bottom: int) -> None:
-            sweep_band(level, sweep, new_window(shape[1], self._buffers), top, bottom)
+            sweep_band(level, sweep, thread_window(), top, bottom)
 
         self._pyramid.threads.in_bands(band, shape[0], cost_ns=target.size * (0.4 + 1.2 * passes))
-        self._labels, self._factor, self._finished = target, level.factor, last
+        self.labels, self.factor, self._finished = target, level.factor, last

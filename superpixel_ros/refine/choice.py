@@ -10,13 +10,19 @@ CHROMA_WEIGHT = 2
 MOST_SMOOTHNESS = 4000  # Four of these and a colour distance fit 15 bits.
 NO_LUMA = 30_000  # that of masked cells, which is too far from any colour for them to win one
 
-Owner = tuple[Lanes, Lanes, Lanes]  # its label, and its means: Y + 256 relief, and Cb + 256 Cr
+Colour = tuple[Lanes, Lanes]  # Y + 256 relief, and Cb + 256 Cr
+Owner = tuple[Lanes, Lanes, Lanes]  # a cell's region: its label, and its mean `Colour`
 Around = tuple[Lanes, Lanes, Lanes, Lanes]  # labels around a cell, starting above or below it
 
 
 @inline
+def packed(cell: Cell) -> Colour:
+    return cell[0] | cell[3] * 256, cell[1] | cell[2] * 256
+
+
+@inline
 def choose(
-    cell: Cell,
+    colour: Colour,
     planes: int,
     own: Owner,
     neighbours: tuple[Owner, Owner, Owner, Owner],
@@ -24,47 +30,51 @@ def choose(
     smoothness: tuple[int, int],
     inertia: int,
 ) -> Owner:
-    """Offer each cell to a region above or below it and to one beside it; return who has it then.
+    """Offer each cell to the nearer of two regions, and return who has it then.
+
+    One lies above or below it, and one beside it.
 
     Each of `corners` follows its neighbour around the cell. `smoothness` is the colour distance
     that a like neighbour makes up for: one above or below, and one beside.
     """
     a, b, c, d = neighbours
     label, sides = own[0], (a[0], b[0], c[0], d[0])
-    packed, (up, across) = (cell[0] + cell[3] * 256, cell[1] + cell[2] * 256), smoothness
+    up, across = smoothness
     upright, beside = where(a[0] == label, c, a), where(b[0] == label, d, b)
-    own_cost = distance(own, packed, planes) - inertia
-    own_cost = own_cost + minus_count(label, a, c) * up + minus_count(label, b, d) * across
-    upright_cost = distance(upright, packed, planes) - up - where(a[0] == c[0], up, 0)
-    upright_cost = upright_cost + minus_count(upright[0], b, d) * across
-    beside_cost = distance(beside, packed, planes) - across - where(b[0] == d[0], across, 0)
-    beside_cost = beside_cost + minus_count(beside[0], a, c) * up
-
-    rival = where(beside_cost < upright_cost, beside, upright)
-    moves = where(beside_cost < upright_cost, beside_cost, upright_cost) < own_cost
-    return where(moves & is_simple_point(label, sides, corners) & (label != MASKED), rival, own)
+    to_upright, to_beside = distance(upright, colour, planes), distance(beside, colour, planes)
+    rival = where(to_beside < to_upright, beside, upright)
+    nearest = where(to_beside < to_upright, to_beside, to_upright)
+    gain = distance(own, colour, planes) - nearest
+    gain = gain + (minus_count(label, a[0], c[0]) - minus_count(rival[0], a[0], c[0])) * up
+    gain = gain + (minus_count(label, b[0], d[0]) - minus_count(rival[0], b[0], d[0])) * across
+    may_leave = is_simple_point(label, sides, corners) & (label != MASKED)
+    return where((gain > inertia) & may_leave, rival, own)
 
 
 @inline
-def distance(region: Owner, packed: tuple[Lanes, Lanes], planes: int) -> Lanes:
-    chroma = byte_gaps(region[2], packed[1]) * CHROMA_WEIGHT
+def distance(region: Owner, colour: Colour, planes: int) -> Lanes:
+    chroma = byte_gaps(region[2], colour[1], CHROMA_WEIGHT)
     if planes == COLOUR_PLANES:  # Luma has its lane to itself, where NO_LUMA needs no test.
-        return abs(region[1] - packed[0]) + chroma
-    return where(region[0] == MASKED, NO_LUMA, byte_gaps(region[1], packed[0]) + chroma)
+        return abs(region[1] - colour[0]) + chroma
+    return where(region[0] == MASKED, NO_LUMA, byte_gaps(region[1], colour[0], 1) + chroma)
 
 
 @inline
-def minus_count(label: Lanes, one: Owner, other: Owner) -> Lanes:
-    """Count the two neighbours that have this label, negatively, as comparisons give it."""
-    return where(one[0] == label, -1, 0) + where(other[0] == label, -1, 0)
+def minus_count(label: Lanes, one: Lanes, other: Lanes) -> Lanes:
+    return minus_one(one == label) + minus_one(other == label)
+
+
+@inline
+def minus_one(flags: Flags) -> Lanes:
+    """Counts are negative, since a comparison gives -1 at no cost."""
+    return where(flags, -1, 0)
 
 
 @inline
 def is_simple_point(label: Lanes, sides: Around, corners: Around) -> Flags:
     """Flag the cells whose region touches them in one arc, and so stays whole without them."""
     a, b, c, d = sides[0] == label, sides[1] == label, sides[2] == label, sides[3] == label
-    ends_a, ends_b = a & ~(b & (corners[0] == label)), b & ~(c & (corners[1] == label))
-    ends_c, ends_d = c & ~(d & (corners[2] == label)), d & ~(a & (corners[3] == label))
-    arcs = where(ends_a, -1, 0) + where(ends_b, -1, 0)  # negatively, as comparisons give it
-    arcs = arcs + where(ends_c, -1, 0) + where(ends_d, -1, 0)
-    return arcs == -1
+    joints_b = minus_one(a & (corners[0] == label)) + minus_one(c & (corners[1] == label))
+    joints_d = minus_one(c & (corners[2] == label)) + minus_one(a & (corners[3] == label))
+    like = minus_count(label, sides[0], sides[2]) + minus_count(label, sides[1], sides[3])
+    return like - where(b, joints_b, 0) - where(d, joints_d, 0) == -1  # A joint links two sides.

@@ -1,18 +1,17 @@
 """Which regions touch, and along how many pixel sides.
 
-A straight piece of border is as long as its end less its start. So only the places where borders
-turn or meet are visited, and each adds its coordinate to what ends there, or takes it away.
+A straight piece of border is as long as its end less its start. An upright piece ends and starts
+at cracks, so each crack adds its row to the pieces that end there, and takes it from the others.
 """
 
 import numpy as np
-from numba import int64, uint64
+from numba import int64, uint16, uint64
 
-from superpixel_ros.kernels.buffers import BufferPool
+from superpixel_ros.kernels.buffers import CACHE_LINE, BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.kernels.lane_memory import list_flagged, load, load_inside
-from superpixel_ros.kernels.lanes import WIDTH, Flags, Lanes, first
+from superpixel_ros.kernels.prefetch import prefetch_at
+from superpixel_ros.regions.cracks import RowBorders, borders_below, row_borders
 from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.regions.runs import column_list, list_run_ends
 
 SLOTS_PER_REGION = 12  # Connected regions have under 3 edges each, and a sparse table is quick.
 SLOT = np.dtype([("length", np.uint32), ("pair", np.uint32)])
@@ -20,59 +19,76 @@ SLOT = np.dtype([("length", np.uint32), ("pair", np.uint32)])
 
 def shared_sides(labels: np.ndarray, count: int, wraps: bool, buffers: BufferPool) -> np.ndarray:
     """Return sorted uint64 entries: 16 bits of source, 16 of target and 32 of length."""
-    slots = 1 << (SLOTS_PER_REGION * count).bit_length()
+    room_for = count
     while True:
-        entries = buffers.array("edges", (slots,), np.uint64)
-        entries.fill(0)
-        if count_sides(labels, wraps, entries.view(SLOT), column_list(labels.shape[1])):
-            return np.sort(entries[: gather(entries)])
-        slots *= 4  # Only regions in several pieces can have so many neighbours.
+        table = borrow_table(room_for, buffers)
+        if count_sides(labels, wraps, table, row_borders(labels.shape[1])):
+            return sorted_sides(table, count)
+        room_for *= 4  # Only regions in several pieces can have so many neighbours.
+
+
+def borrow_table(count: int, buffers: BufferPool, band: int = 0) -> np.ndarray:
+    return buffers.array(
+        ("sides", band), (2 << (SLOTS_PER_REGION * count // 2).bit_length(),), SLOT
+    )
+
+
+def sorted_sides(table: np.ndarray, count: int) -> np.ndarray:
+    """Return a table's entries, which uses the table up."""
+    entries = np.empty(len(table) // 2 + 1, np.uint64)
+    return entries[: sort_entries(table, np.empty(count + 1, np.uint32), entries)]
 
 
 @kernel
-def count_sides(labels: np.ndarray, wraps: bool, table: np.ndarray, columns: np.ndarray) -> bool:
-    """Fill a zeroed hash table, and tell whether it was large enough."""
-    height, width = labels.shape
-    room = len(table) // 2
-    for y in range(1, height):
-        above, below = labels[y - 1], labels[y]
-        for index in range(list_corners(labels, y, columns)):
-            left = uint64(columns[index])
-            right = left + uint64(1)
-            a, b, c, d, x = above[left], above[right], below[left], below[right], int64(right)
-            if ((a != b) != (c != d)) & ((a != c) != (b != d)):  # One border turns here.
-                one, other = (a, b) if a != b else (c, d)
-                length = (y if a != b else -y) + (x if a != c else -x)
-                room = add_length(table, one, other, length, room)
-            else:
-                for one, other, length in ((a, b, y), (c, d, -y), (a, c, x), (b, d, -x)):
-                    room = add_length(table, one, other, length, room)
-        room = add_length(table, above[width - 1], below[width - 1], width, room)
-    for x in columns[: list_run_ends(labels, height - 1, columns) - 1]:
-        room = add_length(table, labels[height - 1, x - 1], labels[height - 1, x], height, room)
-    for y in range(height if wraps else 0):
-        room = add_length(table, labels[y, 0], labels[y, width - 1], 1, room)
+def count_sides(labels: np.ndarray, wraps: bool, table: np.ndarray, borders: RowBorders) -> bool:
+    """Fill a hash table, and tell whether it was large enough."""
+    room = clear(table)
+    for y in range(len(labels)):
+        below, _, cracks = borders_below(labels, y, borders)
+        room = add_sides(labels[y], below, y + 1, cracks, wraps, table, room)
     return room >= 0
 
 
 @inline
-def list_corners(labels: np.ndarray, y: int, columns: np.ndarray) -> int:
-    """List the columns at whose top right, in row `y`, borders turn or meet. Count them."""
-    count, width = 0, labels.shape[1] - 1
-    whole = width - width % WIDTH
-    for x in range(0, whole, WIDTH):
-        a, b = load_inside(labels, (y - 1, x)), load_inside(labels, (y - 1, x + 1))
-        c, d = load_inside(labels, (y, x)), load_inside(labels, (y, x + 1))
-        count += list_flagged(columns, (count,), is_corner(a, b, c, d), x)
-    a, b = load(labels, (y - 1, whole)), load(labels, (y - 1, whole + 1))
-    c, d = load(labels, (y, whole)), load(labels, (y, whole + 1))
-    corners = is_corner(a, b, c, d) & first(width - whole)
-    return count + list_flagged(columns, (count,), corners, whole)
+def clear(table: np.ndarray) -> int:
+    """Empty the table, and return how many pairs it has room for."""
+    for slot in table:
+        slot.length = slot.pair = 0
+    return len(table) // 2
 
 
 @inline
-def is_corner(a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> Flags:
-    return ~(((a == b) & (c == d)) | ((a == c) & (b == d)))
+def add_sides(
+    upper: np.ndarray,
+    lower: np.ndarray,
+    y: int,
+    cracks: np.ndarray,
+    wraps: bool,
+    table: np.ndarray,
+    room: int,
+) -> int:
+    """Count the cracks between two rows, the lower of which is row `y`. Return the room left."""
+    if wraps:
+        room = add_length(table, upper[0], upper[-1], 1, room)
+    for index, crack in enumerate(cracks):
+        prefetch_at(lower, (len(lower) + index * (CACHE_LINE // 2),))
+        above, below, length = crack.above, crack.below, int64(crack.end) - int64(crack.start)
+        a, c = beside(upper, lower, uint64(crack.start) - uint64(1))
+        b, d = beside(upper, lower, uint64(crack.end))
+        if (a == c) & (b == d) & ((a == above) | (a == below)) & ((b == above) | (b == below)):
+            length += 2 * y * (int64(a == below) - int64(b == above))  # One border turns twice.
+        else:
+            room = add_length(table, c, below, -y, add_length(table, a, above, y, room))
+            if b == d:  # Otherwise the next crack starts here.
+                room = add_length(table, d, below, -y, add_length(table, b, above, y, room))
+        room = add_length(table, above, below, length, room)
+    return room
+
+
+@inline
+def beside(upper: np.ndarray, lower: np.ndarray, x: int) -> tuple[int, int]:
+    """Return two rows' labels in an unsigned column, which may lie outside."""
+    return (upper[x], lower[x]) if x < uint64(len(upper)) else (uint16(MASKED), uint16(MASKED))
 
 
 @inline
@@ -95,10 +111,36 @@ def add_length(table: np.ndarray, one: int, other: int, length: int, room: int) 
 
 
 @kernel
-def gather(entries: np.ndarray) -> int:
-    """Move the entries in use to the front, and count them."""
-    found = 0
-    for index in range(len(entries)):
-        entry = entries[uint64(found)] = entries[index]
-        found += entry != 0
+def add_table(table: np.ndarray, other: np.ndarray) -> bool:
+    """Add another band's entries to a table, and tell whether it was large enough."""
+    room = len(table) // 2
+    for slot in table:
+        room -= slot.pair != 0
+    for slot in other:
+        room = add_length(table, slot.pair >> 16, slot.pair & 0xFFFF, slot.length, room)
+    return room >= 0
+
+
+@kernel
+def sort_entries(table: np.ndarray, places: np.ndarray, entries: np.ndarray) -> int:
+    """Gather the slots in use and count them. Two counting sorts order them, with no branch."""
+    slots, found = table.view(np.uint64), 0
+    for slot in slots:
+        entries[uint64(found)] = slot
+        found += slot != 0
+    sort_by_label(entries[:found], 32, places, slots)
+    sort_by_label(slots[:found], 48, places, entries)
     return found
+
+
+@inline
+def sort_by_label(entries: np.ndarray, shift: int, places: np.ndarray, ordered: np.ndarray) -> None:
+    places[:] = 0
+    for entry in entries:
+        places[uint16(entry >> uint64(shift)) + 1] += 1
+    for label in range(1, len(places)):
+        places[label] += places[label - 1]
+    for entry in entries:
+        label = uint16(entry >> uint64(shift))
+        ordered[places[label]] = entry
+        places[label] += 1

@@ -12,6 +12,8 @@ from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.runs import column_list, list_run_ends, runs_before_rows
 from superpixel_ros.regions.union_find import number_sets, root, unite
 
+EVERY_LABEL = np.arange(MASKED + 1) != MASKED
+USUAL_RUNS = 1 << 17  # There is room for these before they are counted.
 PAINTED = 3 * WIDTH  # pixels at a time. Most runs are shorter, so the loop is foreseeable.
 
 
@@ -36,12 +38,16 @@ def enforce_connectivity(labels: np.ndarray, count: int, wraps: bool) -> tuple[i
     return absorb_and_number(labels, runs, wraps), np.where(largest < 0, -1, runs.parents[largest])
 
 
-def pieces(labels: np.ndarray, wraps: bool) -> Runs:
-    rows = runs_before_rows(labels)
-    count, kinds = int(rows[-1]), (np.uint16, np.uint16, np.int32, np.int32, np.bool_)
-    runs = Runs(rows, *(np.empty(count, kind) for kind in kinds))
-    runs.settled[:] = False
-    list_runs(labels, runs, column_list(labels.shape[1]))
+def pieces(labels: np.ndarray, wraps: bool, listed: np.ndarray = EVERY_LABEL) -> Runs:
+    """Find the pieces of the labels that are flagged. All others count as masked."""
+    (height, width), kinds = labels.shape, (np.uint16, np.uint16, np.int32, np.int32, np.bool_)
+    rows, room = np.empty(height + 1, np.int64), min(labels.size, USUAL_RUNS) + width
+    while True:
+        runs = Runs(rows, *[np.empty(room, kind) for kind in kinds])
+        if list_runs(labels, listed, runs, column_list(width)):
+            break
+        room = int(runs_before_rows(labels)[-1]) + width
+    runs = Runs(rows, *[each[: rows[-1]] for each in runs[1:]])
     join_touching(runs, wraps, False)
     return runs
 
@@ -49,25 +55,38 @@ def pieces(labels: np.ndarray, wraps: bool) -> Runs:
 def absorb_and_number(labels: np.ndarray, runs: Runs, wraps: bool) -> int:
     if has_strays(runs):
         join_touching(runs, wraps, True)
-    count = number_sets(runs.parents)
+    count = checked_count(number_sets(runs.parents))
+    paint_runs(runs, labels)
+    return count
+
+
+def checked_count(count: int) -> int:
     if count > MASKED:
         raise ValueError(
             f"the valid pixels need {count} regions, and labels can hold {MASKED}; "
             "use a mask with fewer islands, or lower n_segments"
         )
-    paint_runs(runs, labels)
     return count
 
 
 @kernel
-def list_runs(labels: np.ndarray, runs: Runs, columns: np.ndarray) -> None:
+def list_runs(labels: np.ndarray, listed: np.ndarray, runs: Runs, columns: np.ndarray) -> bool:
+    """Tell whether there was room. Masked runs in a row are one."""
+    runs.rows[0] = count = 0
     for y in range(len(labels)):
-        row, offset, start = labels[y], runs.rows[y], 0
-        for index, end in enumerate(columns[: list_run_ends(labels, y, columns)]):
-            run, label = uint32(offset + index), row[uint32(start)]
-            runs.ends[run], runs.labels[run] = end, label
-            runs.parents[run] = -1 if label == MASKED else run
-            runs.areas[run], start = end - start, end
+        if count + labels.shape[1] > len(runs.ends):
+            return False
+        row, start, is_in_gap = labels[y], 0, False
+        for end in columns[: list_run_ends(labels, y, columns)]:
+            label = row[uint32(start)]
+            is_gap = not listed[label]
+            run = uint32(count - (is_gap & is_in_gap))
+            runs.ends[run], runs.labels[run] = end, MASKED if is_gap else label
+            runs.parents[run], runs.areas[run] = -1 if is_gap else run, end - start
+            count, start, is_in_gap = run + 1, end, is_gap
+        runs.rows[y + 1] = count
+    runs.settled[:count] = False
+    return True
 
 
 @kernel

@@ -1,118 +1,167 @@
 """Exact sums over each region's pixels.
 
-Every column keeps running totals, to which whole rows are added at once. They are handed to a
-region only where the column's label changes, so the work per pixel is one vector addition.
+Every column keeps running totals of its values, to which whole rows are added at once. They are
+handed to a region only where the column's label changes, so the work per pixel is one vector
+addition. Geometry comes from the cracks alone, by Green's theorem.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from superpixel_ros.kernels.buffers import CACHE_LINE
 from superpixel_ros.kernels.jit import inline, kernel, read_only
+from superpixel_ros.kernels.prefetch import prefetch_at
+from superpixel_ros.kernels.quads import load_quad, store_quad
+from superpixel_ros.regions.cracks import RowBorders, borders_below, row_borders
 from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.regions.runs import changes, column_list
 
 MOST_PLANES = 4
 
 # `u` and `v` are sums of coordinates, `v` doubled. A row is as long as a cache line.
 MOMENTS = np.dtype(
-    [(name, np.int64) for name in ("area", "u", "v")]
-    + [("values", np.float64, MOST_PLANES)]
+    [("values", np.float64, MOST_PLANES)]
+    + [(name, np.int64) for name in ("area", "u", "v")]
     + [(name, np.uint16) for name in ("u_min", "v_min", "u_max", "v_max")]
 )
 LOW, HIGH = 1, 2  # With one channel, these `values` are its extremes.
 SUM_TYPES = {"B": np.uint16, "H": np.uint32, "f": np.float64}  # by dtype; narrow is quick
-MOST_ROWS = 256  # fit those types. Then every column hands over, whatever its labels.
+MOST_ROWS = 256  # fit those types
 
 
 class Columns(NamedTuple):
     """What each column has gathered since its label last changed."""
 
-    top: np.ndarray
-    sums: np.ndarray  # per plane, and in it per column and channel
-    low: np.ndarray
+    sums: np.ndarray  # per plane, and in it per column and channel; then one to spare
+    low: np.ndarray  # per column with one channel, and otherwise empty
     high: np.ndarray
-    ending: np.ndarray  # those whose label changes below the current row
+
+
+def new_columns(rows: np.ndarray, width: int) -> Columns:
+    planes, _, length = rows.shape
+    sums = np.zeros((planes, length + 1), SUM_TYPES[rows.dtype.char])
+    extremes = width if planes * length == width else 0
+    return Columns(sums, np.empty(extremes, rows.dtype), np.empty(extremes, rows.dtype))
 
 
 def region_moments(planes: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
     """Return MOMENTS for each region, of planes × height × width, or 1 × height × width × 3."""
-    height, width = labels.shape
-    rows = read_only(planes).reshape(len(planes), height, -1)
-    columns = Columns(
-        np.zeros(width, np.uint16),
-        np.zeros(rows.shape[::2], SUM_TYPES[planes.dtype.char]),
-        rows[0, 0].copy(),
-        rows[0, 0].copy(),
-        column_list(width),
-    )
-    moments = np.zeros(count + 1, MOMENTS)  # The last takes the masked pixels.
-    add_up(rows, labels, columns, moments)
+    rows = read_only(planes).reshape(*planes.shape[:2], -1)
+    moments, width = np.zeros(count + 1, MOMENTS), labels.shape[1]
+    add_up(rows, labels, new_columns(rows, width), row_borders(width), moments)
     return moments[:count]
 
 
 @kernel
-def add_up(rows: np.ndarray, labels: np.ndarray, columns: Columns, moments: np.ndarray) -> None:
-    height, width = labels.shape
-    sums, low, high, ending = columns.sums, columns.low, columns.high, columns.ending
-    is_grey, is_interleaved = sums.size == width, sums.shape[1] > width
+def add_up(
+    rows: np.ndarray, labels: np.ndarray, columns: Columns, room: RowBorders, moments: np.ndarray
+) -> None:
+    begin(rows, labels, 0, columns, moments)
+    for y in range(len(labels)):
+        _, changed, cracks = borders_below(labels, y, room)
+        add_geometry(cracks, y + 1, moments)
+        ending = room.every_column if must_hand_over(y, len(labels)) else changed
+        add_values(rows, y, labels[y], ending, columns, moments)
+
+
+@inline
+def must_hand_over(y: int, bottom: int) -> bool:
+    """Tell whether every column ends below row `y`, whatever its labels."""
+    return (y + 1) % MOST_ROWS == 0 or y + 1 == bottom
+
+
+@inline
+def begin(
+    rows: np.ndarray, labels: np.ndarray, top: int, columns: Columns, moments: np.ndarray
+) -> None:
+    """Get zeroed moments ready for the rows from `top` on."""
     for region in moments:
         region.u_min = region.v_min = MASKED
-        if is_grey:
+        if len(columns.low):
             region.values[LOW], region.values[HIGH] = np.inf, -np.inf
-    for y in range(height):
-        for plane in range(len(rows)):
-            row, total = rows[plane, y], sums[plane]
-            for index in range(len(row)):
-                total[index] += row[index]
-        row, below = rows[0, y], rows[0, min(y + 1, height - 1)]
-        for x in range(width * is_grey):
-            low[x] = row[x] if row[x] < low[x] else low[x]
-            high[x] = row[x] if row[x] > high[x] else high[x]
-        if y + 1 < height and (y + 1) % MOST_ROWS:
-            count = changes(labels, y, 1, 0, ending)
-        else:
-            count = width
-            for x in range(width):
-                ending[x] = x
-        owners, first = labels[y], sums[0]
-        if is_interleaved:  # The usual case has a loop of its own, whose values fit the registers.
-            for x in ending[:count]:
-                region = end_column(owners, x, y, columns.top, moments)
-                for channel in range(3):
-                    hand_over(first, 3 * x + channel, region, channel)
-            continue
-        for x in ending[:count]:
-            region = end_column(owners, x, y, columns.top, moments)
-            if is_grey:
-                hand_over(first, x, region, 0)
-                region.values[LOW] = min(region.values[LOW], low[x])
-                region.values[HIGH] = max(region.values[HIGH], high[x])
-                low[x] = high[x] = below[x]
-            else:
-                for plane in range(len(rows)):
-                    hand_over(sums[plane], x, region, plane)
+    for label in labels[top]:
+        region_of(label, moments).v_min = top
+    for x in range(len(columns.low)):
+        columns.low[x] = columns.high[x] = rows[0, top, x]
 
 
 @inline
-def hand_over(sums: np.ndarray, index: int, region: np.record, channel: int) -> None:
-    region.values[channel] += sums[np.uint64(index)]
-    sums[np.uint64(index)] = 0
+def region_of(label: int, moments: np.ndarray) -> np.record:
+    """The last of the moments takes the masked pixels."""
+    return moments[min(np.uint64(label), np.uint64(len(moments) - 1))]
 
 
 @inline
-def end_column(
-    owners: np.ndarray, x: int, bottom: int, tops: np.ndarray, moments: np.ndarray
-) -> np.record:
-    """Add a column's pixels since its top to their region's geometry, and return that region."""
-    region, top = moments[min(owners[x], np.uint16(len(moments) - 1))], tops[x]
-    tops[x], length = bottom + 1, bottom + 1 - top
-    region.area += length
-    region.u += length * x
-    region.v += length * (top + bottom)
-    region.u_min, region.u_max = min(region.u_min, x), max(region.u_max, x)
-    region.v_min, region.v_max = min(region.v_min, top), bottom
-    return region
+def add_geometry(cracks: np.ndarray, y: int, moments: np.ndarray) -> None:
+    """Give all that lies over each crack to the region above it, and take it from that below."""
+    for crack in cracks:
+        above, below = region_of(crack.above, moments), region_of(crack.below, moments)
+        start, last = np.int64(crack.start), np.int64(crack.end) - 1
+        area = (last + 1 - start) * y
+        u, v = area * (start + last) >> 1, area * (y - 1)
+        above.area, above.u, above.v = above.area + area, above.u + u, above.v + v
+        below.area, below.u, below.v = below.area - area, below.u - u, below.v - v
+        above.u_min, above.u_max = min(above.u_min, start), max(above.u_max, last)
+        above.v_max, below.v_min = y - 1, min(below.v_min, y)
+
+
+@inline
+def add_row(rows: np.ndarray, y: int, columns: Columns) -> None:
+    for plane in range(len(rows)):
+        row, total = rows[plane, y], columns.sums[plane]
+        for index in range(len(row)):
+            total[index] += row[index]
+    row, low, high = rows[0, y], columns.low, columns.high
+    for x in range(len(low)):
+        low[x] = row[x] if row[x] < low[x] else low[x]
+        high[x] = row[x] if row[x] > high[x] else high[x]
+
+
+@inline
+def add_values(
+    rows: np.ndarray,
+    y: int,
+    owners: np.ndarray,
+    ending: np.ndarray,
+    columns: Columns,
+    moments: np.ndarray,
+) -> None:
+    """Add a row to the columns, and hand the totals of those that end there to their owners."""
+    add_row(rows, y, columns)
+    (sums, low, high), first = columns, columns.sums[0]
+    if len(low):
+        below = rows[0, min(y + 1, rows.shape[1] - 1)]
+        for x in ending:
+            values = region_of(owners[x], moments).values
+            values[0], first[x] = values[0] + first[x], 0
+            values[LOW], values[HIGH] = min(values[LOW], low[x]), max(values[HIGH], high[x])
+            low[x] = high[x] = below[x]
+    elif len(rows) > 1:
+        for x in ending:
+            values = region_of(owners[x], moments).values
+            for plane in range(len(rows)):
+                values[plane], sums[plane, x] = values[plane] + sums[plane, x], 0
+    else:
+        for index, x in enumerate(ending):
+            prefetch_at(rows, (y + 1, CACHE_LINE * index))
+            values = region_of(owners[x], moments).values  # The fourth gets what means nothing.
+            store_quad(values, (0,), load_quad(values, (0,)) + load_quad(first, (3 * x,)))
+            for channel in range(3):
+                first[np.uint64(3 * x + channel)] = 0
+
+
+@kernel
+def add_moments(moments: np.ndarray, others: np.ndarray, is_grey: bool) -> None:
+    """Add what another band of rows holds of each region."""
+    for label, other in enumerate(others):
+        region = moments[label]
+        low = min(region.values[LOW], other.values[LOW])
+        high = max(region.values[HIGH], other.values[HIGH])
+        absorb(region, other)
+        if is_grey:
+            region.values[LOW], region.values[HIGH] = low, high
+        region.u_min, region.u_max = min(region.u_min, other.u_min), max(region.u_max, other.u_max)
+        region.v_min, region.v_max = min(region.v_min, other.v_min), max(region.v_max, other.v_max)
 
 
 @inline

@@ -3,13 +3,13 @@
 import numpy as np
 
 from superpixel_ros.kernels.jit import kernel
-from superpixel_ros.kernels.prefetch import prefetch
+from superpixel_ros.kernels.prefetch import prefetch_at
 from superpixel_ros.kernels.quads import load_quad
 
 
 @kernel
 def combine(rows, scale, out):
-    prefetch(rows, 0, 100_000)  # far beyond the array
+    prefetch_at(out, (100_000,))  # far beyond the array
     one, other = load_quad(rows, (0, 1)), load_quad(rows, (1, 0))
     quad = (one - other) * scale + one * other
     for index in range(4):

@@ -5,11 +5,11 @@ import pytest
 
 from superpixel_ros.images.level import EQUATOR, Level
 from superpixel_ros.images.pyramid import ALL_VALID, Pyramid
-from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.options import Options
 from superpixel_ros.refine.choice import NO_LUMA
 from superpixel_ros.refine.measures import measure_means
-from superpixel_ros.refine.sweep import Sweep, new_window, sweep_band
+from superpixel_ros.refine.sweep import Sweep, sweep_band
+from superpixel_ros.refine.window import thread_window
 from superpixel_ros.regions.labels import MASKED
 
 WEIGHTS = np.array([1, 2, 2, 1])
@@ -17,12 +17,15 @@ CLOCKWISE = np.array([(1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1
 
 
 def reference(planes, labels, means, passes, smoothness, inertia, wraps):
-    """Move a quarter of the cells at a time, each to the cheapest region on offer."""
+    """Move a quarter of the cells at a time, each to the nearer of two regions if that pays."""
     rows, columns = np.indices(labels.shape)
 
+    def distance(region):
+        gaps = abs(means[region] - planes.transpose(1, 2, 0)) @ WEIGHTS[: len(planes)]
+        return np.where(region == MASKED, np.inf, gaps)
+
     def cost(region, sides):
-        distance = abs(means[region] - planes.transpose(1, 2, 0)) @ WEIGHTS[: len(planes)]
-        return np.where(region == MASKED, np.inf, distance - smoothness * (sides == region).sum(0))
+        return distance(region) - smoothness * (sides == region).sum(0)
 
     for turn, row_parity, column_parity in np.ndindex(passes, 2, 2):
         padded = np.pad(labels, 1, constant_values=MASKED)
@@ -34,7 +37,7 @@ def reference(planes, labels, means, passes, smoothness, inertia, wraps):
         like, sides = around == labels, around[::2]
         arcs = (like & ~(np.roll(like, -1, 0) & np.roll(like, -2, 0)))[::2].sum(0)
         upright, beside = np.where(sides[:2] == labels, sides[2:], sides[:2])
-        rival = np.where(cost(beside, sides) < cost(upright, sides), beside, upright)
+        rival = np.where(distance(beside) < distance(upright), beside, upright)
         moves = (cost(rival, sides) < cost(labels, sides) - inertia) & (labels != MASKED)
         moves &= (arcs == 1) & (rows % 2 == row_parity) & (columns % 2 == column_parity)
         labels = np.where(moves, rival, labels)
@@ -63,9 +66,11 @@ def test_the_sweep_equals_its_reference(seed, planes):
         cells = colour[:, start == label]
         means[label] = np.floor(cells.sum(1) * (1 / cells.shape[1]) + 0.5)
     level = Level(colour, valid, np.full(height, EQUATOR, np.int32), wraps, 1)
-    sweep = Sweep(source, doubles, packed, passes, smoothness, inertia, np.empty_like(start))
+    sweep = Sweep(
+        source, doubles, packed, passes, smoothness, inertia, seed % 7 < 4, np.empty_like(start)
+    )
     for band in (0, 6), (6, height):
-        sweep_band(level, sweep, new_window(width, BufferPool()), *band)
+        sweep_band(level, sweep, thread_window(), *band)
 
     expected = reference(colour, start, means, passes, smoothness, inertia, wraps)
     assert (expected != start).any()

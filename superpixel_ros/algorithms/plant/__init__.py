@@ -1,5 +1,7 @@
 """PLANT: split the frame into rectangles, always where a cut explains the most."""
 
+import math
+
 import numpy as np
 
 from superpixel_ros.algorithms.partition import Partition, Task
@@ -34,11 +36,11 @@ def partition(task: Task) -> Partition:
     sums = buffers.array("sums", (height + 1, columns + 1, planes + 2), np.float64)
     integrate(level, sums)
 
-    total = float(sums[height, width, 0])
+    total = sums.item(height, width, 0)
     region_area = total / EQUATOR / options.n_segments  # in cells
     shape = Shape(
         SPREAD_WEIGHT * options.compactness * options.compactness / region_area,
-        RING_SIDES * float(np.sqrt(region_area)),
+        RING_SIDES * math.sqrt(region_area),
         width,
         level.wraps,
         total,

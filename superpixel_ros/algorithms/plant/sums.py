@@ -9,6 +9,7 @@ from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.quads import Quad, load_quad
 
 CHROMA_WEIGHT = 4.0
+NO_SUMS = np.empty((0, 0, 4))
 
 Box = tuple[int, int, int, int]  # top, left, bottom, right
 
@@ -50,7 +51,7 @@ def integrate(level: Level, sums: np.ndarray) -> None:
 def integrate_attention(attention: np.ndarray | None, level: Level) -> np.ndarray:
     """Return sums as `integrate` does, but with attention as the one plane; empty without it."""
     if attention is None:
-        return np.empty((0, 0, 4))
+        return NO_SUMS
     scales = level.row_scale[:, None].astype(np.float64)
     unused = np.zeros(attention.shape)  # Terms are read four at a time.
     terms = cv2.merge([(attention > 0) * scales, attention * scales, unused, unused])

@@ -1,0 +1,97 @@
+"""The planes of the full-size level, from grey, colour or YUV pixels. Masked ones become black."""
+
+import numpy as np
+
+from superpixel_ros.images.yuv import NEUTRAL, NV24, Yuv, load_yuv, prefetch_yuv
+from superpixel_ros.kernels.buffers import CACHE_LINE
+from superpixel_ros.kernels.jit import inline, kernel
+from superpixel_ros.kernels.lane_colours import Triple, load_pixel_pairs
+from superpixel_ros.kernels.lane_memory import load_pairs, store_pairs
+from superpixel_ros.kernels.lanes import WIDTH, Lanes, any_of, where
+from superpixel_ros.kernels.prefetch import prefetch_at
+
+PIVOT = 160  # the luma below which chroma is raised, and above which it is lowered
+
+
+@kernel
+def split_colours(
+    rows: np.ndarray, rgb: bool, valid: np.ndarray, colour: np.ndarray, top: int, bottom: int
+) -> None:
+    width = colour.shape[2]
+    for y in range(top, bottom):
+        for x in range(0, width, 2 * WIDTH):
+            if rows.shape[1] == width:
+                grey, odd_grey = load_pairs(rows, (y, x))
+                neutral = grey * 0 + NEUTRAL
+                even, odd = (grey, neutral, neutral), (odd_grey, neutral, neutral)
+            else:
+                prefetch_at(rows, (y + 1, 3 * x))
+                prefetch_at(rows, (y + 1, 3 * x + CACHE_LINE))
+                even, odd = load_pixel_pairs(rows, (y, 3 * x))
+                if rgb:
+                    even, odd = (even[2], even[1], even[0]), (odd[2], odd[1], odd[0])
+                even, odd = from_bgr(even), from_bgr(odd)
+            store_cells(colour, valid, y, x, even, odd)
+
+
+@inline
+def from_bgr(bgr: Triple) -> Triple:
+    """Return BT.601 luma and chroma, in fixed point."""
+    blue, green, red = bgr
+    luma = (blue * 29 + green * 150 + red * 77 + 128) >> 8
+    blue, red = lifted(blue) - lifted(green), lifted(red) - lifted(green)
+    cb = (blue * 128 - red * 43 + (NEUTRAL * 256 + 127)) >> 8
+    return luma, cb, (red * 128 - blue * 21 + (NEUTRAL * 256 + 127)) >> 8
+
+
+@inline
+def lifted(value: Lanes) -> Lanes:
+    """Brighten the shadows, so that a difference of hue counts in them as it does in the light."""
+    return value + (value * (value * -1 + 255) >> 9)
+
+
+@kernel
+def split_yuv(frame: Yuv, valid: np.ndarray, colour: np.ndarray, top: int, bottom: int) -> None:
+    """Keep the frame's own luma, whatever its range: stretching it would clip both ends."""
+    for y in range(top, bottom):
+        for x in range(0, colour.shape[2], 2 * WIDTH):
+            prefetch_yuv(frame, y + 2, x)
+            even, odd = load_yuv(frame, y, x)
+            room = odd_room = room_to_lift(even[1]), room_to_lift(even[2])
+            if frame.packing == NV24:
+                odd_room = room_to_lift(odd[1]), room_to_lift(odd[2])
+            store_cells(
+                colour, valid, y, x, lifted_chroma(even, room), lifted_chroma(odd, odd_room)
+            )
+
+
+@inline
+def room_to_lift(chroma: Lanes) -> Lanes:
+    """Return twice the hue near grey. It fades with saturation, so that nothing clips."""
+    hue = chroma - NEUTRAL
+    return ((hue * (abs(hue) * -1 + NEUTRAL) + 4096) >> 6) - 64
+
+
+@inline
+def lifted_chroma(yuv: Triple, room: tuple[Lanes, Lanes]) -> Triple:
+    """Do to chroma what `lifted` does."""
+    luma, cb, cr = yuv
+    darkness, offset = luma * -1 + PIVOT, 16384 + 256
+    cb = cb - 32 + ((room[0] * darkness + offset) >> 9)
+    return luma, cb, cr - 32 + ((room[1] * darkness + offset) >> 9)
+
+
+@inline
+def store_cells(
+    colour: np.ndarray, valid: np.ndarray, y: int, x: int, even: Triple, odd: Triple
+) -> None:
+    if valid.size:
+        has_even, has_odd = load_pairs(valid, (y, x))
+        if any_of((has_even == 0) | (has_odd == 0)):
+            black = has_even * 0, has_even * 0 + NEUTRAL, has_even * 0 + NEUTRAL
+            even, odd = where(has_even == 0, black, even), where(has_odd == 0, black, odd)
+    store_pairs(colour, (0, y, x), even[0], odd[0])
+    store_pairs(colour, (1, y, x), even[1], odd[1])
+    store_pairs(colour, (2, y, x), even[2], odd[2])
+    for plane in range(3):
+        prefetch_at(colour, (plane, y + 1, x))

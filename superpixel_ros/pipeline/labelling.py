@@ -1,0 +1,98 @@
+"""From a frame's pyramid to its labels, as far as the plan allows."""
+
+import numpy as np
+
+from superpixel_ros.algorithms.catalogue import ALGORITHMS
+from superpixel_ros.algorithms.partition import Partition, Segmentation, Task
+from superpixel_ros.kernels.clock import NEVER
+from superpixel_ros.pipeline.plan import Plan
+from superpixel_ros.refine import Refinement
+from superpixel_ros.regions.connectivity import enforce_connectivity
+from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.regions.mask_repair import reconnect
+from superpixel_ros.regions.merging import merge_similar
+from superpixel_ros.temporal.tracker import Correction, Prediction, aligned, track
+from superpixel_ros.temporal.warping import Layer
+
+
+class Descent:
+    """Refines level after level, until there is no time for one."""
+
+    def __init__(self, plan: Plan, coarse: Partition, factor: int) -> None:
+        self.plan, self._next = plan, factor if plan.options.refine else 0
+        self.passes = [0] * factor.bit_length()  # at full size, at half size, and so on
+        self.resume(coarse.labels, coarse.count, factor)
+        self._wanted_passes = self.refinement.wanted_passes
+
+    def resume(self, labels: np.ndarray, count: int, factor: int) -> None:
+        """Go on from these labels."""
+        pyramid, compactness = self.plan.frame.pyramid, self.plan.options.compactness
+        self.refinement, self.count = Refinement(pyramid, labels, factor, count, compactness), count
+
+    def refine_to(self, finest: int, most_passes: int = NEVER) -> None:
+        while (factor := self._next) >= finest:
+            passes = self.plan.passes(factor, min(self._wanted_passes(factor), most_passes))
+            self.passes[factor.bit_length() - 1], self._next = passes, factor // 2 if passes else 0
+            if passes:
+                self.refinement.refine(factor, passes)
+                self.plan.budget.done(self.plan.refine_step(factor, passes))
+
+
+def find_labels(
+    plan: Plan, prediction: Prediction | None
+) -> tuple[Segmentation, Correction | None]:
+    """Partition a coarse level, track, refine towards full size, then connect and merge."""
+    frame, options = plan.frame, plan.options
+    if not frame.area:
+        return nothing_found(plan), None
+    algorithm, factor = plan.start()
+    coarse = partition(plan, algorithm, factor)
+    descent, correction = Descent(plan, coarse, factor), None
+    if prediction:
+        descent.refine_to(min(plan.tracking_factor, factor), prediction.most_passes)
+        is_makeshift = algorithm != options.algorithm or coarse.stopped_by == "deadline"
+        correction = reconcile(descent, prediction, is_makeshift)
+    descent.refine_to(1)
+
+    full, refinement = frame.pyramid.level(1), descent.refinement
+    labels, count, successors = refinement.full_size(), descent.count, None
+    if frame.masked and prediction:  # Regions move against the mask, and some may have gone.
+        count, successors = enforce_connectivity(labels, count, full.wraps)
+    elif frame.masked:
+        count = reconnect(labels, count, refinement.at_rim, full.wraps)
+    if threshold := options.merge_threshold:
+        count, merged = merge_similar(labels, count, full, threshold, frame.pyramid.buffers)
+        successors = merged if successors is None else np.append(merged, -1)[successors]
+    passes = tuple(descent.passes)
+    return Segmentation(labels, count, algorithm, factor, coarse, passes, successors), correction
+
+
+def partition(plan: Plan, algorithm: str, factor: int) -> Partition:
+    pyramid = plan.frame.pyramid
+    limits = plan.partition_deadline_ns(factor), plan.max_steps
+    contours = plan.frame.contours_at(factor)
+    attention = plan.frame.attention_at(factor, plan.options.n_segments)
+    task = Task(pyramid.level(factor), plan.options, *limits, contours, pyramid.buffers, attention)
+    coarse = ALGORITHMS[algorithm].partition(task)
+    plan.budget.done(plan.partition_step(algorithm, factor), coarse.stopped_by == "deadline")
+    return coarse
+
+
+def reconcile(descent: Descent, prediction: Prediction, is_makeshift: bool) -> Correction:
+    """Put the last frame's regions, corrected by the fresh ones, in their place."""
+    plan, refinement = descent.plan, descent.refinement
+    pyramid, options = plan.frame.pyramid, plan.options
+    fresh = Layer(refinement.labels.copy(), descent.count, refinement.factor)
+    refits = any(descent.passes) if options.refine else ALGORITHMS[options.algorithm].follows_edges
+    attention = plan.frame.attention_at(fresh.factor, options.n_segments)
+    correction = track(prediction, fresh, pyramid, options, refits, is_makeshift, attention)
+    if plan.tracks:
+        descent.resume(*aligned(correction.tracked, pyramid, options))
+        plan.budget.done(plan.tracking_step(fresh.factor))
+    return correction
+
+
+def nothing_found(plan: Plan) -> Segmentation:
+    labels = np.full(plan.frame.pyramid.shape(1), MASKED, np.uint16)
+    coarse = Partition(labels, 0, 0, "count")
+    return Segmentation(labels, 0, plan.options.algorithm, 1, coarse, (0,), None)

@@ -1,0 +1,94 @@
+"""The few rows that a sweep is working on, laid out so that its inner loop looks nothing up.
+
+They pass through a ring that fits the CPU's cache. Even and odd columns lie apart, and each cell
+carries its own colour, and its region's label and mean colour.
+"""
+
+import threading
+from typing import NamedTuple
+
+import numpy as np
+
+from superpixel_ros.images.level import MAX_SIDE
+from superpixel_ros.kernels.buffers import allocate
+from superpixel_ros.kernels.jit import inline
+from superpixel_ros.kernels.lane_memory import load_inside, store_inside
+from superpixel_ros.kernels.lanes import WIDTH
+from superpixel_ros.refine.choice import Colour, Owner
+from superpixel_ros.regions.runs import column_list
+
+MOST_ROWS = 8
+MARGIN = WIDTH  # cells before a line, of which the last is its left neighbour
+LONGEST_LINE = MAX_SIDE // 2 + 1 + 2 * MARGIN
+# A cell's fields lie a constant apart, which frees the registers that would point to each. The
+# odd amount spreads them over the cache's sets. Of the space between, little is ever touched.
+FIELD = 2 * MOST_ROWS * LONGEST_LINE + 25 * WIDTH
+OWNER_FIELDS, COLOUR_FIELDS = 3, 2
+
+of_thread = threading.local()
+
+
+class Window(NamedTuple):
+    """All are uint16. A *line* of the ring is a row's even or odd cells."""
+
+    ring: np.ndarray
+    means: np.ndarray  # 2 × width: those of the regions in the newest row of the source
+    changed: np.ndarray  # the columns where that row's labels are not those of the row before
+    spans: np.ndarray  # where a row's lanes with a border start
+
+
+def thread_window() -> Window:
+    """Return the calling thread's window. It holds nothing from one sweep to the next."""
+    if not hasattr(of_thread, "window"):
+        ring = allocate(2 * FIELD * (OWNER_FIELDS + COLOUR_FIELDS)).view(np.uint16)
+        means = np.empty((2, 2 * LONGEST_LINE), np.uint16)
+        of_thread.window = Window(ring, means, column_list(MAX_SIDE), column_list(MAX_SIDE))
+    return of_thread.window
+
+
+class Layout(NamedTuple):
+    rows: int  # a power of two
+    pitch: int  # cells from one line to the next
+
+
+@inline
+def layout_for(width: int, rows: int) -> Layout:
+    spans = (width + 2 * WIDTH - 1) // (2 * WIDTH)
+    return Layout(MOST_ROWS if 2 * rows > MOST_ROWS else MOST_ROWS // 2, (spans + 2) * WIDTH)
+
+
+@inline
+def line(layout: Layout, y: int, parity: int) -> int:
+    """Return the place in the ring of a row's first even or odd cell."""
+    return (2 * (y & layout.rows - 1) + parity) * layout.pitch + MARGIN
+
+
+@inline
+def load_owner(ring: np.ndarray, at: int) -> Owner:
+    label, luma = load_inside(ring, (at,)), load_inside(ring, (at + FIELD,))
+    return label, luma, load_inside(ring, (at + 2 * FIELD,))
+
+
+@inline
+def store_owner(ring: np.ndarray, at: int, owner: Owner) -> None:
+    store_inside(ring, (at,), owner[0])
+    store_inside(ring, (at + FIELD,), owner[1])
+    store_inside(ring, (at + 2 * FIELD,), owner[2])
+
+
+@inline
+def copy_owner(ring: np.ndarray, source: int, target: int) -> None:
+    """Do for one cell what `load_owner` and `store_owner` do for sixteen."""
+    for field in range(0, OWNER_FIELDS * FIELD, FIELD):
+        ring[target + field] = ring[source + field]
+
+
+@inline
+def load_colour(ring: np.ndarray, at: int) -> Colour:
+    return load_inside(ring, (at + 3 * FIELD,)), load_inside(ring, (at + 4 * FIELD,))
+
+
+@inline
+def store_colour(ring: np.ndarray, at: int, colour: Colour) -> None:
+    store_inside(ring, (at + 3 * FIELD,), colour[0])
+    store_inside(ring, (at + 4 * FIELD,), colour[1])

@@ -1,0 +1,102 @@
+"""Make regions one piece again where a mask has cut them. The others are never looked at."""
+
+import numpy as np
+from numba import int64
+
+from superpixel_ros.kernels.jit import inline, kernel
+from superpixel_ros.kernels.lane_memory import load_pairs
+from superpixel_ros.kernels.lanes import WIDTH, any_of
+from superpixel_ros.regions.connectivity import (
+    Runs,
+    checked_count,
+    has_strays,
+    join_touching,
+    pieces,
+    settle_largest,
+)
+from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.regions.union_find import root
+
+NONE = -1
+
+
+@kernel
+def mark_rim(labels: np.ndarray, shift: int, valid: np.ndarray, at_rim: np.ndarray) -> None:
+    """Flag the labels on both sides of a mask's rim. They are `shift` levels coarser than it.
+
+    A row's ends count as neighbours, as on a panorama.
+    """
+    height, width = valid.shape
+    for y in range(height):
+        lower = min(y + 1, height - 1)
+        for left in range(0, width, 2 * WIDTH):
+            even, odd = load_pairs(valid, (y, left))
+            even_below, odd_below = load_pairs(valid, (lower, left))
+            after = valid[y, left + 2 * WIDTH if left + 2 * WIDTH < width else 0]
+            if any_of((even != after) | (odd != after) | (even != even_below) | (odd != odd_below)):
+                for x in range(left, min(left + 2 * WIDTH, width)):
+                    for row, column in (y, x + 1 if x + 1 < width else 0), (lower, x):
+                        if valid[y, x] != valid[row, column]:
+                            at_rim[labels[y >> shift, x >> shift]] = True
+                            at_rim[labels[row >> shift, column >> shift]] = True
+
+
+def reconnect(labels: np.ndarray, count: int, at_rim: np.ndarray, wraps: bool) -> int:
+    """Do in place what `enforce_connectivity` does, for the flagged labels, and renumber none.
+
+    Every label must be in use. Return the new count.
+    """
+    at_rim[MASKED] = False
+    runs, largest = pieces(labels, wraps, at_rim), np.full(count, NONE, np.int32)
+    settle_largest(runs, largest)
+    if not has_strays(runs):
+        return count
+    join_touching(runs, wraps, True)
+    new_labels = np.full(len(runs.ends), NONE, np.int32)
+    return checked_count(paint_strays(runs, largest, at_rim, wraps, new_labels, labels))
+
+
+@kernel
+def paint_strays(
+    runs: Runs,
+    largest: np.ndarray,
+    at_rim: np.ndarray,
+    wraps: bool,
+    new_labels: np.ndarray,
+    labels: np.ndarray,
+) -> int:
+    """Give each set of runs its settled piece's label, an unlisted neighbour's, or a new one."""
+    for label, run in enumerate(largest):
+        if run != NONE:
+            new_labels[root(runs.parents, run)] = label
+    count = len(largest)
+    for painting in (False, True):
+        for y in range(len(labels)):
+            start = 0
+            for run in range(runs.rows[y], runs.rows[y + 1]):
+                end = int64(runs.ends[run])
+                if runs.parents[run] != NONE:
+                    piece = root(runs.parents, run)
+                    if new_labels[piece] == NONE and painting:
+                        new_labels[piece], count = count, count + 1
+                    elif new_labels[piece] == NONE:
+                        new_labels[piece] = unlisted_neighbour(labels, y, start, end, at_rim, wraps)
+                    if painting and new_labels[piece] != runs.labels[run]:
+                        for x in range(start, end):
+                            labels[y, x] = new_labels[piece]
+                start = end
+    return count
+
+
+@inline
+def unlisted_neighbour(
+    labels: np.ndarray, y: int, start: int, end: int, at_rim: np.ndarray, wraps: bool
+) -> int:
+    """Return a label beside a run that is not flagged, and so is one piece; or NONE."""
+    height, width = labels.shape
+    for row in range(max(y - 1, 0), min(y + 2, height)):
+        for x in range(start - (row == y), end + (row == y)):
+            label = labels[row, x % width]
+            if (wraps or 0 <= x < width) and label != MASKED and not at_rim[label]:
+                return int64(label)
+    return NONE

@@ -1,0 +1,109 @@
+"""Moments and shared sides in one pass over a label image, which finds its cracks only once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from superpixel_ros.images.picture import Picture
+from superpixel_ros.images.yuv import MATRICES, Matrix, Yuv, convert_row
+from superpixel_ros.kernels.buffers import BufferPool
+from superpixel_ros.kernels.jit import kernel, read_only
+from superpixel_ros.kernels.threads import ThreadPool
+from superpixel_ros.regions.adjacency import (
+    add_sides,
+    add_table,
+    borrow_table,
+    clear,
+    shared_sides,
+    sorted_sides,
+)
+from superpixel_ros.regions.cracks import RowBorders, borders_below, row_borders
+from superpixel_ros.regions.moments import (
+    MOMENTS,
+    Columns,
+    add_geometry,
+    add_moments,
+    add_values,
+    begin,
+    must_hand_over,
+    new_columns,
+)
+
+NS_PER_PIXEL = 0.9
+NS_PER_REGION = 40  # for each further band's own tables
+
+
+class Tables(NamedTuple):
+    """What one band of rows adds up to."""
+
+    moments: np.ndarray
+    sides: np.ndarray
+
+
+def survey(
+    picture: Picture,
+    labels: np.ndarray,
+    count: int,
+    wraps: bool,
+    buffers: BufferPool,
+    threads: ThreadPool,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return what `region_moments` and `shared_sides` would."""
+    height, width = labels.shape
+    samples = picture.samples
+    yuv = (samples, MATRICES[picture.yuv_range]) if isinstance(samples, Yuv) else None
+    bands: list[Tables] = []
+    overflows: list[int] = []
+
+    def band(top: int, bottom: int) -> None:
+        if yuv is None:
+            rows = read_only(picture.pixels).reshape(1, height, -1)
+        else:  # Each row is converted where it is summed, and never leaves the cache.
+            rows = np.empty((1, 1, 3 * width), np.uint8)
+        tables = Tables(np.zeros(count + 1, MOMENTS), borrow_table(count, buffers, top))
+        scratch = new_columns(rows, width), row_borders(width)
+        bands.append(tables)
+        if not survey_band(rows, yuv, labels, wraps, *scratch, *tables, top, bottom):
+            overflows.append(top)
+
+    # Sums of floats would depend on how rows are shared out.
+    is_exact = picture.dtype.kind == "u"
+    cost_ns = is_exact * (NS_PER_PIXEL * labels.size - NS_PER_REGION * count)
+    threads.in_bands(band, height, cost_ns)
+    (moments, sides), *others = bands
+    for other in others:
+        add_moments(moments, other.moments, picture.shape[2:] == ())
+        if not add_table(sides, other.sides):
+            overflows.append(0)
+    if overflows:
+        return moments[:count], shared_sides(labels, count, wraps, buffers)
+    return moments[:count], sorted_sides(sides, count)
+
+
+@kernel
+def survey_band(
+    rows: np.ndarray,
+    yuv: tuple[Yuv, Matrix] | None,
+    labels: np.ndarray,
+    wraps: bool,
+    columns: Columns,
+    borders: RowBorders,
+    moments: np.ndarray,
+    sides: np.ndarray,
+    top: int,
+    bottom: int,
+) -> bool:
+    """Add up rows `top` to `bottom`, and tell whether the table of sides was large enough."""
+    room = clear(sides)
+    begin(rows, labels, top, columns, moments)
+    for y in range(top, bottom):
+        below, changed, cracks = borders_below(labels, y, borders)
+        room = add_sides(labels[y], below, y + 1, cracks, wraps, sides, room)
+        add_geometry(cracks, y + 1, moments)
+        row = y
+        if yuv is not None:
+            row = 0
+            convert_row(yuv[0], yuv[1], y, rows[0, 0])
+        ending = borders.every_column if must_hand_over(y, bottom) else changed
+        add_values(rows, row, labels[y], ending, columns, moments)
+    return room >= 0
