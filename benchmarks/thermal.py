@@ -15,10 +15,10 @@ from benchmarks.tables import SCORE_HEADINGS, print_table, score_cells
 from benchmarks.timing import typical_ms
 from superpixel_ros import Segmenter
 from superpixel_ros.algorithms.catalogue import ALGORITHMS
-from superpixel_ros.demo.scenes.hot_rooms import draw_room, photographed, with_fire, with_hot_patch
 from superpixel_ros.evaluation.scores import explained_variation
 from superpixel_ros.io.parameter_files import read_preset
 from superpixel_ros.regions.labels import MASKED
+from testbed.hot_rooms import draw_room, photographed, with_fire, with_hot_patch
 
 REGIONS = 150
 PRESET = {

@@ -7,10 +7,10 @@ import pytest
 import yaml
 
 from superpixel_ros import Segmenter, segment
-from superpixel_ros.demo.scenes.hot_rooms import draw_room, photographed, with_fire, with_hot_patch
 from superpixel_ros.demo.scenes.thermal import Thermal
 from superpixel_ros.evaluation.scores import explained_variation
 from superpixel_ros.regions.labels import MASKED
+from testbed.hot_rooms import draw_room, photographed, with_fire, with_hot_patch
 
 ALGORITHMS = ["plant", "snic", "ssce", "cici"]
 PRESET_FILE = Path(__file__).parents[1] / "config" / "thermal.yaml"
