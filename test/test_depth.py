@@ -6,6 +6,7 @@ import pytest
 
 from superpixel_ros import Segmenter, segment
 from superpixel_ros.algorithms.catalogue import ALGORITHMS
+from superpixel_ros.demo.scenes.garden import Garden
 from superpixel_ros.evaluation.scores import score
 from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.images.relief import SMOOTH
@@ -66,7 +67,16 @@ def test_a_step_counts_by_its_share_of_the_distance(metres):
     faint, clear = (np.where(COLUMNS < 100, metres, metres * far) for far in (1.015, 1.04))
     assert (relief_of(faint.astype(np.float32)) == SMOOTH).all()
     near, far = relief_of(clear.astype(np.float32))[120, 99:101]
-    assert near > SMOOTH + 100 and far < SMOOTH - 100
+    assert near > SMOOTH + 50 and far < SMOOTH - 50
+
+
+def test_steps_in_a_scene_of_flat_colours_are_not_lined_with_thin_regions():
+    image, depth = Garden().draw_with_depth(1)
+    result = segment(image, depth=depth, n_segments=600)
+    edges, areas = result.edges, result.regions["area"]
+    borders = sum(np.bincount(edges[end], edges["length"], 600) for end in ("source", "target"))
+    widths = 2 * areas / borders[: len(areas)]
+    assert (widths < 0.15 * np.sqrt(areas.mean())).mean() < 0.1
 
 
 def test_a_stereo_camera_s_noise_is_no_step_and_hides_no_near_rock():

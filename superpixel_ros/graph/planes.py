@@ -65,10 +65,10 @@ def take_samples(
 @inline
 def is_inner(labels: np.ndarray, u: int, v: int, margin: int) -> bool:
     """Tell whether a pixel's region reaches so far on all four sides of it."""
-    flat, width = labels.reshape(labels.size), labels.shape[1]
+    flat, width = labels.flat, labels.shape[1]
     here, is_inside = v * width + u, True
     for offset in margin, margin * width:
-        before, after = uint64(max(here - offset, 0)), uint64(min(here + offset, len(flat) - 1))
+        before, after = uint64(max(here - offset, 0)), uint64(min(here + offset, labels.size - 1))
         is_inside &= (flat[before] == flat[uint64(here)]) & (flat[after] == flat[uint64(here)])
     return is_inside
 

@@ -7,23 +7,30 @@ with a hole in it casts none.
 """
 
 import math
-from functools import lru_cache, partial
+from functools import lru_cache
+from threading import get_ident
+from typing import NamedTuple
 
 import numpy as np
-from numba import float32, int32
+from numba import float32, int32, int64
 
 from superpixel_ros.images.level import COLOUR_PLANES, Level
 from superpixel_ros.kernels.buffers import BufferPool
+from superpixel_ros.kernels.integers import wrapped
 from superpixel_ros.kernels.jit import inline, kernel, read_only
+from superpixel_ros.kernels.lane_extremes import greater, lesser
 from superpixel_ros.kernels.lane_memory import load_inside, store
-from superpixel_ros.kernels.lanes import WIDTH, Lanes, any_of, where
+from superpixel_ros.kernels.lanes import WIDTH, Lanes, where
 from superpixel_ros.kernels.threads import ThreadPool
 
 SMOOTH = 128  # the relief where no pair votes
-VOTE = 21  # grey levels
-# Where one of each pair lies, down and across, in sides of a region. The widest see over a shadow.
-PAIRS = np.array([(0.1, 0.1), (0.1, -0.1), (0, 0.25), (0.25, 0), (0.4, 0.4), (0.4, -0.4)])
+# Where one of each pair lies, down and across, in sides of a region. They see over a shadow.
+PAIRS = np.array([(0, 0.42), (0.42, 0), (0.23, 0.23), (0.23, -0.23)])
 LEAST_SIDE, MOST_SIDE = 16, 160  # pixels
+# Relief that outweighed the frame's colours, or rose in many terraces, would line each step with
+# thin regions. So a vote is worth grey levels by the frame's contrast, and few votes count.
+VOTE_PER_CONTRAST, LEAST_VOTE, MOST_VOTE = 4.4, 8, 30
+MOST_VOTES = 2
 
 OCTAVE_BITS = 9  # Log depth rises by 2 ** this when depth doubles.
 LEAST_STEP = 15  # in log depth: 2%
@@ -31,8 +38,22 @@ OFFSET_MM = 100  # added to depth, so that rounding to millimetres is no step ho
 FARTHEST_MM = 1e9
 HOLE = 0  # in log depth
 NOISE_MARGIN = 5  # A step must be this many times the median bend at its distance.
-NOISE_SAMPLES = 32  # rows, and as many columns
 NOISELESS = 2**14  # a log depth beyond any reading
+SAMPLES = 32  # rows, and as many columns, at which noise and contrast are measured
+SAMPLED_REACH = 0.25  # sides of a region, over which a bend is taken there; contrast over half
+
+
+class Depth(NamedTuple):
+    readings: np.ndarray
+    mm_per_unit: np.float32
+    valid: np.ndarray  # as in a `Level`
+    wraps: bool
+
+
+class Poll(NamedTuple):
+    pairs: np.ndarray  # pixels down and across
+    noisy: int  # the log depth beyond which this frame's noise would pass for the least step
+    vote: int  # grey levels
 
 
 def fill_relief(
@@ -43,37 +64,32 @@ def fill_relief(
     buffers: BufferPool,
     threads: ThreadPool,
 ) -> None:
-    """Fill the fourth plane of a level at full size. Masked pixels count as holes."""
-    height, width = depth.shape
-    margin, reach, offsets = pair_layout(height, width, regions)
-    padded = buffers.array("log depth", (height + 2 * margin, width + 2 * margin + WIDTH), "H")
-    padded[:margin] = padded[-margin:] = HOLE
-    readings = read_only(depth if valid is None else np.where(valid, depth, depth.dtype.type(0)))
-    mm_per_unit = 1000.0 if depth.dtype.kind == "f" else 1.0
-    job = partial(take_logarithms, readings, mm_per_unit, level.wraps, padded)
-    threads.in_bands(job, height, cost_ns=0.2 * depth.size)
-    noisy = noisy_from(padded, margin, reach)
-    job = partial(count_votes, padded, offsets, noisy, level.colour[COLOUR_PLANES])
-    threads.in_bands(job, height, cost_ns=0.7 * depth.size)
+    """Fill the fourth plane of a level at full size, from whose colours it takes its strength.
+
+    Masked pixels count as holes.
+    """
+    pairs, margin, reach = pair_layout(depth.size, regions)
+    mm_per_unit = np.float32(1000 if depth.dtype.kind == "f" else 1)
+    source = Depth(read_only(depth), mm_per_unit, level.valid, level.wraps)
+    estimates = np.empty(SAMPLES**2, np.int32)
+    count = sample_noise(source, reach, estimates)
+    noisy = int(np.partition(estimates[:count], count // 2)[count // 2]) if count else NOISELESS
+    vote = min(max(round(VOTE_PER_CONTRAST * contrast(level, reach // 2)), LEAST_VOTE), MOST_VOTE)
+    poll, shape = Poll(pairs, noisy, vote), (2 * margin + 1, depth.shape[1] + 2 * margin + WIDTH)
+
+    def band(top: int, bottom: int) -> None:
+        ring = buffers.array(("log depth", get_ident()), shape, np.uint16)
+        fill_band(source, poll, ring, level.colour[COLOUR_PLANES], top, bottom)
+
+    threads.in_bands(band, len(depth), cost_ns=0.7 * depth.size)
 
 
 @lru_cache(maxsize=16)
-def pair_layout(height: int, width: int, regions: int) -> tuple[int, int, np.ndarray]:
-    """Return the widest pair's reach, the level pair's, and all offsets in the padded frame."""
-    side = min(max(math.sqrt(height * width / regions), LEAST_SIDE), MOST_SIDE)
+def pair_layout(pixels: int, regions: int) -> tuple[np.ndarray, int, int]:
+    """Return `PAIRS`, the widest one's reach and `SAMPLED_REACH`, in pixels."""
+    side = min(max(math.sqrt(pixels / regions), LEAST_SIDE), MOST_SIDE)
     pairs = np.rint(PAIRS * side).astype(np.int64)
-    margin = int(pairs.max())
-    return margin, int(pairs[2, 1]), pairs @ (width + 2 * margin + WIDTH, 1)
-
-
-def noisy_from(padded: np.ndarray, margin: int, reach: int) -> int:
-    """Return the log depth beyond which this frame's noise would pass for the least step.
-
-    In a camera that triangulates, noise as a share of the distance doubles with each octave.
-    """
-    estimates = np.empty(NOISE_SAMPLES**2, np.int32)
-    count = sample_noise(padded, margin, reach, estimates)
-    return int(np.partition(estimates[:count], count // 2)[count // 2]) if count else NOISELESS
+    return pairs, int(pairs.max()), round(SAMPLED_REACH * side)
 
 
 def shaded_luma(level: Level) -> np.ndarray:
@@ -85,33 +101,46 @@ def shaded_luma(level: Level) -> np.ndarray:
 
 
 @kernel
-def take_logarithms(
-    depth: np.ndarray, mm_per_unit: float, wraps: bool, padded: np.ndarray, top: int, bottom: int
-) -> None:
-    """Fill rows of `padded`. Beside the frame lie holes, or the far end of a panorama."""
-    width, margin = depth.shape[1], (len(padded) - len(depth)) // 2
-    for y in range(top, bottom):
-        readings, row = depth[y], padded[margin + y, margin:]
-        for x in range(width):
-            row[x] = log_depth(float32(readings[x]) * float32(mm_per_unit))
-        for x in range(margin):
-            padded[margin + y, x] = row[(x - margin) % width] if wraps else HOLE
-            row[width + x] = row[x % width] if wraps else HOLE
+def contrast(level: Level, reach: int) -> float:
+    """Return the mean difference of luma and chroma between pixels so far apart in a row."""
+    (_, height, width), total, count = level.colour.shape, 0, 0
+    for row in range(SAMPLES):
+        y = row * height // SAMPLES
+        for x in range(0, width - reach, max(width // (4 * SAMPLES), 1)):
+            if not level.valid.size or (level.valid[y, x] and level.valid[y, x + reach]):
+                count += 1
+                for plane in level.colour[:COLOUR_PLANES]:
+                    total += abs(int64(plane[y, x]) - int64(plane[y, x + reach]))
+    return total / max(count, 1)
 
 
 @kernel
-def sample_noise(padded: np.ndarray, margin: int, reach: int, estimates: np.ndarray) -> int:
-    """List what the bends at a grid of pixels each say of `noisy_from`, and count them."""
-    height, width, count = len(padded) - 2 * margin, padded.shape[1] - 2 * margin - WIDTH, 0
-    for v, u in np.ndindex(NOISE_SAMPLES, NOISE_SAMPLES):
-        row, x = padded[margin + v * height // NOISE_SAMPLES], margin + u * width // NOISE_SAMPLES
-        left, own, right = int32(row[x - reach]), int32(row[x]), int32(row[x + reach])
+def sample_noise(depth: Depth, reach: int, estimates: np.ndarray) -> int:
+    """List what the bends at a grid of pixels each say of `Poll.noisy`, and count them.
+
+    In a camera that triangulates, noise as a share of the distance doubles with each octave.
+    """
+    (height, width), count = depth.readings.shape, 0
+    for v, u in np.ndindex(SAMPLES, SAMPLES):
+        y, x = v * height // SAMPLES, u * width // SAMPLES
+        left, right = log_depth_at(depth, y, x - reach), log_depth_at(depth, y, x + reach)
+        own = log_depth_at(depth, y, x)
         if min(left, own, right) > HOLE:
             bend = abs(left + right - 2 * own) - 1  # Rounding alone gives 1.
             excess = logarithm(int32(max(bend, 1) * NOISE_MARGIN)) - logarithm(int32(LEAST_STEP))
             estimates[count] = own - excess if bend > 0 else NOISELESS
             count += 1
     return count
+
+
+@inline
+def log_depth_at(depth: Depth, y: int, x: int) -> int:
+    """Beside the frame lie holes, or the far end of a panorama."""
+    width = depth.readings.shape[1]
+    x = wrapped(x, width) if depth.wraps else x
+    if not 0 <= x < width or (depth.valid.size and not depth.valid[y, x]):
+        return HOLE
+    return log_depth(float32(depth.readings[y, x]) * depth.mm_per_unit)
 
 
 @inline
@@ -129,38 +158,63 @@ def logarithm(whole: int) -> int:
 
 
 @kernel
-def count_votes(
-    padded: np.ndarray, offsets: np.ndarray, noisy: int, relief: np.ndarray, top: int, bottom: int
+def fill_band(
+    depth: Depth, poll: Poll, ring: np.ndarray, relief: np.ndarray, top: int, bottom: int
 ) -> None:
-    logs, margin = padded.reshape(padded.size), (len(padded) - len(relief)) // 2
-    for y in range(top, bottom):
-        for x in range(0, relief.shape[1], WIDTH):
-            here = (margin + y) * padded.shape[1] + margin + x
-            own = load_inside(logs, (here,))
-            # Sixteenths of an octave. The square is near enough to a doubling per octave.
-            beyond = where(own > noisy, (own - noisy) >> (OCTAVE_BITS - 4), 0)
-            beyond = where(beyond < 128, beyond, 128)
-            least = (beyond * (beyond + 16) >> 5) + LEAST_STEP
-            votes = most = own * 0
-            for pair in range(len(PAIRS)):  # Most of a frame is smooth, and needs no closer look.
-                one, other = pair_around(logs, here, offsets[pair])
-                bend = abs(one + other - own * 2)
-                most = where(bend > most, bend, most)
-            if any_of((most > least) & (own != HOLE)):
-                for pair in range(len(PAIRS)):
-                    votes = votes + vote(least, own, *pair_around(logs, here, offsets[pair]))
-            store(relief, (y, x), where(own == HOLE, 0, votes) * VOTE + SMOOTH)
+    """Log depth passes through a `ring` of rows with margins, which stays in the cache."""
+    (height, width), margin = relief.shape, len(ring) // 2
+    for y in range(top - margin, bottom + margin):
+        row = ring[y % len(ring)]
+        if 0 <= y < height:
+            readings, logs = depth.readings[y], row[margin:]
+            for x in range(width):
+                logs[x] = log_depth(float32(readings[x]) * depth.mm_per_unit)
+            for x in range(width if depth.valid.size else 0):
+                logs[x] *= depth.valid[y, x] != 0
+            for x in range(margin):
+                row[x] = logs[(x - margin) % width] if depth.wraps else HOLE
+                logs[width + x] = logs[x % width] if depth.wraps else HOLE
+        else:
+            row[:] = HOLE
+        if y - margin >= top:
+            count_votes(poll, ring, y - margin, relief)
+
+
+@kernel
+def count_votes(poll: Poll, ring: np.ndarray, y: int, relief: np.ndarray) -> None:
+    logs, here = ring.reshape(ring.size), ring_index(ring, y, 0)
+    ends = (
+        pair_ends(ring, y, poll.pairs[0]),
+        pair_ends(ring, y, poll.pairs[1]),
+        pair_ends(ring, y, poll.pairs[2]),
+        pair_ends(ring, y, poll.pairs[3]),
+    )
+    for x in range(0, relief.shape[1], WIDTH):
+        own = load_inside(logs, (here + x,))
+        # Sixteenths of an octave. The square is near enough to a doubling per octave.
+        beyond = lesser(greater(own - poll.noisy, 0) >> (OCTAVE_BITS - 4), 128)
+        least, votes = (beyond * (beyond + 16) >> 5) + LEAST_STEP, own * 0
+        for pair in range(len(PAIRS)):
+            one, other = ends[pair][0] + x, ends[pair][1] + x
+            votes = votes + vote(least, own, load_inside(logs, (one,)), load_inside(logs, (other,)))
+        votes = where(own == HOLE, 0, greater(lesser(votes, MOST_VOTES), -MOST_VOTES))
+        store(relief, (y, x), votes * poll.vote + SMOOTH)
 
 
 @inline
-def pair_around(logs: np.ndarray, here: int, offset: int) -> tuple[Lanes, Lanes]:
-    return load_inside(logs, (here - offset,)), load_inside(logs, (here + offset,))
+def ring_index(ring: np.ndarray, y: int, x: int) -> int:
+    return int(y % len(ring) * ring.shape[1] + len(ring) // 2 + x)
+
+
+@inline
+def pair_ends(ring: np.ndarray, y: int, pair: np.ndarray) -> tuple[int, int]:
+    return ring_index(ring, y - pair[0], -pair[1]), ring_index(ring, y + pair[0], pair[1])
 
 
 @inline
 def vote(least: Lanes, own: Lanes, one: Lanes, other: Lanes) -> Lanes:
     """Perspective and creases bend a surface by less than 1.5 times its lesser slope."""
     a, b = one - own, other - own
-    slope = where(abs(a) < abs(b), abs(a), abs(b))
+    slope = lesser(abs(a), abs(b))
     is_step = abs(a + b) > slope + (slope >> 1) + least
-    return where(is_step & (where(one < other, one, other) > HOLE), where(a + b < 0, -1, 1), 0)
+    return where(is_step & (lesser(one, other) > HOLE), where(a + b < 0, -1, 1), 0)
