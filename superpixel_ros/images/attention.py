@@ -1,9 +1,12 @@
 """Where regions should go: the caller's weights, as a density of regions on a level's cells."""
 
+import math
 import zlib
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numba import float32, int32, uint64
 
 from superpixel_ros.images.level import Level
 from superpixel_ros.kernels.jit import inline, kernel, read_only
@@ -19,7 +22,7 @@ NO_ATTENTION = read_only(np.empty((0, 0), np.float32))  # for kernels, which can
 class Attention(NamedTuple):
     """Weights that have been checked and scaled to a frame."""
 
-    given: np.ndarray  # a copy of the caller's, which tells when those have changed
+    means: np.ndarray  # of the caller's in each cell, which tell when those have changed
     frame_shape: tuple[int, ...]
     factor: int  # of the level that `grid` lies on
     grid: np.ndarray  # float32, whole numbers up to PEAK
@@ -41,21 +44,47 @@ class Attention(NamedTuple):
         weights = self.grid
         if level.factor != self.factor:
             weights = resampled(weights, level.colour.shape[1:], (level.factor, self.factor))
-        valid = level.valid != 0 if level.valid.size else np.ones(weights.shape, bool)
-        area = int(valid.sum(axis=1) @ level.row_scale)
+        whole, cells = np.rint(weights).astype(np.int32), weights.size
+        area = weights.shape[1] * int(level.row_scale.sum())
+        if level.valid.size:
+            counts = np.count_nonzero(level.valid, axis=1)
+            area, cells = int(counts @ level.row_scale), int(counts.sum())
 
-        def mean(whole_numbers: np.ndarray) -> float:
-            rows = whole_numbers.sum(axis=1, dtype=np.float64)
-            return sum(map(int, (rows * level.row_scale).tolist())) / max(area, 1)
+        def limited_mean(low: int, high: int) -> float:
+            """Limit the weights in place."""
+            sums = np.empty(len(whole), np.int64)
+            limit_weights(whole, level.valid, low, high, sums)
+            return float(math.fsum((sums * level.row_scale).tolist()) / max(area, 1))
 
-        weights = np.rint(weights) * valid
-        weights = np.maximum(weights, np.float32(max(round(LEAST_DENSITY * mean(weights)), 1)))
-        weights *= valid
-        densest = max(np.count_nonzero(valid) / (FEWEST_CELLS * regions), 1)
-        if weights.max() > densest * mean(weights):
-            weights = np.minimum(weights, np.float32(ceiling(weights[valid], densest)))
-        steps = np.ceil(weights * np.float32(STEPS / max(mean(weights), 1)) - np.float32(0.5))
-        return read_only(np.maximum(steps, valid) / np.float32(STEPS))
+        mean = limited_mean(max(round(LEAST_DENSITY * limited_mean(0, PEAK)), 1), PEAK)
+        densest = max(cells / (FEWEST_CELLS * regions), 1)
+        if whole.max() > densest * mean:
+            mean = limited_mean(0, ceiling(whole[whole > 0], densest))
+        density = np.empty(whole.shape, np.float32)
+        quantise(whole.ravel(), np.float32(STEPS / max(mean, 1)), density.ravel())
+        return read_only(density)
+
+
+@kernel
+def limit_weights(
+    weights: np.ndarray, valid: np.ndarray, low: int, high: int, sums: np.ndarray
+) -> None:
+    """Clip them, make the masked ones 0, and sum each row."""
+    for y in range(len(weights)):
+        row, total = weights[y], 0
+        for x in range(len(row)):
+            row[x] = min(max(row[x], int32(low)), int32(high)) * (
+                not valid.size or valid[y, x] != 0
+            )
+            total += row[x]
+        sums[y] = total
+
+
+@kernel
+def quantise(weights: np.ndarray, steps_per_weight: np.float32, density: np.ndarray) -> None:
+    for index in range(len(weights)):
+        steps = np.ceil(float32(weights[index]) * steps_per_weight - float32(0.5))
+        density[index] = max(steps, float32(weights[index] > 0)) / float32(STEPS)
 
 
 def ceiling(weights: np.ndarray, ratio: float) -> int:
@@ -66,40 +95,48 @@ def ceiling(weights: np.ndarray, ratio: float) -> int:
     return int((ratio * rest / np.maximum(len(weights) - ratio * limited, 1e-9)).min() + 0.5)
 
 
+@kernel
 def concentration(density: np.ndarray) -> float:
     """Return how many times smaller than on an even frame the average region is."""
-    steps = (density * STEPS).astype(np.int64).ravel()
-    return int(steps @ steps) / max(int(steps.sum()) * STEPS, 1)
+    cells, total, squares = density.reshape(density.size), 0, 0
+    for index in range(len(cells)):
+        steps = int32(cells[index] * float32(STEPS))
+        total, squares = total + steps, squares + steps * steps
+    return squares / max(total * STEPS, 1)
 
 
 def scaled_attention(
     weights: np.ndarray, frame_shape: tuple[int, ...], last: Attention | None = None
 ) -> Attention:
-    """Check and scale weights, or return `last` if it was made from equal ones."""
-    weights = np.asarray(weights)
-    if last and last.frame_shape == frame_shape and np.array_equal(last.given, weights):
-        return last
+    """Check and scale weights, or return `last` if they come to the same."""
     (height, width), factor = frame_shape, 1
     while height * width >= GRID_CELLS * (2 * factor) ** 2:
         factor *= 2
-    plane = checked_attention(weights)
+    plane = np.asarray(weights)
+    if not (plane.dtype == np.float32 and plane.ndim == 2 and plane.size):
+        plane = checked_attention(plane)
     shape = -(-height // factor), -(-width // factor)
     steps = (factor * plane.shape[0], height), (factor * plane.shape[1], width)
-    grid = resampled(plane, shape, *steps)
-    if peak := float(grid.max()):
-        grid = np.rint(grid.astype(np.float64) / peak * PEAK).astype(np.float32)
-    checksum = zlib.crc32(grid.astype("<f4").tobytes()) if grid.min() < grid.max() else None
-    return Attention(weights.copy(), frame_shape, factor, grid, checksum, {})
+    grid = means = resampled(plane, shape, *steps)
+    if last and last.frame_shape == frame_shape and np.array_equal(last.means, means):
+        return last
+    if not math.isfinite(peak := float(means.max())):
+        checked_attention(plane)  # Only now are floats searched for the fault.
+    if peak:
+        grid = np.rint(means.astype(np.float64) / peak * PEAK).astype("<f4")
+    checksum = zlib.crc32(grid.data) if grid.min() < grid.max() else None
+    return Attention(means, frame_shape, factor, grid, checksum, {})
 
 
 def checked_attention(weights: np.ndarray) -> np.ndarray:
-    """Return weights as one plane of float32, or raise a ValueError that says what is wrong."""
+    """Return weights as one plane of uint8 or float32, or raise a ValueError that says why not."""
     is_image = weights.ndim == 2 or weights.shape[2:] in ((1,), (3,), (4,))
     if weights.dtype.kind not in "buif" or not is_image or not weights.size:
         raise ValueError(
             f"attention must be height × width numbers, got {weights.dtype} {weights.shape}"
         )
-    low, high = weights.min(), weights.max()
+    is_bytes = weights.dtype in (bool, np.uint8)
+    low, high = (0, 0) if is_bytes else (weights.min(), weights.max())
     if not (np.isfinite(low) and np.isfinite(high)):
         raise ValueError("attention holds NaN or infinity; give 0 where nothing is of interest")
     if low < 0:
@@ -108,7 +145,7 @@ def checked_attention(weights: np.ndarray) -> np.ndarray:
         weights = np.maximum.reduce(np.moveaxis(weights[..., :3], 2, 0).copy())
     if high and not 1e-20 < float(high) < 1e20:  # beyond what float32 can hold or add up
         weights = weights / high
-    return weights.astype(np.float32, copy=False)
+    return weights.astype(np.uint8 if is_bytes else np.float32, copy=False)
 
 
 def resampled(
@@ -117,7 +154,10 @@ def resampled(
     down: tuple[int, int],
     across: tuple[int, int] | None = None,
 ) -> np.ndarray:
-    """Return a plane in cells whose height and width, in its own pixels, are these fractions."""
+    """Return a plane in cells whose height and width, in its own pixels, are these fractions.
+
+    A cell that holds a negative pixel is NaN.
+    """
     rows = spans(shape[0], *down, plane.shape[0])
     columns = spans(shape[1], *(across or down), plane.shape[1])
     means = np.empty(shape, np.float32)
@@ -125,6 +165,7 @@ def resampled(
     return means
 
 
+@lru_cache(maxsize=16)
 def spans(cells: int, numerator: int, denominator: int, pixels: int) -> np.ndarray:
     """Return each cell's first pixel and its last plus 1: those centred in it, or the nearest."""
     halves = np.arange(2 * cells + 1) * numerator
@@ -149,10 +190,11 @@ def average_boxes(
     for v in range(len(rows)):
         sums[:] = 0.0
         for y in range(rows[v, 0], rows[v, 1]):
+            row = plane[y]
             for x in range(len(sums)):
-                sums[x] += plane[y, x]
+                sums[x] += float32(row[x]) if row[x] >= 0 else float32(np.nan)
         for u in range(len(columns)):
             total = 0.0
             for x in range(columns[u, 0], columns[u, 1]):
-                total += sums[x]
+                total += sums[uint64(x)]
             means[v, u] = total / ((rows[v, 1] - rows[v, 0]) * (columns[u, 1] - columns[u, 0]))

@@ -142,6 +142,12 @@ def map_span(pixels: np.ndarray, span: np.ndarray, grey: np.ndarray) -> None:
     low, gain, dark, bright = span[0], span[1], span[2], span[3]
     top, far, tiny = np.float32(255), np.float32(1e6), np.float32(1e-6)
     headroom = np.float32(256) - bright
+    if not (dark or headroom):  # As for most colour, there are no levels for tails.
+        for index in range(pixels.size):
+            linear = (np.float32(pixels[index]) - low) * gain
+            linear = linear if linear > dark else dark
+            grey[index] = np.int32(linear if linear < top else top)
+        return
     for index in range(pixels.size):
         linear = (np.float32(pixels[index]) - low) * gain + dark
         linear = linear if linear > -far else -far
