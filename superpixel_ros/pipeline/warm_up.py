@@ -39,7 +39,7 @@ def sample_calls() -> Iterator[tuple[Keywords, Keywords]]:
         np.indices((96, 128)).sum(axis=0).astype(np.uint8) // 2
     )  # A change here is no scene cut.
     yield {**small, "temporal": True}, {"image": slope}
-    yield {**small, "line_width": 4}, masked
+    yield {**small, "line_width": 4}, {**masked, "attention": np.eye(2, dtype=np.uint8)}
     yield {**small, "algorithm": "snic"}, {"image": image, "mask": image[..., 0] > 200}  # islands
     yield {**small, "projection": "dual_fisheye"}, plain  # and so the kernels of any rig
     for algorithm, traits in ALGORITHMS.items():
