@@ -5,9 +5,11 @@ from functools import lru_cache
 import numpy as np
 
 from superpixel_ros.kernels.jit import kernel, read_only
+from superpixel_ros.kernels.prefetch import prefetch_at
 
 RUN = 8  # pixels along a row from which one sample's noise is judged
 REACH = 3  # pixels from a triangle's first corner to the others
+AHEAD = 16  # places; each is in a cache line of its own
 NO_MASK = read_only(np.empty(0, np.uint8))
 
 
@@ -72,6 +74,7 @@ def read_runs(
 ) -> None:
     """Read one channel at each place, and the mean step between the pixels that follow it."""
     for index, place in enumerate(places):
+        prefetch_at(pixels, (places[min(index + AHEAD, len(places) - 1)], 0))
         channel = index % 3 if pixels.shape[1] == 3 else 0
         values[index] = np.nan
         total, length, last = 0.0, 0, 0.0
@@ -95,6 +98,8 @@ def read_triangles(
     """The first corner stands in for one that is masked."""
     last = pixels.size - 1
     for index, place in enumerate(places):
+        for row in 0, 1, REACH:
+            prefetch_at(pixels, (places[min(index + AHEAD, len(places) - 1)] + row * width,))
         right = np.uint64(min(place + width + REACH, last))
         below = np.uint64(min(place + REACH * width + 1, last))
         a, b, c = np.float32(pixels[place]), np.float32(pixels[right]), np.float32(pixels[below])

@@ -50,9 +50,7 @@ LEAST_CUT = 5.0  # grey levels of difference; less may be the noise of an empty 
 class Motion(NamedTuple):
     down: float  # pixels, of the whole picture
     right: float
-    blocks: (
-        np.ndarray
-    )  # int32, rows × columns × 3: pixels down and right beyond that, and 1 if clear
+    blocks: np.ndarray  # int32, rows × columns × 3: pixels further down and right; 1 if clear
     factor: int  # of the blocks' cells
     fine: Pair
 
@@ -92,7 +90,7 @@ def match_frame(pairs: tuple[Pair, Pair, Pair], room: np.ndarray) -> tuple[float
             take_span(pair, span * height // spans, span % across * WIDTH, room, span)
         patch = room[:spans]
         best = still = difference(pair, patch, zero, zero, spans), zero, zero
-        y, x = round(down / pair.factor), round(right / pair.factor)
+        y, x = in_cells(pair, down, right)
         best = better(pair, patch, best, y, x, spans)
         if pair.factor == pairs[0].factor:
             for y in range(-(height // REACH), height // REACH + 1, 2):
@@ -115,37 +113,37 @@ def match_blocks(
 ) -> float:
     """Fill in the blocks, given the whole frame's shift. Return the mean difference left over."""
     summed, matched, factor, zero = 0.0, 0, pair.factor, int64(0)
-    y, x = round(down / factor), round(right / factor)
-    itself = at_rest(pair)
-    for row in range(blocks.shape[0]):
+    y, x = in_cells(pair, down, right)
+    for row, column in np.ndindex(blocks.shape[:2]):
         patch = room[: min(BLOCK_ROWS, len(pair.now) - row * BLOCK_ROWS)]
-        for column in range(blocks.shape[1]):
-            for span in range(len(patch)):
-                take_span(pair, row * BLOCK_ROWS + span, column * WIDTH, patch, span)
-            fewest = 2 * len(patch)
-            along = difference(pair, patch, y, x, fewest)
-            if along == NO_MATCH:
-                continue
-            best = better(pair, patch, (along, y, x), zero, zero, fewest)
-            for near in (blocks[max(row - 1, 0), column], blocks[row, max(column - 1, 0)]):
-                if near[0] or near[1]:
-                    guess = round((down + near[0]) / factor), round((right + near[1]) / factor)
-                    best = better(pair, patch, best, guess[0], guess[1], fewest)
-            best, lower, further = diamond_search(pair, patch, best, fewest)
-            summed, matched = summed + best[0], matched + 1
-            lower, further = lower * factor - down, further * factor - right
-            if max(abs(lower), abs(further)) > ROUNDING * factor:
-                # Rounding the frame's shift to whole cells makes some of the difference.
-                along -= (
-                    abs(down / factor - y) * difference(itself, patch, zero + 1, zero, zero) / 2
-                )
-                along -= (
-                    abs(right / factor - x) * difference(itself, patch, zero, zero + 1, zero) / 2
-                )
-                if is_own(best[0], along):
-                    blocks[row, column, 0], blocks[row, column, 1] = round(lower), round(further)
-                    blocks[row, column, 2] = best[0] + NOISE < CLEARLY * along
+        for span in range(len(patch)):
+            take_span(pair, row * BLOCK_ROWS + span, column * WIDTH, patch, span)
+        fewest = 2 * len(patch)
+        along = difference(pair, patch, y, x, fewest)
+        if along == NO_MATCH:
+            continue
+        best = better(pair, patch, (along, y, x), zero, zero, fewest)
+        for near in (blocks[max(row - 1, 0), column], blocks[row, max(column - 1, 0)]):
+            if near[0] or near[1]:
+                guess = in_cells(pair, down + near[0], right + near[1])
+                best = better(pair, patch, best, guess[0], guess[1], fewest)
+        best, lower, further = diamond_search(pair, patch, best, fewest)
+        summed, matched = summed + best[0], matched + 1
+        lower, further = lower * factor - down, further * factor - right
+        if max(abs(lower), abs(further)) > ROUNDING * factor:
+            along -= rounding_difference(pair, patch, down / factor - y, right / factor - x)
+            if is_own(best[0], along):
+                blocks[row, column, 0], blocks[row, column, 1] = round(lower), round(further)
+                blocks[row, column, 2] = best[0] + NOISE < CLEARLY * along
     return summed / max(matched, 1)
+
+
+@inline
+def rounding_difference(pair: Pair, patch: np.ndarray, down: float, right: float) -> float:
+    """Return how much of a difference comes of a shift's being off by such parts of a cell."""
+    itself, zero = at_rest(pair), int64(0)
+    below = difference(itself, patch, zero + 1, zero, zero)
+    return (abs(down) * below + abs(right) * difference(itself, patch, zero, zero + 1, zero)) / 2
 
 
 @inline
@@ -194,31 +192,39 @@ def match_regions(
     motion: Motion, labels: np.ndarray, places: np.ndarray, room: np.ndarray, moves: np.ndarray
 ) -> None:
     """Match each region's own pixels, starting from the motion of the blocks around it."""
-    pair, (rows, columns, _) = motion.fine, motion.blocks.shape
-    factor = pair.factor
+    pair, factor = motion.fine, motion.fine.factor
     for label in range(len(moves)):
         u, v, top, bottom = places[:, label]
         patch, cells = take_region(pair, labels, label, u, top, bottom, room)
         row, column = v // (BLOCK_ROWS * motion.factor), u // (WIDTH * motion.factor)
-        block = motion.blocks[row, min(column, columns - 1)]
-        down, right, fewest = motion.down + block[0], motion.right + block[1], cells // 2
-        y, x = round(down / factor), round(right / factor)
-        best = along = difference(pair, patch, y, x, fewest), y, x
+        down, right = block_shift(motion, row, column)
+        y, x = in_cells(pair, down, right)
+        best = along = difference(pair, patch, y, x, cells // 2), y, x
         if along[0] < NO_MATCH:
             for i, j in NEIGHBOURS:
-                near = motion.blocks[
-                    min(max(row + i, 0), rows - 1), min(max(column + j, 0), columns - 1)
-                ]
-                if near[0] != block[0] or near[1] != block[1]:
-                    y = round((motion.down + near[0]) / factor)
-                    x = round((motion.right + near[1]) / factor)
-                    best = better(pair, patch, best, y, x, fewest)
-            y, x = round(motion.down / factor), round(motion.right / factor)
-            best = better(pair, patch, best, y, x, fewest)
-            best, lower, further = diamond_search(pair, patch, best, fewest)
+                y, x = in_cells(pair, *block_shift(motion, row + i, column + j))
+                if (y, x) != along[1:]:
+                    best = better(pair, patch, best, y, x, cells // 2)
+            y, x = in_cells(pair, motion.down, motion.right)
+            best = better(pair, patch, best, y, x, cells // 2)
+            best, lower, further = diamond_search(pair, patch, best, cells // 2)
             if is_own(best[0], along[0]):
                 down, right = lower * factor, further * factor
         moves[label, 0], moves[label, 1] = 0 - right, 0 - down
+
+
+@inline
+def block_shift(motion: Motion, row: int, column: int) -> tuple[float, float]:
+    """Return the whole shift of a block, or of the nearest one, in pixels."""
+    rows, columns, _ = motion.blocks.shape
+    block = motion.blocks[min(max(row, 0), rows - 1), min(max(column, 0), columns - 1)]
+    return motion.down + block[0], motion.right + block[1]
+
+
+@inline
+def in_cells(pair: Pair, down: float, right: float) -> tuple[int, int]:
+    scale = 1 / pair.factor
+    return int64(np.rint(down * scale)), int64(np.rint(right * scale))
 
 
 @inline

@@ -7,7 +7,7 @@ they explain it better, and the most alike neighbours merge to make room.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import int64, uint32
+from numba import int64, uint16, uint32
 
 from superpixel_ros.images.attention import STEPS
 from superpixel_ros.images.level import COLOUR_PLANES, MOST_PLANES, Level
@@ -33,6 +33,7 @@ LEAST_CHANGE, PIXEL_NOISE = 3.0, 9.0  # grey levels; averaging lowers the second
 CROWDED = 7  # fresh regions' centres in one old region
 CROWDED_UNDER_ATTENTION = 3  # There the count matters, and not only the fit.
 SHORTFALL = 0.02  # of the count; regions that leave the view are replaced from there on
+TRIED_MERGES = 3  # per surplus region; only the cheapest, since each changes the costs around it
 BITS = 21  # hold the sum of a piece's bytes
 LOW = 2**BITS - 1
 
@@ -71,17 +72,11 @@ def compare(
     fits, running = np.zeros(count, FIT), np.zeros((2, width + 1), np.int64)
     measure_fits(level, old.labels, fresh.labels, olds.means, column_list(width), running, fits)
     missing = round(count * (1 - SHORTFALL)) - int(np.count_nonzero(olds.areas))
-    (novel, striking, crowded), (queue, centres) = (
-        np.zeros((3, count), bool),
-        np.empty((2, count), int),
-    )
-    found = Comparison(novel, striking, crowded, queue, centres, np.zeros(2), missing)
-    contrasts = np.empty(count)
+    flags, indices = np.zeros((3, count), bool), np.empty((2, count), int)
+    found, contrasts = Comparison(*flags, *indices, np.zeros(2), missing), np.empty(count)
     weigh_fits(fits, width, found, contrasts)
-    hosts = old.labels.take(found.centres)
-    found.crowded[:] = np.bincount(hosts)[hosts] >= (
-        CROWDED_UNDER_ATTENTION if attends else CROWDED
-    )
+    hosts, crowd = old.labels.take(found.centres), CROWDED_UNDER_ATTENTION if attends else CROWDED
+    found.crowded[:] = np.bincount(hosts)[hosts] >= crowd
     if motion:
         flag_changes(motion, level, contrasts, found)
     return found
@@ -161,10 +156,8 @@ def measure_fits(
             if old[y, start] != MASKED:
                 fit, mean = fits[fresh[y, start]], colour_of(old_means[old[y, start]])
                 one, two = running[0, end] - running[0, start], running[1, end] - running[1, start]
-                sums, cells = (
-                    (one & LOW, one >> BITS & LOW, one >> 2 * BITS, two & LOW),
-                    int64(end - start),
-                )
+                sums = one & LOW, one >> BITS & LOW, one >> 2 * BITS, two & LOW
+                cells = int64(end - start)
                 fit.area, fit.v = fit.area + weight * cells, fit.v + weight * cells * y
                 fit.u += weight * cells * int64(start + end) // 2
                 fit.squares += weight * (two >> BITS)
@@ -181,10 +174,8 @@ def accumulate(colour: np.ndarray, y: int, running: np.ndarray) -> None:
     ones, twos, has_relief = running[0, 1:], running[1, 1:], len(colour) > COLOUR_PLANES
     for x in range(len(luma)):  # Apart from the additions, this can be done on vectors.
         a, b, c, d = int64(luma[x]), int64(cb[x]), int64(cr[x]), int64(relief[x]) * has_relief
-        ones[x], twos[x] = (
-            a | b << BITS | c << 2 * BITS,
-            d | dot((a, b, c, d), (a, b, c, d)) << BITS,
-        )
+        ones[x] = a | b << BITS | c << 2 * BITS
+        twos[x] = d | dot((a, b, c, d), (a, b, c, d)) << BITS
     one = two = 0
     for x in range(len(luma)):
         one, two = one + ones[x], two + twos[x]
@@ -233,9 +224,12 @@ def paste(
     old: np.ndarray, fresh: np.ndarray, taken: np.ndarray, first_new: int, labels: np.ndarray
 ) -> None:
     """What a mask has uncovered is always taken."""
-    for cell, label in enumerate(fresh):
-        is_taken = label != MASKED and (taken[label] or old[cell] == MASKED)
-        labels[cell] = first_new + label if is_taken else old[cell]
+    last = uint32(len(taken) - 1)
+    for cell in range(len(fresh)):  # The look-up is kept apart, so that the rest is on vectors.
+        labels[cell] = taken[min(uint32(fresh[cell]), last)]
+    for cell in range(len(fresh)):
+        is_taken = (fresh[cell] != MASKED) & ((labels[cell] != 0) | (old[cell] == MASKED))
+        labels[cell] = uint16(first_new + fresh[cell]) if is_taken else old[cell]
 
 
 def merge_most_alike(
@@ -255,8 +249,9 @@ def merge_most_alike(
     if attention is not None:  # The cost goes as area to the 1.5, and so heeds the weights.
         regions.areas[:] = np.bincount(labels.ravel(), attention.ravel())[:count] * STEPS
     rank_merges(sides, regions, loads, level, queue)
-    queue.sort()
-    pair_off(sides, queue, count - wanted, np.zeros(count, np.bool_), parents)
+    tried = min(TRIED_MERGES * (count - wanted), len(queue))
+    cheapest = np.sort(np.partition(queue, tried - 1)[:tried] if tried else queue)
+    pair_off(sides, cheapest, count - wanted, np.zeros(count, np.bool_), parents)
     count = number_sets(parents)
     relabel(labels.reshape(-1), parents)
     return Layer(labels, count, level.factor)
@@ -290,8 +285,7 @@ def rank_merges(
 def pair_off(
     sides: np.ndarray, queue: np.ndarray, surplus: int, merged: np.ndarray, parents: np.ndarray
 ) -> None:
-    """Only the cheapest few are tried, since a merge changes the costs around it."""
-    for entry in queue[: 3 * surplus]:
+    for entry in queue:
         one, other = ends(sides[entry & 0xFFFFFFFF])
         if surplus and not (merged[one] or merged[other]):
             unite(parents, one, other)
