@@ -15,6 +15,7 @@ from superpixel_ros.images.level import Level
 from superpixel_ros.images.margins import with_margin
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
+from superpixel_ros.kernels.lane_extremes import greater, lesser
 from superpixel_ros.kernels.lane_memory import load, load_pairs, store, store_pairs
 from superpixel_ros.kernels.lanes import WIDTH, Lanes, any_of, where
 from superpixel_ros.kernels.threads import ThreadPool
@@ -133,16 +134,6 @@ def strengthened(luma: Lanes, blurred: Lanes, opened: Lanes, closed: Lanes) -> L
 
 
 @inline
-def lesser(one: Lanes, other: Lanes) -> Lanes:
-    return where(one < other, one, other)
-
-
-@inline
-def greater(one: Lanes, other: Lanes) -> Lanes:
-    return where(one > other, one, other)
-
-
-@inline
 def clipped(lanes: Lanes, low: int, high: Lanes) -> Lanes:
     return lesser(greater(lanes, low), high)
 
@@ -153,13 +144,8 @@ def measure_ridges(luma: np.ndarray, valid: np.ndarray, y: int, contrasts: np.nd
 
     Beside a masked cell that is 0. These loops are plain, since bytes fill twice as many lanes.
     """
-    up, down, left, own, right = (
-        luma[y, 1:],
-        luma[y + 2, 1:],
-        luma[y + 1],
-        luma[y + 1, 1:],
-        luma[y + 1, 2:],
-    )
+    up, down = luma[y, 1:], luma[y + 2, 1:]
+    left, own, right = luma[y + 1], luma[y + 1, 1:], luma[y + 1, 2:]
     for x in range(len(contrasts)):
         high = min(max(left[x], right[x]), max(up[x], down[x]))
         low = max(min(left[x], right[x]), min(up[x], down[x]))
