@@ -10,7 +10,9 @@ from superpixel_ros.algorithms.partition import Task
 from superpixel_ros.algorithms.ssce.clustering import Distance, EncodedLevel, cluster
 from superpixel_ros.algorithms.ssce.contours import CONTOUR, HIDDEN, OPEN, Surface, surface_of
 from superpixel_ros.algorithms.ssce.encoding import scan_columns, scan_rows
-from superpixel_ros.algorithms.ssce.pieces import MergeCosts, merge_pieces
+from superpixel_ros.algorithms.ssce.merging import MergeCosts, merge_pieces
+from superpixel_ros.algorithms.ssce.padding import SPARE, inner
+from superpixel_ros.algorithms.ssce.pieces import boxes_of, find_pieces, labels_of
 from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.clock import NEVER
@@ -24,7 +26,22 @@ def level_of(image, valid=None):
 
 
 def surface(image, valid=None):
-    return surface_of(level_of(image, valid), BufferPool())
+    """Return what SSCE sees of an image, without the padding."""
+    luminance, kinds, clutter = surface_of(level_of(image, valid), BufferPool())
+    return Surface(inner(luminance), inner(kinds), clutter)
+
+
+def padded(plane, value=0):
+    return np.pad(plane, ((1, 1), (1, SPARE - 1)), constant_values=value)
+
+
+def scanned(scan, luminance, kinds):
+    found = scan(Surface(padded(luminance), padded(kinds, HIDDEN)), BufferPool())
+    return found._make(map(inner, found))
+
+
+def pieces_of(keys, luminance):
+    return find_pieces(padded(keys, MASKED), padded(luminance), BufferPool())
 
 
 def task_for(image, valid=None, deadline_ns=NEVER, max_steps=NEVER, **options):
@@ -91,14 +108,14 @@ def test_luminance_is_the_trimmed_mean_away_from_contours_and_untouched_on_them(
 def test_codes_count_the_changes_along_each_ray():
     seen = surface(blobs())
     for axis, scan in (1, scan_rows), (0, scan_columns):
-        changes = np.diff(seen.kinds, axis=axis, prepend=seen.kinds.take([0], axis)) != 0
-        assert np.array_equal(scan(seen, BufferPool()).codes, changes.cumsum(axis))
+        changes = np.diff(seen.kinds, axis=axis, prepend=CONTOUR) != 0
+        assert np.array_equal(scanned(scan, *seen[:2]).codes, changes.cumsum(axis))
 
 
 def test_rays_part_two_surfaces_although_the_contour_between_them_has_a_gap():
     luminance, kinds = np.full((2, 20, 40), OPEN, np.uint8)
     luminance[:, 20:], kinds[:, 20], kinds[9:11, 20] = 90, CONTOUR, OPEN
-    regions = scan_rows(Surface(luminance, kinds), BufferPool()).regions
+    regions = scanned(scan_rows, luminance, kinds).regions
     assert len(np.unique(regions[:9, :20])) == len(np.unique(regions[:9, 21:])) == 1
     assert regions[0, 0] != regions[0, 39] and regions[19, 0] != regions[19, 39]
 
@@ -108,8 +125,10 @@ def first_width(start, metric, contour=None):
     labels = np.tile(np.arange(60) >= start, (9, 1)).astype(np.uint16)
     across, down = np.zeros((2, 9, 60), np.uint16)
     across[:, contour or 60 :] = 2
-    cluster(labels, 2, EncodedLevel(np.zeros((9, 60), np.uint8), across, down), metric)
-    return np.count_nonzero(labels[4] == 0)
+    luminance, keys = np.zeros((9, 60), np.uint8), padded(labels, MASKED)
+    cells = EncodedLevel(*map(padded, (luminance, across, down)))
+    cluster(keys, pieces_of(labels, luminance), cells, metric, BufferPool())
+    return np.count_nonzero(inner(keys)[4] == 0)
 
 
 def test_a_contour_draws_the_border_towards_itself():
@@ -126,10 +145,45 @@ def test_a_small_region_does_not_swell_at_a_large_ones_expense():
 def test_the_most_alike_pieces_merge_first():
     labels = np.repeat([np.arange(4, dtype=np.uint16)] * 8, 8, axis=1)
     luminance = np.array([0, 100, 120, 200], np.uint8)[labels]
-    assert (
-        merge_pieces(labels, luminance, MergeCosts(*np.float32([64, 1, 0.1])), 3, BufferPool()) == 3
-    )
-    assert labels[0, ::8].tolist() == [0, 1, 1, 2]
+    merged = merge_pieces(pieces_of(labels, luminance), MergeCosts(*np.float32([64, 1, 0.1])), 3)
+    assert labels_of(merged, labels.shape)[0, ::8].tolist() == [0, 1, 1, 2]
+    assert merged.means["grey"].tolist() == [0, 110, 200]
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (9, 1), (1, 40), (12, 15), (12, 16), (12, 17), (5, 700)])
+@pytest.mark.parametrize("choices", [[7], [0, 0, 0, 1], [0, 1, 2], [0, 0, 1, MASKED]])
+def test_pieces_have_the_cells_means_boxes_and_neighbours_that_a_search_finds(shape, choices):
+    random = np.random.default_rng(3)
+    keys = random.choice(choices, shape).astype(np.uint16)
+    keys[0, 0], luminance = choices[0], random.integers(100, 256, shape, np.uint8)
+    pieces = pieces_of(keys, luminance)
+    labels = labels_of(pieces, shape)
+    assert np.array_equal(labels == MASKED, keys == MASKED)
+    assert count_pieces(labels, wraps=False) == count_pieces(keys, wraps=False) == len(pieces.means)
+    for label, (mean, box) in enumerate(zip(pieces.means, boxes_of(pieces), strict=True)):
+        y, x = np.nonzero(labels == label)
+        assert np.ptp(keys[y, x]) == 0
+        assert np.allclose(mean.tolist(), (len(x), luminance[y, x].mean(), x.mean(), y.mean()))
+        assert box.tolist() == (x.min(), y.min(), x.max(), y.max())
+    one = np.r_[labels[1:].ravel(), labels[:, 1:].ravel()]
+    other = np.r_[labels[:-1].ravel(), labels[:, :-1].ravel()]
+    touching = {frozenset(pair) for pair in zip(one, other, strict=True) if MASKED not in pair}
+    listed = {frozenset(pieces.owners[list(pair)]) for pair in pieces.pairs.tolist()}
+    assert listed == {pair for pair in touching if len(pair) == 2}
+
+
+def test_more_islands_than_labels_are_refused():
+    chequered = np.indices((400, 400)).sum(axis=0).astype(np.uint8) % 2
+    with pytest.raises(ValueError, match="need 80000 regions"):
+        ssce.partition(task_for(np.zeros((400, 400)), chequered))
+
+
+def test_labels_do_not_depend_on_what_the_buffers_held():
+    buffers = BufferPool()
+    ssce.partition(task_for(blobs((90, 130), seed=1), n_segments=200)._replace(buffers=buffers))
+    task = task_for(blobs(), n_segments=60)
+    used = ssce.partition(task._replace(buffers=buffers))
+    assert np.array_equal(used.labels, ssce.partition(task).labels)
 
 
 def test_the_count_follows_the_content_up_to_the_cap():

@@ -13,7 +13,8 @@ from superpixel_ros.algorithms.ssce.bisection import attended_windows
 from superpixel_ros.algorithms.ssce.clustering import Distance, EncodedLevel, cluster
 from superpixel_ros.algorithms.ssce.contours import surface_of
 from superpixel_ros.algorithms.ssce.encoding import scan_columns, scan_rows
-from superpixel_ros.algorithms.ssce.pieces import MergeCosts, merge_pieces
+from superpixel_ros.algorithms.ssce.merging import MergeCosts, merge_pieces
+from superpixel_ros.algorithms.ssce.pieces import find_pieces, labels_of
 from superpixel_ros.algorithms.ssce.seeds import homogeneous_map, windows
 from superpixel_ros.images.attention import NO_ATTENTION
 from superpixel_ros.images.level import Level
@@ -54,7 +55,7 @@ def partition(task: Task) -> Partition:
         grid = attended_windows(attention, max(round(WINDOW_SHARE * valid_cells / area), 1))
     else:
         wanted_windows = max(round(WINDOW_SHARE * level.colour[0].size / area), 1)
-        grid = windows(level, min(wanted_windows, MASKED))
+        grid = windows(*level.colour.shape[1:], min(wanted_windows, MASKED))
     if not task.max_steps or countdown.too_late_for(0):
         return grid_partition(level, grid)
 
@@ -72,27 +73,26 @@ def partition(task: Task) -> Partition:
     across, down = scan_rows(surface, buffers), scan_columns(surface, buffers)
     if countdown.too_late_for(0.5):
         return grid_partition(level, grid)
-    labels, luminance = homogeneous_map(surface, across, down, grid), surface.luminance
-    count = merge_pieces(
-        labels, luminance, merge_costs(SEEDING), most, buffers, lambda: countdown.too_late_for(0.1)
-    )
-    if not count:
+    keys, luminance = homogeneous_map(surface, across, down, grid, buffers), surface.luminance
+    pieces = find_pieces(keys, luminance, buffers)
+    if countdown.too_late_for(0.4):
         return grid_partition(level, grid)
+    seeds = merge_pieces(pieces, merge_costs(SEEDING), most)
     if task.max_steps < 2 or countdown.too_late_for(0.6):
-        return Partition(labels, count, 1, "deadline")
+        return Partition(labels_of(seeds, grid.shape), len(seeds.means), 1, "deadline")
 
     cells = EncodedLevel(luminance, across.codes, down.codes, attention)
     compactness = CLUSTERING * task.options.compactness * surface.tolerance
-    cluster(labels, count, cells, Distance(math.sqrt(area), compactness))
+    cluster(keys, seeds, cells, Distance(math.sqrt(area), compactness), buffers)
     closing = merge_costs(CLOSING * task.options.compactness)
-    count = merge_pieces(labels, luminance, closing, most, buffers)
-    return Partition(labels, count, 2, "count")
+    regions = merge_pieces(find_pieces(keys, luminance, buffers), closing, most)
+    return Partition(labels_of(regions, grid.shape), len(regions.means), 2, "count")
 
 
 def grid_partition(level: Level, grid: np.ndarray) -> Partition:
     """Return the windows that hold a valid cell, for when there is no time to look at the frame."""
     if not level.valid.size:
-        return Partition(grid, int(grid.max()) + 1, 0, "deadline")
+        return Partition(grid.copy(), int(grid.max()) + 1, 0, "deadline")
     used = np.bincount(grid[level.valid > 0], minlength=int(grid.max()) + 1) > 0
     labels = (np.cumsum(used) - 1).astype(np.uint16)[grid]
     labels[level.valid == 0] = MASKED

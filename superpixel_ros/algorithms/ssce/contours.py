@@ -1,19 +1,22 @@
 """Canny's contours on a bilateral filter, and the robust luminance of Eq 11.
 
 OpenCV's filters round differently from one CPU to the next and know no masks, so these are
-integer kernels. They read *padded* luminance: uint16, with ABSENT all round and where it is masked.
+integer kernels. They read luminance as uint16, which is ABSENT in the padding and under the mask.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from superpixel_ros.algorithms.ssce.padding import fill_padding, inner_shape, padded_shape
 from superpixel_ros.images.level import Level
 from superpixel_ros.images.relief import shaded_luma
 from superpixel_ros.kernels.buffers import BufferPool
-from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.kernels.lane_memory import load_inside, store, store_inside
-from superpixel_ros.kernels.lanes import WIDTH, Lanes, where
+from superpixel_ros.kernels.jit import inline, kernel, read_only
+from superpixel_ros.kernels.lane_extremes import greater, lesser
+from superpixel_ros.kernels.lane_memory import list_flagged, load, load_inside, store_inside
+from superpixel_ros.kernels.lanes import WIDTH, Flags, Lanes, first, where
+from superpixel_ros.regions.runs import column_list
 
 ABSENT = 1024  # so far above any grey that the bilateral filter gives it no weight
 REACH = 28  # the bilateral weight is (REACH − the difference in grey) / 256, and at least zero
@@ -22,16 +25,18 @@ USUAL_LIMIT = 50
 SIMILAR = 16.0  # grey levels; the root of the paper's M_T
 CLIFF = 2  # times that is a contour, though Canny misses it round a tiny target
 FAINTEST = 12  # least upper limit; Sobel's response to a step of one grey level is 4
+STEEPEST = 8 * 255
+SAMPLES = 2048
 
 # What a cell is. WEAK ridges become CONTOUR or OPEN.
 OPEN, CONTOUR, WEAK, HIDDEN = range(4)
 
 
 class Surface(NamedTuple):
-    """A level as SSCE sees it. Both arrays are uint8, and of the level's size."""
+    """A level as SSCE sees it. Both arrays are padded, and uint8."""
 
     luminance: np.ndarray
-    kinds: np.ndarray  # OPEN, CONTOUR, or HIDDEN by the mask
+    kinds: np.ndarray  # OPEN, CONTOUR, or HIDDEN where it is masked and in the padding
     clutter: float = 1.0  # Canny's upper limit over its usual value
 
     @property
@@ -46,30 +51,44 @@ class Surface(NamedTuple):
 
 def surface_of(level: Level, buffers: BufferPool) -> Surface:
     """Find a level's contours, and smooth what lies between them."""
-    height, width = level.colour.shape[1:]
-    shape = height + 2, width + 2 + WIDTH  # with room for a last, partly used set of lanes
+    shape = padded_shape(*level.colour.shape[1:])
     padded, smooth, gradients, ridges = buffers.array("ssce filters", (4, *shape), np.uint16)
-    padded[:], smooth[:], gradients[:], ridges[:] = ABSENT, ABSENT, 0, OPEN
-    valid = level.valid > 0 if level.valid.size else True
-    np.copyto(padded[1:-1, 1 : width + 1], shaded_luma(level), where=valid)
-
+    pad(read_only(shaded_luma(level)), read_only(level.valid), padded)
     bilateral(padded, smooth)
     sobel(smooth, gradients)
-    upper = upper_limit(gradients, padded)
+    upper = upper_limit(gradients.ravel(), padded.ravel(), np.zeros(STEEPEST + 1, np.int32))
     suppress_non_maxima(gradients, upper // 2, upper, ridges)
-    stack = buffers.array("ssce stack", (height * width + 1,), np.int64)
-    hysteresis(ridges.ravel(), shape[1], stack)
+    stack = buffers.array("ssce stack", (ridges.size,), np.int64)
+    hysteresis(ridges, column_list(shape[1]), stack)
 
-    luminance, kinds = buffers.array("ssce surface", (2, height, width), np.uint8)
+    luminance, kinds = buffers.array("ssce surface", (2, *shape), np.uint8)
     surface = Surface(luminance, kinds, upper / USUAL_LIMIT)
-    trimmed_mean(padded, ridges, int(CLIFF * surface.similar), surface)
+    trimmed_mean(padded, ridges, int(CLIFF * surface.similar), luminance, kinds)
     return surface
 
 
-def upper_limit(gradients: np.ndarray, padded: np.ndarray) -> int:
-    stride = gradients.size // 2048 | 1
-    some = np.sort(gradients.ravel()[::stride][padded.ravel()[::stride] != ABSENT]) >> 2
-    return max(int(some[int(STRONG_SHARE * some.size)]) if some.size else 0, FAINTEST)
+@kernel
+def pad(luma: np.ndarray, valid: np.ndarray, padded: np.ndarray) -> None:
+    height, width = luma.shape
+    fill_padding(padded, ABSENT)
+    for y in range(height):
+        for x in range(0, width, WIDTH):
+            present = load(valid, (y, x)) != 0 if valid.size else first(width - x)
+            store_inside(padded, (y + 1, x + 1), where(present, load(luma, (y, x)), ABSENT))
+
+
+@kernel
+def upper_limit(gradients: np.ndarray, padded: np.ndarray, histogram: np.ndarray) -> int:
+    """Return the gradient that STRONG_SHARE of a sample of the cells lie below."""
+    sampled = 0
+    for cell in range(0, len(gradients), len(gradients) // SAMPLES | 1):
+        histogram[gradients[cell] >> 2] += padded[cell] != ABSENT
+        sampled += padded[cell] != ABSENT
+    limit, below = 0, histogram[0]
+    while sampled and below <= int(STRONG_SHARE * sampled):
+        limit += 1
+        below += histogram[limit]
+    return max(limit, FAINTEST)
 
 
 @inline
@@ -82,8 +101,10 @@ def neighbour(padded: np.ndarray, y: int, x: int, centre: Lanes) -> Lanes:
 @kernel
 def bilateral(padded: np.ndarray, smooth: np.ndarray) -> None:
     """Move each cell towards its eight neighbours, by weights that fall with their difference."""
-    for y in range(padded.shape[0] - 2):
-        for x in range(0, padded.shape[1] - 2 - WIDTH, WIDTH):
+    height, width = inner_shape(padded)
+    fill_padding(smooth, ABSENT)
+    for y in range(height):
+        for x in range(0, width, WIDTH):
             centre = load_inside(padded, (y + 1, x + 1))
             pull = centre * 0 + 256 * 8 + 128  # The offset keeps the shift below unsigned.
             for dy in range(3):
@@ -96,8 +117,10 @@ def bilateral(padded: np.ndarray, smooth: np.ndarray) -> None:
 @kernel
 def sobel(smooth: np.ndarray, gradients: np.ndarray) -> None:
     """Write 4 × magnitude + direction: 0 across, 1 down, 2 down right, 3 down left."""
-    for y in range(smooth.shape[0] - 2):
-        for x in range(0, smooth.shape[1] - 2 - WIDTH, WIDTH):
+    height, width = inner_shape(smooth)
+    fill_padding(gradients, 0)
+    for y in range(height):
+        for x in range(0, width, WIDTH):
             centre = load_inside(smooth, (y + 1, x + 1))
             across = down = centre * 0
             for dy in range(3):
@@ -116,8 +139,10 @@ def sobel(smooth: np.ndarray, gradients: np.ndarray) -> None:
 @kernel
 def suppress_non_maxima(gradients: np.ndarray, lower: int, upper: int, ridges: np.ndarray) -> None:
     """Mark the cells whose gradient is greatest along its own direction."""
-    for y in range(1, gradients.shape[0] - 1):
-        for x in range(1, gradients.shape[1] - 1 - WIDTH, WIDTH):
+    height, width = inner_shape(gradients)
+    fill_padding(ridges, OPEN)
+    for y in range(1, height + 1):
+        for x in range(1, width + 1, WIDTH):
             gradient = load_inside(gradients, (y, x))
             magnitude = gradient >> 2
             kind = where(magnitude < lower, OPEN, where(magnitude < upper, WEAK, CONTOUR))
@@ -129,49 +154,69 @@ def suppress_non_maxima(gradients: np.ndarray, lower: int, upper: int, ridges: n
             store_inside(ridges, (y, x), kind)
 
 
+@inline
+def near_contour(ridges: np.ndarray, y: int, x: int) -> Flags:
+    """Flag the cells that are on or beside a contour."""
+    near = first(0)
+    for dy in range(3):
+        for dx in range(3):
+            near = near | (load_inside(ridges, (y - 1 + dy, x - 1 + dx)) == CONTOUR)
+    return near
+
+
 @kernel
-def hysteresis(ridges: np.ndarray, stride: int, stack: np.ndarray) -> None:
+def hysteresis(ridges: np.ndarray, columns: np.ndarray, stack: np.ndarray) -> None:
     """Make a contour of every weak ridge that leads to one."""
-    size = 0
-    for cell, kind in enumerate(ridges):
-        stack[np.uint64(size)] = cell
-        size += kind == CONTOUR
+    height, width = inner_shape(ridges)
+    cells, stride, size = ridges.flat, ridges.shape[1], 0
+    for y in range(1, height + 1):
+        count = 0
+        for x in range(1, width + 1, WIDTH):
+            touches = (load_inside(ridges, (y, x)) == WEAK) & near_contour(ridges, y, x)
+            count += list_flagged(columns, (count,), touches, x)
+        for x in columns[:count]:
+            stack[size] = y * stride + x
+            size += 1
+    for cell in stack[:size]:
+        cells[cell] = CONTOUR
     while size:
         size -= 1
         cell = stack[size]
         for dy in range(-1, 2):
             for dx in range(-1, 2):
                 beside = np.uint64(cell + dy * stride + dx)
-                if ridges[beside] == WEAK:
-                    ridges[beside] = CONTOUR
+                if cells[beside] == WEAK:
+                    cells[beside] = CONTOUR
                     stack[size] = beside
                     size += 1
 
 
 @kernel
-def trimmed_mean(padded: np.ndarray, ridges: np.ndarray, cliff: int, surface: Surface) -> None:
+def trimmed_mean(
+    padded: np.ndarray, ridges: np.ndarray, cliff: int, luminance: np.ndarray, kinds: np.ndarray
+) -> None:
     """Average each 3×3 block without its two extremes, and close the gaps in contours.
 
     A cell on or beside a contour keeps its own value, as its block holds two surfaces.
     """
-    height, width = surface.luminance.shape
+    height, width = inner_shape(padded)
+    fill_padding(luminance, 0)
+    fill_padding(kinds, HIDDEN)
     for y in range(height):
         for x in range(0, width, WIDTH):
-            least = most = centre = load_inside(padded, (y + 1, x + 1))
-            total, near_contour = centre * 0, centre == ABSENT
-            contour = load_inside(ridges, (y + 1, x + 1)) == CONTOUR
+            place = y + 1, x + 1
+            least = most = centre = load_inside(padded, place)
+            total, contour = centre * 0, load_inside(ridges, place) == CONTOUR
             for dy in range(3):
                 for dx in range(3):
                     value = neighbour(padded, y + dy, x + dx, centre)
-                    total = total + value
-                    least = where(value < least, value, least)
-                    most = where(value > most, value, most)
-                    on_ridge = load_inside(ridges, (y + dy, x + dx)) == CONTOUR
-                    near_contour = near_contour | on_ridge
+                    total, least, most = total + value, lesser(value, least), greater(value, most)
                     if (dy + dx) % 2:
+                        on_ridge = load_inside(ridges, (y + dy, x + dx)) == CONTOUR
                         contour = contour | (~on_ridge & (centre - value > cliff))
             total = total - least - most + 4
             mean = (total * 36 + (total >> 1)) >> 8  # a seventh
-            store(surface.luminance, (y, x), where(near_contour | contour, centre, mean))
+            keeps_value = contour | near_contour(ridges, y + 1, x + 1) | (centre == ABSENT)
+            store_inside(luminance, place, where(keeps_value, centre, mean))
             kind = where(contour, CONTOUR, OPEN)
-            store(surface.kinds, (y, x), where(centre == ABSENT, HIDDEN, kind))
+            store_inside(kinds, place, where(centre == ABSENT, HIDDEN, kind))

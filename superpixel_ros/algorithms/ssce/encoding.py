@@ -4,121 +4,124 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numba import uint64
+from numba import float32, int64, uint64
 
-from superpixel_ros.algorithms.ssce.contours import OPEN, Surface
+from superpixel_ros.algorithms.ssce.contours import HIDDEN, OPEN, Surface
+from superpixel_ros.algorithms.ssce.padding import inner, inner_shape, padded_shape
+from superpixel_ros.algorithms.ssce.ranking import cheaper, choice_of, ranked
+from superpixel_ros.algorithms.ssce.rows import Row, add_along, cut, grey_sum, new_row, paint
 from superpixel_ros.kernels.buffers import BufferPool
-from superpixel_ros.kernels.jit import kernel
-from superpixel_ros.kernels.lane_memory import store
+from superpixel_ros.kernels.jit import inline, kernel
+from superpixel_ros.kernels.lane_memory import load_inside
 from superpixel_ros.kernels.lanes import WIDTH
-from superpixel_ros.regions.runs import add_along, column_list, list_run_ends
-from superpixel_ros.regions.union_find import number_sets, root
 
-NONE = -1
-
-# A stretch of a ray between contours. `area` and `grey` are those of the set it is root of.
-INTERVAL = np.dtype(
-    [(name, np.int32) for name in ("start", "stop", "ahead", "behind")]
-    + [("area", np.float32), ("grey", np.float32)]
-)
+REGION = np.dtype([("area", np.float32), ("grey", np.float32)])
+UNTOUCHED = 1 << 16  # grey levels; beyond any limit of similarity
 
 
 class Scan(NamedTuple):
-    """What the rays along one axis found, per cell. Both are uint16, and wrap round."""
+    """What the rays along one axis found, per cell. Both are padded, and uint16."""
 
-    codes: np.ndarray  # two cells of one ray differ in it if a contour lies between them
-    regions: np.ndarray
-
-
-class Rays(NamedTuple):
-    first: np.ndarray  # each ray's first interval, and then the number of intervals
-    intervals: np.ndarray
-    parents: np.ndarray  # disjoint sets of intervals; NONE for the stretches that are not OPEN
+    # The contour edges that its ray has passed: odd in an *interval*, an open stretch of the ray.
+    codes: np.ndarray
+    regions: np.ndarray  # only for open cells; they wrap round
 
 
 def scan_rows(surface: Surface, buffers: BufferPool, purpose: str = "ssce across") -> Scan:
     """Send a ray each way along every row."""
-    height, width = surface.kinds.shape
-    rays = Rays(
-        np.zeros(height + 1, np.int64),
-        buffers.array("ssce intervals", (height * width,), INTERVAL),
-        buffers.array("ssce parents", (height * width,), np.int32),
-    )
-    cut_rays(surface, rays, column_list(width), np.zeros(width + 1, np.int32))
-    join_intervals(rays, surface.similar)
-    number_sets(rays.parents[: rays.first[-1]])
-    scan = Scan(*buffers.array(purpose, (2, height, width), np.uint16))
-    paint_intervals(rays, scan)
-    return scan
+    shape = surface.kinds.shape
+    codes, painted = buffers.array(purpose, (2, *shape), np.uint16)
+    regions = buffers.array("ssce scanned regions", (codes.size // 2 + 1,), REGION)
+    owners = np.zeros((2, shape[1]), np.uint32)
+    send_rays(*surface[:2], surface.similar, new_row(shape[1]), regions, owners, codes, painted)
+    return Scan(codes, painted)
 
 
 def scan_columns(surface: Surface, buffers: BufferPool) -> Scan:
     """Send a ray each way along every column."""
-    height, width = surface.kinds.shape
-    turned = buffers.array("ssce turned", (2, width, height), np.uint8)
-    luminance, kinds = map(cv2.transpose, (surface.luminance, surface.kinds), turned)
-    scan = scan_rows(Surface(luminance, kinds, surface.clutter), buffers, "ssce turned scan")
-    upright = buffers.array("ssce down", (2, height, width), np.uint16)
-    return Scan(*map(cv2.transpose, scan, upright))
+    shape = inner(surface.kinds).shape
+    luminance, kinds = buffers.array("ssce turned", (2, *padded_shape(*shape[::-1])), np.uint8)
+    kinds.fill(HIDDEN)
+    cv2.transpose(inner(surface.luminance), inner(luminance))
+    cv2.transpose(inner(surface.kinds), inner(kinds))
+    turned = scan_rows(Surface(luminance, kinds, surface.clutter), buffers, "ssce turned scan")
+    upright = Scan(*buffers.array("ssce down", (2, *surface.kinds.shape), np.uint16))
+    for source, target in zip(turned, upright, strict=True):
+        cv2.transpose(inner(source), inner(target))
+    return upright
 
 
 @kernel
-def cut_rays(surface: Surface, rays: Rays, columns: np.ndarray, running: np.ndarray) -> None:
-    """List the intervals, each with its code from the left (`ahead`) and from the right."""
-    for y in range(len(surface.kinds)):
-        add_along(surface.luminance[y], running)
-        ends = columns[: list_run_ends(surface.kinds, y, columns)]
-        count, start = len(ends), 0
-        for code, stop in enumerate(ends):
-            index = uint64(rays.first[y] + code)
-            interval = rays.intervals[index]
-            interval.start, interval.stop = start, stop
-            interval.ahead, interval.behind = code, count - code
-            interval.area = stop - start
-            interval.grey = np.float32(running[stop] - running[uint64(start)]) / interval.area
-            rays.parents[index] = np.int32(index) if surface.kinds[y, start] == OPEN else NONE
-            start = stop
-        rays.first[y + 1] = rays.first[y] + count
+def send_rays(
+    luminance: np.ndarray,
+    kinds: np.ndarray,
+    similar: float,
+    row: Row,
+    regions: np.ndarray,
+    owners: np.ndarray,
+    codes: np.ndarray,
+    painted: np.ndarray,
+) -> None:
+    """Give each interval the region of one that it touches on the ray before, or a new one.
 
-
-@kernel
-def join_intervals(rays: Rays, similar: float) -> None:
-    """Join each interval to one that it touches on the ray before.
-
-    That is the one with the same codes from both ends, or else the most similar.
+    `owners` has the region of each interval, for two rays in turn.
     """
-    first, intervals, parents = rays
-    for ray in range(1, len(first) - 1):
-        leftmost = first[ray - 1]
-        for index in range(first[ray], first[ray + 1]):
-            if parents[uint64(index)] == NONE:
-                continue
-            own = intervals[uint64(index)]
-            while intervals[uint64(leftmost)].stop <= own.start:
-                leftmost += 1
-            best, least = NONE, np.float32(similar)
-            for candidate in range(leftmost, first[ray]):
-                other = intervals[uint64(candidate)]
-                if parents[uint64(candidate)] != NONE:
-                    region = root(parents, candidate)
-                    difference = abs(own.grey - intervals[uint64(region)].grey)
-                    if (own.ahead == other.ahead) & (own.behind == other.behind):
-                        difference = np.float32(-1)
-                    if difference < least:
-                        best, least = region, difference
-                if other.stop >= own.stop:
-                    break
-            if best != NONE:
-                parents[uint64(index)], kept = best, intervals[uint64(best)]
-                kept.area += own.area
-                kept.grey += (own.grey - kept.grey) * (own.area / kept.area)
+    height, _ = inner_shape(kinds)
+    codes[0] = 0
+    count = intervals_before = 0
+    for y in range(1, height + 1):
+        intervals = cut_ray(kinds, y, row, codes) // 2
+        add_along(luminance, y, row)
+        for index in range(intervals):
+            start, stop = row.cuts[uint64(2 * index)], row.cuts[uint64(2 * index + 1)]
+            area = float32(stop - start)
+            grey = float32(grey_sum(row, start, stop)) / area
+            touched = (
+                int64(codes[y - 1, start] >> 1),
+                int64(codes[y - 1, uint64(stop - 1)] + 1 >> 1),
+            )
+            twin = index if intervals == intervals_before else -1
+            regions[uint64(count)].area = regions[uint64(count)].grey = 0
+            best = most_similar(regions, owners[~y & 1], touched, twin, grey, similar, count)
+            count += best == count
+            region = regions[uint64(best)]
+            region.area += area
+            region.grey += (grey - region.grey) * (area / region.area)
+            owners[y & 1, uint64(index)] = best
+            paint(painted, y, start, stop, best)
+        intervals_before = intervals
 
 
-@kernel
-def paint_intervals(rays: Rays, scan: Scan) -> None:
-    for y in range(len(rays.first) - 1):
-        for index in range(rays.first[y], rays.first[y + 1]):
-            interval, region = rays.intervals[uint64(index)], rays.parents[uint64(index)]
-            for x in range(interval.start, interval.stop, WIDTH):  # The next overwrites the excess.
-                store(scan.codes, (y, x), interval.ahead)
-                store(scan.regions, (y, x), region)
+@inline
+def cut_ray(kinds: np.ndarray, y: int, row: Row, codes: np.ndarray) -> int:
+    """List where intervals start and stop, count those places, and write the ray's codes."""
+    count = 0
+    for x in range(1, inner_shape(kinds)[1] + 2, WIDTH):
+        left, own = load_inside(kinds, (y, x - 1)) == OPEN, load_inside(kinds, (y, x)) == OPEN
+        count = cut(row, count, (left & ~own) | (own & ~left), codes, y, x)
+    return count
+
+
+@inline
+def most_similar(
+    regions: np.ndarray,
+    owners: np.ndarray,
+    touched: tuple[int, int],
+    twin: int,
+    grey: np.float32,
+    similar: float,
+    fresh: int,
+) -> int:
+    """Choose among the regions of a range of intervals, or return `fresh` if none is similar.
+
+    The `twin`, which has the same codes from both ends, wins whatever its grey.
+    """
+    index, end = touched
+    best = ranked(float32(similar + 1), fresh)
+    while True:  # An empty range takes one turn too, which makes the loop foreseeable.
+        region = owners[uint64(index)]
+        difference = abs(grey - regions[region].grey) * float32(index != twin)
+        best = cheaper(ranked(difference + float32(1 + UNTOUCHED * (index >= end)), region), best)
+        index += 1
+        if index >= end:
+            return int64(choice_of(best))

@@ -1,15 +1,16 @@
 """The homogeneous map, cut by the sampling windows of Eq 4. Each piece may become a seed."""
 
 import math
+from functools import lru_cache
 
-import cv2
 import numpy as np
 
-from superpixel_ros.algorithms.ssce.contours import CONTOUR, HIDDEN, OPEN, Surface
+from superpixel_ros.algorithms.ssce.contours import CONTOUR, OPEN, Surface
 from superpixel_ros.algorithms.ssce.encoding import Scan
-from superpixel_ros.images.level import Level
-from superpixel_ros.kernels.jit import kernel
-from superpixel_ros.kernels.lane_memory import load, store
+from superpixel_ros.algorithms.ssce.padding import fill_padding, inner_shape
+from superpixel_ros.kernels.buffers import BufferPool
+from superpixel_ros.kernels.jit import kernel, read_only
+from superpixel_ros.kernels.lane_memory import load, load_inside, store_inside
 from superpixel_ros.kernels.lanes import WIDTH, where
 from superpixel_ros.regions.labels import MASKED
 
@@ -18,48 +19,54 @@ BAND_BITS = 13  # of the fraction by which a grey becomes its band; the product 
 CONTOUR_KEYS = 0x8000  # and up
 
 
-def windows(level: Level, wanted: int) -> np.ndarray:
-    """Label a grid of at most `wanted` windows, as square as they can be. Masks are ignored."""
-    height, width = level.colour.shape[1:]
+@lru_cache(maxsize=4)
+def windows(height: int, width: int, wanted: int) -> np.ndarray:
+    """Label a grid of at most `wanted` windows, as square as they can be."""
     rows = min(max(round(math.sqrt(wanted * height / width)), 1), height, wanted)
     columns = min(wanted // rows, width)
     down = (np.arange(height) * rows // height * columns).astype(np.uint16)
-    return np.add.outer(down, (np.arange(width) * columns // width).astype(np.uint16))
+    return read_only(np.add.outer(down, (np.arange(width) * columns // width).astype(np.uint16)))
 
 
-def homogeneous_map(surface: Surface, across: Scan, down: Scan, grid: np.ndarray) -> np.ndarray:
-    """Return keys that neighbours share if they share a window and a region of each scan.
-
-    A key is a hash. The rare collision between neighbours costs one candidate for a seed.
-    """
-    keys = grid * np.uint16(8191) + across.regions * np.uint16(181) + down.regions
-    keys &= CONTOUR_KEYS - 1
-    mapped = np.empty_like(keys)
-    luminance, kinds, keys = (
-        cv2.copyMakeBorder(plane, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(HIDDEN,))
-        for plane in (surface.luminance, surface.kinds, keys)
-    )
-    attach_contours(luminance, kinds, keys, int(surface.similar), mapped)
+def homogeneous_map(
+    surface: Surface, across: Scan, down: Scan, grid: np.ndarray, buffers: BufferPool
+) -> np.ndarray:
+    """Return padded keys that neighbours share if they share a window and a region of each scan."""
+    keys, mapped = buffers.array("ssce keys", (2, *surface.kinds.shape), np.uint16)
+    hash_regions(read_only(grid), across.regions, down.regions, keys)
+    attach_contours(surface.luminance, surface.kinds, keys, int(surface.similar), mapped)
     return mapped
+
+
+@kernel
+def hash_regions(grid: np.ndarray, across: np.ndarray, down: np.ndarray, keys: np.ndarray) -> None:
+    """Give each cell a key. The rare collision between neighbours costs one candidate seed."""
+    height, width = grid.shape
+    for y in range(height):
+        for x in range(0, width, WIDTH):
+            place = y + 1, x + 1
+            key = load(grid, (y, x)) * 8191 + load_inside(across, place) * 181
+            store_inside(keys, place, key + load_inside(down, place) & CONTOUR_KEYS - 1)
 
 
 @kernel
 def attach_contours(
     luminance: np.ndarray, kinds: np.ndarray, keys: np.ndarray, similar: int, mapped: np.ndarray
 ) -> None:
-    """Give each contour cell the key of its most similar open neighbour. Inputs have a margin.
+    """Give each contour cell the key of its most similar open neighbour.
 
     With none similar it is keyed by its grey, so a target that is all contour still makes a piece.
     """
-    height, width = mapped.shape
+    height, width = inner_shape(mapped)
     per_band = (1 << BAND_BITS) // (BAND * similar)
+    fill_padding(mapped, MASKED)
     for y in range(1, height + 1):
         for x in range(1, width + 1, WIDTH):
-            kind, grey = load(kinds, (y, x)), load(luminance, (y, x))
+            kind, grey = load_inside(kinds, (y, x)), load_inside(luminance, (y, x))
             key, least = (grey * per_band >> BAND_BITS) + CONTOUR_KEYS, grey * 0 + similar
             for place in ((y - 1, x), (y, x - 1), (y, x + 1), (y + 1, x)):
-                difference = abs(load(luminance, place) - grey)
-                better = (difference < least) & (load(kinds, place) == OPEN)
-                key, least = where(better, (load(keys, place), difference), (key, least))
+                difference = abs(load_inside(luminance, place) - grey)
+                better = (difference < least) & (load_inside(kinds, place) == OPEN)
+                key, least = where(better, (load_inside(keys, place), difference), (key, least))
             key = where(kind == CONTOUR, key, MASKED)
-            store(mapped, (y - 1, x - 1), where(kind == OPEN, load(keys, (y, x)), key))
+            store_inside(mapped, (y, x), where(kind == OPEN, load_inside(keys, (y, x)), key))
