@@ -3,6 +3,7 @@
 Launch files read this under a Python that may lack numba, so the code is imported on first use.
 """
 
+import math
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
@@ -18,9 +19,16 @@ class Algorithm(NamedTuple):
 
     module: str  # which has `partition(Task) -> Partition`
     cells_per_region: float = 16  # `downscale=0` takes the coarsest level that has this many
+    # If refinement follows, a level of this many cells may have only a third as many per region.
+    ample_cells: float = math.inf
     ns_per_cell: float = 50  # a first guess at its cost, until a stream has measured it
     on_sphere: bool = False  # It heeds a level's `wraps` and `row_scale`.
     follows_edges: bool = True  # even without refinement
+
+    def cells_wanted(self, regions: int, refined: bool) -> float:
+        """Return how many cells the level that is partitioned should have at least."""
+        cells = self.cells_per_region * regions
+        return max(min(cells, self.ample_cells), cells / 3) if refined else cells
 
     def partition(self, task: "Task") -> "Partition":
         return imported(self.module).partition(task)
@@ -41,11 +49,13 @@ ALGORITHMS = {
     "ssce": Algorithm(
         "superpixel_ros.algorithms.ssce",
         cells_per_region=72,
-        ns_per_cell=70,
+        ample_cells=72_000,
+        ns_per_cell=35,
     ),
     "cici": Algorithm(
         "superpixel_ros.algorithms.cici",
         cells_per_region=24,
+        ample_cells=18_000,
         on_sphere=True,
     ),
 }

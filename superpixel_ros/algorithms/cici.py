@@ -5,6 +5,7 @@ import time
 from superpixel_ros.algorithms.growth.context import redistributed
 from superpixel_ros.algorithms.growth.contours import contour_map
 from superpixel_ros.algorithms.growth.grower import Metric, grow
+from superpixel_ros.algorithms.growth.joining import join_alike
 from superpixel_ros.algorithms.growth.lattice import distinct, fibonacci_seeds
 from superpixel_ros.algorithms.partition import Partition, Task
 from superpixel_ros.algorithms.snic import COMPACTNESS_SCALE
@@ -13,17 +14,23 @@ STRENGTH_PER_BARRIER = 8  # the strongest contour makes what lies behind it 3.8 
 
 
 def partition(task: Task) -> Partition:
-    """Grow about `n_segments` regions. The first step reads the contours, and the rest grow."""
+    """Grow about `n_segments` regions. The first step reads the contours, and the last joins."""
     level, options = task.level, task.options
     seeds = fibonacci_seeds(level, options.n_segments, task.attention)
     metric = Metric(COMPACTNESS_SCALE * options.compactness)
     if not task.max_steps or time.monotonic_ns() >= task.deadline_ns:
-        return grow(task._replace(max_steps=0), distinct(seeds), metric)
+        return grow(task._replace(max_steps=0), distinct(seeds), metric)[0]
+    wanted = len(seeds)
     if options.contour_seeding or options.contour_distance:
         contours = contour_map(level) if task.contours is None else task.contours
         if options.contour_seeding:
-            seeds = redistributed(seeds, level, contours, task.attention)
+            seeds, wanted = redistributed(seeds, level, contours, task.attention)
         if options.contour_distance:
             metric = metric._replace(barriers=contours // STRENGTH_PER_BARRIER)
-    grown = grow(task._replace(max_steps=task.max_steps - 1), distinct(seeds), metric)
-    return grown._replace(steps=grown.steps + 1)
+    grown, regions = grow(task._replace(max_steps=task.max_steps - 1), distinct(seeds), metric)
+    steps = grown.steps + 1
+    if grown.stopped_by == "deadline" or grown.count <= wanted:
+        return grown._replace(steps=steps)
+    if steps >= task.max_steps or time.monotonic_ns() >= task.deadline_ns:
+        return grown._replace(steps=steps, stopped_by="deadline")
+    return grown._replace(count=join_alike(task, grown.labels, regions, wanted), steps=steps + 1)

@@ -29,6 +29,6 @@ def partition(task: Task) -> Partition:
         scale = np.rint(np.arange(9) * options.texture_weight).clip(0, 255).astype(np.uint8)
         metric = metric._replace(texture=scale[brighter_neighbours(task.level)])
     if task.attention is None:
-        return grow(task, grid_seeds(task.level, options.n_segments), metric)
+        return grow(task, grid_seeds(task.level, options.n_segments), metric)[0]
     seeds = fibonacci_seeds(task.level, options.n_segments, task.attention)  # A grid cannot bend.
-    return grow(task, distinct(seeds), metric)
+    return grow(task, distinct(seeds), metric)[0]

@@ -206,7 +206,7 @@ def start_factor(frame: Frame, options: Options) -> int:
     if options.downscale:
         factor, cells = 1 << options.downscale.bit_length() - 1, float(options.n_segments)
     else:
-        wanted = ALGORITHMS[options.algorithm].cells_per_region * options.n_segments
+        wanted = ALGORITHMS[options.algorithm].cells_wanted(options.n_segments, options.refine)
         if attention := frame.attention:
             density = attention.density(frame.pyramid.level(attention.factor), 1)
             wanted *= max(concentration(density) / MOST_CROWDING, 1)

@@ -1,4 +1,4 @@
-"""The recipe for a new algorithm, followed to the letter on a copy of the package."""
+"""Each algorithm's level, and the recipe for a new one, followed on a copy of the package."""
 
 import os
 import re
@@ -6,6 +6,10 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
+import pytest
+
+from superpixel_ros import segment
 from testbed.process import ROOT
 
 USE = """
@@ -31,3 +35,12 @@ def test_the_documented_recipe_gives_a_working_algorithm(tmp_path):
         catalogue.write(entry)
     environment = {**os.environ, "PYTHONPATH": str(tmp_path)}
     subprocess.run([sys.executable, "-c", USE], cwd=tmp_path, env=environment, check=True)
+
+
+@pytest.mark.parametrize("algorithm", ["ssce", "cici"])
+def test_more_regions_need_no_finer_level_if_refinement_follows(algorithm):
+    def factor(**options):
+        image = np.zeros((480, 640), np.uint8)
+        return segment(image, algorithm=algorithm, graph=False, **options).stats.work.downscale
+
+    assert factor(n_segments=700) == factor(n_segments=2000) > factor(n_segments=2000, refine=False)

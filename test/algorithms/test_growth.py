@@ -9,6 +9,8 @@ from scipy.sparse.csgraph import connected_components
 
 from superpixel_ros.algorithms import cici, snic
 from superpixel_ros.algorithms.growth.grid import grid_seeds
+from superpixel_ros.algorithms.growth.grower import Metric, grow
+from superpixel_ros.algorithms.growth.joining import join_alike
 from superpixel_ros.algorithms.partition import Task
 from superpixel_ros.images.level import Level
 from superpixel_ros.images.projection import row_scales
@@ -118,3 +120,30 @@ def test_seeds_share_the_area_that_a_mask_leaves():
     labels = partition(task_of(np.zeros(disc.shape), disc, algorithm="snic", n_segments=30)).labels
     areas = np.bincount(labels[disc])
     assert areas.std() < 0.25 * areas.mean()
+
+
+def test_a_small_spot_between_cicis_seeds_gets_a_region():
+    luma = np.random.default_rng(0).integers(90, 110, (60, 80))
+    found = []
+    for v, u in np.ndindex(4, 4):
+        spot = np.zeros(luma.shape, bool)
+        spot[20 + 5 * v :, 30 + 5 * u :][:3, :3] = True
+        labels = partition(task_of(luma + 100 * spot, algorithm="cici", n_segments=120)).labels
+        found.append(not set(labels[spot]) & set(labels[~spot]))
+    assert sum(found) >= 13
+
+
+def test_the_regions_that_are_most_alike_join():
+    luma = np.repeat([[0, 100, 120, 200]] * 8, 8, axis=1)
+    task, seeds = task_of(luma), np.array([(u, 4) for u in (4, 12, 20, 28)], np.int32)
+    grown, regions = grow(task, seeds, Metric(10.0))
+    assert join_alike(task, grown.labels, regions, 3) == 3
+    assert grown.labels[0, ::8].tolist() == [0, 1, 1, 2]
+
+
+def test_cici_stopped_just_before_its_joins_says_so():
+    task = task_of(np.tri(40, 50) * 200, algorithm="cici", n_segments=20)
+    whole = partition(task)
+    cut = partition(task._replace(max_steps=whole.steps - 1))
+    assert (whole.stopped_by, cut.stopped_by) == ("count", "deadline")
+    assert 10 <= whole.count < cut.count

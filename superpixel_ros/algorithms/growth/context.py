@@ -1,4 +1,7 @@
-"""Seeds that follow the content: two for one where contours are dense, one for two where sparse."""
+"""Regions that follow the content: two for one where contours are dense, one for two where sparse.
+
+A seed among contours gets two more beside it. Growth shows which of them were worth having.
+"""
 
 import cv2
 import numpy as np
@@ -13,7 +16,7 @@ from superpixel_ros.kernels.jit import inline, kernel, read_only
 SPARSE, DENSE = 0.75, 1.2  # contour density, over the frame's mean
 BACKGROUND = 2  # added to every density, so that a frame with hardly a contour keeps its lattice
 WINDOW = 0.5  # seed spacings, from a seed to the sides of the square whose density it has
-PARTING = 0.22  # seed spacings, from a seed to each of the two that replace it
+PARTING = 0.35  # seed spacings, from a seed to each of the two beside it
 DIRECTIONS = (1.0, 0.0), (0.0, 1.0), (0.7, 0.7), (0.7, -0.7)
 PLANE_WEIGHTS = np.array([1, CHROMA_WEIGHT**2, CHROMA_WEIGHT**2, 1], np.int32)
 MOST_SEEDS = 60_000
@@ -22,15 +25,19 @@ EMPHASIS = (np.arange(256) ** 2 // 255).astype(np.uint8)  # one strong contour o
 
 def redistributed(
     seeds: np.ndarray, level: Level, contours: np.ndarray, attention: np.ndarray | None = None
-) -> np.ndarray:
-    """Return between half and twice as many seeds, given Fibonacci seeds in their own order."""
+) -> tuple[np.ndarray, int]:
+    """Return new seeds for Fibonacci seeds in their own order, and how many regions should remain.
+
+    That is between half and twice as many as there were seeds.
+    """
     spacing = seed_spacing(level, len(seeds))
     colour, valid, row_scale = map(read_only, (level.colour, level.valid, level.row_scale))
     level = Level(colour, valid, row_scale, bool(level.wraps), level.factor)
     attention = NO_ATTENTION if attention is None else read_only(attention)
-    densities, moved = np.empty(len(seeds), np.int64), np.empty((2 * len(seeds), 2), np.int64)
+    densities, moved = np.empty(len(seeds), np.int64), np.empty((3 * len(seeds), 2), np.int64)
     emphasised = read_only(cv2.LUT(contours, EMPHASIS))
-    return moved[: split_and_drop(seeds, level, emphasised, attention, spacing, densities, moved)]
+    count, wanted = split_and_drop(seeds, level, emphasised, attention, spacing, densities, moved)
+    return moved[:count], wanted
 
 
 @kernel
@@ -42,8 +49,8 @@ def split_and_drop(
     spacing: float,
     densities: np.ndarray,
     moved: np.ndarray,
-) -> int:
-    """List the seeds that take the place of these, and count them."""
+) -> tuple[int, int]:
+    """List the seeds that take the place of these. Count them, and the regions that are wanted."""
     total = 0
     for index in range(len(seeds)):
         u, v = seeds[index, 0], seeds[index, 1]
@@ -51,19 +58,20 @@ def split_and_drop(
         strength = mean_strength(level, contours, u, v, int(WINDOW * across), int(WINDOW * down))
         densities[index] = BACKGROUND + strength
         total += densities[index]
-    mean, count, splits = total / len(seeds), 0, MOST_SEEDS - len(seeds)
+    mean, splits = total / len(seeds), (MOST_SEEDS - len(seeds)) // 2
+    count = wanted = 0
     for index, density in enumerate(densities):
-        u, v = seeds[index, 0], seeds[index, 1]
-        if density > DENSE * mean and splits > 0:
+        if density < SPARSE * mean and index % 2:  # Every other seed is again an even lattice.
+            continue
+        u, v = moved[count, 0], moved[count, 1] = seeds[index, 0], seeds[index, 1]
+        count, wanted = count + 1, wanted + 1
+        if density >= SPARSE * mean and density > BACKGROUND and splits > 0:
             across, down = local_spacing(level, attention, spacing, u, v)
             for end_u, end_v in parted(level, u, v, PARTING * across, PARTING * down):
                 moved[count, 0], moved[count, 1] = end_u, end_v
                 count += 1
-            splits -= 1
-        else:  # Every other Fibonacci seed is again an even lattice.
-            moved[count, 0], moved[count, 1] = u, v
-            count += (density >= SPARSE * mean) | (index % 2 == 0)
-    return count
+            wanted, splits = wanted + (density > DENSE * mean), splits - 1
+    return count, wanted
 
 
 @inline

@@ -80,8 +80,11 @@ class GrowthLimits(NamedTuple):
     deadline_ns: int
 
 
-def grow(task: Task, seeds: np.ndarray, metric: Metric) -> Partition:
-    """Grow one region from each seed, a distinct valid cell (u, v). A step is one cell joining."""
+def grow(task: Task, seeds: np.ndarray, metric: Metric) -> tuple[Partition, np.ndarray]:
+    """Grow one region from each seed, a distinct valid cell (u, v). A step is one cell joining.
+
+    Also return each REGION.
+    """
     level = task.level
     height, width = level.colour.shape[1:]
     cell_height = metric.compactness / seed_spacing(level, len(seeds))
@@ -103,14 +106,14 @@ def grow(task: Task, seeds: np.ndarray, metric: Metric) -> Partition:
     # Each side between two cells carries at most one offer.
     queue = Queue(np.zeros(COSTS, np.uint32), np.empty(2 * limits.cells + len(seeds) + 2, ENTRY))
     regions = np.zeros(len(seeds), REGION)
-    if task.attention is not None:
-        regions["attention"] = task.attention[seeds[:, 1], seeds[:, 0]]
+    regions["attention"] = 1 if task.attention is None else task.attention[seeds[:, 1], seeds[:, 0]]
     batch, offers = np.empty(BATCH, OFFER), np.empty(4 * BATCH + 1, OFFER)
     steps, cut = run(cells, seeds, regions, queue, batch, offers, limits)
     labels = settled_labels(cells.claims, level, complete=steps == limits.cells)
     if cut:
-        return Partition(labels, len(seeds), steps, "deadline")
-    return Partition(labels, len(seeds), limits.cells, "count")  # with islands that had no seed
+        return Partition(labels, len(seeds), steps, "deadline"), regions
+    # Islands that had no seed count as grown.
+    return Partition(labels, len(seeds), limits.cells, "count"), regions
 
 
 @kernel
