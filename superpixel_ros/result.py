@@ -17,6 +17,7 @@ from superpixel_ros.images.projection import vertical_fov
 from superpixel_ros.options import Options, is_number
 from superpixel_ros.pipeline.work import Work
 from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.rigs.poses import as_pose
 from superpixel_ros.rigs.result import place_in_cameras
 
 
@@ -100,7 +101,7 @@ class Superpixels(RegionGraph["MergedSuperpixels"]):
         """
         regions, _ = self._tables
         bearings = np.column_stack([regions[name] for name in "xyz"])
-        return ground.meet_ground(bearings, ground.checked_pose(pose))
+        return ground.meet_ground(bearings, as_pose(pose))
 
     def foot_points(
         self, pose: np.ndarray, camera: CameraModel | None = None, vertical_fov_deg: float = 0.0
@@ -109,11 +110,10 @@ class Superpixels(RegionGraph["MergedSuperpixels"]):
 
         It needs the frame's `camera` or, for a panorama that is not 2:1, its `vertical_fov_deg`.
         """
-        pose, (height, width) = ground.checked_pose(pose), self.labels.shape
+        pose, (height, width) = as_pose(pose), self.labels.shape
         if self.wraps:
-            field = vertical_fov(
-                height, width, Options().changed(vertical_fov_deg=vertical_fov_deg)
-            )
+            options = Options().changed(vertical_fov_deg=vertical_fov_deg)
+            field = vertical_fov(height, width, options)
             lens = partial(ground.panorama_bearings, width=width, height=height, field=field)
         elif isinstance(camera, CameraModel):
             lens = partial(camera.bearings, width=width, height=height)

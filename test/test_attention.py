@@ -155,3 +155,15 @@ def test_tracked_regions_follow_the_weights_and_their_changes(algorithm, pan):
         # ssce has few regions here, and a pan carries small ones out before they are replaced.
         lag = 0.11 if pan and algorithm == "ssce" else 0.06
         assert share_on_right(result) == pytest.approx(share, abs=lag)
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"), [(-1e-3, "negative"), (np.nan, "NaN"), (np.inf, "NaN")]
+)
+@pytest.mark.parametrize("shape", [(5, 7), (481, 643)])
+def test_one_bad_float32_is_found_in_any_corner(shape, fault, words):
+    for corner in np.ndindex(2, 2):
+        weights = np.ones(shape, np.float32)
+        weights[-corner[0], -corner[1]] = fault
+        with pytest.raises(ValueError, match=words):
+            scaled_attention(weights, (481, 643))

@@ -85,11 +85,8 @@ def fold_columns(
         if largest[group] < 0 or weights[0, part] > weights[0, largest[group]]:
             largest[group] = part
     for field, rule in enumerate(rules):
-        values, totals, weighing = (
-            columns[field],
-            folded[field],
-            weights[1 if rule == BY_EXTENT else 0],
-        )
+        values, totals = columns[field], folded[field]
+        weighing = weights[1 if rule == BY_EXTENT else 0]
         for group in range(len(totals)):
             totals[group] = np.inf if rule == LEAST else -np.inf if rule == MOST else 0.0
             known[group] = 0.0

@@ -22,7 +22,7 @@ from superpixel_ros.graph.readings import (
     new_readings,
     pick_readings,
 )
-from superpixel_ros.graph.steps import measure_steps
+from superpixel_ros.graph.steps import measure_depth_steps
 from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import kernel, read_only
@@ -52,7 +52,7 @@ def describe_depth(
     readings, picks = new_readings(depth, buffers), np.empty(MOST_SAMPLES, np.uint32)
     fit_regions(readings, labels, regions, order, rays, picks, samples, surfaces)
     steps = np.empty(len(edges), np.float32)
-    measure_steps(labels, regions, edges, rays, surfaces, column_list(labels.shape[1]), steps)
+    measure_depth_steps(labels, regions, edges, rays, surfaces, column_list(labels.shape[1]), steps)
     if camera is not None and len(camera.rectification):
         for name in "point", "normal":
             surfaces[name] = surfaces[name] @ np.reshape(camera.rectification, (3, 3))

@@ -5,29 +5,18 @@ from collections.abc import Callable
 import numpy as np
 
 from superpixel_ros.graph.region_runs import RegionRuns
-from superpixel_ros.images.camera import is_rotation
 from superpixel_ros.images.projection import latitudes, longitudes
 
 Lens = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from u and v to N × 3 bearings
 
 
-def checked_pose(pose: np.ndarray) -> np.ndarray:
-    """Return a camera's pose over the ground as floats, or raise a ValueError."""
-    meaning = "from the camera's optical frame to a frame whose plane z = 0 is the ground"
-    pose = np.asarray(pose)
-    if pose.shape != (4, 4) or pose.dtype.kind not in "uif" or not np.isfinite(pose).all():
-        raise ValueError(f"pose must be 4×4 finite numbers, {meaning}; got shape {pose.shape}")
-    if not is_rotation(pose[:3, :3]) or not np.allclose(pose[3], (0, 0, 0, 1)):
-        raise ValueError(
-            f"pose must be a rotation with a translation in its last column, {meaning}"
-        )
-    if pose[2, 3] <= 0:
-        raise ValueError(f"pose puts the camera at a height of {pose[2, 3]:g}; it goes {meaning}")
-    return pose.astype(float)
-
-
 def meet_ground(bearings: np.ndarray, pose: np.ndarray) -> np.ndarray:
     """Return N × 3 points with z = 0, and NaN for bearings that do not point downwards."""
+    if pose[2, 3] <= 0:
+        raise ValueError(
+            f"pose puts the camera at a height of {pose[2, 3]:g}; it goes from the camera's "
+            "optical frame to a frame whose plane z = 0 is the ground"
+        )
     rays = bearings @ pose[:3, :3].T
     descent = np.where(rays[:, 2:] < 0, -rays[:, 2:], np.nan)
     return (pose[:3, 3] + rays * (pose[2, 3] / descent)) * (1, 1, 0)

@@ -92,9 +92,8 @@ def weigh_colours(colours: np.ndarray, black: float, looks: np.ndarray) -> None:
 def scaled(features: np.ndarray) -> np.ndarray:
     """Return a float64 copy with a range of 1, so that the features' unit does not matter."""
     means = np.array(features, float, order="C")
-    span = np.fmax.reduce(means, None, initial=-np.inf) - np.fmin.reduce(
-        means, None, initial=np.inf
-    )
+    highest = np.fmax.reduce(means, None, initial=-np.inf)
+    span = highest - np.fmin.reduce(means, None, initial=np.inf)
     return means / span if span > 0 else means
 
 
@@ -132,7 +131,7 @@ def merge_cheapest(clustering: Clustering, mergers: int, parents: np.ndarray) ->
             continue
         time += 1
         if clusters[cluster.partner].changed <= cluster.chosen:
-            absorb(clustering, label, cluster.partner, time)
+            merge_clusters(clustering, label, cluster.partner, time)
             unite(parents, label, int64(cluster.partner))
             mergers -= 1
         tidy_links(clustering, label, time)
@@ -140,7 +139,7 @@ def merge_cheapest(clustering: Clustering, mergers: int, parents: np.ndarray) ->
 
 
 @inline
-def absorb(clustering: Clustering, label: int, other: int, time: int) -> None:
+def merge_clusters(clustering: Clustering, label: int, other: int, time: int) -> None:
     """A feature that is NaN in one of the two takes the other's value."""
     kept, gone = clustering.clusters[label], clustering.clusters[other]
     kept.size += gone.size
@@ -158,11 +157,8 @@ def absorb(clustering: Clustering, label: int, other: int, time: int) -> None:
 @inline
 def choose_partner(clustering: Clustering, label: int, time: int) -> None:
     """Queue a cluster with its cheapest neighbour, if it has any."""
-    cluster, links, means = (
-        clustering.clusters[np.uint32(label)],
-        clustering.links,
-        clustering.means,
-    )
+    cluster = clustering.clusters[np.uint32(label)]
+    links, means = clustering.links, clustering.means
     least, partner, at = np.inf, NONE, cluster.head
     while at != NONE:
         link = links[np.uint32(at)]

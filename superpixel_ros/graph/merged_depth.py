@@ -36,9 +36,8 @@ def planes(parts: Parts, readings: np.ndarray) -> np.ndarray:
 
     centre = parts.mean(points, weights)
     offsets = points - centre[:, groups]
-    variances = (
-        parts.rows["area"] * np.square(points).sum(axis=0) * pixel_angle(parts.rows) ** 2 / 12
-    )
+    pixel_areas = np.square(points).sum(axis=0) * pixel_angle(parts.rows) ** 2  # square metres
+    variances = parts.rows["area"] * pixel_areas / 12
     patches = np.nan_to_num(variances * (np.eye(3)[..., None] - normals * normals[:, None]))
     scatter = parts.mean(offsets * offsets[:, None] + patches, weights)
     normal = np.linalg.eigh(np.nan_to_num(scatter).T)[1][..., 0].T

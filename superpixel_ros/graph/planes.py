@@ -92,7 +92,7 @@ def fit_surface(samples: np.ndarray, surface: np.record) -> None:
     for _ in range(1 if is_inner_plane else ROUNDS - 1):
         if choose_inliers(samples, surface) or is_inner_plane:
             is_plane |= fit_plane(samples, surface, False)
-    summarise(samples, surface, is_plane)
+    summarise_inliers(samples, surface, is_plane)
 
 
 @inline
@@ -147,7 +147,7 @@ def fit_plane(samples: np.ndarray, surface: np.record, inner: bool) -> bool:
 
 
 @inline
-def summarise(samples: np.ndarray, surface: np.record, is_plane: bool) -> None:
+def summarise_inliers(samples: np.ndarray, surface: np.record, is_plane: bool) -> None:
     """Set the inliers' centroid and range, and the plane's normal and its distance from them."""
     count = x = y = z = squares = 0.0
     least, most = surface.least, surface.most

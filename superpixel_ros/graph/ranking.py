@@ -39,15 +39,16 @@ def rank_regions(
                     size += 1
                 total += weight * (value == value)
             some = samples[:size]
-            pooled[label, channel] = mode(some, pending) if is_mode else median(some, total)
+            middle = mode(some, pending) if is_mode else weighted_median(some, total)
+            pooled[label, channel] = middle
 
 
 @kernel
-def median(samples: np.ndarray, total: float) -> float:
+def weighted_median(samples: np.ndarray, total: float) -> float:
     """Quickselect. Of an even number of pixels, return the mean of the middle two."""
     low, high, before = 0, len(samples), 0.0
     while low < high:
-        start, end, less, equal = partition(samples, low, high)
+        start, end, less, equal = split_at_pivot(samples, low, high)
         if before + less >= total / 2:
             high = start
         elif before + less + equal < total / 2:
@@ -71,7 +72,7 @@ def mode(samples: np.ndarray, pending: np.ndarray) -> float:
         waiting -= 1
         low, high = pending[waiting, 0], pending[waiting, 1]
         while low < high:
-            start, end, _, equal = partition(samples, low, high)
+            start, end, _, equal = split_at_pivot(samples, low, high)
             if equal > most or (equal == most and samples[start, 0] < best):
                 best, most = samples[start, 0], equal
             if start - low < high - end:
@@ -83,7 +84,7 @@ def mode(samples: np.ndarray, pending: np.ndarray) -> float:
 
 
 @kernel
-def partition(samples: np.ndarray, low: int, high: int) -> tuple[int, int, float, float]:
+def split_at_pivot(samples: np.ndarray, low: int, high: int) -> tuple[int, int, float, float]:
     """Order a range about one of its values.
 
     Return where that value starts and ends, the weight of all that is less, and its own.

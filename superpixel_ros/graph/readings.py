@@ -40,9 +40,10 @@ class Readings(NamedTuple):
 def new_readings(depth: np.ndarray, buffers: BufferPool) -> Readings:
     """`depth` is uint16 millimetres or float32 metres."""
     spans = len(depth) * -(-depth.shape[1] // WIDTH) + 1
-    keys = buffers.array("readings", (3, spans * WIDTH), np.int16)
+    keys, halves, ties = buffers.array("readings", (3, spans * WIDTH), np.int16)
     places = buffers.array("spans", (spans,), np.uint32)
-    return Readings(read_only(depth).view(np.uint16), depth.itemsize == 4, *keys, places)
+    words = read_only(depth).view(np.uint16)
+    return Readings(words, depth.itemsize == 4, keys, halves, ties, places)
 
 
 @inline
@@ -103,19 +104,19 @@ def reading_of_rank(
 ) -> tuple[float, int]:
     """Return the reading that comes at a rank, from 1, and how many are no greater."""
     low, high = key_range(keys, -SIGN)
-    key, reached = bisect(keys, rank, low, high, known, 0)
+    key, reached = bisect_keys(keys, rank, low, high, known, 0)
     if not readings.is_float:
         return metres(readings, key, 0), reached
     ties = readings.ties[: len(keys)]
     for at in range(0, len(keys), WIDTH):
         own, lower = load_inside(keys, (at,)), load_inside(readings.lower_halves, (at,))
         store_inside(ties, (at,), where(own == key, lower, where(own < key, -SIGN, NO_READING)))
-    low, reached = bisect(ties, rank, -SIGN, NO_READING, reached, FLOAT_RESOLUTION)
+    low, reached = bisect_keys(ties, rank, -SIGN, NO_READING, reached, FLOAT_RESOLUTION)
     return metres(readings, key, key_range(ties, low)[0]), reached
 
 
 @inline
-def bisect(
+def bisect_keys(
     keys: np.ndarray, rank: int, low: int, high: int, reached: int, resolution: int
 ) -> tuple[int, int]:
     """Narrow the range that holds a rank. Return its start, and the keys `reached` by its end."""

@@ -35,7 +35,7 @@ def describe_on_sphere(labels: np.ndarray, regions: np.ndarray, options: Options
     places[at_seam] = np.arange(len(at_seam))
     sums, steps = np.zeros((len(regions), 4)), np.zeros((len(at_seam), width + 1), np.int32)
     tables = integrals(height, width, vertical_fov(height, width, options))
-    add_runs(read_only(labels), tables, places, column_list(width), sums, steps)
+    integrate_runs(read_only(labels), tables, places, column_list(width), sums, steps)
     unwrap(at_seam, steps[:, :-1].cumsum(axis=1, dtype=np.int32), regions)
 
     solid_angle, x, y, z = sums.T
@@ -58,7 +58,7 @@ def integrals(height: int, width: int, field: float) -> Integrals:
 
 
 @kernel
-def add_runs(
+def integrate_runs(
     labels: np.ndarray,
     tables: Integrals,
     places: np.ndarray,

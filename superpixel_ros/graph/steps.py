@@ -16,7 +16,7 @@ PARALLEL, STEP_PRECISION = 0.004, 0.1
 
 
 @kernel
-def measure_steps(
+def measure_depth_steps(
     labels: np.ndarray,
     regions: np.ndarray,
     edges: np.ndarray,

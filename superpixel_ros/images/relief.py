@@ -195,8 +195,9 @@ def count_votes(poll: Poll, ring: np.ndarray, y: int, relief: np.ndarray) -> Non
         beyond = lesser(greater(own - poll.noisy, 0) >> (OCTAVE_BITS - 4), 128)
         least, votes = (beyond * (beyond + 16) >> 5) + LEAST_STEP, own * 0
         for pair in range(len(PAIRS)):
-            one, other = ends[pair][0] + x, ends[pair][1] + x
-            votes = votes + vote(least, own, load_inside(logs, (one,)), load_inside(logs, (other,)))
+            one = load_inside(logs, (ends[pair][0] + x,))
+            other = load_inside(logs, (ends[pair][1] + x,))
+            votes = votes + pair_vote(least, own, one, other)
         votes = where(own == HOLE, 0, greater(lesser(votes, MOST_VOTES), -MOST_VOTES))
         store(relief, (y, x), votes * poll.vote + SMOOTH)
 
@@ -212,7 +213,7 @@ def pair_ends(ring: np.ndarray, y: int, pair: np.ndarray) -> tuple[int, int]:
 
 
 @inline
-def vote(least: Lanes, own: Lanes, one: Lanes, other: Lanes) -> Lanes:
+def pair_vote(least: Lanes, own: Lanes, one: Lanes, other: Lanes) -> Lanes:
     """Perspective and creases bend a surface by less than 1.5 times its lesser slope."""
     a, b = one - own, other - own
     slope = lesser(abs(a), abs(b))

@@ -19,14 +19,14 @@ SAMPLES = 2500  # in a frame
 X, Y, Z, SOLID_ANGLE, U, V, KNOWN, UNKNOWN = range(8)
 
 
-class RayGrid(NamedTuple):
+class BearingGrid(NamedTuple):
     """Every `stride`th pixel of every `stride`th row, up to a node past the frame's last."""
 
     nodes: np.ndarray  # float32 rows × columns × 4: the ray, and a pixel's steradians or NaN
     stride: int
 
 
-def ray_grid(view: View) -> RayGrid:
+def bearing_grid(view: View) -> BearingGrid:
     height, width = view.shape
     stride = max(round(math.sqrt(height * width / SAMPLES)), 1)
     grid = np.mgrid[: height + stride : stride, : width + stride : stride].astype(float)
@@ -46,10 +46,10 @@ def ray_grid(view: View) -> RayGrid:
             share = cv2.blur(known.astype(np.float32), (3, 3))[..., None]
             means = cv2.blur(copies, (3, 3)) / np.where(share > 0.05, share, np.nan)
         nodes[~known] = means[~known]
-    return RayGrid(nodes, stride)
+    return BearingGrid(nodes, stride)
 
 
-def extent(view: View, grid: RayGrid) -> tuple[float, float]:
+def extent(view: View, grid: BearingGrid) -> tuple[float, float]:
     """Return a view's solid angle, and the widest angle from its axis at which it may see."""
     nodes = grid.nodes[np.isfinite(grid.nodes[..., SOLID_ANGLE])]
     if not len(nodes):
@@ -60,7 +60,7 @@ def extent(view: View, grid: RayGrid) -> tuple[float, float]:
     return float(solid_angle), float(np.arccos(cosines.min().clip(-1, 1))) + slack
 
 
-def measure_regions(grid: RayGrid, labels: np.ndarray, regions: np.ndarray) -> np.ndarray:
+def measure_bearings(grid: BearingGrid, labels: np.ndarray, regions: np.ndarray) -> np.ndarray:
     """Return float32 rows of x, y, z and the solid angle. `labels` has been through `read_only`."""
     sums = np.zeros((len(regions), UNKNOWN + 1), np.float32)
     places = np.empty((3, len(regions)), np.float32)
@@ -71,7 +71,7 @@ def measure_regions(grid: RayGrid, labels: np.ndarray, regions: np.ndarray) -> n
 
 
 @kernel
-def add_samples(grid: RayGrid, labels: np.ndarray, sums: np.ndarray) -> None:
+def add_samples(grid: BearingGrid, labels: np.ndarray, sums: np.ndarray) -> None:
     stride = grid.stride
     for row in range((labels.shape[0] + stride - 1) // stride):
         line, nodes = labels[row * stride], grid.nodes[row]
@@ -90,7 +90,7 @@ def add_samples(grid: RayGrid, labels: np.ndarray, sums: np.ndarray) -> None:
 
 
 @kernel
-def finish_regions(grid: RayGrid, places: np.ndarray, sums: np.ndarray) -> None:
+def finish_regions(grid: BearingGrid, places: np.ndarray, sums: np.ndarray) -> None:
     """Move each mean from its samples' centroid to the true one, unless some have no ray."""
     nodes, scale = grid.nodes, 1 / grid.stride
     for label, total in enumerate(sums):

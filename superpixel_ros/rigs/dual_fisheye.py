@@ -11,10 +11,10 @@ from superpixel_ros.images.masks import inside_circles
 from superpixel_ros.kernels.jit import read_only
 from superpixel_ros.options import Options
 from superpixel_ros.rigs import tables
-from superpixel_ros.rigs.bearings import measure_regions
+from superpixel_ros.rigs.bearings import measure_bearings
 from superpixel_ros.rigs.links import Side, with_links
 from superpixel_ros.rigs.parallax import MatchingSurface
-from superpixel_ros.rigs.seams import find_seam, survey
+from superpixel_ros.rigs.seams import find_seam, survey_view
 from superpixel_ros.rigs.views import Mount, Tile, View, naming_camera
 
 BACK_TO_BACK = np.eye(4), np.diag([-1.0, 1, -1, 1])
@@ -38,7 +38,7 @@ class DualFisheye:
         surveys = []
         for name, view in views.items():
             with naming_camera(name):
-                surveys.append(survey(view, math.ceil(n_segments / 2)))
+                surveys.append(survey_view(view, math.ceil(n_segments / 2)))
         first, second = surveys
         self.valid = read_only(np.any(np.array([view.valid for view in views.values()]), axis=0))
         self._centres = [optical_centre(view) for view in views.values()]
@@ -56,7 +56,7 @@ class DualFisheye:
         tables.copy_rows(flat_edges, edges)
         in_second = is_nearer_second(regions["u"], regions["v"], self._centres)
         regions["camera"], regions["label"] = in_second, np.arange(count)
-        first, second = (measure_regions(grid, labels, regions) for grid in self._grids)
+        first, second = (measure_bearings(grid, labels, regions) for grid in self._grids)
         tables.write_measures(regions, np.where(in_second[:, None], second, first))
         side = Side(labels, labels.ravel(), 0, count)
         seams = [(self._seam, side, side)] if self._seam else []

@@ -12,14 +12,14 @@ from superpixel_ros.images.masks import both_masks
 from superpixel_ros.kernels.jit import read_only
 from superpixel_ros.options import OPTIONS
 from superpixel_ros.rigs import tables
-from superpixel_ros.rigs.bearings import measure_regions
+from superpixel_ros.rigs.bearings import measure_bearings
 from superpixel_ros.rigs.links import Side, with_links
 from superpixel_ros.rigs.parallax import surface_around
 from superpixel_ros.rigs.result import RigGraph
-from superpixel_ros.rigs.seams import Seam, Survey, find_seam, survey
+from superpixel_ros.rigs.seams import Seam, Survey, find_seam, survey_view
 from superpixel_ros.rigs.views import Mount, View, as_mount, naming_camera, whole_view
 
-NEEDED = {"regions": {*"xyzuv", "area", *BOX}, "edges": set(EDGE.names or ())}
+REGION_FIELDS, EDGE_FIELDS = {*"xyzuv", "area", *BOX}, set(EDGE.names or ())  # that a join needs
 
 
 class CameraGraph(NamedTuple):
@@ -75,7 +75,9 @@ class Joiner:
                     f"its frames were {width}x{height}, and this one is {shape[1]}x{shape[0]}; "
                     "to allow scaled copies, give the CameraModel its calibrated size as `window`"
                 )
-            self._surveys[name] = survey(whole_view(self.mounts[name], shape), self._n_segments)
+            self._surveys[name] = survey_view(
+                whole_view(self.mounts[name], shape), self._n_segments
+            )
         for a, b in combinations([each for each in self.mounts if each in self._surveys], 2):
             if name in (a, b):
                 self._seams[a, b] = find_seam(self._surveys[a], self._surveys[b], self.surface)
@@ -108,35 +110,48 @@ class Joiner:
         }
         if not parts:
             raise ValueError(f"no camera has a frame; the rig has {', '.join(self.mounts)}")
+        regions, edges, rows = self._stacked(parts)
+        sides = {
+            name: Side(part.labels, part.labels.ravel(), rows[name].start, len(part.regions))
+            for name, part in parts.items()
+        }
+        pairs = combinations(parts, 2)
+        seams = [(seam, sides[a], sides[b]) for a, b in pairs if (seam := self._seams[a, b])]
+        kinds = self._kinds(parts, units or {})
+        looks = tables.looks_of(regions, kinds.take(regions["camera"]))
+        edges = with_links(edges, seams, regions, looks)
+        labels = {name: graphs[name].labels for name in parts}
+        return RigGraph(labels, regions, edges, tuple(self.mounts), rows, kinds)
+
+    def _stacked(
+        self, parts: dict[str, CameraGraph]
+    ) -> tuple[np.ndarray, np.ndarray, dict[str, slice]]:
+        """Return the cameras' tables end to end, and the rows of each one's regions."""
         types = [self._types[name] for name in self.mounts if name in self._types]
         region_types, edge_types = zip(*types, strict=True)
         count = sum(len(part.regions) for part in parts.values())
         regions = np.empty(count, tables.rig_region_type(*region_types))
         edge_count = sum(len(part.edges) for part in parts.values())
         edges = np.empty(edge_count, tables.rig_edge_type(*edge_types))
-        kinds: dict[Hashable, int] = {}
-        kind_of_camera = np.zeros(len(self.mounts), np.int32)
-        rows, sides, first_row, first_edge = {}, {}, 0, 0
+        rows, first_row, first_edge = {}, 0, 0
         for name, part in parts.items():
             rows[name] = slice(first_row, first_row + len(part.regions))
-            sides[name] = Side(part.labels, part.labels.ravel(), first_row, len(part.regions))
             self._place(name, part, regions[rows[name]])
             own = edges[first_edge : first_edge + len(part.edges)]
             tables.copy_rows(part.edges, own)
             own["source"] += first_row
             own["target"] += first_row
-            kind = "mean" in (part.regions.dtype.names or ()), (units or {}).get(name)
-            kind_of_camera[self._indices[name]] = kinds.setdefault(kind, len(kinds))
             first_row, first_edge = rows[name].stop, first_edge + len(own)
-        seams = [
-            (seam, sides[a], sides[b])
-            for a, b in combinations(parts, 2)
-            if (seam := self._seams[a, b])
-        ]
-        looks = tables.looks_of(regions, kind_of_camera.take(regions["camera"]))
-        edges = with_links(edges, seams, regions, looks)
-        labels = {name: graphs[name].labels for name in parts}
-        return RigGraph(labels, regions, edges, tuple(self.mounts), rows, kind_of_camera)
+        return regions, edges, rows
+
+    def _kinds(self, parts: dict[str, CameraGraph], units: Mapping[str, Hashable]) -> np.ndarray:
+        """Return a number for each camera, which is equal where their values compare."""
+        numbers: dict[Hashable, int] = {}
+        kinds = np.zeros(len(self.mounts), np.int32)
+        for name, part in parts.items():
+            kind = "mean" in (part.regions.dtype.names or ()), units.get(name)
+            kinds[self._indices[name]] = numbers.setdefault(kind, len(numbers))
+        return kinds
 
     def _checked(self, name: str, graph: Any) -> CameraGraph:
         labels, regions, edges = np.asarray(graph.labels), graph.regions, graph.edges
@@ -145,11 +160,7 @@ class Joiner:
             fault = f"labels must be a uint16 image, got {labels.dtype} {labels.shape}"
         elif regions is None or edges is None:
             fault = "a rig needs its regions and edges; segment with graph=True"
-        elif (
-            lacking := NEEDED["regions"]
-            .difference(regions.dtype.names or ())
-            .union(NEEDED["edges"].difference(edges.dtype.names or ()))
-        ):
+        elif lacking := missing(REGION_FIELDS, regions) | missing(EDGE_FIELDS, edges):
             fault = f"its tables lack {', '.join(sorted(lacking))}"
         elif len(edges) and max(edges["source"].max(), edges["target"].max()) >= len(regions):
             fault = f"its edges are not those of its {len(regions)} regions; pair them by stamp"
@@ -163,8 +174,12 @@ class Joiner:
         """Write a camera's regions into its rows of the rig's table."""
         index = self._indices[name]
         tables.copy_rows(part.regions, rows)
-        tables.write_measures(rows, measure_regions(self._surveys[name].grid, part.labels, rows))
+        tables.write_measures(rows, measure_bearings(self._surveys[name].grid, part.labels, rows))
         tables.move_to_rig_frame(rows, self.mounts[name].pose)
         rows["camera"], rows["label"] = index, np.arange(len(rows), dtype=np.uint32)
         if "track" in (part.regions.dtype.names or ()):
             rows["track"] = rows["track"] * len(self.mounts) + index
+
+
+def missing(names: set[str], table: np.ndarray) -> set[str]:
+    return names.difference(table.dtype.names or ())

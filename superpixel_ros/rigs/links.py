@@ -85,7 +85,7 @@ def link_seam(
     """
     a, b, listed = scratch[0], scratch[1], scratch[2]
     points = seam.pixels.shape[1]
-    is_masked = look_up(seam.pixels[0], first, a) | look_up(seam.pixels[1], second, b)
+    is_masked = rows_at(seam.pixels[0], first, a) | rows_at(seam.pixels[1], second, b)
     a[points], runs = NONE - 1, np.uint32(0)
     for point in range(points):
         listed[runs] = point + 1
@@ -169,7 +169,7 @@ def link_crossings(
 
 
 @inline
-def look_up(pixels: np.ndarray, side: Side, rows: np.ndarray) -> bool:
+def rows_at(pixels: np.ndarray, side: Side, rows: np.ndarray) -> bool:
     """Write the row of the region at each pixel, and tell whether any is masked."""
     is_masked = False
     for point, pixel in enumerate(pixels):
@@ -232,10 +232,8 @@ def write_edges(
             pixel = (looks.pixel_angles[source] + looks.pixel_angles[target]) / 2
             side = math.sqrt(entry.overlap / pixel) if pixel > 0 else 0.0
             words[written, SOURCE], words[written, TARGET] = source, target
-            words[written, LENGTH], floats[written, OVERLAP] = (
-                max(int(side + 0.5), 1),
-                entry.overlap,
-            )
+            words[written, LENGTH] = max(int(side + 0.5), 1)
+            floats[written, OVERLAP] = entry.overlap
             at, written = entry.next, written + 1
     for rest in range(len(own) - taken):
         copy_row(own, taken + rest, words, written + rest)

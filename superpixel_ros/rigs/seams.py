@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from superpixel_ros.images.lenses import normalised
-from superpixel_ros.rigs.bearings import SOLID_ANGLE, RayGrid, extent, ray_grid
+from superpixel_ros.rigs.bearings import SOLID_ANGLE, BearingGrid, bearing_grid, extent
 from superpixel_ros.rigs.parallax import MatchingSurface
 from superpixel_ros.rigs.views import FARTHEST_RIM, UNSEEN, View
 
@@ -27,7 +27,7 @@ class Survey(NamedTuple):
     """A view, with what is worked out once for it."""
 
     view: View
-    grid: RayGrid
+    grid: BearingGrid
     half_angle: float  # of a cone about the optical axis that holds the view
     step: float  # radians; the lattice that its regions need
 
@@ -35,7 +35,7 @@ class Survey(NamedTuple):
 class Warp(NamedTuple):
     """Where one view's pixels fall in the other, for regions that the lattice may miss."""
 
-    nodes: np.ndarray  # float32 rows × columns × 2: u and v there, or NaN; on its `RayGrid`
+    nodes: np.ndarray  # float32 rows × columns × 2: u and v there, or NaN; on its `BearingGrid`
     stride: int
     box: tuple[int, int, int, int]  # left, top, right and bottom of its part in the seam
 
@@ -50,8 +50,8 @@ class Seam(NamedTuple):
     small: float  # steradians; a smaller region gets only a few points
 
 
-def survey(view: View, n_segments: int) -> Survey:
-    grid = ray_grid(view)
+def survey_view(view: View, n_segments: int) -> Survey:
+    grid = bearing_grid(view)
     solid_angle, half_angle = extent(view, grid)
     side = math.sqrt(solid_angle / min(n_segments, math.prod(view.shape) / STEPS_PER_REGION**2))
     step = min(max(side / STEPS_PER_REGION, FINEST_STEP), COARSEST_STEP)

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from superpixel_ros.graph.depth_fields import NORMAL, POINT
 from superpixel_ros.graph.tables import COLOUR_MEANS, EDGE, as_bytes
 from superpixel_ros.rigs.links import Looks
 
 RIG_FIELDS = {"solid_angle": np.float32, "camera": np.uint32, "label": np.uint32}
 NO_TRACK = np.iinfo(np.uint32).max  # of a camera without `temporal`, in a rig where others have it
-POINT, NORMAL = (tuple(f"{name}_{axis}" for axis in "xyz") for name in ("point", "normal"))
 
 
 def fields_of(*types: np.dtype) -> dict[str, np.dtype]:

@@ -26,12 +26,12 @@ class Grouped(NamedTuple):
 def inherit(old: Grouped, identities: np.ndarray, new: Grouped, heirs: np.ndarray) -> None:
     """Hand each identity to the region that has most of its cells, and is mostly made of them."""
     votes = np.zeros((len(heirs) + 1, 2), np.int64)  # The last row takes those of group -1.
-    vote(old, new, column_list(new.labels.shape[1]), votes)
+    elect_sources(old, new, column_list(new.labels.shape[1]), votes)
     hand_on(identities, votes, np.zeros((len(identities) + 1, 2), np.int64), heirs)
 
 
 @kernel
-def vote(old: Grouped, new: Grouped, columns: np.ndarray, votes: np.ndarray) -> None:
+def elect_sources(old: Grouped, new: Grouped, columns: np.ndarray, votes: np.ndarray) -> None:
     """Find each new region's source, and by how many cells it leads (Boyer and Moore's vote)."""
     for y in range(len(new.labels)):
         before, now, start = old.labels[y], new.labels[y], 0

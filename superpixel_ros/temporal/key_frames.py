@@ -10,6 +10,7 @@ from superpixel_ros.temporal.warping import Layer, Shift
 
 MOST_FRAMES_APART = 10
 MOST_NS_APART = 500_000_000  # So a slow camera has one in each second too.
+HEADER = 9  # float64 at the start of a key
 MOST_MAKESHIFT = 0.25  # of the regions
 
 
@@ -40,12 +41,8 @@ class Key(NamedTuple):
         counts = regions, len(self.identities), makeshift, self.number, self.next_track
         steps = labels.copy()
         steps[1:] -= labels[:-1]  # Mostly zeros, which compress well.
-        parts = (
-            np.array([*counts, is_rigid, *lag, error], float),
-            self.identities,
-            self.moves,
-            steps,
-        )
+        header = np.array([*counts, is_rigid, *lag, error], float)
+        parts = header, self.identities, self.moves, steps
         return b"".join(part.tobytes() for part in parts)
 
     @classmethod
@@ -53,18 +50,16 @@ class Key(NamedTuple):
         """Read the key of a frame that is tracked on this level, or raise a ValueError."""
         shape = level.colour.shape[1:]
         try:
-            *counts, is_rigid, down, right, error = np.frombuffer(data, float, 9).tolist()
+            *counts, is_rigid, down, right, error = np.frombuffer(data, float, HEADER).tolist()
             regions, published, makeshift, number, next_track = map(int, counts)
             rows = [(np.int64, (published, 2)), (np.float32, (published, 2)), (np.uint16, shape)]
-            ((identities, moves, steps),) = np.frombuffer(
-                data, [("", *row) for row in rows], -1, 72
-            )
+            layout = [("", *row) for row in rows]
+            ((identities, moves, steps),) = np.frombuffer(data[8 * HEADER :], layout)
         except (OverflowError, ValueError) as cause:
             raise ValueError("replay: the record's key is of a frame of another size") from cause
         labels = steps.cumsum(axis=0, dtype=np.uint16)
-        if (
-            (labels < min(regions, MASKED)) != (level.valid != 0 if level.valid.size else True)
-        ).any():
+        is_valid = level.valid != 0 if level.valid.size else True
+        if ((labels < min(regions, MASKED)) != is_valid).any():
             raise ValueError("replay: the record's key is of a frame with another mask")
         layer = Layer(labels, regions, level.factor)
         tracked = Tracked(layer, (down, right), bool(is_rigid), makeshift, error)

@@ -68,12 +68,13 @@ def compare(
     old: Layer, fresh: Layer, level: Level, motion: Motion | None, attends: bool = False
 ) -> Comparison:
     """Measure how well the old regions explain the cells of each fresh one."""
-    olds, width, count = summarise(old, level), old.labels.shape[1], fresh.regions
+    olds, width, count = summarise_regions(old, level), old.labels.shape[1], fresh.regions
     fits, running = np.zeros(count, FIT), np.zeros((2, width + 1), np.int64)
     measure_fits(level, old.labels, fresh.labels, olds.means, column_list(width), running, fits)
     missing = round(count * (1 - SHORTFALL)) - int(np.count_nonzero(olds.areas))
-    flags, indices = np.zeros((3, count), bool), np.empty((2, count), int)
-    found, contrasts = Comparison(*flags, *indices, np.zeros(2), missing), np.empty(count)
+    novel, striking, crowded = np.zeros((3, count), bool)
+    (queue, centres), contrasts = np.empty((2, count), int), np.empty(count)
+    found = Comparison(novel, striking, crowded, queue, centres, np.zeros(2), missing)
     weigh_fits(fits, width, found, contrasts)
     hosts, crowd = old.labels.take(found.centres), CROWDED_UNDER_ATTENTION if attends else CROWDED
     found.crowded[:] = np.bincount(hosts)[hosts] >= crowd
@@ -109,7 +110,7 @@ def reconcile(
     return layer, int(np.count_nonzero(taken))
 
 
-def summarise(layer: Layer, level: Level) -> Summary:
+def summarise_regions(layer: Layer, level: Level) -> Summary:
     count = layer.regions
     summary = Summary(
         *(np.zeros(shape, np.int64) for shape in (count, (count, MOST_PLANES), count))
@@ -149,7 +150,7 @@ def measure_fits(
     fits: np.ndarray,
 ) -> None:
     for y in range(len(old)):
-        accumulate(level.colour, y, running)
+        sum_along_row(level.colour, y, running)
         weight, start = 1 + level.row_scale[y] // 64, uint32(0)
         for column in columns[: list_piece_ends(old, fresh, y, columns)]:
             end = uint32(column)
@@ -168,7 +169,7 @@ def measure_fits(
 
 
 @inline
-def accumulate(colour: np.ndarray, y: int, running: np.ndarray) -> None:
+def sum_along_row(colour: np.ndarray, y: int, running: np.ndarray) -> None:
     """Sum a row up to each column: Y, Cb and Cr in one word, relief and squares in another."""
     luma, cb, cr, relief = colour[0, y], colour[1, y], colour[2, y], colour[len(colour) - 1, y]
     ones, twos, has_relief = running[0, 1:], running[1, 1:], len(colour) > COLOUR_PLANES
@@ -245,7 +246,7 @@ def merge_most_alike(
     sides = shared_sides(labels, count, level.wraps, buffers).view(np.int64)
     loads = np.bincount(labels.take(centres), minlength=count)
     queue, parents = np.empty_like(sides), np.arange(count, dtype=np.int32)
-    regions = summarise(layer, level)
+    regions = summarise_regions(layer, level)
     if attention is not None:  # The cost goes as area to the 1.5, and so heeds the weights.
         regions.areas[:] = np.bincount(labels.ravel(), attention.ravel())[:count] * STEPS
     rank_merges(sides, regions, loads, level, queue)

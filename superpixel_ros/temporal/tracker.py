@@ -16,12 +16,12 @@ from superpixel_ros.temporal import key_frames
 from superpixel_ros.temporal.ids import BORN, TRACK, Grouped, assign_ids, inherit
 from superpixel_ros.temporal.key_frames import Key, Tracked
 from superpixel_ros.temporal.motion import Motion, find_motion, region_motion
-from superpixel_ros.temporal.reconciling import STRIKING_GAIN, compare, reconcile
+from superpixel_ros.temporal.reconciling import STRIKING_GAIN, Comparison, compare, reconcile
 from superpixel_ros.temporal.thumbnails import Thumbnails, make_thumbnails
 from superpixel_ros.temporal.warping import Layer, doubled, warp
 
 FREE_OPTIONS = ("budget_ms", "graph", "threads")  # Changing any other one restarts tracking.
-PASSES = 3  # of refinement on that level, for the old regions and for the fresh ones
+PASSES = 3  # of refinement on the tracked level, for the old regions and for the fresh ones
 SHORT = 0.05  # A still picture may lack this share of the fresh count, beyond the usual shortfall.
 OVERFIT = 1.8  # times their error in one noisy frame, refitted borders may have in the next
 SURPLUS = 1.05  # times the fresh count, which varies with noise, is no reason to merge
@@ -148,37 +148,48 @@ def track(
     if is_poor or old.regions + fresh.regions > MASKED:
         return Correction(all_fresh(fresh, level, is_makeshift), old.labels, key)
 
-    error = 0.0
+    error, attends = 0.0, attention is not None
     if motion.is_still() and np.array_equal(old.labels, last.tracked.layer.labels):
-        found = compare(old, fresh, level, motion, attention is not None)
-        error, usual = float(found.errors[0]), found.errors[1] / fresh.regions
-        has_same_mask = np.array_equal(old.labels == MASKED, fresh.labels == MASKED)
-        is_lacking = (
-            found.novel.any() or found.crowded.any() or found.missing > SHORT * fresh.regions
-        )
-        if has_same_mask and error < last.tracked.error + STRIKING_GAIN * usual and not is_lacking:
+        found = compare(old, fresh, level, motion, attends)
+        if still_fits(last.tracked, fresh, found):
             return Correction(last.tracked, old.labels, key)
+        error = float(found.errors[0])
 
     tuning = RIGID if is_rigid else CHANGING
-    if refits:
-        refinement = Refinement(pyramid, old.labels, old.factor, old.regions, options.compactness)
-        refinement.refine(old.factor, PASSES, tuning.inertia)
-        old = old._replace(labels=refinement.labels.copy())
-    if level.valid.size:  # A mask's islands count too.
-        labels = fresh.labels.copy()
-        fresh = Layer(
-            labels, enforce_connectivity(labels, fresh.regions, level.wraps)[0], old.factor
-        )
-    wanted = fresh.regions
-    if is_makeshift or old.regions <= SURPLUS * wanted:
-        wanted = max(wanted, old.regions)
-    found = compare(old, fresh, level, motion, attention is not None)
+    old = refitted(old, pyramid, options, tuning) if refits else old
+    fresh = with_islands(fresh, level) if level.valid.size else fresh
+    keeps_count = is_makeshift or old.regions <= SURPLUS * fresh.regions
+    wanted = max(fresh.regions, old.regions) if keeps_count else fresh.regions
+    found = compare(old, fresh, level, motion, attends)
     layer, taken = reconcile(
         old, fresh, level, found, tuning.tolerance, wanted, pyramid.buffers, attention
     )
     error = error and min(error, OVERFIT * error_of(layer, level))
     tracked = Tracked(layer, lag, is_rigid, last.tracked.makeshift + taken * is_makeshift, error)
     return Correction(tracked, old.labels, key)
+
+
+def still_fits(tracked: Tracked, fresh: Layer, found: Comparison) -> bool:
+    """Tell whether the regions of a picture at rest may stay just as they are."""
+    error, usual = found.errors[0], found.errors[1] / fresh.regions
+    return (
+        error < tracked.error + STRIKING_GAIN * usual
+        and not (found.novel.any() or found.crowded.any() or found.missing > SHORT * fresh.regions)
+        and np.array_equal(tracked.layer.labels == MASKED, fresh.labels == MASKED)
+    )
+
+
+def refitted(old: Layer, pyramid: Pyramid, options: Options, tuning: Tuning) -> Layer:
+    refinement = Refinement(pyramid, old.labels, old.factor, old.regions, options.compactness)
+    refinement.refine(old.factor, PASSES, tuning.inertia)
+    return old._replace(labels=refinement.labels.copy())
+
+
+def with_islands(layer: Layer, level: Level) -> Layer:
+    """Return the layer with a region for each island of the mask."""
+    labels = layer.labels.copy()
+    count, _ = enforce_connectivity(labels, layer.regions, level.wraps)
+    return Layer(labels, count, layer.factor)
 
 
 def all_fresh(fresh: Layer, level: Level, is_makeshift: bool) -> Tracked:

@@ -62,6 +62,14 @@ def test_depth_is_the_median_of_the_readings(base, in_metres, holes):
     assert np.array_equal(np.isnan(regions["point_z"]), regions["depth_share"] == 0)
 
 
+@pytest.mark.parametrize("scale", [1, np.float32(0.001)])
+def test_the_median_of_a_region_of_a_million_readings_is_exact(scale):
+    depth = np.random.default_rng(0).integers(1, 3000, (1100, 1024), np.uint16)
+    result = segment(np.zeros(depth.shape, np.uint8), depth=depth * scale, n_segments=1)
+    assert result.regions["depth"] == pytest.approx(np.median(depth) / 1000, rel=1e-4)
+    assert result.regions["depth_share"] == 1
+
+
 @pytest.mark.parametrize("camera", [PINHOLE, BARREL, FISHEYE])
 def test_a_plane_has_its_normal_and_no_steps_through_any_lens(base, camera):
     points = plane(camera)
