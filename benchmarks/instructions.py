@@ -31,14 +31,14 @@ def loops() -> dict[str, tuple[Callable, tuple]]:
     """Return a caller of each loop, and arguments of the right types."""
     labels, cells = np.empty((1, 1), np.uint16), np.empty((1, 1, 1), np.uint8)
     level = Level(cells, cells[0], np.empty(1, np.int32), False, 1)
-    sweep = Sweep(labels, False, np.empty(1, np.uint32), 1, 1, 1, True, labels)
-    rows, line = (thread_window(), Layout(1, 1), 0), column_list(1)
+    sweep = Sweep(1, 1, 1, True, labels)
+    rows, line = (thread_window(), Layout(1, 1, 1), 0), column_list(1)
     return {
         "move_cells": (
             lambda a, b, c, d, y, turn: move_cells(a, COLOUR_PLANES, b, c, d, y, turn),
             (level, sweep, *rows, 0),
         ),
-        "find_borders": (lambda a, b, y, spans: find_borders(a, b, y, spans), (*rows, 0)),
+        "find_borders": (lambda a, b, y: find_borders(a, b, y), rows),
         "changes": (lambda a, y, columns: changes(a, y, 0, 1, columns), (labels, 0, line)),
     }
 

@@ -9,6 +9,7 @@ from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.refine.choice import MOST_SMOOTHNESS, NO_LUMA
 from superpixel_ros.refine.enlarge import enlarge
 from superpixel_ros.refine.measures import mean_gradient, measure_means
+from superpixel_ros.refine.rows import Source
 from superpixel_ros.refine.sweep import MOST_PASSES, Sweep, sweep_band
 from superpixel_ros.refine.window import thread_window
 from superpixel_ros.regions.labels import MASKED
@@ -16,7 +17,7 @@ from superpixel_ros.regions.mask_repair import mark_rim
 
 # While regions have fewer cells than this, moves shift their means, which are measured anew.
 SMALL_REGION = 160
-SPARSE_REGION = 1000  # cells; in larger regions, many runs of 32 cells hold no border
+SPARSE_REGION = 4000  # cells; in larger regions, many runs of 32 cells hold no border
 PASSES_AT_START = 6  # if regions are small there
 PASSES_WHILE_SMALL = 3
 PASSES_WHEN_LARGE = 2
@@ -106,14 +107,13 @@ class Refinement:
         purpose = "labels", level.factor, self._sweeps % 2
         target = self._buffers.labels(shape) if last else array(purpose, shape, np.uint16)
         smoothness = self._smoothness(level.factor)
-        doubles = level.factor < self.factor
-        sparse = target.size > SPARSE_REGION * self._count
+        source = Source(self.labels, level.factor < self.factor, self._means)
         sweep = Sweep(
-            self.labels, doubles, self._means, passes, smoothness, inertia, sparse, target
+            passes, smoothness, inertia, target.size > SPARSE_REGION * self._count, target
         )
 
         def band(top: int, bottom: int) -> None:
-            sweep_band(level, sweep, thread_window(), top, bottom)
+            sweep_band(level, source, sweep, thread_window(), top, bottom)
 
         self._pyramid.threads.in_bands(band, shape[0], cost_ns=target.size * (0.4 + 1.2 * passes))
         self.labels, self.factor, self._finished = target, level.factor, last

@@ -8,6 +8,7 @@ import threading
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64, uint64
 
 from superpixel_ros.images.level import MAX_SIDE
 from superpixel_ros.kernels.buffers import allocate
@@ -29,9 +30,10 @@ of_thread = threading.local()
 
 
 class Window(NamedTuple):
-    """All are uint16. A *line* of the ring is a row's even or odd cells."""
+    """A *line* of the ring is a row's even or odd cells."""
 
-    ring: np.ndarray
+    ring: np.ndarray  # uint16
+    places: np.ndarray  # per row and parity: where its owners are, until they move to its line
     means: np.ndarray  # 2 × width: those of the regions in the newest row of the source
     changed: np.ndarray  # the columns where that row's labels are not those of the row before
     spans: np.ndarray  # where a row's lanes with a border start
@@ -42,25 +44,38 @@ def thread_window() -> Window:
     if not hasattr(of_thread, "window"):
         ring = allocate(2 * FIELD * (OWNER_FIELDS + COLOUR_FIELDS)).view(np.uint16)
         means = np.empty((2, 2 * LONGEST_LINE), np.uint16)
-        of_thread.window = Window(ring, means, column_list(MAX_SIDE), column_list(MAX_SIDE))
+        places = np.empty((MOST_ROWS, 2), np.int64)
+        of_thread.window = Window(ring, places, means, column_list(MAX_SIDE), column_list(MAX_SIDE))
     return of_thread.window
 
 
 class Layout(NamedTuple):
     rows: int  # a power of two
+    spans: int  # sets of lanes in a line
     pitch: int  # cells from one line to the next
 
 
 @inline
 def layout_for(width: int, rows: int) -> Layout:
     spans = (width + 2 * WIDTH - 1) // (2 * WIDTH)
-    return Layout(MOST_ROWS if 2 * rows > MOST_ROWS else MOST_ROWS // 2, (spans + 2) * WIDTH)
+    return Layout(MOST_ROWS if 2 * rows > MOST_ROWS else MOST_ROWS // 2, spans, (spans + 2) * WIDTH)
 
 
 @inline
 def line(layout: Layout, y: int, parity: int) -> int:
     """Return the place in the ring of a row's first even or odd cell."""
     return (2 * (y & layout.rows - 1) + parity) * layout.pitch + MARGIN
+
+
+@inline
+def place_of(window: Window, layout: Layout, y: int, parity: int) -> int:
+    return int64(window.places[uint64(y & layout.rows - 1), uint64(parity)])
+
+
+@inline
+def place_row(window: Window, layout: Layout, y: int, evens: int, odds: int) -> None:
+    row = window.places[y & layout.rows - 1]
+    row[0], row[1] = evens, odds
 
 
 @inline

@@ -8,6 +8,7 @@ from superpixel_ros.images.pyramid import ALL_VALID, Pyramid
 from superpixel_ros.options import Options
 from superpixel_ros.refine.choice import NO_LUMA
 from superpixel_ros.refine.measures import measure_means
+from superpixel_ros.refine.rows import Source
 from superpixel_ros.refine.sweep import Sweep, sweep_band
 from superpixel_ros.refine.window import thread_window
 from superpixel_ros.regions.labels import MASKED
@@ -45,7 +46,7 @@ def reference(planes, labels, means, passes, smoothness, inertia, wraps):
 
 
 @pytest.mark.parametrize("planes", [3, 4])
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(48))
 def test_the_sweep_equals_its_reference(seed, planes):
     random = np.random.default_rng(seed)
     doubles, masked, wraps = (bool(seed >> bit & 1) for bit in range(3))
@@ -58,6 +59,7 @@ def test_the_sweep_equals_its_reference(seed, planes):
     valid = (random.random(start.shape) > 0.1).astype(np.uint8) if masked else ALL_VALID
     count = int(start.max()) + 1
     if masked:
+        valid[height // 2 :] = 1
         start[valid == 0] = MASKED
 
     packed, means = np.full(MASKED + 1, NO_LUMA, np.uint32), np.zeros((MASKED + 1, planes))
@@ -66,11 +68,9 @@ def test_the_sweep_equals_its_reference(seed, planes):
         cells = colour[:, start == label]
         means[label] = np.floor(cells.sum(1) * (1 / cells.shape[1]) + 0.5)
     level = Level(colour, valid, np.full(height, EQUATOR, np.int32), wraps, 1)
-    sweep = Sweep(
-        source, doubles, packed, passes, smoothness, inertia, seed % 7 < 4, np.empty_like(start)
-    )
+    sweep = Sweep(passes, smoothness, inertia, seed % 7 < 3, np.empty_like(start))
     for band in (0, 6), (6, height):
-        sweep_band(level, sweep, thread_window(), *band)
+        sweep_band(level, Source(source, doubles, packed), sweep, thread_window(), *band)
 
     expected = reference(colour, start, means, passes, smoothness, inertia, wraps)
     assert (expected != start).any()
