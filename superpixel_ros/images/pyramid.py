@@ -1,6 +1,5 @@
 """A frame as luma, chroma and, with depth, relief: at full size, half size and so on."""
 
-import math
 from functools import partial
 
 import numpy as np
@@ -47,7 +46,10 @@ class Pyramid:
             if isinstance(pixels, Yuv)
             else partial(split_colours, read_only(pixels).reshape(self.height, -1), rgb)
         )
-        self._levels: dict[int, Level] = {}
+        self.planes, self._coarsest = COLOUR_PLANES if depth is None else MOST_PLANES, 0
+        view = options.projection, options.vertical_fov_deg
+        layout = self.height, self.width, self.planes, self.is_masked, view
+        self._levels: dict[int, Level] = self.buffers.kept("levels", layout)
 
     def shape(self, factor: int) -> tuple[int, int]:
         """Return a level's height and width, without making it."""
@@ -55,43 +57,48 @@ class Pyramid:
 
     def level(self, factor: int) -> Level:
         """Return the level whose cells are `factor` pixels wide, a power of two."""
-        widest = self._options.line_width
-        if factor not in self._levels:
-            if widest and factor > 1:  # Ridges reach across bands, so levels are made one by one.
-                self.level(factor // 2)
-            elif self._depth is not None and factor > 1:
-                self.level(1)
-            missing = [2**power for power in range(len(self._levels), factor.bit_length())]
-            self._levels |= {each: self._blank(each) for each in missing}
-            cost_ns = 0.7 * math.prod(self.shape(missing[0]))
-            self.threads.in_bands(partial(self._fill, missing), self.shape(factor)[0], cost_ns)
-            if missing[0] == 1 and self._depth is not None:
-                full, regions = self._levels[1], self._options.n_segments
-                fill_relief(self._depth, self._valid, full, regions, self.buffers, self.threads)
-            if widest and factor == 1:
-                strengthen_ridges(self._levels[1], widest, self.buffers, self.threads)
-            elif widest:
-                fine, coarse = self._levels[factor // 2], self._levels[factor]
-                keep_ridges(fine, coarse, self.buffers, self.threads)
+        if factor > self._coarsest:
+            self._make(factor)
         return self._levels[factor]
 
-    def _fill(self, factors: list[int], top: int, bottom: int) -> None:
-        """Make the part of each level that lies under these rows of the last one."""
-        for factor in factors:
-            level, scale = self._levels[factor], factors[-1] // factor
-            start, end = top * scale, min(bottom * scale, level.colour.shape[1])
+    def _make(self, factor: int) -> None:
+        widest = self._options.line_width
+        if widest and factor > 1:  # Ridges reach across bands, so levels are made one by one.
+            self.level(factor // 2)
+        elif self._depth is not None and factor > 1:
+            self.level(1)
+        finest, self._coarsest = 2 * self._coarsest or 1, factor
+        if factor not in self._levels:
+            powers = range(len(self._levels), factor.bit_length())
+            self._levels |= {2**power: self._blank(2**power) for power in powers}
+        cost_ns = 0.6 * self.height * self.width / (finest * finest)
+        rows = len(self._levels[factor].row_scale)
+        self.threads.in_bands(partial(self._fill, finest, factor), rows, cost_ns)
+        if finest == 1 and self._depth is not None:
+            full, regions = self._levels[1], self._options.n_segments
+            fill_relief(self._depth, self._valid, full, regions, self.buffers, self.threads)
+        if widest and factor == 1:
+            strengthen_ridges(self._levels[1], widest, self.buffers, self.threads)
+        elif widest:
+            keep_ridges(self._levels[factor // 2], self._levels[factor], self.buffers, self.threads)
+
+    def _fill(self, factor: int, coarsest: int, top: int, bottom: int) -> None:
+        """From `factor` on, make the part of each level under these rows of the coarsest."""
+        while factor <= coarsest:
+            level, scale = self._levels[factor], coarsest // factor
+            start, end = top * scale, min(bottom * scale, len(level.row_scale))
             if factor > 1:
                 halve(self._levels[factor // 2][:2], level[:2], start, end)
-                continue
-            if self._valid is not None:
-                level.valid[start:end] = self._valid[start:end]
-            self._split(level.valid, level.colour, start, end)
+            else:
+                if self._valid is not None:
+                    level.valid[start:end] = self._valid[start:end]
+                self._split(level.valid, level.colour, start, end)
+            factor *= 2
 
     def _blank(self, factor: int) -> Level:
         shape, array = self.shape(factor), self.buffers.array
-        planes = COLOUR_PLANES if self._depth is None else MOST_PLANES
         return Level(
-            array(("colour", factor), (planes, *shape), np.uint8),
+            array(("colour", factor), (self.planes, *shape), np.uint8),
             array(("valid", factor), shape, np.uint8) if self._valid is not None else ALL_VALID,
             row_scales(self.height, self.width, factor, self._options),
             self._options.projection == "equirectangular",

@@ -45,6 +45,7 @@ class BufferPool:
 
     def __init__(self) -> None:
         self._arrays: dict[object, tuple[object, np.ndarray]] = {}  # each with its shape and type
+        self._kept: dict[object, tuple[object, dict]] = {}
         self._memory: dict[object, np.ndarray] = {}
         self._given: list[tuple[np.ndarray, weakref.ref[np.ndarray]]] = []
 
@@ -62,6 +63,13 @@ class BufferPool:
             array = np.ndarray(shape, dtype, memory)
             self._arrays[purpose] = (shape, dtype), array
         return array
+
+    def kept(self, purpose: object, layout: object) -> dict:
+        """Return a dictionary that keeps its items until the purpose has another layout."""
+        last, kept = self._kept.get(purpose, (None, {}))
+        if last != layout:
+            _, kept = self._kept[purpose] = layout, {}
+        return kept
 
     def labels(self, shape: tuple[int, ...]) -> np.ndarray:
         """Return an uninitialised label image to keep. Once it is dropped, its memory is reused."""

@@ -212,6 +212,5 @@ def start_factor(frame: Frame, options: Options) -> int:
             wanted *= max(concentration(density) / MOST_CROWDING, 1)
         share = frame.area / (frame.pyramid.height * frame.pyramid.width)
         factor, cells = 1024, max(wanted, FEWEST_CELLS) * max(share, LEAST_SHARE)
-    while factor > 1 and frame.cells(factor) < cells:
-        factor //= 2
-    return factor
+    widest = math.isqrt(int(frame.area / cells))  # a cell that leaves that many
+    return min(factor, 1 << max(widest.bit_length() - 1, 0))

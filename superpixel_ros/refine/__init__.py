@@ -8,7 +8,7 @@ from superpixel_ros.images.level import Level
 from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.refine.choice import MOST_SMOOTHNESS, NO_LUMA
 from superpixel_ros.refine.enlarge import enlarge
-from superpixel_ros.refine.measures import mean_gradient, measure_means
+from superpixel_ros.refine.measures import borrow_tallies, mean_gradient, measure_means
 from superpixel_ros.refine.rows import Source
 from superpixel_ros.refine.sweep import MOST_PASSES, Sweep, sweep_band
 from superpixel_ros.refine.window import thread_window
@@ -43,6 +43,7 @@ class Refinement:
         self._start, self._count, self._compactness = factor, count, compactness
         self._means = self._buffers.array("means", (MASKED + 1,), np.uint32)
         self._means[MASKED] = NO_LUMA
+        self._tallies = borrow_tallies(pyramid.planes, count, self._buffers)
         self._mean_gradient: float | None = None
         self._sweeps, self._finished = 0, False
         self.at_rim = np.zeros(MASKED + 1, bool) if pyramid.is_masked else NO_MASK  # per label
@@ -63,7 +64,8 @@ class Refinement:
             self._meet_mask(factor)
         while passes:
             if self.factor == self._start or self._is_small(self.factor):
-                self._measure()
+                colour = self._pyramid.level(self.factor).colour
+                measure_means(colour, self.labels, self.factor < self._start, self._tallies, self._means)
             now = min(passes, MOST_PASSES)
             passes -= now
             self._sweep(level, now, inertia, last=factor == 1 and not passes)
@@ -96,10 +98,6 @@ class Refinement:
             self._mean_gradient = mean_gradient(self._pyramid.level(2))
         weight = round(SMOOTHNESS[min(factor // 2, 2)] * self._compactness * self._mean_gradient)
         return min(max(weight, LEAST_SMOOTHNESS), MOST_SMOOTHNESS)
-
-    def _measure(self) -> None:
-        colour = self._pyramid.level(self.factor).colour
-        measure_means(self._pyramid, colour, self.labels, self._count, self._means)
 
     def _sweep(self, level: Level, passes: int, inertia: int, last: bool) -> None:
         array, shape = self._buffers.array, level.colour.shape[1:]

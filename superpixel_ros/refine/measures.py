@@ -1,42 +1,47 @@
 """What refinement needs to know of a frame: its regions' mean colours, and how busy it is."""
 
-import operator
-from functools import reduce
-
 import numpy as np
 
 from superpixel_ros.images.level import COLOUR_PLANES, Level
-from superpixel_ros.images.pyramid import Pyramid
-from superpixel_ros.kernels.jit import kernel
+from superpixel_ros.kernels.buffers import BufferPool
+from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.regions.labels import MASKED
 
 SAMPLED_ROWS = 32
 TALLIES = 4  # per region, taken in turn, so that no addition waits for the one before
 
+CELLS_FOR_A_MEAN = 32  # per region; more add little where a mean is only being brought up to date
 
-def measure_means(
-    pyramid: Pyramid, colour: np.ndarray, labels: np.ndarray, count: int, means: np.ndarray
-) -> None:
-    """Fill `Sweep.means`. Where regions are a few cells high, this beats `region_moments`."""
-    bands = []
 
-    def band(top: int, bottom: int) -> None:
-        shape = len(colour) // 4 + 1, count * TALLIES * 2  # slabs of four sums to a tally
-        bands.append(sums := pyramid.buffers.array(("plane sums", top), shape, np.int64))
-        add_cells(colour, labels, sums, top, bottom)
-
-    pyramid.threads.in_bands(band, len(labels), cost_ns=labels.size * 1.2 - count * 20)
-    pack_means(reduce(operator.iadd, bands).view(np.uint32), means)
+def borrow_tallies(planes: int, count: int, buffers: BufferPool) -> np.ndarray:
+    """Return slabs that each hold four sums to a tally."""
+    return buffers.array("tallies", (planes // 4 + 1, count * TALLIES * 2), np.int64)
 
 
 @kernel
-def add_cells(
-    colour: np.ndarray, labels: np.ndarray, sums: np.ndarray, top: int, bottom: int
+def measure_means(
+    colour: np.ndarray, labels: np.ndarray, is_update: bool, sums: np.ndarray, means: np.ndarray
 ) -> None:
-    """Sum 1 and each plane, two to a word. Rows are skipped only where they would overflow it."""
-    sums[:] = 0
+    """Fill `Source.means`. Where regions are a few cells high, this beats `region_moments`.
+
+    An update skips rows, and a region that it misses keeps its mean. Otherwise rows are skipped
+    only where they would overflow a sum.
+    """
+    count = sums.shape[1] // (2 * TALLIES)
     step = 1 + (labels.size >> 23)
-    for y in range(top + -top % step, bottom, step):
+    if is_update:
+        step = max(step, min(labels.size // (CELLS_FOR_A_MEAN * count), 2))
+    else:
+        means[:count] = 0
+    add_cells(colour, labels, step, sums)
+    pack_means(sums.view(np.uint32), means)
+
+
+@inline
+def add_cells(colour: np.ndarray, labels: np.ndarray, step: int, sums: np.ndarray) -> None:
+    """Sum 1 and each plane, two to a word."""
+    sums[:] = 0
+    for y in range(0, len(labels), step):
         row, luma, cb, cr, last = labels[y], colour[0, y], colour[1, y], colour[2, y], colour[-1, y]
         for x in range(len(row)):
             if row[x] != MASKED:
@@ -47,7 +52,7 @@ def add_cells(
                     sums[1, at] += last[x]
 
 
-@kernel
+@inline
 def pack_means(sums: np.ndarray, means: np.ndarray) -> None:
     for label in range(sums.shape[1] // (4 * TALLIES)):
         area = luma = cb = cr = relief = 0
@@ -59,7 +64,7 @@ def pack_means(sums: np.ndarray, means: np.ndarray) -> None:
         share, packed = 1.0 / max(area, 1), 0
         for byte, total in enumerate((luma, relief, cb, cr)):
             packed |= int(total * share + 0.5) << 8 * byte
-        means[label] = packed
+        means[label] = packed if area else means[label]
 
 
 @kernel

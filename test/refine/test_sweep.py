@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from superpixel_ros.images.level import EQUATOR, Level
-from superpixel_ros.images.pyramid import ALL_VALID, Pyramid
-from superpixel_ros.options import Options
+from superpixel_ros.images.pyramid import ALL_VALID
+from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.refine.choice import NO_LUMA
-from superpixel_ros.refine.measures import measure_means
+from superpixel_ros.refine.measures import borrow_tallies, measure_means
 from superpixel_ros.refine.rows import Source
 from superpixel_ros.refine.sweep import Sweep, sweep_band
 from superpixel_ros.refine.window import thread_window
@@ -63,7 +63,7 @@ def test_the_sweep_equals_its_reference(seed, planes):
         start[valid == 0] = MASKED
 
     packed, means = np.full(MASKED + 1, NO_LUMA, np.uint32), np.zeros((MASKED + 1, planes))
-    measure_means(Pyramid(colour[0], False, None, Options()), colour, start, count, packed)
+    measure_means(colour, start, False, borrow_tallies(planes, count, BufferPool()), packed)
     for label in np.unique(start):
         cells = colour[:, start == label]
         means[label] = np.floor(cells.sum(1) * (1 / cells.shape[1]) + 0.5)

@@ -52,8 +52,8 @@ def partition(task: Task) -> Partition:
     leaves, queue = np.empty(most, LEAF), np.empty(most + 1, np.int64)
     count, stop = grow(sums, shape, limits, leaves, queue)
     labels = np.empty((height, width), np.uint16)
-    paint(leaves[:count], labels)
-    regions = rejoin(sums, shape, leaves[:count], labels, wanted) if count > wanted else count
+    paint(leaves := leaves[:count], labels)
+    regions = rejoin(sums, shape, leaves, labels, queue, wanted) if count > wanted else count
     if level.valid.size:
         labels[level.valid == 0] = MASKED
     stopped_by = STOPS[COUNT if stop == PRIORITY and count >= wanted else stop]

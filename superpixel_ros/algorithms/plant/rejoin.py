@@ -10,7 +10,7 @@ from superpixel_ros.images.level import EQUATOR, MOST_PLANES
 from superpixel_ros.kernels.heap import pop, push
 from superpixel_ros.kernels.integers import wrapped
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.regions.union_find import merge_labels, root, unite
+from superpixel_ros.regions.union_find import number_sets, relabel, root, unite
 
 SPREAD = 10.0  # times its weight in a cut, since a join can make any shape
 TERMS = 1 + MOST_PLANES  # weight, then weight times each plane, or 0
@@ -33,18 +33,38 @@ class Forest(NamedTuple):
 
 
 def rejoin(
-    sums: np.ndarray, shape: Shape, leaves: np.ndarray, labels: np.ndarray, wanted: int
+    sums: np.ndarray,
+    shape: Shape,
+    leaves: np.ndarray,
+    labels: np.ndarray,
+    queue: np.ndarray,
+    wanted: int,
 ) -> int:
     """Turn `labels` from leaves into as few as `wanted` regions, and return their count."""
     count = len(leaves)
-    parents = np.arange(count, dtype=np.int32)
-    forest = Forest(parents, np.empty(count, OFFER), np.zeros(count + 1, np.int64))
-    make_offers(sums, shape, leaves, labels, forest)
-    take_offers(forest, count - wanted)
-    return merge_labels(labels, parents)
+    forest = Forest(np.empty(count, np.int32), np.empty(count, OFFER), queue)
+    return join_leaves(sums, shape, leaves, labels, forest, wanted)
 
 
 @kernel
+def join_leaves(
+    sums: np.ndarray,
+    shape: Shape,
+    leaves: np.ndarray,
+    labels: np.ndarray,
+    forest: Forest,
+    wanted: int,
+) -> int:
+    forest.queue[0] = 0
+    make_offers(sums, shape, leaves, labels, forest)
+    take_offers(forest, len(leaves) - wanted)
+    count = number_sets(forest.parents)
+    for y in range(len(labels)):
+        relabel(labels[y], forest.parents)
+    return count
+
+
+@inline
 def make_offers(
     sums: np.ndarray, shape: Shape, leaves: np.ndarray, labels: np.ndarray, forest: Forest
 ) -> None:
@@ -52,7 +72,7 @@ def make_offers(
     height, width = labels.shape
     offers = forest.offers
     for index, leaf in enumerate(leaves):
-        box, own = box_of(leaf), offers[index].sums
+        box, own, forest.parents[index] = box_of(leaf), offers[index].sums, index
         for term in range(TERMS):
             own[term] = rectangle(sums, box, term) if term < sums.shape[2] - 1 else 0.0
             own[term] *= leaf.attention
@@ -91,7 +111,7 @@ def consider(shape: Shape, leaves: np.ndarray, offers: np.ndarray, index: int, o
         offer.cost, offer.apart, offer.partner = price, apart, other
 
 
-@kernel
+@inline
 def take_offers(forest: Forest, joins: int) -> None:
     """Make the cheapest joins. An offer that an earlier join has made dearer queues again."""
     parents, offers, queue = forest
