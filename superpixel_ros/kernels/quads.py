@@ -1,4 +1,4 @@
-"""`Quad`: four float64 that a kernel computes on at once, with `+`, `-`, `*` and `[index]`.
+"""`Quad`: four float64 that a kernel computes on at once, with `+ - * /` and `[index]`.
 
 Each element is rounded just as it would be alone. A plain number on the right stands for all four.
 """
@@ -46,14 +46,35 @@ def define_arithmetic(function: Any, instruction: str) -> None:
         return getattr(builder, instruction)(left, right)
 
 
-for name in "add", "sub", "mul":
-    define_arithmetic(getattr(operator, name), f"f{name}")
+for name, instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    define_arithmetic(getattr(operator, name), instruction)
 type_callable(operator.getitem)(
     lambda _: lambda quad, index: types.float64 if quad == QUAD else None
 )
 lower_builtin(operator.getitem, QuadType, types.Integer)(
     lambda _, builder, __, operands: builder.extract_element(*operands)
 )
+
+
+@primitive
+def quad_of(_typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        quad = VECTOR(None)
+        for index, value in enumerate(values):
+            quad = builder.insert_element(quad, value, ir.IntType(32)(index))
+        return quad
+
+    return QUAD(*[types.float64] * SIZE), build
+
+
+@primitive
+def where_greater(_typing: Any, one: Any, other: Any, chosen: Any, otherwise: Any) -> Any:
+    """As `numpy.where(one > other, chosen, otherwise)`."""
+
+    def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *values[:2]), *values[2:])
+
+    return QUAD(QUAD, QUAD, QUAD, QUAD), build
 
 
 def quad_pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -65,7 +65,9 @@ class Refinement:
         while passes:
             if self.factor == self._start or self._is_small(self.factor):
                 colour = self._pyramid.level(self.factor).colour
-                measure_means(colour, self.labels, self.factor < self._start, self._tallies, self._means)
+                measure_means(
+                    colour, self.labels, self.factor < self._start, self._tallies, self._means
+                )
             now = min(passes, MOST_PASSES)
             passes -= now
             self._sweep(level, now, inertia, last=factor == 1 and not passes)

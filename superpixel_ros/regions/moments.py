@@ -139,7 +139,7 @@ def add_values(
     elif len(rows) > 1:
         for x in ending:
             values = region_of(owners[x], moments).values
-            for plane in range(len(rows)):
+            for plane in range(min(len(rows), MOST_PLANES)):
                 values[plane], sums[plane, x] = values[plane] + sums[plane, x], 0
     else:
         for index, x in enumerate(ending):

@@ -6,9 +6,10 @@ from numba import int64, uint64
 
 from superpixel_ros.images.level import COLOUR_PLANES, Level
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.kernels.quads import Quad, load_quad
+from superpixel_ros.kernels.prefetch import prefetch_at
+from superpixel_ros.kernels.quads import Quad, load_quad, quad_of, store_quad
 
-CHROMA_WEIGHT = 4.0
+CHROMA_WEIGHT = 4
 NO_SUMS = np.empty((0, 0, 4))
 
 Box = tuple[int, int, int, int]  # top, left, bottom, right
@@ -27,19 +28,19 @@ def integrate(level: Level, sums: np.ndarray) -> None:
         above, here = sums[y], sums[y + 1]
         here[0] = 0.0
         scale = np.float64(level.row_scale[y])
-        weight = luma = cb = cr = relief = square = 0.0
+        running, relief, square = quad_of(0.0, 0.0, 0.0, 0.0), 0, 0
         for x in range(width):
             if not valid.size or valid[y, x]:
-                a = colour[0, y, x] - 128.0
-                b = (colour[1, y, x] - 128.0) * CHROMA_WEIGHT
-                c = (colour[2, y, x] - 128.0) * CHROMA_WEIGHT
-                weight, luma, cb, cr = weight + 1.0, luma + a, cb + b, cr + c
+                a = int64(colour[0, y, x]) - 128
+                b = (int64(colour[1, y, x]) - 128) * CHROMA_WEIGHT
+                c = (int64(colour[2, y, x]) - 128) * CHROMA_WEIGHT
+                running = running + quad_of(1.0, float(a), float(b), float(c))
                 square += a * a + b * b + c * c
                 if planes > COLOUR_PLANES:
-                    d = colour[3, y, x] - 128.0
+                    d = int64(colour[3, y, x]) - 128
                     relief, square = relief + d, square + d * d
-            for term, value in enumerate((weight, luma, cb, cr)):
-                here[x + 1, term] = above[x + 1, term] + scale * value
+            prefetch_at(sums, (y + 2, x, 0))
+            store_quad(here, (x + 1, 0), load_quad(above, (x + 1, 0)) + running * scale)
             if planes > COLOUR_PLANES:
                 here[x + 1, 4] = above[x + 1, 4] + scale * relief
             here[x + 1, -1] = above[x + 1, -1] + scale * square

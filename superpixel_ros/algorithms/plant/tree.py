@@ -18,6 +18,7 @@ from superpixel_ros.kernels.heap import pop, push
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import load, store
 from superpixel_ros.kernels.lanes import WIDTH, first, where
+from superpixel_ros.kernels.quads import Quad, quad_of, where_greater
 
 # `bottom` and `right` are exclusive. `cut` is a column if `upright`, and otherwise a row.
 LEAF = np.dtype(
@@ -200,34 +201,51 @@ def best_cut(
     The region is as `between` takes it. `spread` is the weighted square of the side that is cut.
     The halves' centres lie half of that side apart, wherever the cut falls.
     """
-    best, place = -1.0, 0
-    for cut in range(start + 1, end):
-        gain = drop(near, far, planes, (start, cut, end), spread / 4)
-        best, place = (gain, cut) if gain > best else (best, place)
-    return best, place
+    best, places = quad_of(-1.0, -1.0, -1.0, -1.0), quad_of(0.0, 0.0, 0.0, 0.0)
+    for cut in range(start + 1, end, 4):
+        gains = drops(near, far, planes, (start, cut, end), spread / 4)
+        places = where_greater(gains, best, quad_of(0.0, 1.0, 2.0, 3.0) + float(cut), places)
+        best = where_greater(gains, best, gains, best)
+    most = max(max(best[0], best[1]), max(best[2], best[3]))
+    top = quad_of(most, most, most, most)
+    places = where_greater(top, best, top * 0.0 + float(end), places)  # Of equals, the first wins.
+    return most, int64(min(min(places[0], places[1]), min(places[2], places[3])))
 
 
 @inline
 def colour_gain(sums: np.ndarray, planes: int, leaf: Any) -> float:
+    top, left, bottom, right = box_of(leaf)
     if leaf.upright:
-        return drop(sums[leaf.top], sums[leaf.bottom], planes, (leaf.left, leaf.cut, leaf.right), 0)
-    near, far = sums[:, leaf.left], sums[:, leaf.right]
-    return drop(near, far, planes, (leaf.top, leaf.cut, leaf.bottom), 0)
+        return drops(sums[top], sums[bottom], planes, (left, int64(leaf.cut), right), 0.0)[0]
+    return drops(sums[:, left], sums[:, right], planes, (top, int64(leaf.cut), bottom), 0.0)[0]
 
 
 @inline
-def drop(near: np.ndarray, far: np.ndarray, planes: int, places: tuple, apart: float) -> float:
-    """Return m (n − m) / n times the halves' squared distance, in the planes plus `apart`."""
+def drops(near: np.ndarray, far: np.ndarray, planes: int, places: tuple, apart: float) -> Quad:
+    """Return m (n − m) / n times the halves' squared distance, in the planes plus `apart`.
+
+    That is for a cut and the three after it. It is NaN where a half is empty.
+    """
     start, cut, end = places
-    part, whole = four_between(near, far, start, cut), four_between(near, far, start, end)
-    m, n = part[0], whole[0]
-    gaps = part * n - whole * m
-    squares, product = gaps * gaps, m * (n - m)
-    squared = squares[1] + squares[2] + squares[3]
-    for plane in range(COLOUR_PLANES + 1, planes + 1):
-        gap = between(near, far, start, cut, plane) * n - between(near, far, start, end, plane) * m
-        squared += gap * gap
-    return (squared + apart * product * product) / (product * n)  # NaN if a half is empty
+    cuts = cut, min(cut + 1, end), min(cut + 2, end), min(cut + 3, end)
+    a, b = four_between(near, far, start, cuts[0]), four_between(near, far, start, cuts[1])
+    c, d = four_between(near, far, start, cuts[2]), four_between(near, far, start, cuts[3])
+    whole = four_between(near, far, start, end)
+    m, n = quad_of(a[0], b[0], c[0], d[0]), whole[0]
+    luma = quad_of(a[1], b[1], c[1], d[1]) * n - m * whole[1]
+    cb = quad_of(a[2], b[2], c[2], d[2]) * n - m * whole[2]
+    cr = quad_of(a[3], b[3], c[3], d[3]) * n - m * whole[3]
+    squared, product = luma * luma + cb * cb + cr * cr, m * (quad_of(n, n, n, n) - m)
+    if planes > COLOUR_PLANES:
+        relief = quad_of(
+            between(near, far, start, cuts[0], planes),
+            between(near, far, start, cuts[1], planes),
+            between(near, far, start, cuts[2], planes),
+            between(near, far, start, cuts[3], planes),
+        )
+        relief = relief * n - m * between(near, far, start, end, planes)
+        squared = squared + relief * relief
+    return (squared + product * apart * product) / (product * n)
 
 
 @kernel
