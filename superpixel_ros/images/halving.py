@@ -33,10 +33,13 @@ def halve_rows(fine: Cells, coarse: Cells, planes: int, top: int, bottom: int) -
     _, height, width = source.shape
     for y in range(top, bottom):
         upper, lower = 2 * y, min(2 * y + 1, height - 1)
+        has_gaps = not are_valid(valid, upper, lower)
+        if valid.size:
+            target_valid[y] = 1
         for x in range(0, target.shape[2], WIDTH):
             a, b = cell_pairs(source, planes, upper, x)
             c, d = cell_pairs(source, planes, lower, x)
-            if valid.size or 2 * (x + WIDTH) > width:
+            if has_gaps or 2 * (x + WIDTH) > width:
                 has_a, has_b = present(valid, upper, x, width)
                 has_c, has_d = present(valid, lower, x, width)
                 if any_of(~(has_a & has_b & has_c & has_d)):
@@ -44,11 +47,10 @@ def halve_rows(fine: Cells, coarse: Cells, planes: int, top: int, bottom: int) -
                     c, d = where(has_c, c, d), where(has_d, d, c)
                     a, c = where(has_a | has_b, a, c), where(has_c | has_d, c, a)
                     b, d = where(has_a | has_b, b, d), where(has_c | has_d, d, b)
-                if valid.size:
+                if has_gaps:
                     store(target_valid, (y, x), where(has_a | has_b | has_c | has_d, 1, 0))
-            for plane in range(planes):
+            for plane in range(COLOUR_PLANES):
                 prefetch_at(source, (plane, 2 * y + 2, 4 * x))
-                prefetch_at(target, (plane, y + 1, x))
             cell = summary(a, b, c, d)
             store(target, (0, y, x), cell[0])
             store(target, (1, y, x), cell[1])
@@ -88,6 +90,17 @@ def cell_pairs(colour: np.ndarray, planes: int, y: int, pair: int) -> tuple[Cell
     b, c = load_pairs(colour, (1, y, 2 * pair)), load_pairs(colour, (2, y, 2 * pair))
     d = load_pairs(colour, (3, y, 2 * pair)) if planes > COLOUR_PLANES else (a[0] * 0, a[0] * 0)
     return (a[0], b[0], c[0], d[0]), (a[1], b[1], c[1], d[1])
+
+
+@inline
+def are_valid(valid: np.ndarray, upper: int, lower: int) -> bool:
+    """Tell whether two rows have no masked cell."""
+    least = np.uint8(1)
+    if valid.size:
+        one, other = valid[upper], valid[lower]
+        for x in range(len(one)):
+            least = min(least, one[x], other[x])
+    return bool(least)
 
 
 @inline

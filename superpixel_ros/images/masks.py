@@ -13,24 +13,50 @@ from superpixel_ros.images.files import naming, read_checked
 from superpixel_ros.images.headers import JPEG_START
 from superpixel_ros.images.picture import FLOAT, Picture
 from superpixel_ros.images.user_paths import user_path
-from superpixel_ros.kernels.jit import read_only
+from superpixel_ros.kernels.buffers import BufferPool
+from superpixel_ros.kernels.jit import kernel, read_only
 from superpixel_ros.options import Options
 
 LARGEST = np.finfo(np.float32).max
 
 
-def valid_pixels(picture: Picture, mask: np.ndarray | None, options: Options) -> np.ndarray | None:
-    """Return read-only uint8, 1 where a decoded pixel counts and 0 elsewhere; None if all count."""
-    conditions = [each for each in conditions_to_count(picture, mask, options) if not each.all()]
-    return read_only(reduce(np.logical_and, conditions).view(np.uint8)) if conditions else None
+def valid_pixels(
+    picture: Picture, mask: np.ndarray | None, options: Options, buffers: BufferPool
+) -> tuple[np.ndarray | None, int]:
+    """Return borrowed uint8, 1 where a decoded pixel counts, or None if all do; and their number."""
+    shape, valid = picture.shape[:2], None
+    area = pixels = shape[0] * shape[1]
+    for condition in conditions_to_count(picture, mask, options):
+        narrows, valid = valid is not None, buffers.array("valid pixels", shape, np.uint8)
+        area = apply_condition(read_only(condition).view(np.uint8), narrows, valid)
+    return valid if area < pixels else None, area
+
+
+@kernel
+def apply_condition(condition: np.ndarray, narrows: bool, valid: np.ndarray) -> int:
+    """Set `valid` where a condition holds or, if it `narrows`, clear it elsewhere. Count it."""
+    area = 0
+    for y in range(len(valid)):
+        holds, row, count = condition[y], valid[y], np.uint16(0)
+        for x in range(len(row)):
+            row[x] = np.uint8(holds[x] != 0) & (row[x] | np.uint8(not narrows))
+            count = np.uint16(count + row[x])
+        area += int(count)
+    return area
 
 
 def conditions_to_count(
     picture: Picture, mask: np.ndarray | None, options: Options
 ) -> Iterator[np.ndarray]:
+    """Yield bools or uint8."""
     height, width = picture.shape[:2]
     if mask is not None:
-        yield checked_mask(mask, (height, width))
+        is_ready = isinstance(mask, np.ndarray) and mask.dtype.char in "?B"
+        yield (
+            mask
+            if is_ready and mask.shape == (height, width)
+            else checked_mask(mask, (height, width))
+        )
     if picture.dtype == FLOAT and not (finite := fits_float32(picture.values)).all():
         yield ~in_any_channel(~finite)
     invalid = picture.no_reading if math.isnan(options.invalid_value) else options.invalid_value

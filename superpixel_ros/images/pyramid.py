@@ -22,8 +22,8 @@ ALL_VALID = np.empty((0, 0), np.uint8)
 class Pyramid:
     """Makes each level when it is first asked for. Masked pixels leave no trace in any.
 
-    `pixels` is uint8, grey or with three channels, or YUV. The levels live in borrowed
-    buffers, so the next frame overwrites them.
+    `pixels` is uint8, grey or with three channels, or YUV. `valid` is writeable uint8 of 0 and 1.
+    The levels live in borrowed buffers, so the next frame overwrites them.
     """
 
     def __init__(
@@ -71,6 +71,8 @@ class Pyramid:
         if factor not in self._levels:
             powers = range(len(self._levels), factor.bit_length())
             self._levels |= {2**power: self._blank(2**power) for power in powers}
+        if finest == 1 and self._valid is not None:
+            self._levels[1] = self._levels[1]._replace(valid=self._valid)
         cost_ns = 0.6 * self.height * self.width / (finest * finest)
         rows = len(self._levels[factor].row_scale)
         self.threads.in_bands(partial(self._fill, finest, factor), rows, cost_ns)
@@ -90,8 +92,6 @@ class Pyramid:
             if factor > 1:
                 halve(self._levels[factor // 2][:2], level[:2], start, end)
             else:
-                if self._valid is not None:
-                    level.valid[start:end] = self._valid[start:end]
                 self._split(level.valid, level.colour, start, end)
             factor *= 2
 
@@ -99,7 +99,9 @@ class Pyramid:
         shape, array = self.shape(factor), self.buffers.array
         return Level(
             array(("colour", factor), (self.planes, *shape), np.uint8),
-            array(("valid", factor), shape, np.uint8) if self._valid is not None else ALL_VALID,
+            array(("valid", factor), shape, np.uint8)
+            if self.is_masked and factor > 1
+            else ALL_VALID,
             row_scales(self.height, self.width, factor, self._options),
             self._options.projection == "equirectangular",
             factor,

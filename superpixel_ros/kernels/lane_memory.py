@@ -54,12 +54,19 @@ class Span:
         self.check_bounds(inside)
         if value.type != self.vector:
             value = builder.trunc(value, self.vector)
-        fits = cgutils.true_bit if inside else self._fits()
-        with builder.if_else(fits, likely=True) as (whole, partly):
-            with whole:
-                builder.store(value, self._pointer(), align=1)
-            with partly:
-                self._copy_tail(self.start, cgutils.alloca_once_value(builder, value))
+        if inside:
+            builder.store(value, self._pointer(), align=1)
+        elif self.count <= 2 * WIDTH:
+            with builder.if_else(self._fits(), likely=True) as (whole, partly):
+                with whole:
+                    builder.store(value, self._pointer(), align=1)
+                with partly:
+                    self._copy_tail(self.start, cgutils.alloca_once_value(builder, value))
+        else:  # LLVM weaves channels well only if a single store takes them.
+            fits, spare = self._fits(), cgutils.alloca_once(builder, self.vector)
+            builder.store(value, builder.select(fits, self._pointer(), spare), align=1)
+            with cgutils.if_unlikely(builder, builder.not_(fits)):
+                self._copy_tail(self.start, spare)
 
     def _pointer(self) -> Any:
         return self.builder.bitcast(self.start, self.vector.as_pointer())

@@ -39,6 +39,7 @@ class FrameInput(NamedTuple):
 class Decoded(NamedTuple):
     picture: Picture
     valid: np.ndarray | None  # uint8, 0 where a pixel is masked; None if none is
+    area: int  # pixels that count
     intensity: tuple[float, ...]
     bytewise: np.ndarray | Yuv  # the picture in 8 bits
     lenses: DualFisheye | None
@@ -76,7 +77,9 @@ class Frame(NamedTuple):
         return np.ascontiguousarray(strongest)
 
 
-def decode_frame(given: FrameInput, options: Options, scale: IntensityScale) -> Decoded:
+def decode_frame(
+    given: FrameInput, options: Options, scale: IntensityScale, buffers: BufferPool
+) -> Decoded:
     """Decode and mask an image. Its `intensity` is measured, unless a replay gives it."""
     intensity = given.replay.intensity if given.replay and given.replay.is_current else None
     picture = decode(given.image, given.encoding, options.yuv_range)
@@ -84,13 +87,13 @@ def decode_frame(given: FrameInput, options: Options, scale: IntensityScale) -> 
     if options.projection == "dual_fisheye":
         lenses = dual_fisheye(picture.shape, options, given.lens_pair)
         mask = both_masks(lenses.valid, mask)
-    valid = valid_pixels(picture, mask, options)
+    valid, area = valid_pixels(picture, mask, options, buffers)
     samples = picture.samples
     is_bytewise = isinstance(samples, Yuv) or (
         isinstance(samples, np.ndarray) and samples.dtype == BYTE
     )
     if is_bytewise and not (intensity or options.intensity_range):
-        return Decoded(picture, valid, (), cast(np.ndarray | Yuv, samples), lenses)
+        return Decoded(picture, valid, area, (), cast(np.ndarray | Yuv, samples), lenses)
     picture = picture.without_offset(valid)
     is_deep_and_whole = picture.dtype != np.uint8 and valid is None
     mosaic = picture.samples if is_deep_and_whole and isinstance(picture.samples, Mosaic) else None
@@ -100,8 +103,8 @@ def decode_frame(given: FrameInput, options: Options, scale: IntensityScale) -> 
         intensity = scale.measure(colours, valid, span)
     if mosaic:  # Mapping one channel, and then demosaicing bytes, is quicker.
         bytewise = demosaic(to_8bit(mosaic.raw, intensity), mosaic.pattern)
-        return Decoded(picture, valid, intensity, bytewise, lenses)
-    return Decoded(picture, valid, intensity, to_8bit(picture.pixels, intensity), lenses)
+        return Decoded(picture, valid, area, intensity, bytewise, lenses)
+    return Decoded(picture, valid, area, intensity, to_8bit(picture.pixels, intensity), lenses)
 
 
 def build_frame(
@@ -112,11 +115,10 @@ def build_frame(
     buffers: BufferPool,
     threads: ThreadPool,
 ) -> Frame:
-    picture, valid, intensity, bytewise, _ = decoded
+    picture, valid, area, intensity, bytewise, _ = decoded
     contours = checked_contours(given.contours, picture.shape[:2])
     depth = checked_depth(depth_of(given), picture.shape[:2])
     pyramid = Pyramid(bytewise, picture.rgb, valid, options, buffers, threads, depth)
-    area = pyramid.height * pyramid.width if valid is None else int(np.count_nonzero(valid))
     is_even = attention is None or attention.checksum is None
     return Frame(picture, intensity, pyramid, area, contours, depth, None if is_even else attention)
 

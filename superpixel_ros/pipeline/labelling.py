@@ -9,7 +9,6 @@ from superpixel_ros.pipeline.plan import Plan
 from superpixel_ros.refine import Refinement
 from superpixel_ros.regions.connectivity import enforce_connectivity
 from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.regions.mask_repair import reconnect
 from superpixel_ros.regions.merging import merge_similar
 from superpixel_ros.temporal.tracker import Correction, Prediction, aligned, track
 from superpixel_ros.temporal.warping import Layer
@@ -59,7 +58,7 @@ def find_labels(
     if frame.masked and prediction:  # Regions move against the mask, and some may have gone.
         count, successors = enforce_connectivity(labels, count, full.wraps)
     elif frame.masked:
-        count = reconnect(labels, count, refinement.at_rim, full.wraps)
+        count = refinement.reconnect(labels)
     if threshold := options.merge_threshold:
         count, merged = merge_similar(labels, count, full, threshold, frame.pyramid.buffers)
         successors = merged if successors is None else np.append(merged, -1)[successors]

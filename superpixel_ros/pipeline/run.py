@@ -66,7 +66,7 @@ def run_frame(
 ) -> tuple[StreamState, Outcome]:
     """Do what the budget allows, or what `given.replay` records, and book each step's time."""
     replay, tone, costs = given.replay, copy(state.tone), state.costs
-    decoded = decode_frame(given, options, tone)
+    decoded = decode_frame(given, options, tone, buffers)
     picture = decoded.picture
     if options.projection == "equirectangular" and state.frames % FRAMES_PER_CHECK == 0:
         warn_if_unstitched(picture)

@@ -9,15 +9,15 @@ from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.refine.choice import MOST_SMOOTHNESS, NO_LUMA
 from superpixel_ros.refine.enlarge import enlarge
 from superpixel_ros.refine.measures import borrow_tallies, mean_gradient, measure_means
+from superpixel_ros.refine.rim import RimWatch
 from superpixel_ros.refine.rows import Source
 from superpixel_ros.refine.sweep import MOST_PASSES, Sweep, sweep_band
 from superpixel_ros.refine.window import thread_window
 from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.regions.mask_repair import mark_rim
 
 # While regions have fewer cells than this, moves shift their means, which are measured anew.
 SMALL_REGION = 160
-SPARSE_REGION = 4000  # cells; in larger regions, many runs of 32 cells hold no border
+SPARSE_REGION = 3000  # cells; in larger regions, many runs of 32 cells hold no border
 PASSES_AT_START = 6  # if regions are small there
 PASSES_WHILE_SMALL = 3
 PASSES_WHEN_LARGE = 2
@@ -26,13 +26,12 @@ PASSES_AT_FULL_SIZE = 1
 # `compactness` and `mean_gradient`: at full size, at half size, and below.
 SMOOTHNESS = (0.062, 0.046, 0.031)
 LEAST_SMOOTHNESS = 2
-NO_MASK = np.zeros(0, bool)
 
 
 class Refinement:
     """One frame's labels on their way down the pyramid. Regions keep their labels and stay whole.
 
-    Only a mask's finer detail can cut one, so those that meet its rim are noted for `reconnect`.
+    Only a mask's finer detail can cut one, which `reconnect` repairs at the end.
     """
 
     def __init__(
@@ -46,8 +45,7 @@ class Refinement:
         self._tallies = borrow_tallies(pyramid.planes, count, self._buffers)
         self._mean_gradient: float | None = None
         self._sweeps, self._finished = 0, False
-        self.at_rim = np.zeros(MASKED + 1, bool) if pyramid.is_masked else NO_MASK  # per label
-        self._meet_mask(factor)
+        self._rim = RimWatch(labels, factor, pyramid) if pyramid.is_masked else None
 
     def wanted_passes(self, factor: int) -> int:
         """Return the passes at a level beyond which little is gained."""
@@ -60,8 +58,8 @@ class Refinement:
     def refine(self, factor: int, passes: int, inertia: int = 0) -> None:
         """Make passes at the labels' level or the next finer one. A move must gain `inertia`."""
         level = self._pyramid.level(factor)
-        if factor < self.factor:
-            self._meet_mask(factor)
+        if self._rim:
+            self._rim.before_step(self.labels, self.factor, factor, passes)
         while passes:
             if self.factor == self._start or self._is_small(self.factor):
                 colour = self._pyramid.level(self.factor).colour
@@ -77,22 +75,20 @@ class Refinement:
         if self._finished:
             return self.labels
         full = self._pyramid.level(1)
-        if self.factor > 1:
-            self._meet_mask(1)
+        if self._rim:
+            self._rim.before_step(self.labels, self.factor, 1, 0)
         labels = self._buffers.labels(full.colour.shape[1:])
         job = partial(enlarge, self.labels, self.factor, full.valid, labels)
         self._pyramid.threads.in_bands(job, len(labels), cost_ns=labels.size * 0.15)
         return labels
 
+    def reconnect(self, labels: np.ndarray) -> int:
+        """Make each region of `full_size` one piece where the mask has cut it. Return the count."""
+        return self._rim.reconnect(labels, self._count) if self._rim else self._count
+
     def _is_small(self, factor: int) -> bool:
         height, width = self._pyramid.shape(factor)
         return height * width < SMALL_REGION * self._count
-
-    def _meet_mask(self, factor: int) -> None:
-        """Note the regions that the mask's detail at a level may cut."""
-        if self._pyramid.is_masked:
-            shift = (self.factor // factor).bit_length() - 1
-            mark_rim(self.labels, shift, self._pyramid.level(factor).valid, self.at_rim)
 
     def _smoothness(self, factor: int) -> int:
         """Borders must resist texture and noise, yet follow faint edges in a smooth frame."""

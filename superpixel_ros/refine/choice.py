@@ -77,4 +77,5 @@ def is_simple_point(label: Lanes, sides: Around, corners: Around) -> Flags:
     joints_b = minus_one(a & (corners[0] == label)) + minus_one(c & (corners[1] == label))
     joints_d = minus_one(c & (corners[2] == label)) + minus_one(a & (corners[3] == label))
     like = minus_count(label, sides[0], sides[2]) + minus_count(label, sides[1], sides[3])
-    return like - where(b, joints_b, 0) - where(d, joints_d, 0) == -1  # A joint links two sides.
+    joints = (minus_one(b) & joints_b) + (minus_one(d) & joints_d)  # Each links two sides.
+    return like + 1 == joints

@@ -7,6 +7,7 @@ can move at once, and the outcome does not depend on how rows are shared out amo
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64, uint64
 
 from superpixel_ros.images.level import COLOUR_PLANES, EQUATOR, MOST_PLANES, Level
 from superpixel_ros.kernels.jit import inline, kernel
@@ -32,7 +33,7 @@ from superpixel_ros.refine.window import (
     line,
     load_colour,
     load_owner,
-    place_of,
+    places_of,
     store_owner,
 )
 
@@ -82,7 +83,7 @@ def enter_two_rows(
     band: tuple[int, int],
 ) -> None:
     start, end = band
-    as_blocks = source.doubles and not sweep.sparse and are_whole_blocks(level, upper)
+    as_blocks = source.doubles and are_whole_blocks(level, upper)
     for y in range(upper, upper + 2):
         if y >= end:
             clear_row(window, layout, y)
@@ -103,25 +104,20 @@ def move_cells(
     """Let a row's even cells choose their regions, and then its odd cells."""
     ring, width, weight = window.ring, sweep.target.shape[1], sweep.smoothness
     # Towards a pole, cells narrow: the sides that they share in a row count for more.
-    smoothness = (
-        weight,
-        min(weight * EQUATOR // max(level.row_scale[y], EQUATOR // 8), MOST_SMOOTHNESS),
-    )
+    scale, across = max(level.row_scale[y], EQUATOR // 8), weight
+    if scale != EQUATOR:
+        across = min(weight * EQUATOR // scale, MOST_SMOOTHNESS)
     # The order of the neighbours turns with each pass, which gives each its chance.
     step = 1 if turn & 1 else -1
     spans = find_borders(window, layout, y) if sweep.sparse else layout.spans
     for parity in range(2):
         moved = line(layout, y, parity)
-        here, aside = place_of(window, layout, y, parity), place_of(window, layout, y, 1 - parity)
-        ahead, ahead_aside = (
-            place_of(window, layout, y - step, parity),
-            place_of(window, layout, y - step, 1 - parity),
-        )
-        behind, behind_aside = (
-            place_of(window, layout, y + step, parity),
-            place_of(window, layout, y + step, 1 - parity),
-        )
+        here, aside = places_of(window, layout, y, parity)
+        ahead, ahead_aside = places_of(window, layout, y - step, parity)
+        behind, behind_aside = places_of(window, layout, y + step, parity)
         near, far = parity - (step > 0), parity - (step < 0)
+        for x in window.quiet[: (layout.spans - spans) * (here != moved)]:
+            store_owner(ring, moved + x, load_owner(ring, here + x))
         for x in window.spans[:spans]:
             neighbours = (
                 load_owner(ring, ahead + x),
@@ -136,7 +132,9 @@ def move_cells(
                 load_inside(ring, (ahead_aside + far + x,)),
             )
             own, colour = load_owner(ring, here + x), load_colour(ring, moved + x)
-            chosen = choose(colour, planes, own, neighbours, corners, smoothness, sweep.inertia)
+            chosen = choose(
+                colour, planes, own, neighbours, corners, (weight, across), sweep.inertia
+            )
             store_owner(ring, moved + x, chosen)
         window.places[y & layout.rows - 1, parity] = moved
         if level.wraps:
@@ -145,16 +143,16 @@ def move_cells(
 
 @inline
 def find_borders(window: Window, layout: Layout, y: int) -> int:
-    """List the spans of a row that are not wholly inside one region, and count them."""
-    ring, count = window.ring, 0
-    evens, odds = line(layout, y, 0), line(layout, y, 1)
-    for x in range(0, layout.spans * WIDTH, WIDTH):
+    """Sort a row's spans into those with a border, which are counted, and the quiet ones."""
+    ring, count = window.ring, uint64(0)
+    evens, odds = places_of(window, layout, y, 0)
+    above, below = places_of(window, layout, y - 1, 0), places_of(window, layout, y + 1, 0)
+    for span in range(uint64(layout.spans)):
+        x = int64(span) * WIDTH
         even = load_inside(ring, (evens + x,))
         differs = even != load_inside(ring, (evens + x + 1,))
-        differs = differs | (even != load_inside(ring, (odds + x - 1,)))
-        for other in (y - 1, y, y + 1):
-            for parity in range(2):
-                differs = differs | (even != load_inside(ring, (line(layout, other, parity) + x,)))
-        window.spans[np.uint64(count)] = x
-        count += any_of(differs)
-    return count
+        for place in (odds - 1, odds, above[0], above[1], below[0], below[1]):
+            differs = differs | (even != load_inside(ring, (place + x,)))
+        window.spans[count] = window.quiet[span - count] = x
+        count += uint64(any_of(differs))
+    return int64(count)

@@ -37,6 +37,7 @@ class Window(NamedTuple):
     means: np.ndarray  # 2 × width: those of the regions in the newest row of the source
     changed: np.ndarray  # the columns where that row's labels are not those of the row before
     spans: np.ndarray  # where a row's lanes with a border start
+    quiet: np.ndarray  # and where the others do
 
 
 def thread_window() -> Window:
@@ -45,7 +46,7 @@ def thread_window() -> Window:
         ring = allocate(2 * FIELD * (OWNER_FIELDS + COLOUR_FIELDS)).view(np.uint16)
         means = np.empty((2, 2 * LONGEST_LINE), np.uint16)
         places = np.empty((MOST_ROWS, 2), np.int64)
-        of_thread.window = Window(ring, places, means, column_list(MAX_SIDE), column_list(MAX_SIDE))
+        of_thread.window = Window(ring, places, means, *(column_list(MAX_SIDE) for _ in range(3)))
     return of_thread.window
 
 
@@ -68,8 +69,10 @@ def line(layout: Layout, y: int, parity: int) -> int:
 
 
 @inline
-def place_of(window: Window, layout: Layout, y: int, parity: int) -> int:
-    return int64(window.places[uint64(y & layout.rows - 1), uint64(parity)])
+def places_of(window: Window, layout: Layout, y: int, parity: int) -> tuple[int, int]:
+    """Return where a row's owners of this parity are, and those of the other."""
+    row = window.places[uint64(y & layout.rows - 1)]
+    return int64(row[uint64(parity)]), int64(row[uint64(1 - parity)])
 
 
 @inline

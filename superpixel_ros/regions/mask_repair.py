@@ -3,6 +3,7 @@
 import numpy as np
 from numba import int64
 
+from superpixel_ros.images.halving import are_valid
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import load_pairs
 from superpixel_ros.kernels.lanes import WIDTH, any_of
@@ -29,7 +30,7 @@ def mark_rim(labels: np.ndarray, shift: int, valid: np.ndarray, at_rim: np.ndarr
     height, width = valid.shape
     for y in range(height):
         lower = min(y + 1, height - 1)
-        for left in range(0, width, 2 * WIDTH):
+        for left in range(0, 0 if are_valid(valid, y, lower) else width, 2 * WIDTH):
             even, odd = load_pairs(valid, (y, left))
             even_below, odd_below = load_pairs(valid, (lower, left))
             after = valid[y, left + 2 * WIDTH if left + 2 * WIDTH < width else 0]
@@ -39,6 +40,26 @@ def mark_rim(labels: np.ndarray, shift: int, valid: np.ndarray, at_rim: np.ndarr
                         if valid[y, x] != valid[row, column]:
                             at_rim[labels[y >> shift, x >> shift]] = True
                             at_rim[labels[row >> shift, column >> shift]] = True
+    at_rim[MASKED] = False
+
+
+@kernel
+def flagged_rows(labels: np.ndarray, at_rim: np.ndarray) -> tuple[int, int]:
+    """Return the first row that has a flagged label, and the row after the last."""
+    top, bottom = 0, len(labels)
+    while top < bottom and not has_flagged(labels[top], at_rim):
+        top += 1
+    while top < bottom and not has_flagged(labels[bottom - 1], at_rim):
+        bottom -= 1
+    return top, bottom
+
+
+@inline
+def has_flagged(row: np.ndarray, at_rim: np.ndarray) -> bool:
+    flagged = False
+    for label in row:
+        flagged |= at_rim[label]
+    return flagged
 
 
 def reconnect(labels: np.ndarray, count: int, at_rim: np.ndarray, wraps: bool) -> int:
@@ -46,7 +67,6 @@ def reconnect(labels: np.ndarray, count: int, at_rim: np.ndarray, wraps: bool) -
 
     Every label must be in use. Return the new count.
     """
-    at_rim[MASKED] = False
     runs, largest = pieces(labels, wraps, at_rim), np.full(count, NONE, np.int32)
     settle_largest(runs, largest)
     if not has_strays(runs):

@@ -30,7 +30,7 @@ def test_a_cut_off_piece_joins_a_neighbour_or_becomes_a_region(before, flagged, 
 def test_the_labels_on_both_sides_of_the_rim_are_flagged(width, shift):
     valid = np.ones((40, width), np.uint8)
     valid[7:20, width // 2 :] = valid[30, 0] = valid[35, min(32, width - 1)] = 0
-    labels, at_rim = np.arange(4000, dtype=np.uint16).reshape(40, 100), np.zeros(4000, bool)
+    labels, at_rim = np.arange(4000, dtype=np.uint16).reshape(40, 100), np.zeros(MASKED + 1, bool)
     mark_rim(labels, shift, valid, at_rim)
     ring = np.pad(np.pad(valid, ((0, 0), (1, 1)), "wrap"), ((1, 1), (0, 0)), "edge")
     cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
