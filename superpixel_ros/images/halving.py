@@ -6,7 +6,7 @@ form on those, and shrivel to threads at full size.
 
 import numpy as np
 
-from superpixel_ros.images.level import COLOUR_PLANES, MOST_PLANES
+from superpixel_ros.images.level import COLOUR_PLANES, MOST_PLANES, Level
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import load_pairs, store
 from superpixel_ros.kernels.lanes import WIDTH, Flags, Lanes, any_of, first, where
@@ -14,41 +14,40 @@ from superpixel_ros.kernels.prefetch import prefetch_at
 
 EDGE = 24  # grey levels; a block whose mean is further from each of its cells lies across an edge
 
-Cells = tuple[np.ndarray, np.ndarray]  # a level's `colour` and `valid`; quicker to pass than all
 Cell = tuple[Lanes, Lanes, Lanes, Lanes]  # a value per plane, and 0 for one that the level lacks
 
 
 @kernel
-def halve(fine: Cells, coarse: Cells, top: int, bottom: int) -> None:
+def halve(fine: Level, coarse: Level, top: int, bottom: int) -> None:
     """Shrink each 2 × 2 block to a cell. One that is masked or missing counts as its neighbour."""
-    if len(fine[0]) == COLOUR_PLANES:
+    if len(fine.colour) == COLOUR_PLANES:
         halve_rows(fine, coarse, COLOUR_PLANES, top, bottom)
     else:
         halve_rows(fine, coarse, MOST_PLANES, top, bottom)
 
 
 @inline
-def halve_rows(fine: Cells, coarse: Cells, planes: int, top: int, bottom: int) -> None:
-    (source, valid), (target, target_valid) = fine, coarse
+def halve_rows(fine: Level, coarse: Level, planes: int, top: int, bottom: int) -> None:
+    (source, valid), (target, target_valid) = fine[:2], coarse[:2]
     _, height, width = source.shape
     for y in range(top, bottom):
         upper, lower = 2 * y, min(2 * y + 1, height - 1)
-        has_gaps = not are_valid(valid, upper, lower)
+        is_whole = not (has_gaps(fine, upper) or has_gaps(fine, lower))
         if valid.size:
-            target_valid[y] = 1
+            target_valid[y], coarse.whole_rows[y] = 1, is_whole
         for x in range(0, target.shape[2], WIDTH):
             a, b = cell_pairs(source, planes, upper, x)
             c, d = cell_pairs(source, planes, lower, x)
-            if has_gaps or 2 * (x + WIDTH) > width:
+            if not is_whole or 2 * (x + WIDTH) > width:
                 has_a, has_b = present(valid, upper, x, width)
                 has_c, has_d = present(valid, lower, x, width)
+                if not is_whole:
+                    store(target_valid, (y, x), where(has_a | has_b | has_c | has_d, 1, 0))
                 if any_of(~(has_a & has_b & has_c & has_d)):
                     a, b = where(has_a, a, b), where(has_b, b, a)
                     c, d = where(has_c, c, d), where(has_d, d, c)
                     a, c = where(has_a | has_b, a, c), where(has_c | has_d, c, a)
                     b, d = where(has_a | has_b, b, d), where(has_c | has_d, d, b)
-                if has_gaps:
-                    store(target_valid, (y, x), where(has_a | has_b | has_c | has_d, 1, 0))
             for plane in range(COLOUR_PLANES):
                 prefetch_at(source, (plane, 2 * y + 2, 4 * x))
             cell = summary(a, b, c, d)
@@ -93,14 +92,9 @@ def cell_pairs(colour: np.ndarray, planes: int, y: int, pair: int) -> tuple[Cell
 
 
 @inline
-def are_valid(valid: np.ndarray, upper: int, lower: int) -> bool:
-    """Tell whether two rows have no masked cell."""
-    least = np.uint8(1)
-    if valid.size:
-        one, other = valid[upper], valid[lower]
-        for x in range(len(one)):
-            least = min(least, one[x], other[x])
-    return bool(least)
+def has_gaps(level: Level, y: int) -> bool:
+    """Tell whether a row may have a masked cell."""
+    return level.valid.size > 0 and not (level.whole_rows.size > 0 and level.whole_rows[y])
 
 
 @inline

@@ -9,6 +9,7 @@ EQUATOR = 1024  # `row_scale` of a row whose pixels are as wide as they are high
 # A level has three planes, or four. Hot loops take that number as a literal, for which numba
 # compiles them anew, so that three planes do not pay for the fourth.
 COLOUR_PLANES, MOST_PLANES = 3, 4
+UNKNOWN_ROWS = np.zeros(0, bool)
 
 
 class Level(NamedTuple):
@@ -19,3 +20,4 @@ class Level(NamedTuple):
     row_scale: np.ndarray  # int32 per row: a cell's true width over its height, times EQUATOR
     wraps: bool  # the last column touches the first
     factor: int
+    whole_rows: np.ndarray = UNKNOWN_ROWS  # bool: the rows that are known to have no masked cell

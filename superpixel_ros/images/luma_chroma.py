@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from superpixel_ros.images.halving import has_gaps
+from superpixel_ros.images.level import Level
 from superpixel_ros.images.yuv import NEUTRAL, NV24, Yuv, load_yuv, prefetch_yuv
 from superpixel_ros.kernels.buffers import CACHE_LINE
 from superpixel_ros.kernels.jit import inline, kernel
@@ -14,10 +16,8 @@ PIVOT = 160  # the luma below which chroma is raised, and above which it is lowe
 
 
 @kernel
-def split_colours(
-    rows: np.ndarray, rgb: bool, valid: np.ndarray, colour: np.ndarray, top: int, bottom: int
-) -> None:
-    width = colour.shape[2]
+def split_colours(rows: np.ndarray, rgb: bool, level: Level, top: int, bottom: int) -> None:
+    width = level.colour.shape[2]
     for y in range(top, bottom):
         for x in range(0, width, 2 * WIDTH):
             if rows.shape[1] == width:
@@ -31,7 +31,7 @@ def split_colours(
                 if rgb:
                     even, odd = (even[2], even[1], even[0]), (odd[2], odd[1], odd[0])
                 even, odd = from_bgr(even), from_bgr(odd)
-            store_cells(colour, valid, y, x, even, odd)
+            store_cells(level, y, x, even, odd)
 
 
 @inline
@@ -51,41 +51,38 @@ def lifted(value: Lanes) -> Lanes:
 
 
 @kernel
-def split_yuv(frame: Yuv, valid: np.ndarray, colour: np.ndarray, top: int, bottom: int) -> None:
+def split_yuv(frame: Yuv, level: Level, top: int, bottom: int) -> None:
     """Keep the frame's own luma, whatever its range: stretching it would clip both ends."""
     for y in range(top, bottom):
-        for x in range(0, colour.shape[2], 2 * WIDTH):
+        for x in range(0, level.colour.shape[2], 2 * WIDTH):
             prefetch_yuv(frame, y + 2, x)
             even, odd = load_yuv(frame, y, x)
-            room = odd_room = room_to_lift(even[1]), room_to_lift(even[2])
+            luma, odd_luma = even[0], odd[0]
             if frame.packing == NV24:
-                odd_room = room_to_lift(odd[1]), room_to_lift(odd[2])
-            store_cells(
-                colour, valid, y, x, lifted_chroma(even, room), lifted_chroma(odd, odd_room)
-            )
+                cb, cr = lifted_chroma(even[1], luma), lifted_chroma(even[2], luma)
+                odd_cb, odd_cr = lifted_chroma(odd[1], odd_luma), lifted_chroma(odd[2], odd_luma)
+            else:
+                shared = luma + odd_luma >> 1
+                cb, cr = odd_cb, odd_cr = (
+                    lifted_chroma(even[1], shared),
+                    lifted_chroma(even[2], shared),
+                )
+            store_cells(level, y, x, (luma, cb, cr), (odd_luma, odd_cb, odd_cr))
 
 
 @inline
-def room_to_lift(chroma: Lanes) -> Lanes:
-    """Return twice the hue near grey. It fades with saturation, so that nothing clips."""
+def lifted_chroma(chroma: Lanes, luma: Lanes) -> Lanes:
+    """Do to chroma what `lifted` does. The gain fades with saturation, so that nothing clips."""
     hue = chroma - NEUTRAL
-    return ((hue * (abs(hue) * -1 + NEUTRAL) + 4096) >> 6) - 64
+    room = ((hue * (abs(hue) * -1 + NEUTRAL) + 4096) >> 6) - 64  # 2 × hue near grey
+    return chroma + ((room * (luma * -1 + PIVOT) + 16384 + 256) >> 9) - 32
 
 
 @inline
-def lifted_chroma(yuv: Triple, room: tuple[Lanes, Lanes]) -> Triple:
-    """Do to chroma what `lifted` does."""
-    luma, cb, cr = yuv
-    darkness, offset = luma * -1 + PIVOT, 16384 + 256
-    cb = cb - 32 + ((room[0] * darkness + offset) >> 9)
-    return luma, cb, cr - 32 + ((room[1] * darkness + offset) >> 9)
-
-
-@inline
-def store_cells(
-    colour: np.ndarray, valid: np.ndarray, y: int, x: int, even: Triple, odd: Triple
-) -> None:
-    if valid.size:
+def store_cells(level: Level, y: int, x: int, even: Triple, odd: Triple) -> None:
+    colour, valid = level.colour, level.valid
+    if has_gaps(level, y):
+        prefetch_at(valid, (y + 1, x))
         has_even, has_odd = load_pairs(valid, (y, x))
         if any_of((has_even == 0) | (has_odd == 0)):
             black = has_even * 0, has_even * 0 + NEUTRAL, has_even * 0 + NEUTRAL

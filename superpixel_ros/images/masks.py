@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from functools import lru_cache, reduce
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,37 +12,63 @@ import numpy as np
 from superpixel_ros.images.compressed import unpack
 from superpixel_ros.images.files import naming, read_checked
 from superpixel_ros.images.headers import JPEG_START
+from superpixel_ros.images.level import UNKNOWN_ROWS
 from superpixel_ros.images.picture import FLOAT, Picture
 from superpixel_ros.images.user_paths import user_path
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import kernel, read_only
+from superpixel_ros.kernels.lane_memory import load, load_pairs, store_pairs
+from superpixel_ros.kernels.lanes import WIDTH, total, where
+from superpixel_ros.kernels.prefetch import prefetch_at
 from superpixel_ros.options import Options
 
 LARGEST = np.finfo(np.float32).max
 
 
+class Valid(NamedTuple):
+    """The pixels that count. The arrays are borrowed."""
+
+    pixels: np.ndarray | None  # uint8, 1 or 0; None if all count
+    area: int
+    whole_rows: np.ndarray = UNKNOWN_ROWS
+
+
 def valid_pixels(
     picture: Picture, mask: np.ndarray | None, options: Options, buffers: BufferPool
-) -> tuple[np.ndarray | None, int]:
-    """Return borrowed uint8, 1 where a decoded pixel counts, or None if all do; and their number."""
-    shape, valid = picture.shape[:2], None
-    area = pixels = shape[0] * shape[1]
+) -> Valid:
+    height, width = shape = picture.shape[:2]
+    valid = Valid(None, height * width)
     for condition in conditions_to_count(picture, mask, options):
-        narrows, valid = valid is not None, buffers.array("valid pixels", shape, np.uint8)
-        area = apply_condition(read_only(condition).view(np.uint8), narrows, valid)
-    return valid if area < pixels else None, area
+        pixels, rows = (
+            buffers.array("valid", shape, np.uint8),
+            buffers.array("whole", (height,), bool),
+        )
+        narrows = valid.pixels is not None
+        area = apply_condition(read_only(condition).view(np.uint8), narrows, pixels, rows)
+        if area < valid.area:
+            valid = Valid(pixels, area, rows)
+    return valid
 
 
 @kernel
-def apply_condition(condition: np.ndarray, narrows: bool, valid: np.ndarray) -> int:
+def apply_condition(
+    condition: np.ndarray, narrows: bool, valid: np.ndarray, whole_rows: np.ndarray
+) -> int:
     """Set `valid` where a condition holds or, if it `narrows`, clear it elsewhere. Count it."""
-    area = 0
-    for y in range(len(valid)):
-        holds, row, count = condition[y], valid[y], np.uint16(0)
-        for x in range(len(row)):
-            row[x] = np.uint8(holds[x] != 0) & (row[x] | np.uint8(not narrows))
-            count = np.uint16(count + row[x])
-        area += int(count)
+    (height, width), area = valid.shape, 0
+    for y in range(height):
+        counts = load(condition, (y, 0)) * 0
+        for x in range(0, width, 2 * WIDTH):
+            prefetch_at(condition, (y + 2, x))
+            prefetch_at(valid, (y + 2, x))
+            even, odd = load_pairs(condition, (y, x))
+            even, odd = where(even > 1, 1, even), where(odd > 1, 1, odd)
+            if narrows:
+                before = load_pairs(valid, (y, x))
+                even, odd = even & before[0], odd & before[1]
+            store_pairs(valid, (y, x), even, odd)
+            counts = counts + even + odd
+        area, whole_rows[y] = area + total(counts), total(counts) == width
     return area
 
 

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from superpixel_ros.images.halving import halve
-from superpixel_ros.images.level import COLOUR_PLANES, MOST_PLANES, Level
+from superpixel_ros.images.level import COLOUR_PLANES, MOST_PLANES, UNKNOWN_ROWS, Level
 from superpixel_ros.images.luma_chroma import split_colours, split_yuv
 from superpixel_ros.images.projection import row_scales
 from superpixel_ros.images.relief import fill_relief
@@ -22,8 +22,8 @@ ALL_VALID = np.empty((0, 0), np.uint8)
 class Pyramid:
     """Makes each level when it is first asked for. Masked pixels leave no trace in any.
 
-    `pixels` is uint8, grey or with three channels, or YUV. `valid` is writeable uint8 of 0 and 1.
-    The levels live in borrowed buffers, so the next frame overwrites them.
+    `pixels` is uint8, grey or with three channels, or YUV. `valid` and `whole_rows` are as in
+    `Level`. The levels live in borrowed buffers, so the next frame overwrites them.
     """
 
     def __init__(
@@ -35,11 +35,12 @@ class Pyramid:
         buffers: BufferPool | None = None,
         threads: ThreadPool | None = None,
         depth: np.ndarray | None = None,
+        whole_rows: np.ndarray = UNKNOWN_ROWS,
     ) -> None:
         self.height, self.width = pixels.shape[:2]
         self.buffers, self.threads = buffers or BufferPool(), threads or ThreadPool()
         self.threads.expect(self.height * self.width)
-        self._options = options
+        self._options, self._whole_rows = options, whole_rows
         self._valid, self._depth, self.is_masked = valid, depth, valid is not None
         self._split = (
             partial(split_yuv, pixels)
@@ -72,7 +73,9 @@ class Pyramid:
             powers = range(len(self._levels), factor.bit_length())
             self._levels |= {2**power: self._blank(2**power) for power in powers}
         if finest == 1 and self._valid is not None:
-            self._levels[1] = self._levels[1]._replace(valid=self._valid)
+            self._levels[1] = self._levels[1]._replace(
+                valid=self._valid, whole_rows=self._whole_rows
+            )
         cost_ns = 0.6 * self.height * self.width / (finest * finest)
         rows = len(self._levels[factor].row_scale)
         self.threads.in_bands(partial(self._fill, finest, factor), rows, cost_ns)
@@ -90,9 +93,9 @@ class Pyramid:
             level, scale = self._levels[factor], coarsest // factor
             start, end = top * scale, min(bottom * scale, len(level.row_scale))
             if factor > 1:
-                halve(self._levels[factor // 2][:2], level[:2], start, end)
+                halve(self._levels[factor // 2], level, start, end)
             else:
-                self._split(level.valid, level.colour, start, end)
+                self._split(level, start, end)
             factor *= 2
 
     def _blank(self, factor: int) -> Level:
@@ -105,4 +108,5 @@ class Pyramid:
             row_scales(self.height, self.width, factor, self._options),
             self._options.projection == "equirectangular",
             factor,
+            array(("whole rows", factor), shape[:1], bool),
         )

@@ -10,7 +10,7 @@ from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.depth import checked_depth
 from superpixel_ros.images.encodings import decode
 from superpixel_ros.images.intensity import IntensityScale, to_8bit
-from superpixel_ros.images.masks import both_masks, valid_pixels
+from superpixel_ros.images.masks import Valid, both_masks, valid_pixels
 from superpixel_ros.images.picture import BYTE, Picture
 from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.images.yuv import Yuv
@@ -38,8 +38,7 @@ class FrameInput(NamedTuple):
 
 class Decoded(NamedTuple):
     picture: Picture
-    valid: np.ndarray | None  # uint8, 0 where a pixel is masked; None if none is
-    area: int  # pixels that count
+    valid: Valid
     intensity: tuple[float, ...]
     bytewise: np.ndarray | Yuv  # the picture in 8 bits
     lenses: DualFisheye | None
@@ -87,13 +86,14 @@ def decode_frame(
     if options.projection == "dual_fisheye":
         lenses = dual_fisheye(picture.shape, options, given.lens_pair)
         mask = both_masks(lenses.valid, mask)
-    valid, area = valid_pixels(picture, mask, options, buffers)
+    counted = valid_pixels(picture, mask, options, buffers)
+    valid = counted.pixels
     samples = picture.samples
     is_bytewise = isinstance(samples, Yuv) or (
         isinstance(samples, np.ndarray) and samples.dtype == BYTE
     )
     if is_bytewise and not (intensity or options.intensity_range):
-        return Decoded(picture, valid, area, (), cast(np.ndarray | Yuv, samples), lenses)
+        return Decoded(picture, counted, (), cast(np.ndarray | Yuv, samples), lenses)
     picture = picture.without_offset(valid)
     is_deep_and_whole = picture.dtype != np.uint8 and valid is None
     mosaic = picture.samples if is_deep_and_whole and isinstance(picture.samples, Mosaic) else None
@@ -103,8 +103,8 @@ def decode_frame(
         intensity = scale.measure(colours, valid, span)
     if mosaic:  # Mapping one channel, and then demosaicing bytes, is quicker.
         bytewise = demosaic(to_8bit(mosaic.raw, intensity), mosaic.pattern)
-        return Decoded(picture, valid, area, intensity, bytewise, lenses)
-    return Decoded(picture, valid, area, intensity, to_8bit(picture.pixels, intensity), lenses)
+        return Decoded(picture, counted, intensity, bytewise, lenses)
+    return Decoded(picture, counted, intensity, to_8bit(picture.pixels, intensity), lenses)
 
 
 def build_frame(
@@ -115,10 +115,10 @@ def build_frame(
     buffers: BufferPool,
     threads: ThreadPool,
 ) -> Frame:
-    picture, valid, area, intensity, bytewise, _ = decoded
+    picture, (valid, area, whole_rows), intensity, bytewise, _ = decoded
     contours = checked_contours(given.contours, picture.shape[:2])
     depth = checked_depth(depth_of(given), picture.shape[:2])
-    pyramid = Pyramid(bytewise, picture.rgb, valid, options, buffers, threads, depth)
+    pyramid = Pyramid(bytewise, picture.rgb, valid, options, buffers, threads, depth, whole_rows)
     is_even = attention is None or attention.checksum is None
     return Frame(picture, intensity, pyramid, area, contours, depth, None if is_even else attention)
 

@@ -7,6 +7,7 @@ from superpixel_ros.algorithms.partition import Partition, Segmentation, Task
 from superpixel_ros.kernels.clock import NEVER
 from superpixel_ros.pipeline.plan import Plan
 from superpixel_ros.refine import Refinement
+from superpixel_ros.refine.rim import RimWatch
 from superpixel_ros.regions.connectivity import enforce_connectivity
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.merging import merge_similar
@@ -17,8 +18,9 @@ from superpixel_ros.temporal.warping import Layer
 class Descent:
     """Refines level after level, until there is no time for one."""
 
-    def __init__(self, plan: Plan, coarse: Partition, factor: int) -> None:
+    def __init__(self, plan: Plan, coarse: Partition, factor: int, rim: RimWatch | None) -> None:
         self.plan, self._next = plan, factor if plan.options.refine else 0
+        self._rim = rim
         self.passes = [0] * factor.bit_length()  # at full size, at half size, and so on
         self.resume(coarse.labels, coarse.count, factor)
         self._wanted_passes = self.refinement.wanted_passes
@@ -33,8 +35,17 @@ class Descent:
             passes = self.plan.passes(factor, min(self._wanted_passes(factor), most_passes))
             self.passes[factor.bit_length() - 1], self._next = passes, factor // 2 if passes else 0
             if passes:
+                self._before_step(factor, passes)
                 self.refinement.refine(factor, passes)
                 self.plan.budget.done(self.plan.refine_step(factor, passes))
+
+    def full_size(self) -> np.ndarray:
+        self._before_step(1, 0)
+        return self.refinement.full_size()
+
+    def _before_step(self, factor: int, passes: int) -> None:
+        if self._rim:
+            self._rim.before_step(self.refinement.labels, self.refinement.factor, factor, passes)
 
 
 def find_labels(
@@ -46,19 +57,22 @@ def find_labels(
         return nothing_found(plan), None
     algorithm, factor = plan.start()
     coarse = partition(plan, algorithm, factor)
-    descent, correction = Descent(plan, coarse, factor), None
+    rim = (
+        RimWatch(coarse.labels, factor, frame.pyramid) if frame.masked and not prediction else None
+    )
+    descent, correction = Descent(plan, coarse, factor, rim), None
     if prediction:
         descent.refine_to(min(plan.tracking_factor, factor), prediction.most_passes)
         is_makeshift = algorithm != options.algorithm or coarse.stopped_by == "deadline"
         correction = reconcile(descent, prediction, is_makeshift)
     descent.refine_to(1)
 
-    full, refinement = frame.pyramid.level(1), descent.refinement
-    labels, count, successors = refinement.full_size(), descent.count, None
-    if frame.masked and prediction:  # Regions move against the mask, and some may have gone.
+    full = frame.pyramid.level(1)
+    labels, count, successors = descent.full_size(), descent.count, None
+    if rim:
+        count = rim.reconnect(labels, count)
+    elif frame.masked:  # Tracked regions move against the mask, and some may have gone.
         count, successors = enforce_connectivity(labels, count, full.wraps)
-    elif frame.masked:
-        count = refinement.reconnect(labels)
     if threshold := options.merge_threshold:
         count, merged = merge_similar(labels, count, full, threshold, frame.pyramid.buffers)
         successors = merged if successors is None else np.append(merged, -1)[successors]

@@ -74,7 +74,7 @@ def run_frame(
         costs = costs.for_frames((picture.shape, picture.dtype, type(picture.samples)))
         budget.limit(options.budget_ms, costs)
         buffers.labels(picture.shape[:2])  # If it needs new memory, the plan must know.
-    budget.done(decode_step(decoded.valid is not None))
+    budget.done(decode_step(decoded.valid.pixels is not None))
 
     attention = attention_of(given, picture.shape[:2], state.attention)
     frame = build_frame(decoded, given, attention, options, buffers, threads)

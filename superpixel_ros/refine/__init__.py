@@ -9,7 +9,6 @@ from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.refine.choice import MOST_SMOOTHNESS, NO_LUMA
 from superpixel_ros.refine.enlarge import enlarge
 from superpixel_ros.refine.measures import borrow_tallies, mean_gradient, measure_means
-from superpixel_ros.refine.rim import RimWatch
 from superpixel_ros.refine.rows import Source
 from superpixel_ros.refine.sweep import MOST_PASSES, Sweep, sweep_band
 from superpixel_ros.refine.window import thread_window
@@ -31,7 +30,7 @@ LEAST_SMOOTHNESS = 2
 class Refinement:
     """One frame's labels on their way down the pyramid. Regions keep their labels and stay whole.
 
-    Only a mask's finer detail can cut one, which `reconnect` repairs at the end.
+    Only a mask's finer detail can cut one, which `RimWatch` repairs at the end.
     """
 
     def __init__(
@@ -45,7 +44,6 @@ class Refinement:
         self._tallies = borrow_tallies(pyramid.planes, count, self._buffers)
         self._mean_gradient: float | None = None
         self._sweeps, self._finished = 0, False
-        self._rim = RimWatch(labels, factor, pyramid) if pyramid.is_masked else None
 
     def wanted_passes(self, factor: int) -> int:
         """Return the passes at a level beyond which little is gained."""
@@ -58,8 +56,6 @@ class Refinement:
     def refine(self, factor: int, passes: int, inertia: int = 0) -> None:
         """Make passes at the labels' level or the next finer one. A move must gain `inertia`."""
         level = self._pyramid.level(factor)
-        if self._rim:
-            self._rim.before_step(self.labels, self.factor, factor, passes)
         while passes:
             if self.factor == self._start or self._is_small(self.factor):
                 colour = self._pyramid.level(self.factor).colour
@@ -75,16 +71,10 @@ class Refinement:
         if self._finished:
             return self.labels
         full = self._pyramid.level(1)
-        if self._rim:
-            self._rim.before_step(self.labels, self.factor, 1, 0)
         labels = self._buffers.labels(full.colour.shape[1:])
         job = partial(enlarge, self.labels, self.factor, full.valid, labels)
         self._pyramid.threads.in_bands(job, len(labels), cost_ns=labels.size * 0.15)
         return labels
-
-    def reconnect(self, labels: np.ndarray) -> int:
-        """Make each region of `full_size` one piece where the mask has cut it. Return the count."""
-        return self._rim.reconnect(labels, self._count) if self._rim else self._count
 
     def _is_small(self, factor: int) -> bool:
         height, width = self._pyramid.shape(factor)

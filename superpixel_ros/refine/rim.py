@@ -16,13 +16,13 @@ class RimWatch:
         self._pyramid, self._at_rim = pyramid, np.zeros(MASKED + 1, bool)
         self._coarse: np.ndarray | None = None  # the labels as they left their first level
         self._factor, self._reach = factor, 1  # pixels that borders have moved since, and one more
-        mark_rim(labels, 0, pyramid.level(factor).valid, self._at_rim)
+        mark_rim(labels, 0, pyramid.level(factor), self._at_rim)
 
     def before_step(self, labels: np.ndarray, factor: int, finer: int, passes: int) -> None:
         """Take note that labels are to go to a level, which may be their own, for some passes."""
         if finer < factor:
             shift = (factor // finer).bit_length() - 1
-            mark_rim(labels, shift, self._pyramid.level(finer).valid, self._at_rim)
+            mark_rim(labels, shift, self._pyramid.level(finer), self._at_rim)
             if self._coarse is None:
                 self._coarse = labels
         if self._coarse is not None:

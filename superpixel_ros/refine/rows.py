@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from superpixel_ros.images.halving import are_valid, cell_pairs, present
+from superpixel_ros.images.halving import cell_pairs, has_gaps, present
 from superpixel_ros.images.level import COLOUR_PLANES, Level
 from superpixel_ros.kernels.jit import inline
 from superpixel_ros.kernels.lane_memory import load, load_inside, load_pairs, store_pairs
@@ -63,7 +63,9 @@ def look_up_means(source: Source, window: Window, y: int, is_first: bool) -> Non
 def are_whole_blocks(level: Level, y: int) -> bool:
     """Tell whether rows `y` and `y + 1` are made of 2 × 2 blocks, with no mask or seam in them."""
     _, height, width = level.colour.shape
-    return not (level.wraps or width & 1) and y + 1 < height and are_valid(level.valid, y, y + 1)
+    if level.wraps or width & 1 or y + 1 >= height:
+        return False
+    return not (has_gaps(level, y) or has_gaps(level, y + 1))
 
 
 @inline

@@ -1,9 +1,10 @@
 """Make regions one piece again where a mask has cut them. The others are never looked at."""
 
 import numpy as np
-from numba import int64
+from numba import int64, uint64
 
-from superpixel_ros.images.halving import are_valid
+from superpixel_ros.images.halving import has_gaps
+from superpixel_ros.images.level import Level
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import load_pairs
 from superpixel_ros.kernels.lanes import WIDTH, any_of
@@ -22,24 +23,30 @@ NONE = -1
 
 
 @kernel
-def mark_rim(labels: np.ndarray, shift: int, valid: np.ndarray, at_rim: np.ndarray) -> None:
-    """Flag the labels on both sides of a mask's rim. They are `shift` levels coarser than it.
+def mark_rim(labels: np.ndarray, shift: int, level: Level, at_rim: np.ndarray) -> None:
+    """Flag the labels on both sides of the rim of a level's mask. They are `shift` levels coarser.
 
     A row's ends count as neighbours, as on a panorama.
     """
-    height, width = valid.shape
+    valid, (height, width) = level.valid, level.valid.shape
     for y in range(height):
         lower = min(y + 1, height - 1)
-        for left in range(0, 0 if are_valid(valid, y, lower) else width, 2 * WIDTH):
+        if not (has_gaps(level, y) or has_gaps(level, lower)):
+            continue
+        here, below, owners = valid[y], valid[lower], labels[y >> shift]
+        for left in range(0, width, 2 * WIDTH):
             even, odd = load_pairs(valid, (y, left))
             even_below, odd_below = load_pairs(valid, (lower, left))
             after = valid[y, left + 2 * WIDTH if left + 2 * WIDTH < width else 0]
             if any_of((even != after) | (odd != after) | (even != even_below) | (odd != odd_below)):
-                for x in range(left, min(left + 2 * WIDTH, width)):
-                    for row, column in (y, x + 1 if x + 1 < width else 0), (lower, x):
-                        if valid[y, x] != valid[row, column]:
-                            at_rim[labels[y >> shift, x >> shift]] = True
-                            at_rim[labels[row >> shift, column >> shift]] = True
+                for x in range(uint64(left), uint64(min(left + 2 * WIDTH, width))):
+                    right = x + uint64(1) if x + uint64(1) < uint64(width) else uint64(0)
+                    if here[x] != here[right]:
+                        at_rim[owners[x >> shift]] = at_rim[owners[right >> shift]] = True
+                    if here[x] != below[x]:
+                        at_rim[owners[x >> shift]] = at_rim[labels[lower >> shift, x >> shift]] = (
+                            True
+                        )
     at_rim[MASKED] = False
 
 

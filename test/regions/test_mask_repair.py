@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from superpixel_ros import segment
+from superpixel_ros.images.level import Level
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.mask_repair import mark_rim, reconnect
 
@@ -31,7 +32,8 @@ def test_the_labels_on_both_sides_of_the_rim_are_flagged(width, shift):
     valid = np.ones((40, width), np.uint8)
     valid[7:20, width // 2 :] = valid[30, 0] = valid[35, min(32, width - 1)] = 0
     labels, at_rim = np.arange(4000, dtype=np.uint16).reshape(40, 100), np.zeros(MASKED + 1, bool)
-    mark_rim(labels, shift, valid, at_rim)
+    level = Level(valid[None], valid, np.ones(40, np.int32), False, 1, valid.all(axis=1))
+    mark_rim(labels, shift, level, at_rim)
     ring = np.pad(np.pad(valid, ((0, 0), (1, 1)), "wrap"), ((1, 1), (0, 0)), "edge")
     cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
     v, u = np.nonzero(cv2.morphologyEx(ring, cv2.MORPH_GRADIENT, cross)[1:-1, 1:-1])
