@@ -22,7 +22,7 @@ def contour_map(level: Level) -> np.ndarray:
     The rim of a mask is no contour.
     """
     planes = shaded_luma(level), *level.colour[1:COLOUR_PLANES]
-    fine = np.stack([with_margin(plane, REACH, level.wraps) for plane in planes])
+    fine = np.array([with_margin(plane, REACH, level.wraps) for plane in planes])
     coarse = cv2.boxFilter(fine.reshape(-1, fine.shape[2]), cv2.CV_16S, (3, 3), normalize=False)
     contours = np.empty(level.colour.shape[1:], np.uint8)
     measure_steps(fine, coarse.reshape(fine.shape), contours)

@@ -11,7 +11,7 @@ GOLDEN_STEP = 2654435769  # TURN / φ
 
 
 def fibonacci_seeds(level: Level, wanted: int, attention: np.ndarray | None = None) -> np.ndarray:
-    """Return `wanted` valid cells as rows of (u, v), from the top down. Crowded ones may coincide.
+    """Return `wanted` valid cells as seeds, from the top down. Crowded ones may coincide.
 
     Seed i has (i + ½) / wanted of the valid area above it, and frac(i / φ + ½) of its row's valid
     cells to its left. With `attention`, each cell counts as much as it has.
@@ -27,16 +27,23 @@ def fibonacci_seeds(level: Level, wanted: int, attention: np.ndarray | None = No
         u %= weights.shape[1]
     elif level.valid.size:
         u = np.flatnonzero(level.valid)[(cells.cumsum() - cells)[v] + u] % level.valid.shape[1]
-    return np.stack([u, v], axis=1)
+    return as_seeds(u, v)
 
 
 def golden_turns(count: int) -> np.ndarray:
     """Return frac(i / φ + ½) for each i below `count`, in parts of TURN."""
-    return (np.arange(count) * GOLDEN_STEP + TURN // 2) % TURN
+    return np.arange(count) * GOLDEN_STEP + TURN // 2 & TURN - 1
 
 
 def distinct(seeds: np.ndarray) -> np.ndarray:
-    """Return each seed once, in reading order, as int32 rows of (u, v)."""
+    """Return each seed once, in reading order."""
     keys = np.sort(seeds[:, 1] << 16 | seeds[:, 0])
-    keys = keys[np.r_[True, keys[1:] != keys[:-1]]]
-    return np.stack([keys & 0xFFFF, keys >> 16], axis=1).astype(np.int32)
+    keys = np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
+    return as_seeds(keys & 0xFFFF, keys >> 16)
+
+
+def as_seeds(u: np.ndarray, v: np.ndarray) -> np.ndarray:
+    """Return int32 rows of (u, v)."""
+    seeds = np.empty((len(u), 2), np.int32)
+    seeds[:, 0], seeds[:, 1] = u, v
+    return seeds

@@ -26,8 +26,8 @@ WINDOW_SHARE = 1 / 3  # of `n_segments` go to a grid; the rest go where the cont
 # Grey levels that cost as much as one seed spacing.
 SEEDING = 12.0  # at any `compactness`, so that a small warm target keeps its seed
 # The same, per unit of `compactness`.
-CLUSTERING = 1.8
-CLOSING = 3.5
+CLUSTERING = 1.6
+CLOSING = 3.8
 KNEE = 0.18  # see `MergeCosts`
 
 

@@ -34,7 +34,7 @@ class EncodedLevel(NamedTuple):
 class Distance(NamedTuple):
     spacing: float  # the paper's S, in cells
     compactness: float  # its m, in grey levels
-    area_weight: float = 1 / 3  # Eq 13, for a seed among three others of the mean area
+    area_weight: float = 1 / 5  # Eq 13, for a seed among five others of the mean area
     crossing: int = 11  # sixteenths added across a contour: (1 + gamma)² − 1, for gamma = 0.3
 
 
