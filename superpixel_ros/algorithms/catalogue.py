@@ -56,6 +56,7 @@ ALGORITHMS = {
         "superpixel_ros.algorithms.cici",
         cells_per_region=24,
         ample_cells=18_000,
+        ns_per_cell=70,
         on_sphere=True,
     ),
 }

@@ -10,6 +10,9 @@ import numpy as np
 import pytest
 
 from superpixel_ros import segment
+from superpixel_ros.algorithms.catalogue import ALGORITHMS
+from superpixel_ros.images.level import MAX_SIDE
+from testbed.pieces import count_pieces
 from testbed.process import ROOT
 
 USE = """
@@ -44,3 +47,12 @@ def test_more_regions_need_no_finer_level_if_refinement_follows(algorithm):
         return segment(image, algorithm=algorithm, graph=False, **options).stats.work.downscale
 
     assert factor(n_segments=700) == factor(n_segments=2000) > factor(n_segments=2000, refine=False)
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("shape", [(2, MAX_SIDE), (MAX_SIDE, 2)])
+def test_the_longest_side_is_partitioned_to_its_end(algorithm, shape):
+    image = (np.indices(shape).max(axis=0) // 500 % 2 * 200).astype(np.uint8)
+    result = segment(image, algorithm=algorithm, n_segments=600, downscale=1, refine=False)
+    assert count_pieces(result.labels, wraps=False) == result.count
+    assert result.regions["area"].max() < image.size / 50

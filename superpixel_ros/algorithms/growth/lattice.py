@@ -37,7 +37,7 @@ def golden_turns(count: int) -> np.ndarray:
 
 def distinct(seeds: np.ndarray) -> np.ndarray:
     """Return each seed once, in reading order."""
-    keys = np.sort(seeds[:, 1] << 16 | seeds[:, 0])
+    keys = np.sort(seeds[:, 1].astype(np.int64) << 16 | seeds[:, 0])
     keys = np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
     return as_seeds(keys & 0xFFFF, keys >> 16)
 

@@ -75,7 +75,7 @@ def partition(task: Task) -> Partition:
         return grid_partition(level, grid)
     keys, luminance = homogeneous_map(surface, across, down, grid, buffers), surface.luminance
     pieces = find_pieces(keys, luminance, buffers)
-    if countdown.too_late_for(0.4):
+    if countdown.too_late_for(0.6):
         return grid_partition(level, grid)
     seeds = merge_pieces(pieces, merge_costs(SEEDING), most)
     if task.max_steps < 2 or countdown.too_late_for(0.6):

@@ -71,15 +71,13 @@ def send_rays(
     count = intervals_before = 0
     for y in range(1, height + 1):
         intervals = cut_ray(kinds, y, row, codes) // 2
+        before = codes[y - 1]
         add_along(luminance, y, row)
         for index in range(intervals):
             start, stop = row.cuts[uint64(2 * index)], row.cuts[uint64(2 * index + 1)]
             area = float32(stop - start)
             grey = float32(grey_sum(row, start, stop)) / area
-            touched = (
-                int64(codes[y - 1, start] >> 1),
-                int64(codes[y - 1, uint64(stop - 1)] + 1 >> 1),
-            )
+            touched = int64(before[uint64(start + 1)] >> 1), int64(before[stop] + 1 >> 1)
             twin = index if intervals == intervals_before else -1
             regions[uint64(count)].area = regions[uint64(count)].grey = 0
             best = most_similar(regions, owners[~y & 1], touched, twin, grey, similar, count)
@@ -88,7 +86,7 @@ def send_rays(
             region.area += area
             region.grey += (grey - region.grey) * (area / region.area)
             owners[y & 1, uint64(index)] = best
-            paint(painted, y, start, stop, best)
+            paint(painted, y, start + 1, stop + 1, best)
         intervals_before = intervals
 
 

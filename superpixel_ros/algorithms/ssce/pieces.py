@@ -70,13 +70,13 @@ def link_runs(
     for y in range(1, height + 1):
         cuts, joins, meets_above, meets_left = survey_row(keys, y, row, places, lists)
         add_along(luminance, y, row)
-        first, start = count, 1
-        row.cuts[cuts] = width + 1
+        first, start = count, 0
+        row.cuts[cuts] = width
         for stop in row.cuts[: cuts + 1]:
             run = runs[uint64(count)]
-            run.start, run.stop, run.y = start - 1, stop - 1, y - 1
+            run.start, run.stop, run.y = start, stop, y - 1
             run.grey = grey_sum(row, start, stop)
-            is_masked = (keys[y, uint64(start)] == MASKED) | (start == stop)
+            is_masked = (keys[y, uint64(start + 1)] == MASKED) | (start == stop)
             parents[uint64(count)] = count | -int64(is_masked)
             count, start = count + 1, int64(stop)
         here, above = places[y & 1], places[~y & 1]

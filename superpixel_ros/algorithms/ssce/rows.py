@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64, uint16, uint64
+from numba import int64, uint64
 
 from superpixel_ros.algorithms.ssce.padding import inner_shape
 from superpixel_ros.kernels.jit import inline
@@ -16,7 +16,7 @@ from superpixel_ros.regions.runs import column_list
 class Row(NamedTuple):
     """The row at hand. Its sum up to a cell is in two parts, as lanes have only 16 bits."""
 
-    cuts: np.ndarray  # the padded columns at which a stretch starts
+    cuts: np.ndarray  # the level's columns at which a stretch starts
     within: np.ndarray  # per cell, the grey of those before it in its set of lanes
     before: np.ndarray  # per set of lanes, the grey of all earlier ones
 
@@ -27,9 +27,12 @@ def new_row(width: int) -> Row:
 
 @inline
 def cut(row: Row, count: int, starts: Flags, counts: np.ndarray, y: int, x: int) -> int:
-    """List more cuts, write how many there are up to each cell, and return the new count."""
+    """List the cuts from padded column `x` on, and return how many there are now.
+
+    Row `y` of `counts` gets the number of cuts up to each cell.
+    """
     store_inside(counts, (y, x), running_total(where(starts, 1, 0)) + count)
-    return count + list_flagged(row.cuts, (count,), starts, x)
+    return count + list_flagged(row.cuts, (count,), starts, x - 1)
 
 
 @inline
@@ -51,8 +54,7 @@ def grey_sum(row: Row, start: int, stop: int) -> int:
 
 @inline
 def grey_before(row: Row, column: int) -> int:
-    cell = uint16(column - 1)
-    return row.before[cell // uint16(WIDTH)] + int64(row.within[cell])
+    return row.before[uint64(column) // uint64(WIDTH)] + int64(row.within[uint64(column)])
 
 
 @inline
