@@ -15,6 +15,7 @@ from superpixel_ros.kernels.jit import inline, kernel, read_only
 from superpixel_ros.kernels.lane_extremes import lesser, lowest
 from superpixel_ros.kernels.lane_memory import load, load_inside, load_pairs, store_inside
 from superpixel_ros.kernels.lanes import WIDTH, any_of, first, total, where
+from superpixel_ros.kernels.prefetch import prefetch_at
 
 NO_READING = 2**15 - 1  # the highest key; also what is added to a word to make it one
 INFINITY = 0x7F80  # the upper half of that float32
@@ -61,6 +62,8 @@ def gather_spans(
     (left, top, right, bottom), spans = box, 0
     for u in range(left, right + 1, WIDTH):
         for v in range(top, bottom + 1):
+            prefetch_at(labels, (v, u + 2 * WIDTH))
+            prefetch_at(readings.words, (v, (u + 2 * WIDTH) << is_float))
             is_own = load(labels, (v, u)) == label
             if is_float:
                 lower, words = load_pairs(readings.words, (v, 2 * u))

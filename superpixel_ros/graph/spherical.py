@@ -7,6 +7,8 @@ import numpy as np
 
 from superpixel_ros.images.projection import latitudes, longitudes, vertical_fov
 from superpixel_ros.kernels.jit import kernel, read_only
+from superpixel_ros.kernels.prefetch import prefetch_at
+from superpixel_ros.kernels.quads import load_quad, store_quad
 from superpixel_ros.options import Options
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.runs import column_list, list_run_ends
@@ -71,13 +73,13 @@ def integrate_runs(
     For a region with a place in `steps`, note how its pixel count changes from column to column.
     """
     for v in range(len(labels)):
-        start = np.uint16(0)
+        start, row = np.uint16(0), load_quad(tables.rows, (v, 0))
         for end in columns[: list_run_ends(labels, v, columns)]:
             label = labels[v, start]
+            prefetch_at(labels, (v + 1, start))
             if label != MASKED:
-                for term in range(4):
-                    run = tables.columns[end, term] - tables.columns[start, term]
-                    sums[label, term] += tables.rows[v, term] * run
+                run = load_quad(tables.columns, (end, 0)) - load_quad(tables.columns, (start, 0))
+                store_quad(sums, (label, 0), load_quad(sums, (label, 0)) + row * run)
                 if places[label] >= 0:
                     steps[places[label], start] += 1
                     steps[places[label], end] -= 1

@@ -29,7 +29,8 @@ PAIRS = np.array([(0, 0.42), (0.42, 0), (0.23, 0.23), (0.23, -0.23)])
 LEAST_SIDE, MOST_SIDE = 16, 160  # pixels
 # Relief that outweighed the frame's colours, or rose in many terraces, would line each step with
 # thin regions. So a vote is worth grey levels by the frame's contrast, and few votes count.
-VOTE_PER_CONTRAST, LEAST_VOTE, MOST_VOTE = 4.4, 8, 30
+VOTE_PER_CONTRAST, LEAST_VOTE, MOST_VOTE = 5.5, 8, 30
+NO_CONTRAST = 1.0  # grey levels, which rounding and faint noise give
 MOST_VOTES = 2
 
 OCTAVE_BITS = 9  # Log depth rises by 2 ** this when depth doubles.
@@ -74,8 +75,9 @@ def fill_relief(
     estimates = np.empty(SAMPLES**2, np.int32)
     count = sample_noise(source, reach, estimates)
     noisy = int(np.partition(estimates[:count], count // 2)[count // 2]) if count else NOISELESS
-    vote = min(max(round(VOTE_PER_CONTRAST * contrast(level, reach // 2)), LEAST_VOTE), MOST_VOTE)
-    poll, shape = Poll(pairs, noisy, vote), (2 * margin + 1, depth.shape[1] + 2 * margin + WIDTH)
+    vote = round(VOTE_PER_CONTRAST * (contrast(level, reach // 2) - NO_CONTRAST))
+    poll = Poll(pairs, noisy, min(max(vote, LEAST_VOTE), MOST_VOTE))
+    shape = 2 * margin + 1, depth.shape[1] + 2 * margin + WIDTH
 
     def band(top: int, bottom: int) -> None:
         ring = buffers.array(("log depth", get_ident()), shape, np.uint16)
