@@ -1,16 +1,26 @@
 """The threads among which a stream shares out a frame's work."""
 
-import math
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
 LEAST_SHARE_NS = 60_000  # For less work, waking a thread takes longer than it saves.
 LEAST_SHARED_PIXELS = 500_000  # On a smaller frame, threads lose about as often as they gain.
-BAND_NS = 1_000_000
-BANDS_PER_THREAD = 4
+LEAST_BAND_NS = 140_000  # Each band costs some Python, and rows that its neighbour works on too.
+
+
+@lru_cache(maxsize=64)
+def guided_bands(height: int, threads: int, least: int) -> tuple[tuple[int, int], ...]:
+    """Give each band two thirds of a thread's share of what is left, and `least` rows or more."""
+    cuts = [0]
+    while (left := height - cuts[-1]) > 0:
+        rows = max(2 * left // (3 * threads), least, 1)
+        rows = left if left < 3 * rows // 2 else rows + rows % 2
+        cuts.append(min(cuts[-1] + rows, height))
+    return tuple(pairwise(cuts))
 
 
 class ThreadPool:
@@ -35,15 +45,14 @@ class ThreadPool:
     def in_bands(self, job: Callable[[int, int], object], height: int, cost_ns: float) -> None:
         """Call `job(top, bottom)` on bands that cover `height` rows. Each `top` is even.
 
-        Rows differ in cost, so a long job has more bands than there are threads.
+        Rows differ in cost and cores in speed, so bands are taken in turn, from the top down, and
+        get ever smaller.
         """
         if self._in_use == 1 or cost_ns < 2 * LEAST_SHARE_NS:
             job(0, height)
             return
         threads = min(self.threads, int(cost_ns / LEAST_SHARE_NS))
-        bands = threads * min(math.ceil(cost_ns / threads / BAND_NS), BANDS_PER_THREAD)
-        cuts = [height * band // bands & ~1 for band in range(bands)] + [height]
-        waiting = iter([band for band in pairwise(cuts) if band[0] < band[1]])
+        waiting = iter(guided_bands(height, threads, int(height * LEAST_BAND_NS / cost_ns)))
 
         def work() -> None:
             for top, bottom in waiting:

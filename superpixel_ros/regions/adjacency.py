@@ -27,10 +27,9 @@ def shared_sides(labels: np.ndarray, count: int, wraps: bool, buffers: BufferPoo
         room_for *= 4  # Only regions in several pieces can have so many neighbours.
 
 
-def borrow_table(count: int, buffers: BufferPool, band: int = 0) -> np.ndarray:
-    return buffers.array(
-        ("sides", band), (2 << (SLOTS_PER_REGION * count // 2).bit_length(),), SLOT
-    )
+def borrow_table(count: int, buffers: BufferPool, thread: int = 0) -> np.ndarray:
+    slots = 1 << (SLOTS_PER_REGION * count + 1).bit_length()
+    return buffers.array(("sides", thread), (slots,), SLOT)
 
 
 def sorted_sides(table: np.ndarray, count: int) -> np.ndarray:
@@ -110,24 +109,29 @@ def add_length(table: np.ndarray, one: int, other: int, length: int, room: int) 
     return room
 
 
-@kernel
-def add_table(table: np.ndarray, other: np.ndarray) -> bool:
-    """Add another band's entries to a table, and tell whether it was large enough."""
-    room = len(table) // 2
-    for slot in table:
-        room -= slot.pair != 0
-    for slot in other:
-        room = add_length(table, slot.pair >> 16, slot.pair & 0xFFFF, slot.length, room)
-    return room >= 0
+@inline
+def add_table(table: np.ndarray, other: np.ndarray, room: int) -> int:
+    """Add another table's entries, which uses it up. Return the room that is left."""
+    for index in range(gather(other, other.view(np.uint64))):
+        pair, length = other[index].pair, other[index].length
+        room = add_length(table, pair >> 16, pair & 0xFFFF, length, room)
+    return room
+
+
+@inline
+def gather(table: np.ndarray, entries: np.ndarray) -> int:
+    """List and count the slots in use."""
+    found = 0
+    for slot in table.view(np.uint64):
+        entries[uint64(found)] = slot
+        found += slot != 0
+    return found
 
 
 @kernel
 def sort_entries(table: np.ndarray, places: np.ndarray, entries: np.ndarray) -> int:
-    """Gather the slots in use and count them. Two counting sorts order them, with no branch."""
-    slots, found = table.view(np.uint64), 0
-    for slot in slots:
-        entries[uint64(found)] = slot
-        found += slot != 0
+    """List and count the slots in use. Two counting sorts order them, with no branch."""
+    slots, found = table.view(np.uint64), gather(table, entries)
     sort_by_label(entries[:found], 32, places, slots)
     sort_by_label(slots[:found], 48, places, entries)
     return found

@@ -56,6 +56,7 @@ def region_moments(planes: np.ndarray, labels: np.ndarray, count: int) -> np.nda
 def add_up(
     rows: np.ndarray, labels: np.ndarray, columns: Columns, room: RowBorders, moments: np.ndarray
 ) -> None:
+    open_moments(columns, moments)
     begin(rows, labels, 0, columns, moments)
     for y in range(len(labels)):
         _, changed, cracks = borders_below(labels, y, room)
@@ -71,16 +72,22 @@ def must_hand_over(y: int, bottom: int) -> bool:
 
 
 @inline
-def begin(
-    rows: np.ndarray, labels: np.ndarray, top: int, columns: Columns, moments: np.ndarray
-) -> None:
-    """Get zeroed moments ready for the rows from `top` on."""
+def open_moments(columns: Columns, moments: np.ndarray) -> None:
+    """Give zeroed moments the extremes of no pixel."""
     for region in moments:
         region.u_min = region.v_min = MASKED
         if len(columns.low):
             region.values[LOW], region.values[HIGH] = np.inf, -np.inf
+
+
+@inline
+def begin(
+    rows: np.ndarray, labels: np.ndarray, top: int, columns: Columns, moments: np.ndarray
+) -> None:
+    """Get ready for the rows from `top` on."""
     for label in labels[top]:
-        region_of(label, moments).v_min = top
+        region = region_of(label, moments)
+        region.v_min = min(region.v_min, top)
     for x in range(len(columns.low)):
         columns.low[x] = columns.high[x] = rows[0, top, x]
 
@@ -150,9 +157,9 @@ def add_values(
                 first[np.uint64(3 * x + channel)] = 0
 
 
-@kernel
+@inline
 def add_moments(moments: np.ndarray, others: np.ndarray, is_grey: bool) -> None:
-    """Add what another band of rows holds of each region."""
+    """Add what other rows hold of each region."""
     for label, other in enumerate(others):
         region = moments[label]
         low = min(region.values[LOW], other.values[LOW])

@@ -1,5 +1,6 @@
 """Moments and shared sides in one pass over a label image, which finds its cracks only once."""
 
+from threading import get_ident
 from typing import NamedTuple
 
 import numpy as np
@@ -27,17 +28,19 @@ from superpixel_ros.regions.moments import (
     begin,
     must_hand_over,
     new_columns,
+    open_moments,
 )
 
 NS_PER_PIXEL = 0.9
-NS_PER_REGION = 40  # for each further band's own tables
+NS_PER_REGION = 40  # for each further thread's own totals
 
 
-class Tables(NamedTuple):
-    """What one band of rows adds up to."""
+class Totals(NamedTuple):
+    """What the bands of one thread add up to."""
 
     moments: np.ndarray
     sides: np.ndarray
+    room: np.ndarray  # one number: the pairs that `sides` can still take
 
 
 def survey(
@@ -52,32 +55,29 @@ def survey(
     height, width = labels.shape
     samples = picture.samples
     yuv = (samples, MATRICES[picture.yuv_range]) if isinstance(samples, Yuv) else None
-    bands: list[Tables] = []
-    overflows: list[int] = []
+    of_thread: dict[int, Totals] = {}
 
     def band(top: int, bottom: int) -> None:
         if yuv is None:
             rows = read_only(picture.pixels).reshape(1, height, -1)
         else:  # Each row is converted where it is summed, and never leaves the cache.
             rows = np.empty((1, 1, 3 * width), np.uint8)
-        tables = Tables(np.zeros(count + 1, MOMENTS), borrow_table(count, buffers, top))
+        if is_new := (thread := get_ident()) not in of_thread:
+            table = borrow_table(count, buffers, thread)
+            of_thread[thread] = Totals(np.zeros(count + 1, MOMENTS), table, np.empty(1, int))
         scratch = new_columns(rows, width), row_borders(width)
-        bands.append(tables)
-        if not survey_band(rows, yuv, labels, wraps, *scratch, *tables, top, bottom):
-            overflows.append(top)
+        survey_band(rows, yuv, labels, wraps, *scratch, of_thread[thread], is_new, top, bottom)
 
     # Sums of floats would depend on how rows are shared out.
     is_exact = picture.dtype.kind == "u"
     cost_ns = is_exact * (NS_PER_PIXEL * labels.size - NS_PER_REGION * count)
     threads.in_bands(band, height, cost_ns)
-    (moments, sides), *others = bands
+    totals, *others = of_thread.values()
     for other in others:
-        add_moments(moments, other.moments, picture.shape[2:] == ())
-        if not add_table(sides, other.sides):
-            overflows.append(0)
-    if overflows:
-        return moments[:count], shared_sides(labels, count, wraps, buffers)
-    return moments[:count], sorted_sides(sides, count)
+        add_totals(totals, other, len(picture.shape) == 2)
+    if totals.room[0] < 0:
+        return totals.moments[:count], shared_sides(labels, count, wraps, buffers)
+    return totals.moments[:count], sorted_sides(totals.sides, count)
 
 
 @kernel
@@ -88,13 +88,16 @@ def survey_band(
     wraps: bool,
     columns: Columns,
     borders: RowBorders,
-    moments: np.ndarray,
-    sides: np.ndarray,
+    totals: Totals,
+    is_new: bool,
     top: int,
     bottom: int,
-) -> bool:
-    """Add up rows `top` to `bottom`, and tell whether the table of sides was large enough."""
-    room = clear(sides)
+) -> None:
+    """Add rows `top` to `bottom` to the totals of rows above them."""
+    moments, sides, room = totals.moments, totals.sides, totals.room[0]
+    if is_new:
+        room = clear(sides)
+        open_moments(columns, moments)
     begin(rows, labels, top, columns, moments)
     for y in range(top, bottom):
         below, changed, cracks = borders_below(labels, y, borders)
@@ -106,4 +109,12 @@ def survey_band(
             convert_row(yuv[0], yuv[1], y, rows[0, 0])
         ending = borders.every_column if must_hand_over(y, bottom) else changed
         add_values(rows, row, labels[y], ending, columns, moments)
-    return room >= 0
+    totals.room[0] = room
+
+
+@kernel
+def add_totals(totals: Totals, other: Totals, is_grey: bool) -> None:
+    add_moments(totals.moments, other.moments, is_grey)
+    totals.room[0] = (
+        add_table(totals.sides, other.sides, totals.room[0]) if other.room[0] >= 0 else -1
+    )

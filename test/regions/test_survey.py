@@ -1,6 +1,7 @@
 """Moments and shared sides, against a plain count of every pixel."""
 
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -16,8 +17,10 @@ from superpixel_ros.regions.survey import survey
 
 class ThreeBands(ThreadPool):
     def in_bands(self, job, height, cost_ns):
-        for band in (100, 102), (0, 100), (102, height):
-            job(*band)
+        job(0, 100)
+        with ThreadPoolExecutor(1) as other:
+            other.submit(job, 100, 102).result()
+        job(102, height)
 
 
 def patchwork(random, count, width):
