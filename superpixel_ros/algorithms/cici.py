@@ -27,10 +27,12 @@ def partition(task: Task) -> Partition:
             seeds, wanted = redistributed(seeds, level, contours, task.attention)
         if options.contour_distance:
             metric = metric._replace(barriers=contours // STRENGTH_PER_BARRIER)
-    grown, regions = grow(task._replace(max_steps=task.max_steps - 1), distinct(seeds), metric)
+    seeds = distinct(seeds)
+    grown, regions = grow(task._replace(max_steps=task.max_steps - 1), seeds, metric)
     steps = grown.steps + 1
     if grown.stopped_by == "deadline" or grown.count <= wanted:
         return grown._replace(steps=steps)
     if steps >= task.max_steps or time.monotonic_ns() >= task.deadline_ns:
         return grown._replace(steps=steps, stopped_by="deadline")
-    return grown._replace(count=join_alike(task, grown.labels, regions, wanted), steps=steps + 1)
+    count = join_alike(task, grown.labels, seeds, regions, wanted)
+    return grown._replace(count=count, steps=steps + 1)

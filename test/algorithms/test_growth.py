@@ -133,12 +133,16 @@ def test_a_small_spot_between_cicis_seeds_gets_a_region():
     assert sum(found) >= 13
 
 
-def test_the_regions_that_are_most_alike_join():
-    luma = np.repeat([[0, 100, 120, 200]] * 8, 8, axis=1)
-    task, seeds = task_of(luma), np.array([(u, 4) for u in (4, 12, 20, 28)], np.int32)
+@pytest.mark.parametrize(("contour", "joined"), [(0, [0, 1, 1, 2]), (255, [0, 1, 2, 2])])
+def test_the_most_alike_regions_join_unless_a_given_contour_parts_them(contour, joined):
+    luma = np.repeat([[0, 100, 120, 160]] * 8, 8, axis=1)
+    contours = np.zeros(luma.shape, np.uint8)
+    contours[:, 16] = contour
+    task = task_of(luma)._replace(contours=contours)
+    seeds = np.array([(u, 4) for u in (4, 12, 20, 28)], np.int32)
     grown, regions = grow(task, seeds, Metric(10.0))
-    assert join_alike(task, grown.labels, regions, 3) == 3
-    assert grown.labels[0, ::8].tolist() == [0, 1, 1, 2]
+    assert join_alike(task, grown.labels, seeds, regions, 3) == 3
+    assert grown.labels[0, ::8].tolist() == joined
 
 
 def test_cici_stopped_just_before_its_joins_says_so():
