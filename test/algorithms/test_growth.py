@@ -145,9 +145,9 @@ def test_the_most_alike_regions_join_unless_a_given_contour_parts_them(contour, 
     assert grown.labels[0, ::8].tolist() == joined
 
 
-def test_cici_stopped_just_before_its_joins_says_so():
-    task = task_of(np.tri(40, 50) * 200, algorithm="cici", n_segments=20)
-    whole = partition(task)
-    cut = partition(task._replace(max_steps=whole.steps - 1))
-    assert (whole.stopped_by, cut.stopped_by) == ("count", "deadline")
-    assert 10 <= whole.count < cut.count
+@pytest.mark.parametrize("steps", [1, 10, 100, 1000])
+def test_cici_joins_its_surplus_seeds_wherever_growth_is_cut(steps):
+    luma = np.random.default_rng(0).integers(0, 256, (40, 50))
+    task = task_of(luma, algorithm="cici", n_segments=20)
+    cut = partition(task._replace(max_steps=steps))
+    assert (cut.count, cut.stopped_by) == (partition(task).count, "deadline")

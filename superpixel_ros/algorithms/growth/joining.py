@@ -34,8 +34,8 @@ def join_alike(
     sides = shared_sides(labels, count, wraps, task.buffers or BufferPool())
     parents = np.arange(count, dtype=np.int32)
     forest = Forest(parents, np.empty(count, OFFER), np.zeros(count + 1, np.int64))
-    has_contours = task.options.contour_distance and task.contours is not None
-    given = GivenContours(read_only(task.contours) if has_contours else NO_CELLS, seeds, wraps)
+    contours = task.contours if task.options.contour_distance else None
+    given = GivenContours(NO_CELLS if contours is None else read_only(contours), seeds, wraps)
     join_partners(regions, sides, given, forest, count - wanted)
     return merge_labels(labels, parents)
 
@@ -47,7 +47,8 @@ def join_partners(
     """Let each region choose among its neighbours of a higher label, and make the best joins."""
     offers = forest.offers
     for label, region in enumerate(regions):
-        offer, weight = offers[label], np.float64(region.area * region.attention)
+        area = max(np.float64(region.area), 1.0)  # A deadline may have left it no cell.
+        offer, weight = offers[label], area * region.attention
         offer.sums[0], offer.sums[1] = weight, weight * region.luma
         offer.sums[2] = weight * region.blue * CHROMA_WEIGHT
         offer.sums[3] = weight * region.red * CHROMA_WEIGHT

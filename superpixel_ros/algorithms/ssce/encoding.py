@@ -77,6 +77,7 @@ def send_rays(
             start, stop = row.cuts[uint64(2 * index)], row.cuts[uint64(2 * index + 1)]
             area = float32(stop - start)
             grey = float32(grey_sum(row, start, stop)) / area
+            # Half a code counts intervals. `before` is padded, so `stop` is the last cell there.
             touched = int64(before[uint64(start + 1)] >> 1), int64(before[stop] + 1 >> 1)
             twin = index if intervals == intervals_before else -1
             regions[uint64(count)].area = regions[uint64(count)].grey = 0
