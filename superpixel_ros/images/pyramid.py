@@ -48,9 +48,10 @@ class Pyramid:
             else partial(split_colours, read_only(pixels).reshape(self.height, -1), rgb)
         )
         self.planes, self._coarsest = COLOUR_PLANES if depth is None else MOST_PLANES, 0
+        self.mean_gradient: float | None = None  # once refinement has measured it
         view = options.projection, options.vertical_fov_deg
-        layout = self.height, self.width, self.planes, self.is_masked, view
-        self._levels: dict[int, Level] = self.buffers.kept("levels", layout)
+        self.layout = self.height, self.width, self.planes, self.is_masked, view
+        self._levels: dict[int, Level] = self.buffers.kept("levels", self.layout)
 
     def shape(self, factor: int) -> tuple[int, int]:
         """Return a level's height and width, without making it."""

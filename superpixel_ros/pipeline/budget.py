@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from statistics import median_high, median_low
+from functools import lru_cache
 from typing import NamedTuple
 
 from superpixel_ros.kernels.clock import NEVER
@@ -10,7 +10,7 @@ from superpixel_ros.kernels.clock import NEVER
 SAMPLES = 9  # of each step's cost
 RECENT = 10  # frames
 LEAST_SAFETY_FACTOR = 1.25  # what is planned may take this many times its usual time
-SPARE = 0.03  # share of the budget that is never planned
+SPARE, SPARE_NS = 0.03, 100_000  # of a budget are never planned: for the result, and an interrupt
 
 
 class Step(NamedTuple):
@@ -19,10 +19,19 @@ class Step(NamedTuple):
     name: tuple[object, ...]  # a stage, and then whatever else decides the cost
     guess_ns: float  # on a fast desktop core; used until the step has been measured
 
-    @property
-    def family(self) -> tuple[object, ...]:
-        """Steps whose names differ only in numbers miss their guesses by about the same ratio."""
-        return tuple(part for part in self.name if isinstance(part, str))
+
+@lru_cache(maxsize=1024)
+def family(name: tuple[object, ...]) -> tuple[str, ...]:
+    """Steps whose names differ only in numbers miss their guesses by about the same ratio."""
+    return tuple(part for part in name if isinstance(part, str))
+
+
+class Measured(NamedTuple):
+    """What is known of a step."""
+
+    samples: deque[int]
+    median_ns: int
+    frame: int  # in which it last ran
 
 
 class Run(NamedTuple):
@@ -42,8 +51,7 @@ class Costs:
         self._frames = frames  # the size and type that the steps were measured on
         self._speed_ratios: dict[object, float] = {}  # a family's time over its guess
         self._frame = 0
-        self._samples: dict[object, deque[int]] = {}
-        self._last_run: dict[object, int] = {}
+        self._measured: dict[object, Measured] = {}
         self._stretches = deque([1.0, 1.0], maxlen=RECENT)  # frames' wall time over the expected
 
     def for_frames(self, frames: object) -> "Costs":
@@ -56,11 +64,12 @@ class Costs:
 
     def usual_ns(self, step: Step, speed_ratio: float) -> float:
         """`speed_ratio` is this machine's time over the guesses, for a step that is new to it."""
-        samples = self._samples.get(step.name)
-        if not samples:
-            return step.guess_ns * self._speed_ratios.get(step.family, speed_ratio)
-        if self._frame - self._last_run[step.name] < RECENT:
-            return median_high(samples)
+        measured = self._measured.get(step.name)
+        if measured is None:
+            return step.guess_ns * self._speed_ratios.get(family(step.name), speed_ratio)
+        samples, median_ns, frame = measured
+        if self._frame - frame < RECENT:
+            return median_ns
         # It may have been dropped over one bad run, and must get another chance.
         return min(samples) if len(samples) > 1 else min(samples[0], step.guess_ns * speed_ratio)
 
@@ -80,11 +89,13 @@ class Costs:
         self._frame += 1
 
     def record(self, step: Step, cpu_ns: int) -> None:
-        samples = self._samples.setdefault(step.name, deque(maxlen=SAMPLES))
+        measured = self._measured.get(step.name)
+        samples = measured.samples if measured else deque(maxlen=SAMPLES)
         samples.append(cpu_ns)
-        if step.guess_ns and len(samples) > 1:  # A first run may have loaded its kernels.
-            self._speed_ratios[step.family] = median_low(samples) / step.guess_ns
-        self._last_run[step.name] = self._frame
+        ordered, count = sorted(samples), len(samples)
+        self._measured[step.name] = Measured(samples, ordered[count // 2], self._frame)
+        if step.guess_ns and count > 1:  # A first run may have loaded its kernels.
+            self._speed_ratios[family(step.name)] = ordered[(count - 1) // 2] / step.guess_ns
 
 
 class Budget:
@@ -97,6 +108,7 @@ class Budget:
         self._started_ns = self._began_ns if started_ns is None else int(started_ns)
         self._deadline_ns = NEVER
         self._costs: Costs | None = None
+        self.limited = False
         self._runs: list[Run] = []
         self._safety_factor, self._speed_ratio = LEAST_SAFETY_FACTOR, 1.0
 
@@ -105,19 +117,17 @@ class Budget:
         """The time from the frame's start to the end of its last step."""
         return (self._wall_ns - self._started_ns) / 1e6
 
-    @property
-    def limited(self) -> bool:
-        return self._costs is not None
-
     def limit(self, budget_ms: float, costs: Costs) -> None:
-        self._deadline_ns = self._started_ns + round(budget_ms * 1e6 * (1 - SPARE))
-        self._costs, self._safety_factor = costs, costs.safety_factor()
+        self._deadline_ns = self._started_ns + round(budget_ms * 1e6 * (1 - SPARE)) - SPARE_NS
+        self._costs, self._safety_factor, self.limited = costs, costs.safety_factor(), True
 
     def deadline_before(self, *steps: Step) -> int:
         """Return the last moment at which these steps can start and still end in time."""
         if self._costs is None:
             return NEVER
-        usual_ns = sum(self._costs.usual_ns(step, self._speed_ratio) for step in steps)
+        usual_ns = 0.0
+        for step in steps:
+            usual_ns += self._costs.usual_ns(step, self._speed_ratio)
         return self._deadline_ns - round(self._safety_factor * usual_ns)
 
     def allows(self, *steps: Step) -> bool:

@@ -25,12 +25,22 @@ NS_PER_REGION = 300
 DEPTH_FIELDS_NS_PER_PIXEL = 6
 
 
-def only_if_limited(stage: str) -> Callable[[Callable[..., Step]], Callable[..., Step]]:
-    """Without a budget, nothing but a step's stage is read, so the rest is not worked out."""
+def remembered(stage: str) -> Callable[[Callable[..., Step]], Callable[..., Step]]:
+    """Work a step out once for like frames. Without a budget, nothing but its stage is read."""
     bare = Step((stage,), 0)
-    return lambda method: wraps(method)(
-        lambda plan, *details: method(plan, *details) if plan.budget.limited else bare
-    )
+
+    def decorate(method: Callable[..., Step]) -> Callable[..., Step]:
+        @wraps(method)
+        def look_up(plan: "Plan", *details: object) -> Step:
+            if not plan.budget.limited:
+                return bare
+            if (step := plan.steps.get((stage, details))) is None:
+                step = plan.steps[stage, details] = method(plan, *details)
+            return step
+
+        return look_up
+
+    return decorate
 
 
 class Plan:
@@ -47,10 +57,17 @@ class Plan:
         self.frame, self.options, self.budget = frame, options, budget
         self.tracks = tracks  # The last frame's regions are to be taken up.
         self.degraded = False  # Something was left out for lack of time.
-        # What bears on the cost of every step. Counts within a fifth of each other cost alike.
-        count = round(4 * math.log2(options.n_segments))
-        planar = options.projection != "equirectangular"
-        self._load = count, frame.masked, options.threads, planar, inputs_of(frame)
+        alike = options, frame.pyramid.layout, tracks, frame.attention is None
+        self.steps: dict[object, Step] = frame.pyramid.buffers.kept("steps", alike)
+
+    @cached_property
+    def _load(self) -> tuple[object, ...]:
+        """What bears on the cost of every step. Counts within a fifth of each other cost alike."""
+        count, planar = (
+            round(4 * math.log2(self.options.n_segments)),
+            self.options.projection != "equirectangular",
+        )
+        return count, self.frame.masked, self.options.threads, planar, inputs_of(self.frame)
 
     def start(self) -> tuple[str, int]:
         """Return the algorithm to run, and the factor of its level."""
@@ -90,7 +107,7 @@ class Plan:
             self.degraded = True
         return 0
 
-    @only_if_limited("partition")
+    @remembered("partition")
     def partition_step(self, algorithm: str, factor: int) -> Step:
         ns_per_cell = ALGORITHMS[algorithm].ns_per_cell
         options = self.options
@@ -105,26 +122,27 @@ class Plan:
         extras += (self.frame.attention is not None,)
         return Step(("partition", algorithm, factor, *extras, *self._load), guess_ns)
 
-    @only_if_limited("refine")
+    @remembered("refine")
     def refine_step(self, factor: int, passes: int) -> Step:
-        guess_ns = 50_000 + self._cells(factor) * (1 + 0.7 * passes)
+        guess_ns = 50_000 + self._cells(factor) * (0.5 + 0.6 * passes)
         return Step(("refine", factor, passes, *self._load), guess_ns)
 
+    @remembered("tracking")
     def tracking_step(self, factor: int) -> Step:
         guess_ns = 100_000 + TRACKING_NS_PER_CELL * self._cells(factor)
         return Step(("tracking", factor, *self._load), guess_ns)
 
-    @only_if_limited("labels")
+    @remembered("labels")
     def labels_step(self, finest: int) -> Step:
         """Labels at full size. `finest` is the factor of the last level refined, or 0."""
-        ns_per_pixel = 0.2 + self.frame.masked + 3 * bool(self.options.merge_threshold)
+        ns_per_pixel = 0.2 + 0.3 * self.frame.masked + 3 * bool(self.options.merge_threshold)
         parts = ("mask",) * self.frame.masked + ("merge",) * bool(self.options.merge_threshold)
         return Step(("labels", *parts, finest, *self._load), self._cells(1) * ns_per_pixel)
 
-    @only_if_limited("graph")
+    @remembered("graph")
     def graph_step(self, finest: int) -> Step:
         """The tables, which take longer where borders are ragged."""
-        guess_ns = 100_000 + self._cells(1) * (0.55 + 0.4 / math.sqrt(finest or math.inf))
+        guess_ns = 100_000 + self._cells(1) * (0.45 + 0.35 / math.sqrt(finest or math.inf))
         guess_ns += self._cells(1) * DEPTH_FIELDS_NS_PER_PIXEL * (self.frame.depth is not None)
         return Step(
             ("graph", self.options.graph, self.tracks, finest, *self._load),

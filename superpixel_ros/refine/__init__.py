@@ -42,7 +42,6 @@ class Refinement:
         self._means = self._buffers.array("means", (MASKED + 1,), np.uint32)
         self._means[MASKED] = NO_LUMA
         self._tallies = borrow_tallies(pyramid.planes, count, self._buffers)
-        self._mean_gradient: float | None = None
         self._sweeps, self._finished = 0, False
 
     def wanted_passes(self, factor: int) -> int:
@@ -58,10 +57,7 @@ class Refinement:
         level = self._pyramid.level(factor)
         while passes:
             if self.factor == self._start or self._is_small(self.factor):
-                colour = self._pyramid.level(self.factor).colour
-                measure_means(
-                    colour, self.labels, self.factor < self._start, self._tallies, self._means
-                )
+                self._measure()
             now = min(passes, MOST_PASSES)
             passes -= now
             self._sweep(level, now, inertia, last=factor == 1 and not passes)
@@ -76,15 +72,21 @@ class Refinement:
         self._pyramid.threads.in_bands(job, len(labels), cost_ns=labels.size * 0.15)
         return labels
 
+    def _measure(self) -> None:
+        colour, is_update = self._pyramid.level(self.factor).colour, self.factor < self._start
+        measure_means(colour, self.labels, is_update, self._tallies, self._means)
+
     def _is_small(self, factor: int) -> bool:
         height, width = self._pyramid.shape(factor)
         return height * width < SMALL_REGION * self._count
 
     def _smoothness(self, factor: int) -> int:
         """Borders must resist texture and noise, yet follow faint edges in a smooth frame."""
-        if self._mean_gradient is None:
-            self._mean_gradient = mean_gradient(self._pyramid.level(2))
-        weight = round(SMOOTHNESS[min(factor // 2, 2)] * self._compactness * self._mean_gradient)
+        if self._pyramid.mean_gradient is None:
+            self._pyramid.mean_gradient = mean_gradient(self._pyramid.level(2))
+        weight = round(
+            SMOOTHNESS[min(factor // 2, 2)] * self._compactness * self._pyramid.mean_gradient
+        )
         return min(max(weight, LEAST_SMOOTHNESS), MOST_SMOOTHNESS)
 
     def _sweep(self, level: Level, passes: int, inertia: int, last: bool) -> None:

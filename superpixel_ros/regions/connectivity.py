@@ -35,7 +35,11 @@ def enforce_connectivity(labels: np.ndarray, count: int, wraps: bool) -> tuple[i
     """
     runs, largest = pieces(labels, wraps), np.full(count, -1, np.int32)
     settle_largest(runs, largest)
-    return absorb_and_number(labels, runs, wraps), np.where(largest < 0, -1, runs.parents[largest])
+    if has_strays(runs):
+        join_touching(runs, wraps, True)
+    count = checked_count(number_sets(runs.parents))
+    paint_runs(runs, labels)
+    return count, np.where(largest < 0, -1, runs.parents[largest])
 
 
 def pieces(labels: np.ndarray, wraps: bool, listed: np.ndarray = EVERY_LABEL) -> Runs:
@@ -50,14 +54,6 @@ def pieces(labels: np.ndarray, wraps: bool, listed: np.ndarray = EVERY_LABEL) ->
     runs = Runs(rows, *[each[: rows[-1]] for each in runs[1:]])
     join_touching(runs, wraps, False)
     return runs
-
-
-def absorb_and_number(labels: np.ndarray, runs: Runs, wraps: bool) -> int:
-    if has_strays(runs):
-        join_touching(runs, wraps, True)
-    count = checked_count(number_sets(runs.parents))
-    paint_runs(runs, labels)
-    return count
 
 
 def checked_count(count: int) -> int:

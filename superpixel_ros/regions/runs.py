@@ -37,15 +37,6 @@ def list_run_ends(labels: np.ndarray, y: int, columns: np.ndarray) -> int:
 
 
 @inline
-def add_along(row: np.ndarray, running: np.ndarray) -> None:
-    """Make `running[x]` the sum of the row before column x, so that a run's sum is a difference."""
-    total = 0
-    for x, value in enumerate(row):
-        total += value
-        running[x + 1] = total
-
-
-@inline
 def changes(labels: np.ndarray, y: int, down: int, right: int, columns: np.ndarray) -> int:
     """List and count the columns where the label at an offset from row `y` is another."""
     count, width = 0, labels.shape[1] - right

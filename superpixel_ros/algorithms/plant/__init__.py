@@ -1,6 +1,7 @@
 """PLANT: split the frame into rectangles, always where a cut explains the most."""
 
 import math
+import time
 
 import numpy as np
 
@@ -19,10 +20,12 @@ from superpixel_ros.algorithms.plant.tree import (
 )
 from superpixel_ros.images.level import EQUATOR
 from superpixel_ros.kernels.buffers import BufferPool
+from superpixel_ros.kernels.clock import NEVER
 from superpixel_ros.regions.labels import MASKED
 
 SPREAD_WEIGHT = 0.1  # squared grey levels per squared region side, per squared `compactness`
 SURPLUS = 0.3  # share of `n_segments` that is split off and joined again, before refinement
+FINISHING_SHARE = 0.35  # of the time from the first cut to the labels
 RING_SIDES = 2.0  # a band around a panorama stays whole until it is this few regions high
 
 
@@ -48,7 +51,7 @@ def partition(task: Task) -> Partition:
     )
     wanted = options.n_segments
     most = min(wanted + int(SURPLUS * wanted) * options.refine, height * width, MASKED)
-    limits = SplitLimits(options.min_priority, task.deadline_ns, task.max_steps)
+    limits = SplitLimits(options.min_priority, last_cut_ns(task.deadline_ns), task.max_steps)
     leaves, queue = np.empty(most, LEAF), np.empty(most + 1, np.int64)
     count, stop = grow(sums, shape, limits, leaves, queue)
     labels = np.empty((height, width), np.uint16)
@@ -58,3 +61,10 @@ def partition(task: Task) -> Partition:
         labels[level.valid == 0] = MASKED
     stopped_by = STOPS[COUNT if stop == PRIORITY and count >= wanted else stop]
     return Partition(labels, regions, count - 1, stopped_by)
+
+
+def last_cut_ns(deadline_ns: int) -> int:
+    """Return when cutting must stop, so that the leaves can still be painted and joined."""
+    if deadline_ns == NEVER:
+        return NEVER
+    return deadline_ns - int(FINISHING_SHARE * max(deadline_ns - time.monotonic_ns(), 0))
