@@ -32,10 +32,9 @@ def choose(
 ) -> Owner:
     """Offer each cell to the nearer of two regions, and return who has it then.
 
-    One lies above or below it, and one beside it.
-
-    Each of `corners` follows its neighbour around the cell. `smoothness` is the colour distance
-    that a like neighbour makes up for: one above or below, and one beside.
+    One lies above or below it, and one beside it. Each of `corners` follows its neighbour
+    around the cell. `smoothness` is the colour distance that a like neighbour makes up for: one
+    above or below, and one beside.
     """
     a, b, c, d = neighbours
     label, sides = own[0], (a[0], b[0], c[0], d[0])

@@ -55,13 +55,12 @@ def survey(
     height, width = labels.shape
     samples = picture.samples
     yuv = (samples, MATRICES[picture.yuv_range]) if isinstance(samples, Yuv) else None
+    frame = None if yuv else read_only(picture.pixels).reshape(1, height, -1)
     of_thread: dict[int, Totals] = {}
 
     def band(top: int, bottom: int) -> None:
-        if yuv is None:
-            rows = read_only(picture.pixels).reshape(1, height, -1)
-        else:  # Each row is converted where it is summed, and never leaves the cache.
-            rows = np.empty((1, 1, 3 * width), np.uint8)
+        # YUV is converted a row at a time, where it is summed, and never leaves the cache.
+        rows = np.empty((1, 1, 3 * width), np.uint8) if frame is None else frame
         if is_new := (thread := get_ident()) not in of_thread:
             table = borrow_table(count, buffers, thread)
             of_thread[thread] = Totals(np.zeros(count + 1, MOMENTS), table, np.empty(1, int))
