@@ -19,8 +19,9 @@ class Algorithm(NamedTuple):
 
     module: str  # which has `partition(Task) -> Partition`
     cells_per_region: float = 16  # `downscale=0` takes the coarsest level that has this many
-    # If refinement follows, a level of this many cells may have only a third as many per region.
+    # If refinement follows, a level with `ample_cells` needs only `fewest_per_region`.
     ample_cells: float = math.inf
+    fewest_per_region: float = 0
     ns_per_cell: float = 50  # a first guess at its cost, until a stream has measured it
     on_sphere: bool = False  # It heeds a level's `wraps` and `row_scale`.
     follows_edges: bool = True  # even without refinement
@@ -28,7 +29,9 @@ class Algorithm(NamedTuple):
     def cells_wanted(self, regions: int, refined: bool) -> float:
         """Return how many cells the level that is partitioned should have at least."""
         cells = self.cells_per_region * regions
-        return max(min(cells, self.ample_cells), cells / 3) if refined else cells
+        if not refined:
+            return cells
+        return max(min(cells, self.ample_cells), self.fewest_per_region * regions)
 
     def partition(self, task: "Task") -> "Partition":
         return imported(self.module).partition(task)
@@ -50,12 +53,14 @@ ALGORITHMS = {
         "superpixel_ros.algorithms.ssce",
         cells_per_region=72,
         ample_cells=72_000,
+        fewest_per_region=24,
         ns_per_cell=35,
     ),
     "cici": Algorithm(
         "superpixel_ros.algorithms.cici",
         cells_per_region=24,
         ample_cells=18_000,
+        fewest_per_region=6,
         ns_per_cell=70,
         on_sphere=True,
     ),
