@@ -78,12 +78,7 @@ def conditions_to_count(
     """Yield bools or uint8."""
     height, width = picture.shape[:2]
     if mask is not None:
-        is_ready = isinstance(mask, np.ndarray) and mask.dtype.char in "?B"
-        yield (
-            mask
-            if is_ready and mask.shape == (height, width)
-            else checked_mask(mask, (height, width))
-        )
+        yield mask if is_plain(mask, (height, width)) else checked_mask(mask, (height, width))
     if picture.dtype == FLOAT and not (finite := fits_float32(picture.values)).all():
         yield ~in_any_channel(~finite)
     invalid = picture.no_reading if math.isnan(options.invalid_value) else options.invalid_value
@@ -91,6 +86,10 @@ def conditions_to_count(
         yield in_any_channel(picture.values != stored)
     if options.image_circles:
         yield inside_circles(options.image_circles, height, width)
+
+
+def is_plain(mask: object, shape: tuple[int, int]) -> bool:
+    return isinstance(mask, np.ndarray) and mask.dtype.char in "?B" and mask.shape == shape
 
 
 def both_masks(lens: np.ndarray | None, mask: np.ndarray | None) -> np.ndarray | None:

@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from superpixel_ros.images.level import MOST_PLANES
 from superpixel_ros.kernels.buffers import CACHE_LINE
 from superpixel_ros.kernels.jit import inline, kernel, read_only
 from superpixel_ros.kernels.prefetch import prefetch_at
 from superpixel_ros.kernels.quads import load_quad, store_quad
 from superpixel_ros.regions.cracks import RowBorders, borders_below, row_borders
 from superpixel_ros.regions.labels import MASKED
-
-MOST_PLANES = 4
 
 # `u` and `v` are sums of coordinates, `v` doubled. A row is as long as a cache line.
 MOMENTS = np.dtype(
@@ -119,9 +118,9 @@ def add_row(rows: np.ndarray, y: int, columns: Columns) -> None:
         for index in range(len(row)):
             total[index] += row[index]
     row, low, high = rows[0, y], columns.low, columns.high
+    zero = row.dtype.type(0)  # Without this added, LLVM stores floats under a mask, which is slow.
     for x in range(len(low)):
-        low[x] = row[x] if row[x] < low[x] else low[x]
-        high[x] = row[x] if row[x] > high[x] else high[x]
+        low[x], high[x] = min(low[x], row[x]) + zero, max(high[x], row[x]) + zero
 
 
 @inline

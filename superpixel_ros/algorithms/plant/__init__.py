@@ -47,7 +47,7 @@ def partition(task: Task) -> Partition:
         width,
         level.wraps,
         total,
-        integrate_attention(task.attention, level),
+        integrate_attention(task.attention, level, buffers),
     )
     wanted = options.n_segments
     most = min(wanted + int(SURPLUS * wanted) * options.refine, height * width, MASKED)

@@ -1,11 +1,11 @@
 """Integral images, which give a rectangle's weight, colour and spread in constant time."""
 
-import cv2
 import numpy as np
 from numba import int64, uint64
 
 from superpixel_ros.images.level import COLOUR_PLANES, Level
-from superpixel_ros.kernels.jit import inline, kernel
+from superpixel_ros.kernels.buffers import BufferPool
+from superpixel_ros.kernels.jit import inline, kernel, read_only
 from superpixel_ros.kernels.prefetch import prefetch_at
 from superpixel_ros.kernels.quads import Quad, load_quad, quad_of, store_quad
 
@@ -49,14 +49,31 @@ def integrate(level: Level, sums: np.ndarray) -> None:
                 here[x, term] = here[width, term] + here[x - width, term]
 
 
-def integrate_attention(attention: np.ndarray | None, level: Level) -> np.ndarray:
+def integrate_attention(
+    attention: np.ndarray | None, level: Level, buffers: BufferPool
+) -> np.ndarray:
     """Return sums as `integrate` does, but with attention as the one plane; empty without it."""
     if attention is None:
         return NO_SUMS
-    scales = level.row_scale[:, None].astype(np.float64)
-    unused = np.zeros(attention.shape)  # Terms are read four at a time.
-    terms = cv2.merge([(attention > 0) * scales, attention * scales, unused, unused])
-    return cv2.integral(np.hstack([terms, terms]) if level.wraps else terms, sdepth=cv2.CV_64F)
+    height, width = attention.shape
+    columns = 2 * width if level.wraps else width
+    sums = buffers.array("attention sums", (height + 1, columns + 1, 4), np.float64)
+    integrate_weights(read_only(attention), level.row_scale, sums)
+    return sums
+
+
+@kernel
+def integrate_weights(weights: np.ndarray, row_scale: np.ndarray, sums: np.ndarray) -> None:
+    """Two terms stay 0, since they are read four at a time."""
+    height, width = weights.shape
+    sums[0] = 0.0
+    for y in range(height):
+        above, here, running = sums[y], sums[y + 1], quad_of(0.0, 0.0, 0.0, 0.0)
+        here[0] = 0.0
+        for x in range(len(here) - 1):
+            weight = np.float64(weights[y, x if x < width else x - width])
+            running = running + quad_of(float(weight > 0), weight, 0.0, 0.0) * float(row_scale[y])
+            store_quad(here, (x + 1, 0), load_quad(above, (x + 1, 0)) + running)
 
 
 @inline
