@@ -72,7 +72,9 @@ def integrate_weights(weights: np.ndarray, row_scale: np.ndarray, sums: np.ndarr
         here[0] = 0.0
         for x in range(len(here) - 1):
             weight = np.float64(weights[y, x if x < width else x - width])
-            running = running + quad_of(float(weight > 0), weight, 0.0, 0.0) * float(row_scale[y])
+            running = running + quad_of(1.0 if weight else 0.0, weight, 0.0, 0.0) * float(
+                row_scale[y]
+            )
             store_quad(here, (x + 1, 0), load_quad(above, (x + 1, 0)) + running)
 
 
