@@ -139,7 +139,9 @@ def stagger(ring: np.ndarray, evens: int, odds: int, width: int, factor: int) ->
     for x in range(0, width // 2, WIDTH):
         own, other = load_owner(ring, odds + x), load_owner(ring, evens + x + 1)
         heads = (own[0] + other[0]) * (SCRAMBLE * (factor + 1)) < 0
-        moves = heads & first(width // 2 - x) & (own[0] != MASKED) & (other[0] != MASKED)
+        # Beside a masked cell, the odd one may be all that its region has.
+        can_spare = (own[0] != MASKED) & (load_inside(ring, (evens + x,)) != MASKED)
+        moves = heads & first(width // 2 - x) & can_spare & (other[0] != MASKED)
         store_owner(ring, odds + x, where(moves, other, own))
 
 

@@ -6,6 +6,7 @@ from superpixel_ros import segment
 from superpixel_ros.images.level import Level
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.mask_repair import mark_rim, reconnect
+from testbed.pieces import count_pieces
 
 X = MASKED
 
@@ -52,3 +53,13 @@ def test_regions_stay_connected_when_wires_cut_them(seed):
     assert np.array_equal(result.labels == MASKED, mask == 0)
     for label in range(result.count):
         assert cv2.connectedComponents(np.uint8(result.labels == label), connectivity=4)[0] == 2
+
+
+@pytest.mark.parametrize("downscale", [4, 8])
+def test_no_region_is_lost_where_a_mask_leaves_slivers_of_a_panorama(downscale):
+    image = np.full((64, 128, 3), 128, np.uint8)
+    mask = np.indices((64, 128))[1] // (downscale // 2) % 4 > 0
+    options = {"downscale": downscale, "n_segments": mask.sum() // downscale**2}
+    result = segment(image, mask=mask, projection="equirectangular", algorithm="snic", **options)
+    assert result.regions["area"].all()
+    assert count_pieces(result.labels, wraps=True) == result.count
