@@ -3,7 +3,7 @@
 import math
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -104,17 +104,12 @@ class Segmenter:
         attention: weights of any size, 0 or more. Regions are densest where they are highest.
         replay: an earlier `stats.work` or its JSON. Its options take the place of this stream's.
         """
-        for name, value in ("stamp", stamp), ("started_ns", started_ns):
-            if value is not None and not (is_number(value) and math.isfinite(value)):
-                raise ValueError(f"{name} must be a number of nanoseconds, got {value!r}")
+        if stamp is not None or started_ns is not None:
+            check_times(stamp=stamp, started_ns=started_ns)
         budget = Budget(started_ns)
-        work = Work.from_json(replay) if isinstance(replay, str) else replay
-        if not isinstance(work, Work | None):
-            raise ValueError(f"replay must be a result's stats.work or its JSON, got {replay!r}")
-        if not isinstance(camera, CameraModel | None):
+        work = None if replay is None else replayable(replay)
+        if camera is not None and not isinstance(camera, CameraModel):
             raise ValueError("camera must be a CameraModel; see CameraModel.from_camera_info")
-        if work and not work.is_current:
-            warnings.warn(f"replay: {version_note(work.version)}", VersionWarning, stacklevel=2)
         options = work.options if work else self.options
 
         if self._budget is not None:
@@ -145,6 +140,22 @@ class Segmenter:
         return timed(result.stats.stopped_by, result.stats.work, self._budget)
 
 
+def check_times(**times_ns: object) -> None:
+    for name, value in times_ns.items():
+        if value is not None and not (is_number(value) and math.isfinite(cast(float, value))):
+            raise ValueError(f"{name} must be a number of nanoseconds, got {value!r}")
+
+
+def replayable(replay: Work | str) -> Work:
+    work = Work.from_json(replay) if isinstance(replay, str) else replay
+    if not isinstance(work, Work):
+        raise ValueError(f"replay must be a result's stats.work or its JSON, got {replay!r}")
+    work.check()
+    if not work.is_current:
+        warnings.warn(f"replay: {version_note(work.version)}", VersionWarning, stacklevel=3)
+    return work
+
+
 def warm_up_backwards() -> None:
     """Reach the kernels in the opposite order to `warmup`, so that two processes share the work."""
     for options, frame in reversed(list(sample_calls())):
@@ -152,8 +163,9 @@ def warm_up_backwards() -> None:
 
 
 def timed(stopped_by: str, work: Work, budget: Budget) -> Stats:
-    overran = 0 < work.options.budget_ms < budget.elapsed_ms
-    return Stats(budget.elapsed_ms, dict(budget.stages_ms), stopped_by, overran, work)
+    elapsed_ms = budget.elapsed_ms
+    overran = 0 < work.options.budget_ms < elapsed_ms
+    return Stats(elapsed_ms, dict(budget.stages_ms), stopped_by, overran, work)
 
 
 def segment(

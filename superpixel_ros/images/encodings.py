@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import cv2
@@ -118,32 +118,42 @@ def decode(image: np.ndarray, encoding: str | None = None, yuv_range: str = "lim
     if hasattr(image, "getbands"):
         image, encoding = from_pil(image, encoding)
     image = np.asarray(image)
-    if image.ndim not in (2, 3) or image.dtype.kind not in "buif":
-        raise ValueError(f"an image must be height × width (× channels) of numbers, {got(image)}")
-    rows, width = image.shape[:2]
-    channels = image.shape[2] if image.ndim == 3 else 1
+    if not isinstance(encoding, str) and encoding is not None:
+        layout_of(encoding)  # which refuses it
+    layout, zero = checked_layout(image.shape, image.dtype, encoding)
+    image = native(image[..., 0] if image.shape[2:] == (1,) else image)
+    samples = layout.convert(image) if layout.convert else image
+    return Picture(samples, layout.rgb, zero, layout.no_reading, yuv_range)
+
+
+@lru_cache(maxsize=64)
+def checked_layout(
+    shape: tuple[int, ...], dtype: np.dtype, encoding: str | None
+) -> tuple[Layout, float]:
+    """Return how such an array is read, and the `zero` of its picture."""
+    found = got(shape, dtype)
+    if len(shape) not in (2, 3) or dtype.kind not in "buif":
+        raise ValueError(f"an image must be height × width (× channels) of numbers, {found}")
+    rows, width, channels = (*shape, 1)[:3]
     if encoding is None:
         if channels not in (1, 3, 4):
-            raise ValueError(f"an image needs 1, 3 or 4 channels, or an encoding, {got(image)}")
+            raise ValueError(f"an image needs 1, 3 or 4 channels, or an encoding, {found}")
         layout = LAYOUTS[f"8UC{channels}"]
-    elif isinstance(encoding, str) and encoding in ORDERS:
+    elif encoding in ORDERS:
         layout = LAYOUTS[f"{encoding}8"]
         if channels != layout.channels:
-            raise ValueError(f"encoding {encoding} needs {layout.channels} channels, {got(image)}")
+            raise ValueError(f"encoding {encoding} needs {layout.channels} channels, {found}")
     else:
         layout = layout_of(encoding)
-        if channels != layout.channels or image.dtype.newbyteorder("=") != layout.dtype:
+        if channels != layout.channels or dtype.newbyteorder("=") != layout.dtype:
             needed = f"{layout.channels} channel(s) of {layout.dtype}"
             order = encoding.rstrip("168")
             cure = f"; {order!r} takes any type" * (order in ORDERS and channels == layout.channels)
-            raise ValueError(f"encoding {encoding} needs {needed}, {got(image)}{cure}")
+            raise ValueError(f"encoding {encoding} needs {needed}, {found}{cure}")
         if rows % layout.rows:
-            raise ValueError(f"encoding {encoding} needs {layout.rows} × height rows, {got(image)}")
+            raise ValueError(f"encoding {encoding} needs {layout.rows} × height rows, {found}")
     check_frame(width, int(rows / layout.rows), encoding or "image", layout)
-    image = native(image[..., 0] if channels == 1 and image.ndim == 3 else image)
-    samples = layout.convert(image) if layout.convert else image
-    zero = float(SIGN_BIT if image.dtype == np.int8 else 0)
-    return Picture(samples, layout.rgb, zero, layout.no_reading, yuv_range)
+    return layout, float(SIGN_BIT if dtype == np.int8 else 0)
 
 
 def from_pil(image: Any, encoding: str | None) -> tuple[np.ndarray, str | None]:
@@ -165,7 +175,7 @@ def encoding_of(image: np.ndarray) -> str:
         plain = re.match(r"mono|bgr|\d+[USF]C\d", name)
         if plain and (layout.dtype, layout.channels) == (image.dtype, channels):
             return name
-    raise ValueError(f"no image encoding fits the pixels, {got(image)}")
+    raise ValueError(f"no image encoding fits the pixels, {got(image.shape, image.dtype)}")
 
 
 def layout_of(encoding: str) -> Layout:
@@ -203,5 +213,5 @@ def native(image: np.ndarray) -> np.ndarray:
     return image.astype(image.dtype.newbyteorder("="), order="C")
 
 
-def got(image: np.ndarray) -> str:
-    return f"got {image.dtype} of shape {image.shape}"
+def got(shape: tuple[int, ...], dtype: np.dtype) -> str:
+    return f"got {dtype} of shape {shape}"

@@ -36,7 +36,9 @@ class ThreadPool:
 
     def is_fit_for(self, threads: int) -> bool:
         """A fork has lost the threads. After Ctrl-C, they may still be writing to the buffers."""
-        return (threads, os.getpid(), False) == (self.threads, self._process, self._has_jobs_out)
+        if threads != self.threads or self._has_jobs_out:
+            return False
+        return threads == 1 or os.getpid() == self._process
 
     def expect(self, pixels: int) -> None:
         """Get ready for a frame of this size."""

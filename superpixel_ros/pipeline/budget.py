@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from superpixel_ros.kernels.clock import NEVER
 
@@ -16,7 +16,7 @@ SPARE, SPARE_NS = 0.03, 100_000  # of a budget are never planned: for the result
 class Step(NamedTuple):
     """A piece of work that costs about the same in each frame of a stream."""
 
-    name: tuple[object, ...]  # a stage, and then whatever else decides the cost
+    name: tuple[Any, ...]  # a stage, and then whatever else decides the cost
     guess_ns: float  # on a fast desktop core; used until the step has been measured
 
 
@@ -135,7 +135,7 @@ class Budget:
 
     def done(self, step: Step, cut_short: bool = False, calibrates: bool = False) -> None:
         """Book the time since the last step ended. One that `calibrates` scales the guesses."""
-        wall_ns, stage = time.monotonic_ns(), str(step.name[0])
+        wall_ns, stage = time.monotonic_ns(), step.name[0]
         self.stages_ms[stage] = self.stages_ms.get(stage, 0.0) + (wall_ns - self._wall_ns) / 1e6
         self._wall_ns = wall_ns
         if self._costs is not None:

@@ -1,5 +1,6 @@
 """A caller's image, checked and made ready for the algorithms."""
 
+from copy import copy
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -42,6 +43,7 @@ class Decoded(NamedTuple):
     intensity: tuple[float, ...]
     bytewise: np.ndarray | Yuv  # the picture in 8 bits
     lenses: DualFisheye | None
+    scale: IntensityScale  # the stream's, after this frame
 
 
 class Frame(NamedTuple):
@@ -93,8 +95,8 @@ def decode_frame(
         isinstance(samples, np.ndarray) and samples.dtype == BYTE
     )
     if is_bytewise and not (intensity or options.intensity_range):
-        return Decoded(picture, counted, (), cast(np.ndarray | Yuv, samples), lenses)
-    picture = picture.without_offset(valid)
+        return Decoded(picture, counted, (), cast("np.ndarray | Yuv", samples), lenses, scale)
+    picture, scale = picture.without_offset(valid), copy(scale)
     is_deep_and_whole = picture.dtype != np.uint8 and valid is None
     mosaic = picture.samples if is_deep_and_whole and isinstance(picture.samples, Mosaic) else None
     if intensity is None:
@@ -103,8 +105,8 @@ def decode_frame(
         intensity = scale.measure(colours, valid, span)
     if mosaic:  # Mapping one channel, and then demosaicing bytes, is quicker.
         bytewise = demosaic(to_8bit(mosaic.raw, intensity), mosaic.pattern)
-        return Decoded(picture, counted, intensity, bytewise, lenses)
-    return Decoded(picture, counted, intensity, to_8bit(picture.pixels, intensity), lenses)
+        return Decoded(picture, counted, intensity, bytewise, lenses, scale)
+    return Decoded(picture, counted, intensity, to_8bit(picture.pixels, intensity), lenses, scale)
 
 
 def build_frame(
@@ -115,7 +117,7 @@ def build_frame(
     buffers: BufferPool,
     threads: ThreadPool,
 ) -> Frame:
-    picture, (valid, area, whole_rows), intensity, bytewise, _ = decoded
+    picture, (valid, area, whole_rows), intensity, bytewise, _, _ = decoded
     contours = checked_contours(given.contours, picture.shape[:2])
     depth = checked_depth(depth_of(given), picture.shape[:2])
     pyramid = Pyramid(bytewise, picture.rgb, valid, options, buffers, threads, depth, whole_rows)

@@ -17,6 +17,8 @@ FEWEST_CELLS = 9000  # A coarser level would save little, and hide small things.
 LEAST_SHARE = 0.6  # A mask that leaves more of the frame does not make the level finer, and dearer.
 MOST_CROWDING = 2.5  # Attention may leave regions this many times fewer cells before a finer level.
 FLOOR_CELLS = 4096  # at most, in the level of the cheapest start
+DECODE = {masked: Step(("decode", masked), 0) for masked in (False, True)}
+FEATURES = Step(("features",), 0)  # without a budget
 DELIVERY = Step(("publish",), 0)
 MOTION = Step(("motion",), 150_000)
 TRACKING_NS_PER_CELL = 35
@@ -52,13 +54,15 @@ class Plan:
     max_steps = NEVER
 
     def __init__(
-        self, frame: Frame, options: Options, budget: Budget, tracks: bool = False
+        self, frame: Frame, factor: int, options: Options, budget: Budget, tracks: bool = False
     ) -> None:
         self.frame, self.options, self.budget = frame, options, budget
+        self._factor = factor  # the `start_factor`
         self.tracks = tracks  # The last frame's regions are to be taken up.
         self.degraded = False  # Something was left out for lack of time.
-        alike = options, frame.pyramid.layout, tracks, frame.attention is None
-        self.steps: dict[object, Step] = frame.pyramid.buffers.kept("steps", alike)
+        if budget.limited:
+            alike = options, frame.pyramid.layout, tracks, frame.attention is None
+            self.steps: dict[object, Step] = frame.pyramid.buffers.kept("steps", alike)
 
     @cached_property
     def _load(self) -> tuple[object, ...]:
@@ -72,7 +76,7 @@ class Plan:
     def start(self) -> tuple[str, int]:
         """Return the algorithm to run, and the factor of its level."""
         if not self.budget.limited:
-            return next(self._starts())
+            return self.options.algorithm, self._factor
         for algorithm, factor in self._starts():
             after = *self._tracking(factor), *self._worth_refining(algorithm, factor)
             if self.budget.allows(self.partition_step(algorithm, factor), *after):
@@ -83,10 +87,7 @@ class Plan:
     @cached_property
     def tracking_factor(self) -> int:
         """The factor of the level on which regions are tracked when there is time enough."""
-        factor, cells = (
-            start_factor(self.frame, self.options),
-            TRACKED_CELLS * self.options.n_segments,
-        )
+        factor, cells = self._factor, TRACKED_CELLS * self.options.n_segments
         while self.options.refine and factor > 1 and self.frame.cells(factor) < cells:
             factor //= 2
         return factor
@@ -172,8 +173,7 @@ class Plan:
 
     def _starts(self) -> Iterator[tuple[str, int]]:
         """Yield ever cheaper ways to start. The last is the floor: a few of PLANT's rectangles."""
-        options = self.options
-        factor = start_factor(self.frame, options)
+        options, factor = self.options, self._factor
         yield options.algorithm, factor
         if options.algorithm != FALLBACK:
             coarser = 2 * factor
@@ -189,23 +189,21 @@ class Plan:
 class Replay(Plan):
     """Does again what a work record says, however long that takes."""
 
-    def __init__(self, frame: Frame, work: Work, budget: Budget, tracks: bool = False) -> None:
-        super().__init__(frame, work.options, budget, tracks)
+    def __init__(
+        self, frame: Frame, factor: int, work: Work, budget: Budget, tracks: bool = False
+    ) -> None:
+        super().__init__(frame, factor, work.options, budget, tracks)
         self._work, self.max_steps = work, work.steps
 
     def start(self) -> tuple[str, int]:
         start = self._work.algorithm, self._work.downscale
-        self.degraded = start != next(self._starts())
+        self.degraded = start != (self.options.algorithm, self._factor)
         return start
 
     def passes(self, factor: int, wanted: int) -> int:
         passes = self._work.passes[factor.bit_length() - 1]
         self.degraded |= passes < wanted
         return passes
-
-
-def decode_step(masked: bool) -> Step:
-    return Step(("decode", masked), 0)
 
 
 def features_step(frame: Frame) -> Step:

@@ -1,6 +1,5 @@
 """One frame, top to bottom. It reads the stream's state, and returns the next."""
 
-from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -18,10 +17,11 @@ from superpixel_ros.pipeline.budget import Budget, Costs
 from superpixel_ros.pipeline.frame import Frame, FrameInput, attention_of, build_frame, decode_frame
 from superpixel_ros.pipeline.labelling import find_labels
 from superpixel_ros.pipeline.plan import (
+    DECODE,
+    FEATURES,
     MOTION,
     Plan,
     Replay,
-    decode_step,
     features_step,
     start_factor,
 )
@@ -65,8 +65,8 @@ def run_frame(
     threads: ThreadPool,
 ) -> tuple[StreamState, Outcome]:
     """Do what the budget allows, or what `given.replay` records, and book each step's time."""
-    replay, tone, costs = given.replay, copy(state.tone), state.costs
-    decoded = decode_frame(given, options, tone, buffers)
+    replay, costs = given.replay, state.costs
+    decoded = decode_frame(given, options, state.tone, buffers)
     picture = decoded.picture
     if options.projection == "equirectangular" and state.frames % FRAMES_PER_CHECK == 0:
         warn_if_unstitched(picture)
@@ -74,13 +74,13 @@ def run_frame(
         costs = costs.for_frames((picture.shape, picture.dtype, type(picture.samples)))
         budget.limit(options.budget_ms, costs)
         buffers.labels(picture.shape[:2])  # If it needs new memory, the plan must know.
-    budget.done(decode_step(decoded.valid.pixels is not None))
+    budget.done(DECODE[decoded.valid.pixels is not None])
 
     attention = attention_of(given, picture.shape[:2], state.attention)
     frame = build_frame(decoded, given, attention, options, buffers, threads)
     factor = start_factor(frame, options)
     frame.pyramid.level(factor)
-    budget.done(features_step(frame), calibrates=True)
+    budget.done(features_step(frame) if budget.limited else FEATURES, calibrates=True)
 
     if replay and not replay.is_current and replay.previous is not None:
         replay = None  # Its steps and passes are those of another way of tracking.
@@ -91,7 +91,11 @@ def run_frame(
         budget.done(MOTION)
 
     tracks = prediction is not None and prediction.previous is not None
-    plan = Replay(frame, replay, budget, tracks) if replay else Plan(frame, options, budget, tracks)
+    plan = (
+        Replay(frame, factor, replay, budget, tracks)
+        if replay
+        else Plan(frame, factor, options, budget, tracks)
+    )
     found, correction = find_labels(plan, prediction)
     finest = found.finest
     budget.done(plan.labels_step(finest))
@@ -112,7 +116,7 @@ def run_frame(
     stopped_by = "deadline" if plan.degraded else found.coarse.stopped_by
     work = work_of(frame, found, options, record)
     outcome = Outcome(found.labels, regions, edges, stopped_by, work, past)
-    return StreamState(tone, costs, tracker, state.frames + 1, attention), outcome
+    return StreamState(decoded.scale, costs, tracker, state.frames + 1, attention), outcome
 
 
 def tables_of(

@@ -48,7 +48,8 @@ class Work:
     depth: bool = False  # The frame came with depth.
     key: bytes = field(default=b"", repr=False)  # of a key frame: the state that it ended in
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
+        """Raise a ValueError unless a frame could have been segmented so."""
         if self.algorithm not in (FALLBACK, self.options.algorithm):
             raise ValueError(f"its algorithm {self.algorithm!r} is not that of its options")
         if not 0 < len(self.passes) <= 17 or self.downscale != 2 ** (len(self.passes) - 1):
@@ -79,7 +80,7 @@ class Work:
                     f"its format version is {record['format']}, and this release reads up to "
                     f"{FORMAT}; upgrade superpixel_ros"
                 )
-            return cls(
+            work = cls(
                 Options.from_record(record["options"]),
                 record["algorithm"],
                 int(record["downscale"]),
@@ -92,6 +93,7 @@ class Work:
                 bool(record.get("depth")),
                 key=zlib.decompress(b64decode(record["key"])) if record.get("key") else b"",
             )
+            work.check()
         except (
             AttributeError,
             KeyError,
@@ -101,3 +103,4 @@ class Work:
             zlib.error,
         ) as error:
             raise ValueError(f"replay is not a usable work record: {error}") from error
+        return work

@@ -6,7 +6,7 @@ import numpy as np
 
 from superpixel_ros.images.level import Level
 from superpixel_ros.images.pyramid import Pyramid
-from superpixel_ros.refine.choice import MOST_SMOOTHNESS, NO_LUMA
+from superpixel_ros.refine.choice import MOST_SMOOTHNESS
 from superpixel_ros.refine.enlarge import enlarge
 from superpixel_ros.refine.measures import borrow_tallies, mean_gradient, measure_means
 from superpixel_ros.refine.rows import Source
@@ -39,9 +39,6 @@ class Refinement:
         self._pyramid, self._buffers = pyramid, pyramid.buffers
         self.labels, self.factor = labels, factor  # the last level reached, in a borrowed buffer
         self._start, self._count, self._compactness = factor, count, compactness
-        self._means = self._buffers.array("means", (MASKED + 1,), np.uint32)
-        self._means[MASKED] = NO_LUMA
-        self._tallies = borrow_tallies(pyramid.planes, count, self._buffers)
         self._sweeps, self._finished = 0, False
 
     def wanted_passes(self, factor: int) -> int:
@@ -73,6 +70,9 @@ class Refinement:
         return labels
 
     def _measure(self) -> None:
+        if not self._sweeps:
+            self._means = self._buffers.array("means", (MASKED + 1,), np.uint32)
+            self._tallies = borrow_tallies(self._pyramid.planes, self._count, self._buffers)
         colour, is_update = self._pyramid.level(self.factor).colour, self.factor < self._start
         measure_means(colour, self.labels, is_update, self._tallies, self._means)
 

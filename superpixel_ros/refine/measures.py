@@ -5,6 +5,7 @@ import numpy as np
 from superpixel_ros.images.level import COLOUR_PLANES, Level
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
+from superpixel_ros.refine.choice import NO_LUMA
 from superpixel_ros.regions.labels import MASKED
 
 SAMPLED_ROWS = 32
@@ -32,7 +33,7 @@ def measure_means(
     if is_update:
         step = max(step, min(labels.size // (CELLS_FOR_A_MEAN * count), 2))
     else:
-        means[:count] = 0
+        means[:count], means[MASKED] = 0, NO_LUMA
     add_cells(colour, labels, step, sums)
     pack_means(sums.view(np.uint32), means)
 

@@ -34,7 +34,8 @@ def plan_for(budget_ms=0, tracks=False, **options):
     budget = Budget()
     if budget_ms:
         budget.limit(budget_ms, Costs())
-    return Plan(frame_of(), Options(n_segments=1000, **options), budget, tracks)
+    frame, options = frame_of(), Options(n_segments=1000, **options)
+    return Plan(frame, start_factor(frame, options), options, budget, tracks)
 
 
 def test_without_a_deadline_nothing_is_left_out(clock):
@@ -74,7 +75,7 @@ def test_the_partition_must_end_in_time_for_the_graph(clock):
 
 def test_a_replay_does_what_was_done_however_late_it_is(clock):
     work = Work(Options(algorithm="snic", budget_ms=1), "plant", 4, 77, (0, 1, 2))
-    plan, clock.ns = Replay(frame_of(), work, Budget()), 10**12
+    plan, clock.ns = Replay(frame_of(), 8, work, Budget()), 10**12
     assert (plan.start(), plan.max_steps, plan.passes(2, 3)) == (("plant", 4), 77, 1)
     assert plan.degraded
 
