@@ -10,7 +10,7 @@ from superpixel_ros.kernels.clock import NEVER
 SAMPLES = 9  # of each step's cost
 RECENT = 10  # frames
 LEAST_SAFETY_FACTOR = 1.25  # what is planned may take this many times its usual time
-SPARE, SPARE_NS = 0.03, 100_000  # of a budget are never planned: for the result, and an interrupt
+SPARE, SPARE_NS = 0.07, 120_000  # of a budget are never planned: for the result, and an interrupt
 
 
 class Step(NamedTuple):

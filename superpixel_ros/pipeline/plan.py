@@ -16,7 +16,7 @@ from superpixel_ros.refine import PASSES_AT_START
 FEWEST_CELLS = 9000  # A coarser level would save little, and hide small things.
 LEAST_SHARE = 0.6  # A mask that leaves more of the frame does not make the level finer, and dearer.
 MOST_CROWDING = 2.5  # Attention may leave regions this many times fewer cells before a finer level.
-FLOOR_CELLS = 4096  # at most, in the level of the cheapest start
+FLOOR_CELLS = 8192  # at most, in the level of the cheapest start
 DECODE = {masked: Step(("decode", masked), 0) for masked in (False, True)}
 FEATURES = Step(("features",), 0)  # without a budget
 DELIVERY = Step(("publish",), 0)

@@ -48,7 +48,7 @@ def test_without_a_deadline_nothing_is_left_out(clock):
 def test_less_time_gives_a_coarser_level_then_the_fallback_then_the_floor(clock):
     plans = [plan_for(budget_ms, algorithm="ssce") for budget_ms in BUDGETS_MS]
     starts = [plan.start() for plan in plans]
-    own, fallback = [("ssce", 4), ("ssce", 8), ("ssce", 16)], [("plant", 16), ("plant", 32)]
+    own, fallback = [("ssce", 4), ("ssce", 8), ("ssce", 16)], [("plant", 16)]
     assert [start for start in dict.fromkeys(starts) if start != ("plant", 8)] == own + fallback
     assert [plan.degraded for plan in plans] == [start != starts[0] for start in starts]
 
