@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.frames import FULL_HD, VGA, Size, data_parser, load_frames
+from benchmarks.frames import FULL_HD, VGA, Size, body_mask, data_parser, load_frames
 from benchmarks.tables import print_table
 from benchmarks.timing import typical_ms
 from superpixel_ros import Result, Segmenter
@@ -46,15 +46,13 @@ def size_rows(data: Path) -> Iterator[list[object]]:
 
 def content_rows(data: Path, size: Size) -> Iterator[list[object]]:
     frame, random = unseen_frame(data, size), np.random.default_rng(0)
-    rows, columns = np.indices(frame.shape[:2])
-    body = np.hypot(rows - size[1], columns - size[0] / 2) > size[1] / 3
     depth = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY).astype(np.float32) / 32
     holes = cv2.resize(random.random((120, 160)), size) < 0.2
     cases = {
         "A photograph": times_row(frame),
         "Flat": times_row(np.full_like(frame, 90)),
         "Pure noise": times_row(random.integers(0, 256, frame.shape, np.uint8)),
-        "Masked by a robot's body": times_row(frame, body),
+        "Masked by a robot's body": times_row(frame, body_mask(size)),
         "Two fisheye circles": times_row(frame, image_circles=(0.25, 0.5, 0.4, 0.75, 0.5, 0.4)),
         "Depth with holes": times_row(np.where(holes, np.float32("nan"), depth)),
         "On the sphere": times_row(frame, projection="equirectangular", vertical_fov_deg=180),

@@ -70,3 +70,9 @@ def spread(items: list, limit: int | None) -> list:
     """Return at most `limit` items, evenly spaced."""
     kept = min(limit or len(items), len(items))
     return [items[index * len(items) // kept] for index in range(kept)]
+
+
+def body_mask(size: Size) -> np.ndarray:
+    """Return bools that hide a half disc at the bottom, as a robot's own body does."""
+    rows, columns = np.indices(size[::-1])
+    return np.hypot(rows - size[1], columns - size[0] / 2) > size[1] / 3

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks.baseline import fast_slic
-from benchmarks.frames import FULL_HD, VGA, data_parser, timing_frames
+from benchmarks.frames import FULL_HD, VGA, body_mask, data_parser, timing_frames
 from benchmarks.tables import print_table
 from benchmarks.timing import typical_ms
 from superpixel_ros import Segmenter, segment
@@ -53,6 +53,9 @@ def ratio_rows(sizes: list[list[np.ndarray]]) -> Iterator[list[object]]:
     for name, (one, other) in pairs.items():
         times = (in_turns(stream(**one), stream(**other), frames) for frames in sizes)
         yield [name, *(first / second for first, second in times)]
+    masked = (partial(stream(), mask=body_mask(frames[0].shape[1::-1])) for frames in sizes)
+    times = (in_turns(each, stream(), frames) for each, frames in zip(masked, sizes, strict=True))
+    yield ["A body mask ÷ none", *(first / second for first, second in times)]
 
 
 def stage_row(frames: list[np.ndarray]) -> list[object]:
