@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from copy import deepcopy
 from dataclasses import replace
 
 import cv2
@@ -193,8 +194,10 @@ def run_every_kind_of_frame(frame, data):
         budget_ms=data.draw(st.sampled_from([0, 0.001, 1])),
         temporal=data.draw(st.booleans()),
     )
+    attention = data.draw(st.sampled_from([None, np.eye(3), np.eye(3, dtype=bool)]))
     for view in image, image[::-1], np.asfortranarray(image), np.broadcast_to(image, image.shape):
-        result = stream(view, encoding, mask)
+        result = stream(view, encoding, mask, attention=attention)
+    deepcopy(stream)(image, encoding, mask, attention=attention)
     dtype = data.draw(st.sampled_from([*"?bBhHiIlLefd", ">u2", ">f4"]))
     planes = np.ones((2, *result.labels.shape), dtype)
     result.pool(planes[0], "max"), result.pool(planes.transpose(1, 2, 0))

@@ -38,7 +38,7 @@ class Attention(NamedTuple):
             if len(self.densities) > 3:
                 self.densities.clear()
             self.densities[key] = self._density(level, regions)
-        return self.densities[key]
+        return read_only(self.densities[key])  # A copy of the stream has made it writable.
 
     def _density(self, level: Level, regions: int) -> np.ndarray:
         weights = self.grid

@@ -35,11 +35,10 @@ def sample_calls() -> Iterator[tuple[Keywords, Keywords]]:
         yield small, {"image": image[..., 0].astype(f"uint{bits}"), "encoding": f"bayer_rggb{bits}"}
     yield {**small, "refine": False, "merge_threshold": 0.5}, masked
     yield {**small, "temporal": True}, masked
-    slope = (
-        np.indices((96, 128)).sum(axis=0).astype(np.uint8) // 2
-    )  # A change here is no scene cut.
+    slope = np.indices((96, 128)).sum(axis=0).astype(np.uint8) // 2  # A change is no scene cut.
     yield {**small, "temporal": True}, {"image": slope}
     yield {**small, "line_width": 4}, {**masked, "attention": np.eye(2, dtype=np.uint8)}
+    yield {"n_segments": 8}, {**plain, "attention": np.eye(2)}  # which chooses the level
     yield {**small, "algorithm": "snic"}, {"image": image, "mask": image[..., 0] > 200}  # islands
     yield {**small, "projection": "dual_fisheye"}, plain  # and so the kernels of any rig
     for algorithm, traits in ALGORITHMS.items():

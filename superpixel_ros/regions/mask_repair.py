@@ -33,7 +33,8 @@ def mark_rim(labels: np.ndarray, shift: int, level: Level, at_rim: np.ndarray) -
         lower = min(y + 1, height - 1)
         if not (has_gaps(level, y) or has_gaps(level, lower)):
             continue
-        here, below, owners = valid[y], valid[lower], labels[y >> shift]
+        here, below = valid[y], valid[lower]
+        owners, owners_below = labels[y >> shift], labels[lower >> shift]
         for left in range(0, width, 2 * WIDTH):
             even, odd = load_pairs(valid, (y, left))
             even_below, odd_below = load_pairs(valid, (lower, left))
@@ -44,9 +45,7 @@ def mark_rim(labels: np.ndarray, shift: int, level: Level, at_rim: np.ndarray) -
                     if here[x] != here[right]:
                         at_rim[owners[x >> shift]] = at_rim[owners[right >> shift]] = True
                     if here[x] != below[x]:
-                        at_rim[owners[x >> shift]] = at_rim[labels[lower >> shift, x >> shift]] = (
-                            True
-                        )
+                        at_rim[owners[x >> shift]] = at_rim[owners_below[x >> shift]] = True
     at_rim[MASKED] = False
 
 
