@@ -7,6 +7,7 @@ import numba
 import numpy as np
 
 from superpixel_ros.kernels.cache import KernelCache
+from superpixel_ros.kernels.dispatch import LOSES_FINGERPRINTS, KeyedDispatcher
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,6 +20,8 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and cannot allocate."""
     compiled = numba.njit(**FLAGS)(function)
     compiled._cache = KernelCache(function)
+    if LOSES_FINGERPRINTS:
+        compiled.__class__ = KeyedDispatcher
     return cast(Function, compiled)
 
 
