@@ -17,7 +17,7 @@ from benchmarks.tables import print_table
 from superpixel_ros.images.level import COLOUR_PLANES, Level
 from superpixel_ros.kernels.jit import FLAGS
 from superpixel_ros.refine.sweep import Sweep, find_borders, move_cells
-from superpixel_ros.refine.window import Layout, thread_window
+from superpixel_ros.refine.window import RingLayout, thread_window
 from superpixel_ros.regions.runs import changes, column_list
 
 TARGETS = [("x86_64-unknown-linux-gnu", "znver3"), ("aarch64-unknown-linux-gnu", "cortex-a76")]
@@ -32,7 +32,7 @@ def loops() -> dict[str, tuple[Callable, tuple]]:
     labels, cells = np.empty((1, 1), np.uint16), np.empty((1, 1, 1), np.uint8)
     level = Level(cells, cells[0], np.empty(1, np.int32), False, 1)
     sweep = Sweep(1, 1, 1, True, labels)
-    rows, line = (thread_window(), Layout(1, 1, 1), 0), column_list(1)
+    rows, line = (thread_window(), RingLayout(1, 1, 1), 0), column_list(1)
     return {
         "move_cells": (
             lambda a, b, c, d, y, turn: move_cells(a, COLOUR_PLANES, b, c, d, y, turn),

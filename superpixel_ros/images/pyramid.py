@@ -101,11 +101,10 @@ class Pyramid:
 
     def _blank(self, factor: int) -> Level:
         shape, array = self.shape(factor), self.buffers.array
+        needs_valid = self.is_masked and factor > 1  # The full size takes the frame's own.
         return Level(
             array(("colour", factor), (self.planes, *shape), np.uint8),
-            array(("valid", factor), shape, np.uint8)
-            if self.is_masked and factor > 1
-            else ALL_VALID,
+            array(("valid", factor), shape, np.uint8) if needs_valid else ALL_VALID,
             row_scales(self.height, self.width, factor, self._options),
             self._options.projection == "equirectangular",
             factor,

@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 
 from superpixel_ros.kernels.jit import inline
-from superpixel_ros.kernels.lane_memory import Span, as_bytes, from_bytes, store
+from superpixel_ros.kernels.lane_memory import Span, pack_bytes, store, unpack_bytes
 from superpixel_ros.kernels.lane_neon import shuffle
 from superpixel_ros.kernels.lanes import LANES, VECTOR, WIDTH, Lanes, primitive
 
@@ -58,7 +58,7 @@ def load_pixel_pairs(_typing: Any, array: Any, place: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         stored = Span(context, builder, signature, values, 3 * PIXELS).read(inside=False)
         planes = (shuffle(builder, stored, stored, range(way, 3 * PIXELS, 3)) for way in range(3))
-        pairs = [from_bytes(builder, plane) for plane in planes]
+        pairs = [unpack_bytes(builder, plane) for plane in planes]
         triples = [cgutils.pack_array(builder, each) for each in zip(*pairs, strict=True)]
         return cgutils.pack_array(builder, triples)
 
@@ -71,7 +71,7 @@ def store_pixel_pairs(_typing: Any, array: Any, place: Any, even: Any, odd: Any)
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
         pairs = zip(*(cgutils.unpack_tuple(builder, each) for each in values[2:]), strict=True)
-        a, b, c = (as_bytes(builder, *pair) for pair in pairs)
+        a, b, c = (pack_bytes(builder, *pair) for pair in pairs)
         both, last = (
             shuffle(builder, one, other, range(2 * PIXELS)) for one, other in ((a, b), (c, c))
         )

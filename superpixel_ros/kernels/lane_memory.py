@@ -90,13 +90,13 @@ class Span:
                 self.context.call_conv.return_user_exc(self.builder, IndexError, ("lanes",))
 
 
-def from_bytes(builder: Any, stored: Any) -> list[Any]:
+def unpack_bytes(builder: Any, stored: Any) -> list[Any]:
     """Return the even and the odd of 32 bytes."""
     pairs = builder.bitcast(stored, VECTOR)
     return [builder.and_(pairs, VECTOR(255)), builder.lshr(pairs, VECTOR(8))]
 
 
-def as_bytes(builder: Any, even: Any, odd: Any) -> Any:
+def pack_bytes(builder: Any, even: Any, odd: Any) -> Any:
     pairs = builder.or_(builder.and_(even, VECTOR(255)), builder.shl(odd, VECTOR(8)))
     return builder.bitcast(pairs, BYTES)
 
@@ -108,11 +108,11 @@ def loader(ways: int, inside: bool = False) -> Any:
         def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             stored = Span(context, builder, signature, values, ways * WIDTH).read(inside)
             if ways == 2 and stored.type.element.width == 8:  # Quicker than the shuffles below.
-                dealt = from_bytes(builder, stored)
+                dealt = unpack_bytes(builder, stored)
             elif ways == 4 and stored.type.element.width == 8:
                 pairs = builder.bitcast(stored, ir.VectorType(VECTOR.element, 2 * WIDTH))
                 halves = (shuffle(builder, pairs, pairs, range(at, 2 * WIDTH, 2)) for at in (0, 1))
-                dealt = [lanes for half in halves for lanes in from_bytes(builder, half)]
+                dealt = [lanes for half in halves for lanes in unpack_bytes(builder, half)]
             else:
                 orders = (range(way, ways * WIDTH, ways) for way in range(ways))
                 dealt = [shuffle(builder, stored, stored, order) for order in orders]
@@ -146,7 +146,7 @@ def store_pairs(_typing: Any, array: Any, place: Any, even: Any, odd: Any) -> An
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
         if array.dtype.bitwidth == 8:
-            woven = as_bytes(builder, *values[2:])
+            woven = pack_bytes(builder, *values[2:])
         else:
             order = [lane + way * WIDTH for lane in range(WIDTH) for way in range(2)]
             woven = shuffle(builder, values[2], values[3], order)

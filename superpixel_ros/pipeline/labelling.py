@@ -64,7 +64,7 @@ def find_labels(
     if prediction:
         descent.refine_to(min(plan.tracking_factor, factor), prediction.most_passes)
         is_makeshift = algorithm != options.algorithm or coarse.stopped_by == "deadline"
-        correction = reconcile(descent, prediction, is_makeshift)
+        correction = take_up_tracked(descent, prediction, is_makeshift)
     descent.refine_to(1)
 
     full = frame.pyramid.level(1)
@@ -91,7 +91,7 @@ def partition(plan: Plan, algorithm: str, factor: int) -> Partition:
     return coarse
 
 
-def reconcile(descent: Descent, prediction: Prediction, is_makeshift: bool) -> Correction:
+def take_up_tracked(descent: Descent, prediction: Prediction, is_makeshift: bool) -> Correction:
     """Put the last frame's regions, corrected by the fresh ones, in their place."""
     plan, refinement = descent.plan, descent.refinement
     pyramid, options = plan.frame.pyramid, plan.options

@@ -82,11 +82,10 @@ class Refinement:
 
     def _smoothness(self, factor: int) -> int:
         """Borders must resist texture and noise, yet follow faint edges in a smooth frame."""
-        if self._pyramid.mean_gradient is None:
-            self._pyramid.mean_gradient = mean_gradient(self._pyramid.level(2))
-        weight = round(
-            SMOOTHNESS[min(factor // 2, 2)] * self._compactness * self._pyramid.mean_gradient
-        )
+        pyramid, share = self._pyramid, SMOOTHNESS[min(factor // 2, 2)]
+        if pyramid.mean_gradient is None:
+            pyramid.mean_gradient = mean_gradient(pyramid.level(2))
+        weight = round(share * self._compactness * pyramid.mean_gradient)
         return min(max(weight, LEAST_SMOOTHNESS), MOST_SMOOTHNESS)
 
     def _sweep(self, level: Level, passes: int, inertia: int, last: bool) -> None:
@@ -96,9 +95,8 @@ class Refinement:
         target = self._buffers.labels(shape) if last else array(purpose, shape, np.uint16)
         smoothness = self._smoothness(level.factor)
         source = Source(self.labels, level.factor < self.factor, self._means)
-        sweep = Sweep(
-            passes, smoothness, inertia, target.size > SPARSE_REGION * self._count, target
-        )
+        is_sparse = target.size > SPARSE_REGION * self._count
+        sweep = Sweep(passes, smoothness, inertia, is_sparse, target)
 
         def band(top: int, bottom: int) -> None:
             sweep_band(level, source, sweep, thread_window(), top, bottom)

@@ -13,7 +13,7 @@ from superpixel_ros.kernels.prefetch import prefetch_at
 from superpixel_ros.refine.choice import NO_LUMA, Owner, packed
 from superpixel_ros.refine.window import (
     MARGIN,
-    Layout,
+    RingLayout,
     Window,
     copy_owner,
     line,
@@ -37,7 +37,7 @@ class Source(NamedTuple):
 
 
 @inline
-def clear_row(window: Window, layout: Layout, y: int) -> None:
+def clear_row(window: Window, layout: RingLayout, y: int) -> None:
     """Make a row one that lies outside the frame."""
     for x in range(-MARGIN, 2 * layout.pitch - MARGIN, WIDTH):
         store_owner(window.ring, line(layout, y, 0) + x, (MASKED, NO_LUMA, 0))
@@ -69,7 +69,7 @@ def are_whole_blocks(level: Level, y: int) -> bool:
 
 
 @inline
-def enter_blocks(source: Source, window: Window, layout: Layout, y: int) -> None:
+def enter_blocks(source: Source, window: Window, layout: RingLayout, y: int) -> None:
     """Double two rows. Their four lines are alike, so they share the last to move until then."""
     labels, shared = source.labels[y >> 1], line(layout, y + 1, 1)
     for x in range(0, len(labels), WIDTH):
@@ -82,7 +82,7 @@ def enter_blocks(source: Source, window: Window, layout: Layout, y: int) -> None
 
 
 @inline
-def enter_owners(level: Level, source: Source, window: Window, layout: Layout, y: int) -> None:
+def enter_owners(level: Level, source: Source, window: Window, layout: RingLayout, y: int) -> None:
     ring, means, width = window.ring, window.means, level.colour.shape[2]
     labels, evens, odds = source.labels[y >> source.doubles], line(layout, y, 0), line(layout, y, 1)
     for x in range(0, (width + 1) // 2, WIDTH):
@@ -118,7 +118,7 @@ def masked_unless(counts: Flags, owner: Owner) -> Owner:
 
 @inline
 def enter_colours(
-    colour: np.ndarray, target: np.ndarray, ring: np.ndarray, layout: Layout, y: int
+    colour: np.ndarray, target: np.ndarray, ring: np.ndarray, layout: RingLayout, y: int
 ) -> None:
     """Also send for the memory that the next rows need, and that this one will be written to."""
     for x in range(0, (colour.shape[2] + 1) // 2, WIDTH):
@@ -146,7 +146,7 @@ def stagger(ring: np.ndarray, evens: int, odds: int, width: int, factor: int) ->
 
 
 @inline
-def leave_row(ring: np.ndarray, layout: Layout, target: np.ndarray, y: int) -> None:
+def leave_row(ring: np.ndarray, layout: RingLayout, target: np.ndarray, y: int) -> None:
     evens, odds = line(layout, y, 0), line(layout, y, 1)
     for x in range(0, (target.shape[1] + 1) // 2, WIDTH):
         even, odd = load_inside(ring, (evens + x,)), load_inside(ring, (odds + x,))

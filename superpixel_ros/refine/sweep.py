@@ -27,7 +27,7 @@ from superpixel_ros.refine.rows import (
 )
 from superpixel_ros.refine.window import (
     MOST_ROWS,
-    Layout,
+    RingLayout,
     Window,
     layout_for,
     line,
@@ -78,7 +78,7 @@ def enter_two_rows(
     source: Source,
     sweep: Sweep,
     window: Window,
-    layout: Layout,
+    layout: RingLayout,
     upper: int,
     band: tuple[int, int],
 ) -> None:
@@ -99,7 +99,7 @@ def enter_two_rows(
 
 @inline
 def move_cells(
-    level: Level, planes: int, sweep: Sweep, window: Window, layout: Layout, y: int, turn: int
+    level: Level, planes: int, sweep: Sweep, window: Window, layout: RingLayout, y: int, turn: int
 ) -> None:
     """Let a row's even cells choose their regions, and then its odd cells."""
     ring, width, weight = window.ring, sweep.target.shape[1], sweep.smoothness
@@ -142,7 +142,7 @@ def move_cells(
 
 
 @inline
-def find_borders(window: Window, layout: Layout, y: int) -> int:
+def find_borders(window: Window, layout: RingLayout, y: int) -> int:
     """Sort a row's spans into those with a border, which are counted, and the quiet ones."""
     ring, count = window.ring, uint64(0)
     evens, odds = places_of(window, layout, y, 0)

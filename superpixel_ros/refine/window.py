@@ -50,33 +50,35 @@ def thread_window() -> Window:
     return of_thread.window
 
 
-class Layout(NamedTuple):
+class RingLayout(NamedTuple):
     rows: int  # a power of two
     spans: int  # sets of lanes in a line
     pitch: int  # cells from one line to the next
 
 
 @inline
-def layout_for(width: int, rows: int) -> Layout:
+def layout_for(width: int, rows: int) -> RingLayout:
     spans = (width + 2 * WIDTH - 1) // (2 * WIDTH)
-    return Layout(MOST_ROWS if 2 * rows > MOST_ROWS else MOST_ROWS // 2, spans, (spans + 2) * WIDTH)
+    return RingLayout(
+        MOST_ROWS if 2 * rows > MOST_ROWS else MOST_ROWS // 2, spans, (spans + 2) * WIDTH
+    )
 
 
 @inline
-def line(layout: Layout, y: int, parity: int) -> int:
+def line(layout: RingLayout, y: int, parity: int) -> int:
     """Return the place in the ring of a row's first even or odd cell."""
     return (2 * (y & layout.rows - 1) + parity) * layout.pitch + MARGIN
 
 
 @inline
-def places_of(window: Window, layout: Layout, y: int, parity: int) -> tuple[int, int]:
+def places_of(window: Window, layout: RingLayout, y: int, parity: int) -> tuple[int, int]:
     """Return where a row's owners of this parity are, and those of the other."""
     row = window.places[uint64(y & layout.rows - 1)]
     return int64(row[uint64(parity)]), int64(row[uint64(1 - parity)])
 
 
 @inline
-def place_row(window: Window, layout: Layout, y: int, evens: int, odds: int) -> None:
+def place_row(window: Window, layout: RingLayout, y: int, evens: int, odds: int) -> None:
     row = window.places[y & layout.rows - 1]
     row[0], row[1] = evens, odds
 

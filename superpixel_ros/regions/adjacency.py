@@ -72,8 +72,8 @@ def add_sides(
     for index, crack in enumerate(cracks):
         prefetch_at(lower, (len(lower) + index * (CACHE_LINE // 2),))
         above, below, length = crack.above, crack.below, int64(crack.end) - int64(crack.start)
-        a, c = beside(upper, lower, uint64(crack.start) - uint64(1))
-        b, d = beside(upper, lower, uint64(crack.end))
+        a, c = labels_at(upper, lower, uint64(crack.start) - uint64(1))
+        b, d = labels_at(upper, lower, uint64(crack.end))
         if (a == c) & (b == d) & ((a == above) | (a == below)) & ((b == above) | (b == below)):
             length += 2 * y * (int64(a == below) - int64(b == above))  # One border turns twice.
         else:
@@ -85,7 +85,7 @@ def add_sides(
 
 
 @inline
-def beside(upper: np.ndarray, lower: np.ndarray, x: int) -> tuple[int, int]:
+def labels_at(upper: np.ndarray, lower: np.ndarray, x: int) -> tuple[int, int]:
     """Return two rows' labels in an unsigned column, which may lie outside."""
     return (upper[x], lower[x]) if x < uint64(len(upper)) else (uint16(MASKED), uint16(MASKED))
 

@@ -36,7 +36,7 @@ class MergeCosts(NamedTuple):
     attention: np.ndarray = NO_ATTENTION  # Where it is 2, the mean area is half as large.
 
 
-class Forest(NamedTuple):
+class PieceSets(NamedTuple):
     """Disjoint sets of pieces. `means` and `offers` hold only at a set's root."""
 
     parents: np.ndarray
@@ -56,7 +56,9 @@ def merge_pieces(pieces: Pieces, costs: MergeCosts, most: int) -> Pieces:
     count = len(means)
     parents = np.arange(count, dtype=np.int32)
     roots, queue = np.arange(count, dtype=np.uint32), np.empty(count, np.uint32)
-    forest = Forest(parents, means, np.empty(count), roots, queue, np.empty(GRADES + 1, np.int32))
+    forest = PieceSets(
+        parents, means, np.empty(count), roots, queue, np.empty(GRADES + 1, np.int32)
+    )
     merge_in_rounds(owners, pairs, forest, np.empty(RECENT_PAIRS, np.uint64), costs, most)
     merged = checked_count(number_sets(parents))
     renumber(owners, parents, means)
@@ -67,7 +69,7 @@ def merge_pieces(pieces: Pieces, costs: MergeCosts, most: int) -> Pieces:
 def merge_in_rounds(
     owners: np.ndarray,
     pairs: np.ndarray,
-    forest: Forest,
+    forest: PieceSets,
     recent: np.ndarray,
     costs: MergeCosts,
     most: int,
@@ -104,7 +106,7 @@ def relist_pairs(pairs: np.ndarray, owners: np.ndarray, recent: np.ndarray) -> i
 
 
 @inline
-def find_partners(pairs: np.ndarray, forest: Forest, sets: int, costs: MergeCosts) -> int:
+def find_partners(pairs: np.ndarray, forest: PieceSets, sets: int, costs: MergeCosts) -> int:
     """Note each set's cheapest neighbour. Move the roots that have one first, and count them."""
     means, offers, roots = forest.means, forest.offers, forest.roots
     for piece in roots[:sets]:
@@ -122,7 +124,7 @@ def find_partners(pairs: np.ndarray, forest: Forest, sets: int, costs: MergeCost
 
 
 @inline
-def queue_cheapest(forest: Forest, sets: int, wanted: int, highest: int) -> tuple[int, int]:
+def queue_cheapest(forest: PieceSets, sets: int, wanted: int, highest: int) -> tuple[int, int]:
     """Sort the sets by grade. Return how many have the lowest grades, and the last of those.
 
     That is as many grades as hold `wanted` sets, but none above `highest`.
@@ -146,7 +148,9 @@ def queue_cheapest(forest: Forest, sets: int, wanted: int, highest: int) -> tupl
 
 
 @inline
-def merge_partners(forest: Forest, willing: int, costs: MergeCosts, limit: int, most: int) -> int:
+def merge_partners(
+    forest: PieceSets, willing: int, costs: MergeCosts, limit: int, most: int
+) -> int:
     """Merge sets with their partners, unless an earlier merge made that too dear; count them."""
     parents, means, merged = forest.parents, forest.means, 0
     for piece in forest.queue[:willing]:
