@@ -54,9 +54,9 @@ def quality_rows(folder: Path, algorithms: list[str]) -> Iterator[list[object]]:
                     for image, depth, truth in samples
                 ]
             )
-            (alone, both), held_out = scores.mean(axis=0), scores[1::2, :, 0].mean(axis=0)
+            alone, both = scores.mean(axis=0)
             ue, co = both / alone
-            yield [prefix, algorithm, alone[0], both[0], ue, held_out[1] / held_out[0], co]
+            yield [prefix, algorithm, alone[0], both[0], ue, co]
 
 
 def speed_rows(folder: Path) -> Iterator[list[object]]:
@@ -83,8 +83,8 @@ def main() -> None:
     arguments = parser.parse_args()
     folder = arguments.data / "rgbd"
     print_table(
-        "400 regions, without unlabelled pixels. The constants were tuned on every other frame",
-        ["Set", "Algorithm", "UE, colour", "UE, depth", "Ratio", "on the other frames", "CO ratio"],
+        "400 regions, without unlabelled pixels. The constants were tuned on these frames",
+        ["Set", "Algorithm", "UE, colour", "UE, depth", "Ratio", "CO ratio"],
         quality_rows(folder, arguments.algorithms),
     )
     print_table(

@@ -20,7 +20,7 @@ def run(arguments: argparse.Namespace) -> int:
     except OSError as error:
         cure = "set NUMBA_CACHE_DIR to a writable folder, here and for the node"
         raise ValueError(f"cannot write to {folder}: {error.strerror}; {cure}") from error
-    print(f"Compiling into {folder}; the first time takes up to a minute", flush=True)
+    print(f"Compiling into {folder}; the first time takes a minute or two", flush=True)
     started = time.monotonic()
     Segmenter().warmup()
     print(f"Every algorithm is ready after {time.monotonic() - started:.1f} s")
