@@ -15,13 +15,13 @@ import numpy as np
 from superpixel_ros.images.encodings import frame_size
 from superpixel_ros.io.rig_calibration import read_rig_calibration
 from superpixel_ros.kernels.threads import ThreadPool
-from superpixel_ros.options import Options, is_number
+from superpixel_ros.options import Options
 from superpixel_ros.result import Result, Stats
 from superpixel_ros.rigs.joiner import Joiner
 from superpixel_ros.rigs.result import RigGraph
 from superpixel_ros.rigs.schedule import deadline_of_next, spread
 from superpixel_ros.rigs.views import naming_camera
-from superpixel_ros.segmenter import Segmenter
+from superpixel_ros.segmenter import Segmenter, check_times
 
 RIG_OPTIONS = ("budget_ms", "threads")
 JOIN_GUESS_NS = 300_000  # for each camera, until a join has been timed
@@ -122,8 +122,7 @@ class Rig:
         An image of None leaves that camera out of this frame. `encoding`, `mask` and the other
         keywords of a `Segmenter`'s frame take a dict by camera, or one value for all.
         """
-        if started_ns is not None and not (is_number(started_ns) and math.isfinite(started_ns)):
-            raise ValueError(f"started_ns must be a number of nanoseconds, got {started_ns!r}")
+        check_times(started_ns=started_ns)
         started_ns = time.monotonic_ns() if started_ns is None else int(started_ns)
         frames, sizes = self._frames(images, {"encoding": encoding, "mask": mask, **keywords})
         kept_back_ns = JOIN_SAFETY_FACTOR * median(self._join_ns)

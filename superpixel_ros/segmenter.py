@@ -147,10 +147,13 @@ def check_times(**times_ns: object) -> None:
 
 
 def replayable(replay: Work | str) -> Work:
-    work = Work.from_json(replay) if isinstance(replay, str) else replay
-    if not isinstance(work, Work):
+    if isinstance(replay, str):
+        work = Work.from_json(replay)
+    elif isinstance(replay, Work):
+        work = replay
+        work.check()
+    else:
         raise ValueError(f"replay must be a result's stats.work or its JSON, got {replay!r}")
-    work.check()
     if not work.is_current:
         warnings.warn(f"replay: {version_note(work.version)}", VersionWarning, stacklevel=3)
     return work

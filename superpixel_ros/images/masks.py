@@ -17,8 +17,9 @@ from superpixel_ros.images.picture import FLOAT, Picture
 from superpixel_ros.images.user_paths import user_path
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import kernel, read_only
+from superpixel_ros.kernels.lane_extremes import lesser
 from superpixel_ros.kernels.lane_memory import load, load_pairs, store_pairs
-from superpixel_ros.kernels.lanes import WIDTH, total, where
+from superpixel_ros.kernels.lanes import WIDTH, total
 from superpixel_ros.kernels.prefetch import prefetch_at
 from superpixel_ros.options import Options
 
@@ -62,7 +63,7 @@ def apply_condition(
             prefetch_at(condition, (y + 2, x))
             prefetch_at(valid, (y + 2, x))
             even, odd = load_pairs(condition, (y, x))
-            even, odd = where(even > 1, 1, even), where(odd > 1, 1, odd)
+            even, odd = lesser(even, 1), lesser(odd, 1)
             if narrows:
                 before = load_pairs(valid, (y, x))
                 even, odd = even & before[0], odd & before[1]

@@ -3,6 +3,7 @@
 from superpixel_ros.images.halving import Cell
 from superpixel_ros.images.level import COLOUR_PLANES
 from superpixel_ros.kernels.jit import inline
+from superpixel_ros.kernels.lane_extremes import lesser
 from superpixel_ros.kernels.lanes import Flags, Lanes, byte_gaps, where
 from superpixel_ros.regions.labels import MASKED
 
@@ -42,8 +43,7 @@ def choose(
     upright, beside = where(a[0] == label, c, a), where(b[0] == label, d, b)
     to_upright, to_beside = distance(upright, colour, planes), distance(beside, colour, planes)
     rival = where(to_beside < to_upright, beside, upright)
-    nearest = where(to_beside < to_upright, to_beside, to_upright)
-    gain = distance(own, colour, planes) - nearest
+    gain = distance(own, colour, planes) - lesser(to_beside, to_upright)
     gain = gain + (minus_count(label, a[0], c[0]) - minus_count(rival[0], a[0], c[0])) * up
     gain = gain + (minus_count(label, b[0], d[0]) - minus_count(rival[0], b[0], d[0])) * across
     may_leave = is_simple_point(label, sides, corners) & (label != MASKED)

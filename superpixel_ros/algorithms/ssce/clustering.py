@@ -10,6 +10,7 @@ from superpixel_ros.algorithms.ssce.pieces import Pieces, boxes_of
 from superpixel_ros.images.attention import NO_ATTENTION, attention_near
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
+from superpixel_ros.kernels.lane_extremes import lesser
 from superpixel_ros.kernels.lane_memory import load_inside, store_inside
 from superpixel_ros.kernels.lanes import WIDTH, Flags, first, where
 from superpixel_ros.regions.labels import MASKED
@@ -77,9 +78,9 @@ def assign(
             sideways, searched = load_inside(offsets, (0, x - left)), first(right - x)
             for y in range(top, bottom):
                 step = abs(load_inside(cells.luminance, (y, x)) - grey) * gain >> 8
-                step = where(step > GREATEST_STEP, GREATEST_STEP, step)
+                step = lesser(step, GREATEST_STEP)
                 distance = step * step + sideways + offsets[1, uint64(y - top)]
-                distance = where(distance > GREATEST_DISTANCE, GREATEST_DISTANCE, distance)
+                distance = lesser(distance, GREATEST_DISTANCE)
                 penalised = distance + (distance >> 4) * metric.crossing
                 distance = where(crosses(cells, seed_x, seed_y, x, y), penalised, distance)
                 nearest = load_inside(distances, (y, x))
