@@ -18,7 +18,7 @@ class Arrival(NamedTuple):
     frame: Any
     stamp: int
     time: int  # when it came
-    period: int  # of its camera until then, or 0
+    reach: int  # it serves the stamps this near its own, without a wait for a nearer frame
 
 
 class FrameSet(NamedTuple):
@@ -29,7 +29,8 @@ class FrameSet(NamedTuple):
 
 
 class CameraQueue:
-    def __init__(self) -> None:
+    def __init__(self, tolerance_ns: int) -> None:
+        self._tolerance = tolerance_ns
         self.arrivals: deque[Arrival] = deque(maxlen=MOST_FRAMES)
         self.newest: Arrival | None = None
         self._gaps: deque[int] = deque(maxlen=GAPS)
@@ -41,18 +42,19 @@ class CameraQueue:
             self.arrivals.clear()
         # The gap of a camera that has stalled must not pass for its period.
         period = median_low(self._gaps) if len(self._gaps) > 1 else 0
-        self.newest = Arrival(frame, stamp, now, period)
+        # The next frame may come early, so one that is too far to be joined settles nothing.
+        self.newest = Arrival(frame, stamp, now, reach=min(period // 2, self._tolerance))
         self.arrivals.append(self.newest)
 
     def first_after(self, stamp: int | None) -> Arrival | None:
-        """Return the first frame that is not the one nearest to this stamp, nor before it."""
-        later = (x for x in self.arrivals if stamp is None or x.stamp - x.period // 2 > stamp)
+        """Return the first frame that is too late to serve this stamp."""
+        later = (x for x in self.arrivals if stamp is None or x.stamp - x.reach > stamp)
         return next(later, None)
 
     def nearest(self, stamp: int) -> Arrival | None:
-        """Return the frame nearest to this stamp, or None if a nearer one is yet to come."""
+        """Return the frame nearest to this stamp, or None if a nearer one is worth a wait."""
         for index, arrival in enumerate(self.arrivals):
-            if arrival.stamp + arrival.period // 2 >= stamp:
+            if arrival.stamp + arrival.reach >= stamp:
                 before = self.arrivals[max(index - 1, 0)]
                 return min(arrival, before, key=lambda each: abs(each.stamp - stamp))
         return None
@@ -70,7 +72,7 @@ class RigSynchronizer:
     """
 
     def __init__(self, names: Iterable[str], tolerance_ns: int, timeout_ns: int) -> None:
-        self._queues = {name: CameraQueue() for name in names}
+        self._queues = {name: CameraQueue(tolerance_ns) for name in names}
         self._tolerance, self._timeout = tolerance_ns, timeout_ns
         self._began: int | None = None
         self._last: int | None = None  # the stamp of the last set

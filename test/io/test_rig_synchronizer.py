@@ -37,6 +37,32 @@ def test_each_frame_of_the_first_camera_gets_the_nearest_of_the_others_whenever_
             assert abs(chosen[name] - chosen["a"]) == min(abs(x - chosen["a"]) for x in stamps)
 
 
+def test_cameras_that_speed_up_stay_joined():
+    stamps = np.cumsum([160] * 6 + [70] * 6).tolist()
+    sets, *_ = sets_of({"a": stamps, "b": stamps}, delays={"b": 1})
+    assert sets == [{"a": stamp, "b": stamp} for stamp in stamps]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_at_uneven_rates_a_camera_is_joined_whenever_it_has_a_frame_within_the_tolerance(seed):
+    random = np.random.default_rng(seed)
+    tolerance = int(random.choice([10, 30, 60]))
+    streams = {name: random.integers(20, 180, 60).cumsum().tolist() for name in "abc"}
+    delays = {name: int(random.integers(60)) for name in streams}
+    sets = sets_of(streams, tolerance, delays)[0][:60]
+    assert [each["a"] for each in sets] == streams["a"]
+    assert sets == sets_of(streams, tolerance)[0][:60]
+    for chosen in sets:
+        gaps = {name: min(abs(x - chosen["a"]) for x in own) for name, own in streams.items()}
+        assert set(chosen) == {name for name, gap in gaps.items() if gap <= tolerance}
+
+
+def test_a_camera_that_takes_the_lead_back_loses_no_frame():
+    streams = {"a": [0, 200, 400, 1080, 1280], "b": range(0, 1400, 200)}
+    sets, *_ = sets_of(streams)
+    assert [each["a"] for each in sets if "a" in each] == streams["a"]
+
+
 def test_cameras_in_step_do_not_wait_for_a_further_frame():
     sets, times, _ = sets_of({"a": range(2, 500, 33), "b": range(0, 500, 33)})
     assert times[3:-1] == [each["a"] for each in sets[3:-1]]

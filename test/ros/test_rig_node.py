@@ -75,7 +75,6 @@ def summary_saying(rig, text, names=NAMES, level=b"\1"):
 
 def test_a_stopped_camera_is_left_out_named_and_taken_back(session, tmp_path):
     rig = LiveRig(session).with_nodes(write_rig(tmp_path))
-    markers = session.collect("rig/markers", rig_node.RIG_TYPES["markers"])
     for names in NAMES, ("left", "back"), NAMES:
         regions, edges = rig.graph_of(*names)
         assert regions.header == edges.header and regions.header.frame_id == "base_link"
@@ -83,11 +82,18 @@ def test_a_stopped_camera_is_left_out_named_and_taken_back(session, tmp_path):
         assert_same_table(read_table(edges), expected(*names).edges)
         text = "joining every camera" if names == NAMES else "camera front: it has stopped"
         summary_saying(rig, text, names, level=bytes([names != NAMES]))
-    dots = markers[-1].markers[0]
-    assert dots.header.frame_id == "base_link" and min(point.x for point in dots.points) < -0.5
-    assert np.linalg.norm([dots.points[0].x, dots.points[0].y, dots.points[0].z]) == pytest.approx(
-        1
-    )
+
+
+def test_markers_stand_at_the_bearings_of_their_graph(session, tmp_path):
+    rig = LiveRig(session).with_nodes(write_rig(tmp_path))
+    markers = session.collect("rig/markers", rig_node.RIG_TYPES["markers"])
+
+    def dots_of_a_whole_graph():  # Not every graph is drawn.
+        header = rig.graph_of(*NAMES)[0].header
+        return next((x.markers[0] for x in markers if x.markers[0].header == header), None)
+
+    places = [(dot.x, dot.y, dot.z) for dot in session.wait_for(dots_of_a_whole_graph).points]
+    np.testing.assert_allclose(places, expected().regions[["x", "y", "z"]].tolist(), atol=1e-5)
 
 
 def test_a_recording_of_the_nodes_passes_the_check_offline(session, tmp_path, capsys):
