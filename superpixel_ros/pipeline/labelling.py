@@ -74,7 +74,8 @@ def find_labels(
     elif frame.masked:  # Tracked regions move against the mask, and some may have gone.
         count, successors = enforce_connectivity(labels, count, full.wraps)
     if threshold := options.merge_threshold:
-        count, merged = merge_similar(labels, count, full, threshold, frame.pyramid.buffers)
+        pools = frame.pyramid.buffers, frame.pyramid.threads
+        count, merged = merge_similar(labels, count, full, threshold, *pools)
         successors = merged if successors is None else np.append(merged, -1)[successors]
     passes = tuple(descent.passes)
     return Segmentation(labels, count, algorithm, factor, coarse, passes, successors), correction

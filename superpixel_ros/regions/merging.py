@@ -8,10 +8,10 @@ from numba import int64, uint64
 from superpixel_ros.images.level import Level
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.regions.adjacency import shared_sides
-from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.regions.moments import absorb, mean, region_moments
-from superpixel_ros.regions.runs import column_list, list_run_ends
+from superpixel_ros.kernels.threads import ThreadPool
+from superpixel_ros.regions.moments import absorb, mean
+from superpixel_ros.regions.step_histograms import BINS, step_histograms
+from superpixel_ros.regions.survey import survey
 from superpixel_ros.regions.union_find import merge_labels, root, unite
 
 # Added to both sides of a ratio, so that two dark or two flat regions count as alike.
@@ -19,9 +19,6 @@ DARK = 16.0  # grey levels
 FLAT = 0.5  # bits
 FULL_CONTRAST = 128.0  # the colour distance that is a difference of 1, whatever the ratios say
 CHROMA_WEIGHT = 2.0
-
-BINS = 32
-BIN_OF_STEP = np.sqrt(4 * np.arange(256)).astype(np.uint8)  # finer where steps are small
 
 
 class Appearance(NamedTuple):
@@ -37,17 +34,17 @@ def merge_similar(
     count: int,
     level: Level,
     threshold: float,
-    buffers: BufferPool | None = None,
+    buffers: BufferPool,
+    threads: ThreadPool,
 ) -> tuple[int, np.ndarray]:
     """Merge in place, most alike first, until no neighbours differ by less.
 
     A merged region is judged afresh, so a slow gradient does not chain into one region.
     Return the new count, and the new label of each old one.
     """
-    moments = region_moments(level.colour, labels, count)
-    regions = Appearance(moments, np.zeros((count, BINS), np.uint32), np.empty(count))
-    measure_texture(labels, level.colour[0], BIN_OF_STEP, column_list(labels.shape[1]), regions)
-    sides = shared_sides(labels, count, level.wraps, buffers or BufferPool())
+    moments, sides = survey(level.colour, labels, count, level.wraps, buffers, threads)
+    regions = Appearance(moments, step_histograms(labels, level.colour[0], count), np.empty(count))
+    measure_entropies(regions)
     pairs = np.column_stack([(sides >> uint64(shift)).astype(np.uint16) for shift in (48, 32)])
     parents, differences = np.arange(count, dtype=np.int32), np.empty(len(pairs))
     while True:
@@ -116,16 +113,6 @@ def merge_pairs(
 
 
 @kernel
-def measure_texture(
-    labels: np.ndarray, luma: np.ndarray, bins: np.ndarray, columns: np.ndarray, regions: Appearance
-) -> None:
-    for y in range(len(labels)):
-        row, start = luma[y], uint64(0)
-        for end in columns[: list_run_ends(labels, y, columns)]:
-            if labels[y, start] != MASKED:
-                steps = regions.steps[labels[y, start]]
-                for x in range(start + uint64(1), uint64(end)):
-                    steps[bins[uint64(abs(int64(row[x]) - int64(row[x - uint64(1)])))]] += 1
-            start = uint64(end)
+def measure_entropies(regions: Appearance) -> None:
     for label in range(len(regions.steps)):
         regions.entropy[label] = entropy(regions.steps[label])

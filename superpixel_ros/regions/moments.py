@@ -13,7 +13,7 @@ from superpixel_ros.images.level import MOST_PLANES
 from superpixel_ros.kernels.buffers import CACHE_LINE
 from superpixel_ros.kernels.jit import inline, kernel, read_only
 from superpixel_ros.kernels.prefetch import prefetch_at
-from superpixel_ros.kernels.quads import load_quad, store_quad
+from superpixel_ros.kernels.quads import load_quad, quad_of, store_quad
 from superpixel_ros.regions.cracks import RowBorders, borders_below, row_borders
 from superpixel_ros.regions.labels import MASKED
 
@@ -143,10 +143,13 @@ def add_values(
             values[LOW], values[HIGH] = min(values[LOW], low[x]), max(values[HIGH], high[x])
             low[x] = high[x] = below[x]
     elif len(rows) > 1:
+        second, third, last, has_fourth = sums[1], sums[2], sums[-1], len(rows) == MOST_PLANES
         for x in ending:
             values = region_of(owners[x], moments).values
-            for plane in range(min(len(rows), MOST_PLANES)):
-                values[plane], sums[plane, x] = values[plane] + sums[plane, x], 0
+            fourth = float(last[x]) * has_fourth
+            column = quad_of(float(first[x]), float(second[x]), float(third[x]), fourth)
+            store_quad(values, (0,), load_quad(values, (0,)) + column)
+            first[x] = second[x] = third[x] = last[x] = 0
     else:
         for index, x in enumerate(ending):
             prefetch_at(rows, (y + 1, CACHE_LINE * index))

@@ -44,18 +44,22 @@ class Totals(NamedTuple):
 
 
 def survey(
-    picture: Picture,
+    source: Picture | np.ndarray,
     labels: np.ndarray,
     count: int,
     wraps: bool,
     buffers: BufferPool,
     threads: ThreadPool,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return what `region_moments` and `shared_sides` would."""
+    """Return what `region_moments` and `shared_sides` would, for a picture or a level's planes."""
     height, width = labels.shape
-    samples = picture.samples
-    yuv = (samples, MATRICES[picture.yuv_range]) if isinstance(samples, Yuv) else None
-    frame = None if yuv else read_only(picture.pixels).reshape(1, height, -1)
+    frame = yuv = None
+    if isinstance(source, np.ndarray):
+        frame = read_only(source)
+    elif isinstance(source.samples, Yuv):
+        yuv = source.samples, MATRICES[source.yuv_range]
+    else:
+        frame = read_only(source.pixels).reshape(1, height, -1)
     of_thread: dict[int, Totals] = {}
 
     def band(top: int, bottom: int) -> None:
@@ -68,12 +72,12 @@ def survey(
         survey_band(rows, yuv, labels, wraps, *scratch, of_thread[thread], is_new, top, bottom)
 
     # Sums of floats would depend on how rows are shared out.
-    is_exact = picture.dtype.kind == "u"
+    is_exact = source.dtype.kind == "u"
     cost_ns = is_exact * (NS_PER_PIXEL * labels.size - NS_PER_REGION * count)
     threads.in_bands(band, height, cost_ns)
     totals, *others = of_thread.values()
     for other in others:
-        add_totals(totals, other, len(picture.shape) == 2)
+        add_totals(totals, other, len(source.shape) == 2)
     if totals.room[0] < 0:
         return totals.moments[:count], shared_sides(labels, count, wraps, buffers)
     return totals.moments[:count], sorted_sides(totals.sides, count)

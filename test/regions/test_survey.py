@@ -63,3 +63,13 @@ def test_a_survey_counts_each_pixel_and_side_once(encoding, channels, count, wid
             assert region.tolist()[1:] == geometry
             sums = (values.sum(), values.min(), values.max()) if channels == 1 else values.sum(0)
             assert np.array_equal(region["values"][:3], sums)
+
+
+@pytest.mark.parametrize("threads", [ThreadPool, ThreeBands])
+@pytest.mark.parametrize("depth", [3, 4])
+def test_a_survey_sums_each_plane_of_a_level(depth, threads):
+    random = np.random.default_rng(depth)
+    planes, labels = random.integers(0, 256, (depth, 300, 77), np.uint8), patchwork(random, 9, 77)
+    moments, _ = survey(planes, labels, 9, False, BufferPool(), threads())
+    sums = [planes[:, labels == label].sum(axis=1) for label in range(9)]
+    assert np.array_equal(moments["values"], np.pad(sums, [(0, 0), (0, 4 - depth)]))
