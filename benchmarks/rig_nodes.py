@@ -7,7 +7,7 @@ from benchmarks.node import cpu_s
 from benchmarks.tables import print_table
 from superpixel_ros.cli.session import ros_session
 from superpixel_ros.demo.processes import confine_to_loopback
-from superpixel_ros.demo.report import spread
+from superpixel_ros.demo.report import percentiles_text
 from superpixel_ros.demo.ring import running_ring
 from superpixel_ros.demo.ring_watcher import SETTLE_S, RingWatcher
 
@@ -30,7 +30,7 @@ def main() -> None:
     print_table(
         "Frames of the rig",
         ["Due", "Published", "With every camera", "With a new frame of each", "Latency"],
-        [[report.due, *shares, spread(report.latencies_ms)]],
+        [[report.due, *shares, percentiles_text(report.latencies_ms)]],
     )
     frames = report.due * (1 + SETTLE_S / report.seconds)
     rows = [[name, f"{seconds / frames * 1e3:.1f}"] for name, seconds in used.items()]

@@ -19,7 +19,7 @@ from superpixel_ros.options import Options
 from superpixel_ros.result import Result, Stats
 from superpixel_ros.rigs.joiner import Joiner
 from superpixel_ros.rigs.result import RigGraph
-from superpixel_ros.rigs.schedule import deadline_of_next, spread
+from superpixel_ros.rigs.schedule import deadline_of_next, share_out
 from superpixel_ros.rigs.views import naming_camera
 from superpixel_ros.segmenter import Segmenter, check_times
 
@@ -130,7 +130,7 @@ class Rig:
 
         if not self._threads.is_fit_for(self.options.threads):
             self._threads = ThreadPool(self.options.threads)
-        queues = spread(sizes, self.options.threads)
+        queues = share_out(sizes, self.options.threads)
         jobs: list[Callable[[], Any]] = [
             partial(self._segment, queue, frames, deadline_ns) for queue in queues
         ]

@@ -12,7 +12,7 @@ from superpixel_ros.demo.scenes.lenses import pinhole, pixel_rays, ring
 from superpixel_ros.io.rig_view import draw_rig
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.rigs.poses import as_pose
-from superpixel_ros.rigs.schedule import deadline_of_next, spread
+from superpixel_ros.rigs.schedule import deadline_of_next, share_out
 from superpixel_ros.rigs.views import Mount
 from testbed.rigs import (
     Truth,
@@ -201,7 +201,7 @@ def test_one_budget_covers_all_cameras_and_the_frame_can_be_replayed():
 
 
 def test_time_and_threads_are_shared_by_pixels():
-    assert spread({"a": 1, "b": 3, "c": 2}, 2) == [{"b": 3}, {"c": 2, "a": 1}]
+    assert share_out({"a": 1, "b": 3, "c": 2}, 2) == [{"b": 3}, {"c": 2, "a": 1}]
     assert deadline_of_next({"b": 3, "a": 1}, 100, 500) == 400
 
 

@@ -32,12 +32,13 @@ def report(
     regions, edges = np.median([(answer.regions, answer.edges) for answer in answers], axis=0)
     overran = sum(each["overran"] == "true" for each in stats)
     cut = sum(each["stopped_by"] == "deadline" for each in stats)
+    latencies_ms = [answer.latency_ms for answer in answers]
     lines = {
         "Camera": f"{len(sent)} frames of {width}x{height} at {rate:.1f} Hz",
         "Answered": f"{len(answers)} frames ({share:.1%}) at {rate * share:.1f} Hz",
         "Graph": f"{regions:.0f} regions and {edges:.0f} edges a frame",
-        "In the node": spread([float(each["elapsed_ms"]) for each in stats]),
-        "Latency": spread([answer.latency_ms for answer in answers]) + ", camera to subscriber",
+        "In the node": percentiles_text([float(each["elapsed_ms"]) for each in stats]),
+        "Latency": percentiles_text(latencies_ms) + ", camera to subscriber",
         "Budget": f"{len(stats) - overran} of {len(stats)} frames in time, {cut} cut short to fit",
     }
     if note := explanation(stats):
@@ -60,5 +61,5 @@ def explanation(stats: Sequence[Mapping[str, str]]) -> str:
     return ("\n" + " " * 13).join(textwrap.wrap(text, 80, break_on_hyphens=False))
 
 
-def spread(times_ms: Sequence[float]) -> str:
+def percentiles_text(times_ms: Sequence[float]) -> str:
     return "p50 {:.1f} ms, p99 {:.1f} ms".format(*np.percentile(times_ms, (50, 99)))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sensor_msgs.msg import CameraInfo, Image
 
-from superpixel_ros.demo.report import spread
+from superpixel_ros.demo.report import percentiles_text
 from superpixel_ros.demo.ring import NAMES, ring_mounts
 from superpixel_ros.demo.watcher import ANSWER_S, QUEUE_DEPTH, START_S, PatientNode
 from superpixel_ros.images.stream import read_frame
@@ -41,7 +41,7 @@ class RingReport(NamedTuple):
             "Joined": f"{self.published} of {self.due} frames ({self.published / self.due:.1%}), "
             f"{self.whole} with every camera",
             "Graph": self.graph,
-            "Latency": spread(self.latencies_ms) + ", first camera to subscriber",
+            "Latency": percentiles_text(self.latencies_ms) + ", first camera to subscriber",
         }
         return "\n".join(f"{name:13}{text}" for name, text in lines.items())
 

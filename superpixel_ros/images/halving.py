@@ -50,7 +50,7 @@ def halve_rows(fine: Level, coarse: Level, planes: int, top: int, bottom: int) -
                     b, d = where(has_a | has_b, b, d), where(has_c | has_d, d, b)
             for plane in range(COLOUR_PLANES):
                 prefetch_at(source, (plane, 2 * y + 2, 4 * x))
-            cell = summary(a, b, c, d)
+            cell = halved_block(a, b, c, d)
             store(target, (0, y, x), cell[0])
             store(target, (1, y, x), cell[1])
             store(target, (2, y, x), cell[2])
@@ -59,7 +59,7 @@ def halve_rows(fine: Level, coarse: Level, planes: int, top: int, bottom: int) -
 
 
 @inline
-def summary(a: Cell, b: Cell, c: Cell, d: Cell) -> Cell:
+def halved_block(a: Cell, b: Cell, c: Cell, d: Cell) -> Cell:
     """Return a block's mean or, on an edge, the cell that is nearest to it."""
     mean = (
         (a[0] + b[0] + c[0] + d[0] + 2) >> 2,
@@ -67,17 +67,17 @@ def summary(a: Cell, b: Cell, c: Cell, d: Cell) -> Cell:
         (a[2] + b[2] + c[2] + d[2] + 2) >> 2,
         (a[3] + b[3] + c[3] + d[3] + 2) >> 2,
     )
-    nearest, least = a, distance(a, mean)
+    nearest, least = a, cell_distance(a, mean)
     if not any_of(least > EDGE):
         return mean
     for cell in (b, c, d):
-        gap = distance(cell, mean)
+        gap = cell_distance(cell, mean)
         nearest, least = where(gap < least, cell, nearest), where(gap < least, gap, least)
     return where(least > EDGE, nearest, mean)
 
 
 @inline
-def distance(one: Cell, other: Cell) -> Lanes:
+def cell_distance(one: Cell, other: Cell) -> Lanes:
     chroma = abs(one[1] - other[1]) + abs(one[2] - other[2])
     return abs(one[0] - other[0]) + chroma * 2 + abs(one[3] - other[3])
 

@@ -41,9 +41,10 @@ def choose(
     label, sides = own[0], (a[0], b[0], c[0], d[0])
     up, across = smoothness
     upright, beside = where(a[0] == label, c, a), where(b[0] == label, d, b)
-    to_upright, to_beside = distance(upright, colour, planes), distance(beside, colour, planes)
+    to_upright = distance_to_mean(upright, colour, planes)
+    to_beside = distance_to_mean(beside, colour, planes)
     rival = where(to_beside < to_upright, beside, upright)
-    gain = distance(own, colour, planes) - lesser(to_beside, to_upright)
+    gain = distance_to_mean(own, colour, planes) - lesser(to_beside, to_upright)
     gain = gain + (minus_count(label, a[0], c[0]) - minus_count(rival[0], a[0], c[0])) * up
     gain = gain + (minus_count(label, b[0], d[0]) - minus_count(rival[0], b[0], d[0])) * across
     may_leave = is_simple_point(label, sides, corners) & (label != MASKED)
@@ -51,7 +52,7 @@ def choose(
 
 
 @inline
-def distance(region: Owner, colour: Colour, planes: int) -> Lanes:
+def distance_to_mean(region: Owner, colour: Colour, planes: int) -> Lanes:
     chroma = byte_gaps(region[2], colour[1], CHROMA_WEIGHT)
     if planes == COLOUR_PLANES:  # Luma has its lane to itself, where NO_LUMA needs no test.
         return abs(region[1] - colour[0]) + chroma

@@ -1,7 +1,7 @@
 """How a rig's cameras share its threads and its time: by their numbers of pixels."""
 
 
-def spread(sizes: dict[str, int], threads: int) -> list[dict[str, int]]:
+def share_out(sizes: dict[str, int], threads: int) -> list[dict[str, int]]:
     """Return each thread's cameras, largest first. There is always one thread."""
     queues: list[dict[str, int]] = [{} for _ in range(max(min(threads, len(sizes)), 1))]
     for name in sorted(sizes, key=lambda name: -sizes[name]):

@@ -48,8 +48,8 @@ def fill_gaps(claims: np.ndarray, wraps: bool) -> None:
         for u in range(width):
             label = row[u] & LABEL_BITS
             row[u] = UNCLAIMED if label == MASKED else label
-        spread(row, wraps)
-        spread(row[::-1], wraps)
+        carry_along(row, wraps)
+        carry_along(row[::-1], wraps)
     for turn in range(1, 2 * height - 1):  # down the rows, then up again
         row = claims[min(turn, 2 * height - 2 - turn)]
         before = claims[min(turn - 1, 2 * height - 1 - turn)]
@@ -59,7 +59,7 @@ def fill_gaps(claims: np.ndarray, wraps: bool) -> None:
 
 
 @inline
-def spread(row: np.ndarray, wraps: bool) -> None:
+def carry_along(row: np.ndarray, wraps: bool) -> None:
     """Carry the nearest label along a row, and on over the seam for as long as it is nearest."""
     reach = uint64(UNCLAIMED)
     for u in range(len(row)):

@@ -16,7 +16,7 @@ from superpixel_ros.algorithms.plant.tree import (
     Shape,
     SplitLimits,
     grow,
-    paint,
+    paint_leaves,
 )
 from superpixel_ros.images.level import EQUATOR
 from superpixel_ros.kernels.buffers import BufferPool
@@ -55,7 +55,7 @@ def partition(task: Task) -> Partition:
     leaves, queue = np.empty(most, LEAF), np.empty(most + 1, np.int64)
     count, stop = grow(sums, shape, limits, leaves, queue)
     labels = np.empty((height, width), np.uint16)
-    paint(leaves := leaves[:count], labels)
+    paint_leaves(leaves := leaves[:count], labels)
     regions = rejoin(sums, shape, leaves, labels, queue, wanted) if count > wanted else count
     if level.valid.size:
         labels[level.valid == 0] = MASKED

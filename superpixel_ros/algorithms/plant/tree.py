@@ -249,7 +249,7 @@ def drops(near: np.ndarray, far: np.ndarray, planes: int, places: tuple, apart: 
 
 
 @kernel
-def paint(leaves: np.ndarray, labels: np.ndarray) -> None:
+def paint_leaves(leaves: np.ndarray, labels: np.ndarray) -> None:
     """Give each cell the index of its leaf."""
     width = labels.shape[1]
     for index, leaf in enumerate(leaves):

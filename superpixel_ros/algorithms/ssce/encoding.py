@@ -9,7 +9,7 @@ from numba import float32, int64, uint64
 from superpixel_ros.algorithms.ssce.contours import HIDDEN, OPEN, Surface
 from superpixel_ros.algorithms.ssce.padding import inner, inner_shape, padded_shape
 from superpixel_ros.algorithms.ssce.ranking import cheaper, choice_of, ranked
-from superpixel_ros.algorithms.ssce.rows import Row, add_along, cut, grey_sum, new_row, paint
+from superpixel_ros.algorithms.ssce.rows import Row, add_along, cut, grey_sum, new_row, paint_run
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import load_inside
@@ -87,7 +87,7 @@ def send_rays(
             region.area += area
             region.grey += (grey - region.grey) * (area / region.area)
             owners[y & 1, uint64(index)] = best
-            paint(painted, y, start + 1, stop + 1, best)
+            paint_run(painted, y, start + 1, stop + 1, best)
         intervals_before = intervals
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numba import int64, uint32, uint64
 
 from superpixel_ros.algorithms.ssce.padding import inner_shape
-from superpixel_ros.algorithms.ssce.rows import Row, add_along, cut, grey_sum, new_row, paint
+from superpixel_ros.algorithms.ssce.rows import Row, add_along, cut, grey_sum, new_row, paint_run
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import list_flagged, load_inside
@@ -156,11 +156,11 @@ def enclose(runs: np.ndarray, owners: np.ndarray, boxes: np.ndarray) -> None:
 def labels_of(pieces: Pieces, shape: tuple[int, ...]) -> np.ndarray:
     """Return the pieces as labels, without padding."""
     labels = np.empty(shape, np.uint16)
-    paint_runs(pieces.runs, pieces.owners, labels)
+    paint_pieces(pieces.runs, pieces.owners, labels)
     return labels
 
 
 @kernel
-def paint_runs(runs: np.ndarray, owners: np.ndarray, labels: np.ndarray) -> None:
-    for index, run in enumerate(runs):
-        paint(labels, run.y, run.start, run.stop, owners[uint64(index)])  # As uint16, -1 is MASKED.
+def paint_pieces(runs: np.ndarray, owners: np.ndarray, labels: np.ndarray) -> None:
+    for index, run in enumerate(runs):  # As uint16, an owner of -1 is MASKED.
+        paint_run(labels, run.y, run.start, run.stop, owners[uint64(index)])

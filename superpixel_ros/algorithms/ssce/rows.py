@@ -58,7 +58,7 @@ def grey_before(row: Row, column: int) -> int:
 
 
 @inline
-def paint(plane: np.ndarray, y: int, start: int, stop: int, value: int) -> None:
+def paint_run(plane: np.ndarray, y: int, start: int, stop: int, value: int) -> None:
     """Paint a stretch and somewhat beyond. Most need one turn, so the loop is foreseeable."""
     x = int64(start)
     while True:
