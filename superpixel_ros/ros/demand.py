@@ -27,14 +27,20 @@ class Demand:
 
 
 class RateLimit:
-    """Admits frames at a mean rate, though they jitter by half of its period."""
+    """Admits frames at a mean rate, though they jitter by half of its period.
+
+    Slots begin at multiples of the period, so that the nodes of a rig keep the same instants.
+    """
 
     def __init__(self) -> None:
-        self._slot = -math.inf  # when the last admitted frame was due
+        self._admitted = self._slot = -math.inf  # when the last frame was, and when it was due
 
     def admits(self, now: float, rate_hz: float) -> bool:
-        period = 1 / rate_hz if rate_hz else 0.0
-        if period and now < self._slot + period:
+        if not rate_hz:
+            return True
+        period = 1 / rate_hz
+        if now < max(self._slot + period, self._admitted + period / 2):
             return False
-        self._slot = max(self._slot + period, now - period / 2) if period else now
+        within_slot = max(self._slot + 1.5 * period, now - period / 2)
+        self._admitted, self._slot = now, within_slot // period * period
         return True

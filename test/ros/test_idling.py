@@ -80,6 +80,16 @@ def test_the_rate_is_the_lower_of_the_cameras_and_the_limit(camera_hz, limit_hz)
     assert 0.97 * expected <= admitted <= expected + 1
 
 
+@pytest.mark.parametrize("limit_hz", [1, 4, 7])
+def test_nodes_that_began_apart_come_to_admit_the_same_frames(limit_hz):
+    times = 1000.01 + np.arange(300) / 30
+    admitted = set()
+    for first in range(30):
+        limit = RateLimit()
+        admitted.add(tuple(now for now in times[first:] if limit.admits(now, limit_hz))[-5:])
+    assert len(admitted) == 1
+
+
 def test_frames_beyond_the_rate_are_skipped(session, picture, report_saying):
     session.node(max_rate_hz=0.001, budget_ms=0)
     labels, camera = session.output("labels"), session.publisher()
