@@ -57,6 +57,13 @@ def test_every_kind_of_calibration_gives_the_librarys_graph(run, tmp_path, lense
     assert read_values(outputs(tmp_path, "stats")[2]) == stamps
 
 
+def test_a_bag_of_two_frames_a_second_is_joined(run, tmp_path):
+    stamps = {name: range(own.start, 4000 * MS, 500 * MS) for name, own in STAMPS.items()}
+    assert run(write_rig(tmp_path), rig_entries(stamps)) == 0
+    joined = [tuple(read_values(each).values()) for each in outputs(tmp_path, "stats")]
+    assert joined == list(zip(*(map(str, own) for own in stamps.values()), strict=True))
+
+
 def test_a_camchain_alone_is_in_its_first_cameras_frame(run, tmp_path):
     rig = write_rig(tmp_path, {"calibration_file": write_camchain(tmp_path)}, posed=())
     assert run(rig, rig_entries(STAMPS)) == 0

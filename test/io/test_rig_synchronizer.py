@@ -6,14 +6,15 @@ from superpixel_ros.io.rig_synchronizer import MOST_FRAMES, RigSynchronizer
 MS = 1_000_000
 
 
-def sets_of(streams, tolerance=60, delays=None, clocks=None):
+def sets_of(streams, tolerance=60, delays=None, clocks=None, speed=1, polls=()):
     """Return each set's stamps in ms, and when it left. `streams` has each camera's stamps."""
     synchronizer = RigSynchronizer(streams, tolerance * MS, 250 * MS)
     events = sorted(
-        (stamp + (delays or {}).get(name, 0), name, stamp + (clocks or {}).get(name, 0))
+        (stamp // speed + (delays or {}).get(name, 0), name, stamp + (clocks or {}).get(name, 0))
         for name, stamps in streams.items()
         for stamp in stamps
     )
+    events = sorted([*events, *((now, "", 0) for now in polls)])
     sets, times = [], []
     for now, name, stamp in [*events, (None, None, None)]:
         if name:
@@ -61,6 +62,54 @@ def test_a_camera_that_takes_the_lead_back_loses_no_frame():
     streams = {"a": [0, 200, 400, 1080, 1280], "b": range(0, 1400, 200)}
     sets, *_ = sets_of(streams)
     assert [each["a"] for each in sets if "a" in each] == streams["a"]
+
+
+@pytest.mark.parametrize("period", [260, 500, 5000])
+@pytest.mark.parametrize("delays", [{"b": 3, "c": 6}, {"a": 6, "b": 3}])
+def test_cameras_slower_than_the_timeout_are_joined_at_once(period, delays):
+    stamps = range(0, 10 * period, period)
+    sets, times, synchronizer = sets_of(dict.fromkeys("abc", stamps), delays=delays)
+    assert sets == [dict.fromkeys("abc", stamp) for stamp in stamps]
+    assert times == [stamp + 6 for stamp in stamps]
+    assert not synchronizer.is_silent("b", stamps.stop * MS)
+    assert synchronizer.is_silent("b", (stamps.stop + 260) * MS)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_cameras_on_one_trigger_are_joined_however_long_it_pauses(seed):
+    stamps = np.random.default_rng(seed).choice([70, 100, 900, 9000], 40).cumsum().tolist()
+    lags = {"delays": {"a": 20, "c": 40}, "clocks": {"b": 1, "c": 2}}
+    sets, *_ = sets_of(dict.fromkeys("abc", stamps), **lags, polls=range(0, stamps[-1], 50))
+    assert sets == [{"a": stamp, "b": stamp + 1, "c": stamp + 2} for stamp in stamps]
+
+
+@pytest.mark.parametrize("speed", [0.05, 5])
+def test_a_replay_is_joined_at_any_speed(speed):
+    stamps = range(0, 5000, 200)
+    sets, *_ = sets_of(dict.fromkeys("ab", stamps), delays={"b": 3}, speed=speed)
+    assert sets == [{"a": stamp, "b": stamp} for stamp in stamps]
+
+
+def test_a_slow_camera_serves_every_frame_of_a_fast_one_within_the_tolerance():
+    sets, *_ = sets_of({"a": range(0, 6000, 40), "b": range(0, 6001, 400)}, tolerance=200)
+    assert all(abs(each["b"] - each["a"]) <= 200 for each in sets[25:150])
+
+
+@pytest.mark.parametrize("period", [200, 500, 2000])
+def test_a_slow_camera_holds_up_a_fast_one_by_about_the_tolerance(period):
+    streams = {"a": range(0, 12_000, 20), "b": range(0, 12_000, period)}
+    sets, times, _ = sets_of(streams, delays={"b": 1})
+    for chosen, left in zip(sets[300:550], times[300:550], strict=True):
+        assert left - chosen["a"] <= 60 + 20  # The next frame is what wakes it.
+        assert ("b" in chosen) == (min(abs(x - chosen["a"]) for x in streams["b"]) <= 60)
+
+
+@pytest.mark.parametrize("stopping", "ab")
+def test_a_slow_rig_does_not_go_on_waiting_for_a_stopped_camera(stopping):
+    streams = dict.fromkeys("ab", range(0, 6000, 500)) | {stopping: range(0, 2000, 500)}
+    sets, times, _ = sets_of(streams)
+    assert sets[4:] == [{"ab".replace(stopping, ""): x} for x in range(2000, 6000, 500)]
+    assert times[5:] == list(range(2500, 6000, 500))
 
 
 def test_cameras_in_step_do_not_wait_for_a_further_frame():
