@@ -140,6 +140,11 @@ class RigSynchronizer:
         if self.is_silent(name, now):
             return "it has stopped"
         apart_ms = (newest.stamp - (self._last or newest.stamp)) / 1e6
+        if abs(apart_ms) * 1e6 <= self._tolerance:
+            return (
+                f"it has just begun, or is much slower than {self._lead}; for a slow camera, raise "
+                "tolerance_ms"
+            )
         return (
             f"no frame is within tolerance_ms, {self._tolerance / 1e6:g}, of {self._lead}'s; its "
             f"newest is {abs(apart_ms):.0f} ms {'ahead' if apart_ms > 0 else 'behind'}; "

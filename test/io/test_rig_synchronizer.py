@@ -144,6 +144,11 @@ def test_a_camera_on_another_clock_is_named_and_holds_nothing_up(offset):
     assert "within tolerance_ms, 60" in synchronizer.why_left_out("b", 0)
 
 
+def test_a_camera_that_is_near_enough_is_not_said_to_be_too_far():
+    *_, synchronizer = sets_of({"a": range(0, 500, 40), "b": [472]})
+    assert "just begun, or is much slower than a" in synchronizer.why_left_out("b", 500 * MS)
+
+
 def test_a_bag_that_loops_and_stamps_of_zero_are_joined():
     for stamps in [40, 80, 120, 160, 200] * 2, [0] * 10:
         synchronizer, sets = RigSynchronizer("ab", 10 * MS, 250 * MS), []
