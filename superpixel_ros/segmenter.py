@@ -13,6 +13,7 @@ from superpixel_ros.io.presets import preset_options
 from superpixel_ros.io.rig_calibration import read_lens_pair
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.cache import prune_cache
+from superpixel_ros.kernels.rare_collections import rare_collections
 from superpixel_ros.kernels.second_compiler import second_compiler
 from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.options import Options, is_number
@@ -70,7 +71,7 @@ class Segmenter:
 
     def warmup(self) -> None:
         """Compile or load every kernel, so that no frame and no change of options waits for one."""
-        with second_compiler(warm_up_backwards):
+        with second_compiler(warm_up_backwards), rare_collections():
             for result in [
                 play_sample(Segmenter(**options), frame) for options, frame in sample_calls()
             ]:
@@ -161,8 +162,9 @@ def replayable(replay: Work | str) -> Work:
 
 def warm_up_backwards() -> None:
     """Reach the kernels in the opposite order to `warmup`, so that two processes share the work."""
-    for options, frame in reversed(list(sample_calls())):
-        use_every_method(play_sample(Segmenter(**options), frame))
+    with rare_collections():
+        for options, frame in reversed(list(sample_calls())):
+            use_every_method(play_sample(Segmenter(**options), frame))
 
 
 def timed(stopped_by: str, work: Work, budget: Budget) -> Stats:

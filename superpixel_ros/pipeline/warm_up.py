@@ -48,8 +48,8 @@ def sample_calls() -> Iterator[tuple[Keywords, Keywords]]:
         yield {**options, "adaptive_compactness": True, "texture_weight": 1}, masked
         if traits.on_sphere:
             yield {**options, "projection": "equirectangular", "temporal": True}, plain
-    # `warm_up_backwards` starts here, with neither of the first sample's largest kernels.
-    yield {**small, "algorithm": "snic", "refine": False}, plain
+    # `warm_up_backwards` starts here, with none of the first sample's largest kernels.
+    yield {**small, "algorithm": "snic", "refine": False, "downscale": 1}, plain
 
 
 def play_sample(stream: Callable[..., "Result"], frame: Keywords) -> "Result":
