@@ -59,8 +59,10 @@ def test_a_presets_deadline_is_ignored_and_a_flags_is_recorded(run, read, camera
 @pytest.mark.parametrize("number", SIGNALS)
 @pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
 def test_a_signal_between_a_frames_messages_leaves_whole_frames(
-    run, read, camera_bag, monkeypatch, number, storage
+    run, read, camera_bag, monkeypatch, request, number, storage
 ):
+    inherited = signal.signal(number, signal.SIG_DFL)  # The tests may run under nohup.
+    request.addfinalizer(lambda: signal.signal(number, inherited))
     write = BagWriter.write
 
     def write_and_signal(writer, topic, time, message):
