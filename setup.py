@@ -81,7 +81,7 @@ setup(
     entry_points={
         "console_scripts": [
             "rig_node = superpixel_ros.ros.rig_node:main",
-            "superpixel_node = superpixel_ros.ros.node:main",
+            "superpixel_node = superpixel_ros.ros.node.lifecycle:main",
             "superpixels = superpixel_ros.cli.main:main",
         ]
     },

@@ -12,9 +12,9 @@ from benchmarks.frames import FULL_HD, VGA, Size, body_mask, data_parser, load_f
 from benchmarks.tables import print_table
 from benchmarks.timing import typical_ms
 from superpixel_ros import Result, Segmenter
-from superpixel_ros.algorithms.catalogue import ALGORITHMS
 from superpixel_ros.images.encodings import decode
 from superpixel_ros.io.overlay import draw_overlay
+from superpixel_ros.settings.catalogue import ALGORITHMS
 
 SIZES = ((160, 120), VGA, FULL_HD, (3840, 2160), (7680, 4320))
 COUNTS = (10, 1000, 20_000)

@@ -11,8 +11,8 @@ from benchmarks.frames import FULL_HD, HD, VGA, data_parser, timing_frames
 from benchmarks.tables import print_table
 from benchmarks.timing import typical_ms
 from superpixel_ros import Segmenter
-from superpixel_ros.algorithms.catalogue import ALGORITHMS
 from superpixel_ros.evaluation.scores import explained_variation
+from superpixel_ros.settings.catalogue import ALGORITHMS
 
 REGIONS = 1000
 FRAMES = 500

@@ -13,8 +13,8 @@ from benchmarks.frames import VGA, data_parser, load_samples, read_frame, timing
 from benchmarks.tables import print_table
 from benchmarks.timing import typical_ms
 from superpixel_ros import CameraModel, Result, Segmenter, segment
+from superpixel_ros.depth.fields import NORMAL, describe_depth
 from superpixel_ros.evaluation.scores import score
-from superpixel_ros.graph.depth_fields import NORMAL, describe_depth
 from superpixel_ros.images.files import image_paths
 from superpixel_ros.kernels.buffers import BufferPool
 

@@ -10,10 +10,10 @@ from benchmarks.frames import data_parser, read_frame
 from benchmarks.tables import print_table
 from benchmarks.timing import typical_ms
 from superpixel_ros import CameraModel, Segmenter
-from superpixel_ros.algorithms.catalogue import ALGORITHMS
 from superpixel_ros.evaluation.labelled import labelled_images, read_truth
 from superpixel_ros.evaluation.scores import score
 from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.settings.catalogue import ALGORITHMS
 
 UNLABELLED = 0
 KINECT = CameraModel(525, 525, 319.5, 239.5)

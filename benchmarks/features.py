@@ -21,10 +21,10 @@ from benchmarks.tables import print_table
 from superpixel_ros import Rig, Segmenter
 from superpixel_ros.demo.scenes.lenses import look, pinhole, pixel_rays, ring
 from superpixel_ros.io.messages import read_stamp, read_values
-from superpixel_ros.io.parameter_files import NODE_NAME
 from superpixel_ros.kernels.buffers import keep_freed_memory
-from superpixel_ros.ros.outputs import MESSAGE_TYPES
+from superpixel_ros.ros.node.outputs import MESSAGE_TYPES
 from superpixel_ros.ros.rig_node import RIG_TYPES
+from superpixel_ros.settings.parameter_files import NODE_NAME
 from testbed.camera_bag import Entry, calibration_entry, image_entry, write_bag
 from testbed.footage import panned, turned
 from testbed.process import NODE, RIG_NODE, Process

@@ -18,7 +18,7 @@ from superpixel_ros.images.level import COLOUR_PLANES, Level
 from superpixel_ros.kernels.jit import FLAGS
 from superpixel_ros.refine.sweep import Sweep, find_borders, move_cells
 from superpixel_ros.refine.window import RingLayout, thread_window
-from superpixel_ros.regions.runs import changes, column_list
+from superpixel_ros.regions.labels import changes, column_list
 
 TARGETS = [("x86_64-unknown-linux-gnu", "znver3"), ("aarch64-unknown-linux-gnu", "cortex-a76")]
 INSTRUCTION = re.compile(r"^\t([a-z].*)", re.MULTILINE)

@@ -19,9 +19,9 @@ from benchmarks.timing import interleaved_ms
 from superpixel_ros import Segmenter
 from superpixel_ros.io.messages import read_stamp, read_values
 from superpixel_ros.kernels.buffers import keep_freed_memory
-from superpixel_ros.ros.demand import IDLE_S
 from superpixel_ros.ros.joining import Join
-from superpixel_ros.ros.outputs import MESSAGE_TYPES
+from superpixel_ros.ros.node.demand import IDLE_S
+from superpixel_ros.ros.node.outputs import MESSAGE_TYPES
 from testbed.process import NODE
 from testbed.session import COMPILE_TIMEOUT_S, Session, frame, header
 

@@ -15,8 +15,8 @@ from benchmarks.snic import labels_of
 from benchmarks.tables import SCORE_HEADINGS, print_table, score_cells
 from benchmarks.timing import typical_ms
 from superpixel_ros import Segmenter
-from superpixel_ros.algorithms.catalogue import ALGORITHMS
 from superpixel_ros.evaluation.scores import explained_variation
+from superpixel_ros.settings.catalogue import ALGORITHMS
 
 TIMED_REGIONS, SCORED_REGIONS = 1000, 400
 BUDGETS_MS = np.geomspace(1.5, 48, 16)

@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.ticker import ScalarFormatter
 
-from superpixel_ros.algorithms.catalogue import ALGORITHMS
+from superpixel_ros.settings.catalogue import ALGORITHMS
 
 Point = tuple[float, float]  # milliseconds, and a score
 PEER_MARKERS = "s^vD<>PX*"

@@ -11,8 +11,8 @@ from superpixel_ros import segment
 from superpixel_ros.images.stream import read_frame
 from superpixel_ros.io.messages import cloud_fields, labels_fields
 from superpixel_ros.ros.conversion import cloud_message, image_message
-from superpixel_ros.ros.history import LIVE_DEPTH
-from superpixel_ros.ros.outputs import MESSAGE_TYPES
+from superpixel_ros.ros.node.bounded_publisher import LIVE_DEPTH
+from superpixel_ros.ros.node.outputs import MESSAGE_TYPES
 from superpixel_ros.ros.process import run_node
 
 REGIONS = 1000

@@ -12,7 +12,7 @@ from benchmarks.memory import resident_mib
 from benchmarks.tables import print_table
 from superpixel_ros.kernels.buffers import keep_freed_memory
 from superpixel_ros.ros.client import SuperpixelClient
-from superpixel_ros.ros.outputs import MESSAGE_TYPES
+from superpixel_ros.ros.node.outputs import MESSAGE_TYPES
 from testbed.session import Session
 
 CAMERA = (sys.executable, "-m", "superpixel_ros", "camera", "--loop", "--rate=60")

@@ -12,8 +12,8 @@ from benchmarks.planted import found, shared_pixels
 from benchmarks.tables import print_table
 from benchmarks.timing import typical_ms
 from superpixel_ros import Segmenter
-from superpixel_ros.algorithms.catalogue import ALGORITHMS
 from superpixel_ros.result import Result
+from superpixel_ros.settings.catalogue import ALGORITHMS
 from testbed.footage import kept_share, noisy, panned
 
 LATER = 10  # frames, after which ids are compared

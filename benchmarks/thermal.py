@@ -14,10 +14,10 @@ from benchmarks.snic import PLAIN_SNIC, labels_of
 from benchmarks.tables import SCORE_HEADINGS, print_table, score_cells
 from benchmarks.timing import typical_ms
 from superpixel_ros import Segmenter
-from superpixel_ros.algorithms.catalogue import ALGORITHMS
 from superpixel_ros.evaluation.scores import explained_variation
-from superpixel_ros.io.parameter_files import read_preset
 from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.settings.catalogue import ALGORITHMS
+from superpixel_ros.settings.parameter_files import read_preset
 from testbed.hot_rooms import draw_room, photographed, with_fire, with_hot_patch
 
 REGIONS = 150

@@ -9,7 +9,7 @@ from superpixel_ros import segment
 from superpixel_ros.demo.scenes import SCENES
 from superpixel_ros.images.encodings import decode
 from superpixel_ros.io.overlay import draw_overlay
-from superpixel_ros.io.parameter_files import read_preset
+from superpixel_ros.settings.parameter_files import read_preset
 
 HEIGHT = 360
 

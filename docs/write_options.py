@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from superpixel_ros.io.settings import FIXED_AT_START, NODE_OPTIONS, PARAMETERS
-from superpixel_ros.options import OPTIONS, Option
+from superpixel_ros.settings.options import OPTIONS, Option
+from superpixel_ros.settings.parameters import FIXED_AT_START, NODE_OPTIONS, PARAMETERS
 
 PAGE = """\
 # Options

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from superpixel_ros.images.camera import CameraModel
+    from superpixel_ros.camera.model import CameraModel
     from superpixel_ros.io.overlay import overlay
     from superpixel_ros.result import Result, Stats
     from superpixel_ros.rig import Rig
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 __all__ = ["CameraModel", "Result", "Rig", "Segmenter", "Stats", "overlay", "segment"]
 
 MODULES = {
-    "CameraModel": "images.camera",
+    "CameraModel": "camera.model",
     "Result": "result",
     "Rig": "rig",
     "Stats": "result",

@@ -5,20 +5,20 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from superpixel_ros.camera.model import CameraModel
+from superpixel_ros.camera.poses import as_pose
 from superpixel_ros.graph import ground, pooling, shapes
 from superpixel_ros.graph.carrying import Past, carry
 from superpixel_ros.graph.contraction import place_on_panorama
 from superpixel_ros.graph.outlines import outlines
 from superpixel_ros.graph.region_graph import RegionGraph
-from superpixel_ros.graph.region_runs import RegionRuns, region_runs
-from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.encodings import decode
 from superpixel_ros.images.projection import vertical_fov
-from superpixel_ros.options import Options, is_number
 from superpixel_ros.pipeline.work import Work
 from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.rigs.poses import as_pose
+from superpixel_ros.regions.region_runs import RegionRuns, region_runs
 from superpixel_ros.rigs.result import place_in_cameras
+from superpixel_ros.settings.options import Options, is_number
 
 
 @dataclass(frozen=True)

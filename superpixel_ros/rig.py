@@ -13,15 +13,14 @@ from typing import Any
 import numpy as np
 
 from superpixel_ros.images.encodings import frame_size
-from superpixel_ros.io.rig_calibration import read_rig_calibration
 from superpixel_ros.kernels.threads import ThreadPool
-from superpixel_ros.options import Options
 from superpixel_ros.result import Result, Stats
+from superpixel_ros.rigs.calibration import read_rig_calibration
 from superpixel_ros.rigs.joiner import Joiner
 from superpixel_ros.rigs.result import RigGraph
-from superpixel_ros.rigs.schedule import deadline_of_next, share_out
 from superpixel_ros.rigs.views import naming_camera
 from superpixel_ros.segmenter import Segmenter, check_times
+from superpixel_ros.settings.options import Options
 
 RIG_OPTIONS = ("budget_ms", "threads")
 JOIN_GUESS_NS = 300_000  # for each camera, until a join has been timed
@@ -200,3 +199,16 @@ class Rig:
         except Exception as error:
             return error
         return results
+
+
+def share_out(sizes: dict[str, int], threads: int) -> list[dict[str, int]]:
+    """Return each thread's cameras, largest first. There is always one thread."""
+    queues: list[dict[str, int]] = [{} for _ in range(max(min(threads, len(sizes)), 1))]
+    for name in sorted(sizes, key=lambda name: -sizes[name]):
+        min(queues, key=lambda queue: sum(queue.values()))[name] = sizes[name]
+    return queues
+
+
+def deadline_of_next(queue: dict[str, int], now_ns: int, deadline_ns: int) -> int:
+    """Give the first camera its share of the time left, so that what one saves goes to the rest."""
+    return now_ns + (deadline_ns - now_ns) * next(iter(queue.values())) // sum(queue.values())

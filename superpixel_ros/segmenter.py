@@ -7,25 +7,24 @@ from typing import Any, cast
 
 import numpy as np
 
-from superpixel_ros.images.camera import CameraModel
-from superpixel_ros.images.intensity import IntensityScale
-from superpixel_ros.io.presets import preset_options
-from superpixel_ros.io.rig_calibration import read_lens_pair
+from superpixel_ros.camera.model import CameraModel
+from superpixel_ros.images.tone.intensity import IntensityScale
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.cache import prune_cache
-from superpixel_ros.kernels.rare_collections import rare_collections
-from superpixel_ros.kernels.second_compiler import second_compiler
+from superpixel_ros.kernels.compiling import rare_collections, second_compiler
 from superpixel_ros.kernels.threads import ThreadPool
-from superpixel_ros.options import Options, is_number
 from superpixel_ros.pipeline.budget import Budget, Costs
 from superpixel_ros.pipeline.frame import FrameInput
 from superpixel_ros.pipeline.plan import DELIVERY
 from superpixel_ros.pipeline.run import StreamState, run_frame
-from superpixel_ros.pipeline.warm_up import play_sample, sample_calls, use_every_method
 from superpixel_ros.pipeline.work import VersionWarning, Work, version_note
 from superpixel_ros.result import Result, Stats
+from superpixel_ros.rigs.calibration import read_lens_pair
 from superpixel_ros.rigs.dual_fisheye import DualFisheye, LensPair, dual_fisheye
+from superpixel_ros.settings.options import Options, is_number
+from superpixel_ros.settings.parameters import preset_options
 from superpixel_ros.temporal.tracker import TrackerState
+from superpixel_ros.warm_up import play_sample, sample_calls, use_every_method
 
 FRAME_KEYWORDS = ("camera", "stamp", "started_ns", "contours", "attention", "depth", "replay")
 

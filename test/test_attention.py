@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from superpixel_ros import Result, Segmenter, segment
-from superpixel_ros.algorithms.catalogue import ALGORITHMS
 from superpixel_ros.images.attention import scaled_attention
 from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.settings.catalogue import ALGORITHMS
 from testbed.digests import film
 
 HEIGHT, WIDTH = 256, 512

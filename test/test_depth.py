@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from superpixel_ros import Segmenter, segment
-from superpixel_ros.algorithms.catalogue import ALGORITHMS
 from superpixel_ros.demo.scenes.garden import Garden
 from superpixel_ros.evaluation.scores import score
 from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.images.relief import SMOOTH
-from superpixel_ros.options import Options
+from superpixel_ros.settings.catalogue import ALGORITHMS
+from superpixel_ros.settings.options import Options
 from testbed.digests import film
 
 ROWS, COLUMNS = np.indices((240, 320))

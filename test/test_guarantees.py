@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from numba.core.dispatcher import Dispatcher
 
 from superpixel_ros import Segmenter, segment
-from superpixel_ros.algorithms.catalogue import ALGORITHMS
 from superpixel_ros.images.encodings import LAYOUTS
 from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.settings.catalogue import ALGORITHMS
 from testbed.pieces import count_pieces, neighbours
 from testbed.process import ROOT
 

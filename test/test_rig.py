@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from superpixel_ros import CameraModel, Rig, Segmenter
+from superpixel_ros.camera.poses import as_pose
 from superpixel_ros.demo.scenes.lenses import pinhole, pixel_rays, ring
 from superpixel_ros.io.rig_view import draw_rig
 from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.rigs.poses import as_pose
-from superpixel_ros.rigs.schedule import deadline_of_next, share_out
+from superpixel_ros.rig import deadline_of_next, share_out
 from superpixel_ros.rigs.views import Mount
 from testbed.rigs import (
     Truth,

@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 from superpixel_ros import Segmenter, segment
-from superpixel_ros.algorithms.catalogue import ALGORITHMS
 from superpixel_ros.demo.scenes import SCENES
-from superpixel_ros.options import OPTIONS
 from superpixel_ros.pipeline.budget import Costs
 from superpixel_ros.pipeline.work import LABELS_VERSION, VersionWarning, Work
+from superpixel_ros.settings.catalogue import ALGORITHMS
+from superpixel_ros.settings.options import OPTIONS
 
 IMAGE = SCENES["soccer"]().draw(0.0)
 

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from superpixel_ros.bags.outputs import build
-from superpixel_ros.bags.records import CAMERA_INFO, IMAGE
+from superpixel_ros.bags.records import CAMERA_INFO, IMAGE, build
 from superpixel_ros.bags.writer import BagWriter
 from superpixel_ros.images.encodings import encoding_of, frame_size
 from superpixel_ros.io.messages import image_fields

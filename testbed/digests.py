@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from superpixel_ros import Result, Segmenter
-from superpixel_ros.options import OPTIONS
 from superpixel_ros.pipeline.work import LABELS_VERSION
+from superpixel_ros.settings.options import OPTIONS
 
 PINNED = Path(__file__).parents[1] / "test" / "digests.json"
 # Not those made from sines, whose last bits differ between machines.

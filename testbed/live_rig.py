@@ -6,7 +6,7 @@ from sensor_msgs.msg import CameraInfo, Image
 
 from superpixel_ros.io.messages import read_stamp, read_values
 from superpixel_ros.ros.launching.rig import plan_rig
-from superpixel_ros.ros.node import SuperpixelNode
+from superpixel_ros.ros.node.lifecycle import SuperpixelNode
 from superpixel_ros.ros.rig_node import RIG_TYPES, RigNode
 from testbed.process import ros_arguments
 from testbed.rig_files import IMAGES, NAMES, lens_fields

@@ -6,7 +6,7 @@ from threading import Event
 from rclpy.node import Node
 
 from superpixel_ros.io.messages import read_stamp
-from superpixel_ros.ros.outputs import MESSAGE_TYPES
+from superpixel_ros.ros.node.outputs import MESSAGE_TYPES
 from superpixel_ros.ros.process import run_node
 
 

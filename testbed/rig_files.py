@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from superpixel_ros import Rig
-from superpixel_ros.bags.outputs import build
+from superpixel_ros.bags.records import build
 from superpixel_ros.demo.scenes.lenses import pinhole, ring
 from testbed.camera_bag import Entry, calibration_entry, image_entry, stamped
 from testbed.rigs import drawn_panorama, render

@@ -21,11 +21,11 @@ from std_msgs.msg import Header
 
 from superpixel_ros.images.encodings import encoding_of
 from superpixel_ros.io.messages import image_fields
-from superpixel_ros.io.settings import READY
 from superpixel_ros.ros.conversion import image_message
-from superpixel_ros.ros.node import SuperpixelNode
-from superpixel_ros.ros.outputs import MESSAGE_TYPES
+from superpixel_ros.ros.node.lifecycle import SuperpixelNode
+from superpixel_ros.ros.node.outputs import MESSAGE_TYPES
 from superpixel_ros.ros.transport import transport_environment
+from superpixel_ros.settings.parameters import READY
 from testbed.process import NODE, Process, ros_arguments
 
 Value = TypeVar("Value")

@@ -4,9 +4,9 @@ import time
 
 from superpixel_ros.algorithms.growth.context import redistributed
 from superpixel_ros.algorithms.growth.contours import contour_map
+from superpixel_ros.algorithms.growth.grid import distinct, fibonacci_seeds
 from superpixel_ros.algorithms.growth.grower import Metric, grow
 from superpixel_ros.algorithms.growth.joining import join_alike
-from superpixel_ros.algorithms.growth.lattice import distinct, fibonacci_seeds
 from superpixel_ros.algorithms.partition import Partition, Task
 from superpixel_ros.algorithms.snic import COMPACTNESS_SCALE
 from superpixel_ros.kernels.clock import NEVER

@@ -1,12 +1,17 @@
 """What the pipeline asks of an algorithm, and what it gets back."""
 
+from functools import cache
+from importlib import import_module
 from typing import NamedTuple
 
 import numpy as np
 
 from superpixel_ros.images.level import Level
 from superpixel_ros.kernels.buffers import BufferPool
-from superpixel_ros.options import Options
+from superpixel_ros.settings.catalogue import ALGORITHMS
+from superpixel_ros.settings.options import Options
+
+imported = cache(import_module)
 
 
 class Task(NamedTuple):
@@ -50,3 +55,7 @@ class Segmentation(NamedTuple):
     def finest(self) -> int:
         """The factor of the last level that was refined, or 0."""
         return next((2**depth for depth, passes in enumerate(self.passes) if passes), 0)
+
+
+def run_algorithm(name: str, task: Task) -> Partition:
+    return imported(ALGORITHMS[name].module).partition(task)

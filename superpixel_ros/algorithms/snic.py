@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from superpixel_ros.algorithms.growth.grid import grid_seeds
+from superpixel_ros.algorithms.growth.grid import distinct, fibonacci_seeds, grid_seeds
 from superpixel_ros.algorithms.growth.grower import Metric, grow
-from superpixel_ros.algorithms.growth.lattice import distinct, fibonacci_seeds
-from superpixel_ros.algorithms.growth.texture import brighter_neighbours
 from superpixel_ros.algorithms.partition import Partition, Task
+from superpixel_ros.images.level import Level, with_margin
 
 COMPACTNESS_SCALE = 2.2  # luma per unit of `compactness`; 10 is as compact as the original's m = 10
 GAMMA = 10
@@ -17,6 +16,7 @@ TIGHTNESS = np.array(
     [max(steady ** (2 * GAMMA) / 255 ** (2 * GAMMA), LOOSEST) for steady in range(255, -1, -1)],
     np.float32,
 )
+NOISE = 4  # luma; a smaller difference sets no bit
 
 
 def partition(task: Task) -> Partition:
@@ -32,3 +32,19 @@ def partition(task: Task) -> Partition:
         return grow(task, grid_seeds(task.level, options.n_segments), metric)[0]
     seeds = fibonacci_seeds(task.level, options.n_segments, task.attention)  # A grid cannot bend.
     return grow(task, distinct(seeds), metric)[0]
+
+
+def brighter_neighbours(level: Level) -> np.ndarray:
+    """Count the set bits of each cell's pattern: 0 to 8, as uint8.
+
+    The patterns themselves cannot be subtracted, since 127 and 128 differ in every bit.
+    """
+    luma = level.colour[0]
+    height, width = luma.shape
+    lit = np.where(level.valid, luma, 0) if level.valid.size else luma
+    around = with_margin(lit, 1, level.wraps)
+    threshold = np.minimum(luma, 255 - NOISE) + NOISE
+    count = np.zeros_like(luma)
+    for v, u in np.ndindex(3, 3):
+        count += around[v : v + height, u : u + width] > threshold
+    return count

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.topics import CameraTopics
 from superpixel_ros.io.messages import read_stamp
-from superpixel_ros.io.settings import DEPTH_TOLERANCE_MS
-from superpixel_ros.io.side_inputs import SIDE_INPUTS
-from superpixel_ros.io.synchronizer import PairedFrame, Recorded, SideTopic, Synchronizer
+from superpixel_ros.settings.parameters import DEPTH_TOLERANCE_MS
+from superpixel_ros.stream.side_inputs import SIDE_INPUTS
+from superpixel_ros.stream.synchronizer import PairedFrame, Recorded, SideTopic, Synchronizer
 
 # How far reading runs ahead of a frame, for a side input that was recorded after it.
 PATIENCE_NS = 1_000_000_000

@@ -11,9 +11,10 @@ from superpixel_ros.bags.frames import paired_frames
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.replay import RecordedRun
 from superpixel_ros.bags.topics import CameraTopics
-from superpixel_ros.io.processor import FrameProcessor, ProcessedFrame
-from superpixel_ros.io.side_inputs import SIDE_FILES, SIDE_INPUTS
-from superpixel_ros.io.synchronizer import PairedFrame, Recorded
+from superpixel_ros.settings.topics import SIDE_FILES
+from superpixel_ros.stream.processor import FrameProcessor, ProcessedFrame
+from superpixel_ros.stream.side_inputs import SIDE_INPUTS
+from superpixel_ros.stream.synchronizer import PairedFrame, Recorded
 from superpixel_ros.temporal.tracker import MissingPredecessorError
 
 MOST_WARNINGS = 10

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from superpixel_ros.images.file_order import natural_order
-from superpixel_ros.io.yaml_files import read_yaml
+from superpixel_ros.settings.user_text import natural_order
+from superpixel_ros.settings.yaml_files import read_yaml
 
 METADATA, INFORMATION = "metadata.yaml", "rosbag2_bagfile_information"  # a file, and its one key
 SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd", ".bag", ".bag.active")

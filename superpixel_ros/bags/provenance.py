@@ -13,10 +13,10 @@ from mcap.reader import make_reader
 
 from superpixel_ros.bags.paths import INFORMATION, METADATA, listed_topics, storage_files
 from superpixel_ros.bags.records import DIAGNOSTICS, IMAGE, POINT_CLOUD
-from superpixel_ros.io.settings import DEPTH_TOLERANCE_MS
-from superpixel_ros.io.side_inputs import SIDE_INPUTS
-from superpixel_ros.io.yaml_files import read_yaml
 from superpixel_ros.pipeline.work import LABELS_VERSION
+from superpixel_ros.settings.parameters import DEPTH_TOLERANCE_MS
+from superpixel_ros.settings.topics import SIDE_INPUTS
+from superpixel_ros.settings.yaml_files import read_yaml
 
 KEY = "superpixel_ros"
 OUTPUT_TYPES = {"labels": IMAGE, "regions": POINT_CLOUD, "edges": POINT_CLOUD, "stats": DIAGNOSTICS}

@@ -1,6 +1,7 @@
 """What a bag holds, whatever its format: topics, and records that become ROS 2 messages."""
 
 import struct
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from rosbags.typesys import Stores, get_typestore
@@ -15,6 +16,8 @@ from superpixel_ros.bags.unpacking import (
     zstd_size,
 )
 from superpixel_ros.images.encodings import check_size
+from superpixel_ros.io.messages import cloud_fields, labels_fields, stats_fields
+from superpixel_ros.result import Result, Stats
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)  # The types used here are alike in every distribution.
 IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
@@ -23,6 +26,11 @@ DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
 HEAD_BYTES = 4096  # hold an image's header and size
 MOST_BYTES_PER_PIXEL = 32  # of 64FC4
 ZEROED_BYTES = 4  # Little-endian CDR has a 1 among its first four.
+NESTED = {
+    "fields": "sensor_msgs/msg/PointField",
+    "status": "diagnostic_msgs/msg/DiagnosticStatus",
+    "values": "diagnostic_msgs/msg/KeyValue",
+}
 
 
 class Topic(NamedTuple):
@@ -85,3 +93,22 @@ def image_bytes(head: bytes) -> int:
 def ros2_type(name: str) -> str:
     """Return `sensor_msgs/msg/Image`, also for ROS 1's `sensor_msgs/Image`."""
     return name.replace("/", "/msg/") if name.count("/") == 1 else name
+
+
+def output_messages(result: Result, header: Any) -> dict[str, Any]:
+    """Return `labels` and, with the graph, `regions` and `edges`."""
+    messages = {"labels": build(IMAGE, header=header, **labels_fields(result.labels))}
+    for name, table in ("regions", result.regions), ("edges", result.edges):
+        if table is not None:
+            messages[name] = build(POINT_CLOUD, header=header, **cloud_fields(table))
+    return messages
+
+
+def stats_message(stats: Stats, inputs: Mapping[str, str], header: Any) -> Any:
+    return build(DIAGNOSTICS, header=header, status=[stats_fields(stats, inputs)])
+
+
+def build(message_type: str, **fields: Any) -> Any:
+    for name in fields.keys() & NESTED.keys():
+        fields[name] = [build(NESTED[name], **each) for each in fields[name]]
+    return TYPES.types[message_type](**fields)

@@ -9,10 +9,9 @@ from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import DIAGNOSTICS
 from superpixel_ros.bags.topics import named, the_only, topics_of
 from superpixel_ros.io.messages import read_stamp, read_values
-from superpixel_ros.io.side_inputs import SIDE_FILES
-from superpixel_ros.io.synchronizer import Recorded
-from superpixel_ros.io.topic_names import without_transport
 from superpixel_ros.pipeline.work import Work
+from superpixel_ros.settings.topics import SIDE_FILES, without_transport
+from superpixel_ros.stream.synchronizer import Recorded
 
 Place = tuple[int, int]  # how often a stream's stamps have jumped back, and the stamp
 START: Place = (0, -1)

@@ -7,17 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from superpixel_ros.bags.outputs import build
 from superpixel_ros.bags.reader import Bag
-from superpixel_ros.bags.records import DIAGNOSTICS, POINT_CLOUD
+from superpixel_ros.bags.records import DIAGNOSTICS, POINT_CLOUD, build
 from superpixel_ros.bags.replay import stamped_values
 from superpixel_ros.bags.topics import topics_of
 from superpixel_ros.io.messages import cloud_fields, read_stamp
-from superpixel_ros.io.processor import ProcessedFrame
-from superpixel_ros.io.rig_processor import STAMP_KEY, JoinedFrame, RigProcessor
-from superpixel_ros.io.rig_settings import JoinSettings
-from superpixel_ros.io.rig_synchronizer import MOST_FRAMES, FrameSet
-from superpixel_ros.io.synchronizer import PairedFrame
+from superpixel_ros.settings.join import JoinSettings
+from superpixel_ros.stream.processor import ProcessedFrame
+from superpixel_ros.stream.rig import STAMP_KEY, JoinedFrame, RigProcessor
+from superpixel_ros.stream.rig_synchronizer import MOST_FRAMES, FrameSet
+from superpixel_ros.stream.synchronizer import PairedFrame
 
 TRANSFORMS = "tf2_msgs/msg/TFMessage"
 

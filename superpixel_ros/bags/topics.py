@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
-from superpixel_ros.io.side_inputs import SIDE_INPUTS
-from superpixel_ros.io.topic_names import beside, without_transport
+from superpixel_ros.settings.topics import beside, without_transport
+from superpixel_ros.stream.side_inputs import SIDE_INPUTS
 
 IMAGE_TYPES = (IMAGE, COMPRESSED_IMAGE)
 OUTPUTS = ("labels", "overlay", "regions", "edges", "stats")

@@ -22,11 +22,11 @@ from superpixel_ros.cli.flags import flag_name, node_name
 from superpixel_ros.cli.offline import add_offline_flags, warn, with_progress
 from superpixel_ros.io.interruption import Interruption
 from superpixel_ros.io.messages import read_stamp
-from superpixel_ros.io.settings import NODE_OPTIONS
-from superpixel_ros.io.side_inputs import SIDE_INPUTS
 from superpixel_ros.kernels.buffers import keep_freed_memory
 from superpixel_ros.pipeline.work import VersionWarning
 from superpixel_ros.ros.launching.rig import plan_rig
+from superpixel_ros.settings.parameters import NODE_OPTIONS
+from superpixel_ros.stream.side_inputs import SIDE_INPUTS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

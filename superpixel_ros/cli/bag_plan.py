@@ -28,11 +28,11 @@ from superpixel_ros.cli.flags import chosen_options, flag_name
 from superpixel_ros.cli.offline import chosen_parameters, warn
 from superpixel_ros.images.encodings import frame_size
 from superpixel_ros.images.stream import read_frame
-from superpixel_ros.io.depth_input import ALIGN, IN_COLOUR, read_depth_message
-from superpixel_ros.io.side_inputs import SIDE_FILES, SIDE_INPUTS
-from superpixel_ros.io.topic_names import without_transport
-from superpixel_ros.options import Options
 from superpixel_ros.pipeline.work import version_note
+from superpixel_ros.settings.options import Options
+from superpixel_ros.settings.topics import SIDE_FILES, without_transport
+from superpixel_ros.stream.depth import ALIGN, IN_COLOUR, read_depth_message
+from superpixel_ros.stream.side_inputs import SIDE_INPUTS
 
 USUAL_NODE = "/superpixels"
 # Flags that come once for each camera. The parser lists the values of each under its plural.

@@ -7,8 +7,8 @@ import numpy as np
 from superpixel_ros.bags.job import Job
 from superpixel_ros.bags.provenance import OutputOrigin
 from superpixel_ros.cli.bag_plan import CameraPlan, repeatable
-from superpixel_ros.io.side_inputs import SIDE_FILES
 from superpixel_ros.pipeline.work import version_note
+from superpixel_ros.settings.topics import SIDE_FILES
 
 
 def summary(job: Job, seconds: float) -> str:

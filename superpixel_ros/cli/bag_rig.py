@@ -12,10 +12,10 @@ from superpixel_ros.bags.topics import IMAGE_TYPES, named, topics_of
 from superpixel_ros.cli.bag_plan import PER_CAMERA, CameraPlan, plan_camera
 from superpixel_ros.cli.flags import flag_name
 from superpixel_ros.cli.offline import warn
-from superpixel_ros.io.parameter_files import NODE_NAME
-from superpixel_ros.io.side_inputs import SIDE_INPUTS
 from superpixel_ros.rigs.views import naming_camera
 from superpixel_ros.ros.launching.rig import RigPlan, topic_of
+from superpixel_ros.settings.parameter_files import NODE_NAME
+from superpixel_ros.stream.side_inputs import SIDE_INPUTS
 
 
 class JoinPlan(NamedTuple):

@@ -10,8 +10,7 @@ from pathlib import Path
 from superpixel_ros.cli.flags import count, positive
 from superpixel_ros.cli.session import ros_session
 from superpixel_ros.demo.camera.calibration import calibrated, read_calibration
-from superpixel_ros.demo.camera.pacing import paced
-from superpixel_ros.demo.camera.sources import SourceFrame, scene_frames, source_frames
+from superpixel_ros.demo.camera.sources import SourceFrame, paced, scene_frames, source_frames
 from superpixel_ros.demo.scenes import SCENES
 from superpixel_ros.images.encodings import check_size
 

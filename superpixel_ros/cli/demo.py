@@ -22,7 +22,7 @@ from superpixel_ros.cli.session import ros_session
 from superpixel_ros.demo.processes import confine_to_loopback, running, running_node
 from superpixel_ros.demo.ring import running_ring
 from superpixel_ros.demo.scenes import SCENES
-from superpixel_ros.images.user_paths import user_path
+from superpixel_ros.settings.user_text import user_path
 
 # The demo's own camera is raw and live, whatever a robot's parameter file says.
 DEMO_PARAMETERS = {"overlay_graph": True, "image_transport": "raw", "use_sim_time": False}

@@ -5,10 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from superpixel_ros.io.parameter_files import preset_names, read_parameter_file
-from superpixel_ros.io.settings import refuse_misspelt, with_preset
-from superpixel_ros.io.topic_names import is_ros_name
-from superpixel_ros.options import OPTIONS, Option, Options
+from superpixel_ros.settings.options import OPTIONS, Option, Options
+from superpixel_ros.settings.parameter_files import preset_names, read_parameter_file
+from superpixel_ros.settings.parameters import refuse_misspelt, with_preset
+from superpixel_ros.settings.topics import is_ros_name
 
 
 def add_option_flags(parser: argparse.ArgumentParser) -> None:

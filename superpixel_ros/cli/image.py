@@ -22,11 +22,11 @@ from superpixel_ros.cli.offline import (
     with_progress,
 )
 from superpixel_ros.images.encodings import layout_of
-from superpixel_ros.io.depth_input import IN_COLOUR
 from superpixel_ros.io.interruption import Interruption
-from superpixel_ros.io.processor import FrameProcessor, ProcessedFrame
-from superpixel_ros.io.side_inputs import SIDE_FILES
 from superpixel_ros.kernels.buffers import keep_freed_memory
+from superpixel_ros.settings.topics import SIDE_FILES
+from superpixel_ros.stream.depth import IN_COLOUR
+from superpixel_ros.stream.processor import FrameProcessor, ProcessedFrame
 
 # Threads. Deflating an image's PNGs takes several times as long as segmenting it.
 ENCODERS = min(os.cpu_count() or 1, 4)

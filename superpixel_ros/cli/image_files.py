@@ -9,8 +9,8 @@ from itertools import chain, count
 from pathlib import Path
 
 from superpixel_ros.images.files import image_paths
-from superpixel_ros.images.user_paths import user_path
 from superpixel_ros.io.staging import Stage, is_same_file, replace_file, write_failure
+from superpixel_ros.settings.user_text import user_path
 
 PNG = rb"\x89PNG.{20}"  # Its next two bytes are the bit depth and the colour type.
 # The ending of each output's name, and how its contents begin.

@@ -14,14 +14,14 @@ import cv2
 from tqdm import tqdm
 
 from superpixel_ros.cli.flags import chosen_options
-from superpixel_ros.images.user_paths import user_path
-from superpixel_ros.io.parameter_files import (
+from superpixel_ros.settings.options import Options
+from superpixel_ros.settings.parameter_files import (
     NODE_NAME,
     parameters_of,
     read_sections,
     superpixel_nodes,
 )
-from superpixel_ros.options import Options
+from superpixel_ros.settings.user_text import user_path
 
 # Each names a module of this package that has `add_arguments(parser)` and `run(arguments)`.
 COMMANDS = {

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 from tqdm import tqdm
 
 from superpixel_ros.cli.flags import add_option_flags, filed_parameters, flag_name
-from superpixel_ros.io.settings import NODE_OPTIONS
-from superpixel_ros.io.side_inputs import SIDE_FILES
+from superpixel_ros.settings.parameters import NODE_OPTIONS
+from superpixel_ros.settings.topics import SIDE_FILES
 
 Item = TypeVar("Item")
 OFFLINE_PARAMETERS = (

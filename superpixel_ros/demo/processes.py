@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from superpixel_ros.io.parameter_files import SECTION
+from superpixel_ros.settings.parameter_files import SECTION
 
 PR_SET_PDEATHSIG = 1  # from linux/prctl.h
 DOMAINS = range(81, 101)

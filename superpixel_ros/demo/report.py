@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from superpixel_ros.pipeline.work import Work
-from superpixel_ros.ros.degradation import USUAL_DEGRADED, degradation
+from superpixel_ros.pipeline.work import USUAL_DEGRADED, Work, degradation
 
 
 class ReceivedFrame(NamedTuple):

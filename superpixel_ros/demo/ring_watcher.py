@@ -13,12 +13,12 @@ from superpixel_ros.demo.ring import NAMES, ring_mounts
 from superpixel_ros.demo.watcher import ANSWER_S, QUEUE_DEPTH, START_S, PatientNode
 from superpixel_ros.images.stream import read_frame
 from superpixel_ros.io.messages import read_labels, read_stamp, read_table, read_values
-from superpixel_ros.io.parameter_files import NODE_NAME
-from superpixel_ros.io.rig_processor import STAMP_KEY
 from superpixel_ros.io.rig_view import draw_rig
 from superpixel_ros.rigs.joiner import Joiner
 from superpixel_ros.rigs.result import RigGraph
 from superpixel_ros.ros.rig_node import RIG_TYPES
+from superpixel_ros.settings.parameter_files import NODE_NAME
+from superpixel_ros.stream.rig import STAMP_KEY
 
 SETTLE_S = 2.0  # from the first whole frame, for what waited while the seams were found
 KEPT = 40  # messages of each topic

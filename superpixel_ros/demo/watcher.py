@@ -13,8 +13,8 @@ from sensor_msgs.msg import CameraInfo, Image
 from superpixel_ros.demo.report import ReceivedFrame, report
 from superpixel_ros.images.stream import read_frame
 from superpixel_ros.io.messages import read_stamp, read_values
-from superpixel_ros.io.parameter_files import NODE_NAME
 from superpixel_ros.ros.client import SuperpixelClient, SuperpixelFrame
+from superpixel_ros.settings.parameter_files import NODE_NAME
 
 QUEUE_DEPTH = 100
 START_S = 600.0  # a small computer compiles for minutes

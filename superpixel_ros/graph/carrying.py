@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from superpixel_ros.kernels.jit import inline, kernel, read_only
-from superpixel_ros.regions.runs import column_list, list_run_ends
+from superpixel_ros.regions.labels import column_list, list_run_ends
 
 
 class Past(NamedTuple):

@@ -4,11 +4,11 @@ from functools import cache
 
 import numpy as np
 
-from superpixel_ros.graph.merged_depth import contract_depth
-from superpixel_ros.graph.parts import Parts, store
+from superpixel_ros.depth.merged import contract_depth
 from superpixel_ros.graph.pooling import paint, pool
 from superpixel_ros.graph.spherical import unwrap
 from superpixel_ros.kernels.jit import kernel
+from superpixel_ros.regions.parts import Parts, store
 
 MEANS = ("mean", "mean_r", "mean_g", "mean_b")
 BEARING = ("x", "y", "z")

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from superpixel_ros.graph.region_runs import RegionRuns
 from superpixel_ros.images.projection import latitudes, longitudes
+from superpixel_ros.regions.region_runs import RegionRuns
 
 Lens = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from u and v to N × 3 bearings
 

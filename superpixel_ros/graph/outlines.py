@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numba import boolean, int64
 
-from superpixel_ros.graph.region_runs import RegionRuns
 from superpixel_ros.kernels.jit import inline, kernel, read_only
+from superpixel_ros.regions.region_runs import RegionRuns
 
 RING = -1
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from superpixel_ros.graph.region_runs import RegionRuns
 from superpixel_ros.kernels.jit import kernel
+from superpixel_ros.regions.region_runs import RegionRuns
 
 
 class Overlaps(NamedTuple):

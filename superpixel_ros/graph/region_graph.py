@@ -11,8 +11,8 @@ import numpy as np
 
 from superpixel_ros.graph.contraction import contract_edges, contract_regions
 from superpixel_ros.graph.hierarchy import agglomerate
-from superpixel_ros.options import is_number
 from superpixel_ros.regions.union_find import group_regions
+from superpixel_ros.settings.options import is_number
 
 if TYPE_CHECKING:
     import networkx

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from superpixel_ros.graph.region_runs import RegionRuns
 from superpixel_ros.kernels.jit import kernel, read_only
+from superpixel_ros.regions.region_runs import RegionRuns
 
 
 def second_moments(runs: RegionRuns, regions: np.ndarray, width: int) -> np.ndarray:

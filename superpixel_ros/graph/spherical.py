@@ -7,11 +7,10 @@ import numpy as np
 
 from superpixel_ros.images.projection import latitudes, longitudes, vertical_fov
 from superpixel_ros.kernels.jit import kernel, read_only
-from superpixel_ros.kernels.prefetch import prefetch_at
+from superpixel_ros.kernels.lane_memory import prefetch_at
 from superpixel_ros.kernels.quads import load_quad, store_quad
-from superpixel_ros.options import Options
-from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.regions.runs import column_list, list_run_ends
+from superpixel_ros.regions.labels import MASKED, column_list, list_run_ends
+from superpixel_ros.settings.options import Options
 
 BALANCED = 1e-6  # a mean of unit vectors that is shorter than this has no direction, and gets +z
 

@@ -4,17 +4,17 @@ from functools import cache
 
 import numpy as np
 
-from superpixel_ros.graph.depth_fields import DEPTH_FIELDS, PLANE_FIELDS, describe_depth
+from superpixel_ros.camera.model import CameraModel
+from superpixel_ros.depth.fields import DEPTH_FIELDS, PLANE_FIELDS, describe_depth
 from superpixel_ros.graph.spherical import describe_on_sphere
-from superpixel_ros.images.camera import CameraModel
-from superpixel_ros.images.intensity import to_8bit
 from superpixel_ros.images.picture import Picture
+from superpixel_ros.images.tone.intensity import to_8bit
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import kernel
 from superpixel_ros.kernels.threads import ThreadPool
-from superpixel_ros.options import Options
 from superpixel_ros.regions.moments import HIGH, LOW, centroid
 from superpixel_ros.regions.survey import survey
+from superpixel_ros.settings.options import Options
 
 BOX = ("u_min", "v_min", "u_max", "v_max")
 COLOUR_MEANS = ("mean_r", "mean_g", "mean_b")

@@ -10,8 +10,8 @@ import numpy as np
 
 from superpixel_ros.images.compressed import AS_STORED, unpack
 from superpixel_ros.images.encodings import encoding_of
-from superpixel_ros.images.file_order import natural_order
 from superpixel_ros.images.headers import check_header
+from superpixel_ros.settings.user_text import natural_order
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".pfm")
 

@@ -8,9 +8,8 @@ import numpy as np
 
 from superpixel_ros.images.level import COLOUR_PLANES, MOST_PLANES, Level
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.kernels.lane_memory import load_pairs, store
+from superpixel_ros.kernels.lane_memory import load_pairs, prefetch_at, store
 from superpixel_ros.kernels.lanes import WIDTH, Flags, Lanes, any_of, first, where
-from superpixel_ros.kernels.prefetch import prefetch_at
 
 EDGE = 24  # grey levels; a block whose mean is further from each of its cells lies across an edge
 

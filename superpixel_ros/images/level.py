@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 MAX_SIDE = 65_535  # pixels; columns and bounding boxes are uint16
@@ -21,3 +22,14 @@ class Level(NamedTuple):
     wraps: bool  # the last column touches the first
     factor: int
     whole_rows: np.ndarray = UNKNOWN_ROWS  # bool: the rows that are known to have no masked cell
+
+
+def with_margin(
+    plane: np.ndarray, margin: int, wraps: bool, out: np.ndarray | None = None
+) -> np.ndarray:
+    """Return a plane with `margin` more cells all round: the nearest, or those over the seam."""
+    sideways = cv2.BORDER_WRAP if wraps else cv2.BORDER_REPLICATE
+    padded = cv2.copyMakeBorder(plane, margin, margin, margin, margin, sideways, dst=out)
+    if wraps:  # but not over the poles
+        padded[:margin], padded[len(padded) - margin :] = padded[margin], padded[-1 - margin]
+    return padded

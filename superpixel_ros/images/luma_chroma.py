@@ -8,9 +8,8 @@ from superpixel_ros.images.yuv import NEUTRAL, NV24, Yuv, load_yuv, prefetch_yuv
 from superpixel_ros.kernels.buffers import CACHE_LINE
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_colours import Triple, load_pixel_pairs
-from superpixel_ros.kernels.lane_memory import load_pairs, store_pairs
+from superpixel_ros.kernels.lane_memory import load_pairs, prefetch_at, store_pairs
 from superpixel_ros.kernels.lanes import WIDTH, Lanes, any_of, where
-from superpixel_ros.kernels.prefetch import prefetch_at
 
 PIVOT = 160  # the luma below which chroma is raised, and above which it is lowered
 

@@ -14,14 +14,13 @@ from superpixel_ros.images.files import naming, read_checked
 from superpixel_ros.images.headers import JPEG_START
 from superpixel_ros.images.level import UNKNOWN_ROWS
 from superpixel_ros.images.picture import FLOAT, Picture
-from superpixel_ros.images.user_paths import user_path
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import kernel, read_only
-from superpixel_ros.kernels.lane_extremes import lesser
-from superpixel_ros.kernels.lane_memory import load, load_pairs, store_pairs
+from superpixel_ros.kernels.lane_memory import load, load_pairs, prefetch_at, store_pairs
+from superpixel_ros.kernels.lane_reductions import lesser
 from superpixel_ros.kernels.lanes import WIDTH, total
-from superpixel_ros.kernels.prefetch import prefetch_at
-from superpixel_ros.options import Options
+from superpixel_ros.settings.options import Options
+from superpixel_ros.settings.user_text import user_path
 
 LARGEST = np.finfo(np.float32).max
 

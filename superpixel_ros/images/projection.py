@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from superpixel_ros.images.level import EQUATOR
-from superpixel_ros.options import Options
+from superpixel_ros.settings.options import Options
 
 WIDEST = 8 * EQUATOR  # keeps the kernels' weighted sums in range, whatever the field of view
 

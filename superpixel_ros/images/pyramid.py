@@ -14,7 +14,7 @@ from superpixel_ros.images.yuv import Yuv
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import read_only
 from superpixel_ros.kernels.threads import ThreadPool
-from superpixel_ros.options import Options
+from superpixel_ros.settings.options import Options
 
 ALL_VALID = np.empty((0, 0), np.uint8)
 

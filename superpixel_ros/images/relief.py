@@ -16,10 +16,9 @@ from numba import float32, int32, int64
 
 from superpixel_ros.images.level import COLOUR_PLANES, Level
 from superpixel_ros.kernels.buffers import BufferPool
-from superpixel_ros.kernels.integers import wrapped
-from superpixel_ros.kernels.jit import inline, kernel, read_only
-from superpixel_ros.kernels.lane_extremes import greater, lesser
+from superpixel_ros.kernels.jit import inline, kernel, read_only, wrapped
 from superpixel_ros.kernels.lane_memory import load_inside, store
+from superpixel_ros.kernels.lane_reductions import greater, lesser
 from superpixel_ros.kernels.lanes import WIDTH, Lanes, where
 from superpixel_ros.kernels.threads import ThreadPool
 

@@ -11,12 +11,11 @@ import numpy as np
 from numba import uint8
 
 from superpixel_ros.images.halving import present
-from superpixel_ros.images.level import Level
-from superpixel_ros.images.margins import with_margin
+from superpixel_ros.images.level import Level, with_margin
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.kernels.lane_extremes import greater, lesser
 from superpixel_ros.kernels.lane_memory import load, load_pairs, store, store_pairs
+from superpixel_ros.kernels.lane_reductions import greater, lesser
 from superpixel_ros.kernels.lanes import WIDTH, Lanes, any_of, where
 from superpixel_ros.kernels.threads import ThreadPool
 

@@ -1,1 +1,1 @@
-"""What the node and the commands share. None of it needs ROS."""
+"""What goes out: messages, overlays and files. None of it needs ROS."""

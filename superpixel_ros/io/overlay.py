@@ -7,8 +7,8 @@ import numpy as np
 
 from superpixel_ros.graph.shapes import borders
 from superpixel_ros.images.encodings import decode
-from superpixel_ros.images.intensity import IntensityScale, to_8bit
 from superpixel_ros.images.picture import Picture
+from superpixel_ros.images.tone.intensity import IntensityScale, to_8bit
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.result import Result, Superpixels
 

@@ -5,17 +5,17 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
+from superpixel_ros.camera.lenses import normalised
+from superpixel_ros.camera.poses import OPTICAL_TO_BODY
 from superpixel_ros.images.encodings import decode
-from superpixel_ros.images.intensity import IntensityScale, to_8bit
-from superpixel_ros.images.lenses import normalised
 from superpixel_ros.images.projection import latitudes, longitudes
+from superpixel_ros.images.tone.intensity import IntensityScale, to_8bit
 from superpixel_ros.io.overlay import BORDER_COLOUR, CENTRE_COLOUR, EDGE_COLOUR, borders
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.result import Result
 from superpixel_ros.rigs.dual_fisheye import DualFisheye
 from superpixel_ros.rigs.joiner import Joiner
 from superpixel_ros.rigs.parallax import MatchingSurface
-from superpixel_ros.rigs.poses import OPTICAL_TO_BODY
 from superpixel_ros.rigs.result import RigGraph
 from superpixel_ros.rigs.views import UNSEEN, View
 

@@ -25,7 +25,7 @@ from numba.core.serialize import dumps
 
 PACKAGE = Path(__file__).parents[1]
 OWN_IMPORT = re.compile(r"^from superpixel_ros\.([\w.]+) import", re.MULTILINE)
-NEVER_COMPILED = ("options",)  # Kernels take its values only as arguments.
+NEVER_COMPILED = "settings."  # Kernels take their values only as arguments.
 FINGERPRINT = re.compile(r"[0-9a-f]{16}")
 CHECKSUM_BYTES = 32
 KEEP_UNUSED_S = 7 * 24 * 3600  # Another installation may share the folder.
@@ -99,6 +99,6 @@ def fingerprint(source: Path) -> str:
         for name in OWN_IMPORT.findall(text):
             module = PACKAGE.joinpath(*name.split("."))
             imported = module / "__init__.py" if module.is_dir() else module.with_suffix(".py")
-            if imported not in sources and name not in NEVER_COMPILED:
+            if imported not in sources and not name.startswith(NEVER_COMPILED):
                 sources.append(imported)
     return digest.hexdigest()[:16]

@@ -39,3 +39,9 @@ def read_only(array: np.ndarray) -> np.ndarray:
     view = array.view() if array.flags.aligned else array.copy()
     view.flags.writeable = False
     return view
+
+
+@inline
+def wrapped(column: int, width: int) -> int:
+    """Return `column % width`, without the slow division where there is no need for it."""
+    return column if 0 <= column < width else column % width

@@ -5,21 +5,20 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from superpixel_ros.camera.model import CameraModel
 from superpixel_ros.images.attention import Attention, scaled_attention
 from superpixel_ros.images.bayer import Mosaic, demosaic
-from superpixel_ros.images.camera import CameraModel
-from superpixel_ros.images.depth import checked_depth
-from superpixel_ros.images.encodings import decode
-from superpixel_ros.images.intensity import IntensityScale, to_8bit
+from superpixel_ros.images.encodings import checked_depth, decode
 from superpixel_ros.images.masks import Valid, both_masks, valid_pixels
 from superpixel_ros.images.picture import BYTE, Picture
 from superpixel_ros.images.pyramid import Pyramid
+from superpixel_ros.images.tone.intensity import IntensityScale, to_8bit
 from superpixel_ros.images.yuv import Yuv
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.threads import ThreadPool
-from superpixel_ros.options import Options
 from superpixel_ros.pipeline.work import Work
 from superpixel_ros.rigs.dual_fisheye import DualFisheye, LensPair, dual_fisheye
+from superpixel_ros.settings.options import Options
 
 
 class FrameInput(NamedTuple):

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from superpixel_ros.algorithms.catalogue import ALGORITHMS
-from superpixel_ros.algorithms.partition import Partition, Segmentation, Task
+from superpixel_ros.algorithms.partition import Partition, Segmentation, Task, run_algorithm
 from superpixel_ros.kernels.clock import NEVER
 from superpixel_ros.pipeline.plan import Plan
 from superpixel_ros.refine import Refinement
@@ -11,11 +10,12 @@ from superpixel_ros.refine.rim import RimWatch
 from superpixel_ros.regions.connectivity import enforce_connectivity
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.merging import merge_similar
+from superpixel_ros.settings.catalogue import ALGORITHMS
 from superpixel_ros.temporal.tracker import Correction, Prediction, aligned, track
 from superpixel_ros.temporal.warping import Layer
 
 
-class Descent:
+class CoarseToFine:
     """Refines level after level, until there is no time for one."""
 
     def __init__(self, plan: Plan, coarse: Partition, factor: int, rim: RimWatch | None) -> None:
@@ -60,15 +60,15 @@ def find_labels(
     rim = (
         RimWatch(coarse.labels, factor, frame.pyramid) if frame.masked and not prediction else None
     )
-    descent, correction = Descent(plan, coarse, factor, rim), None
+    levels, correction = CoarseToFine(plan, coarse, factor, rim), None
     if prediction:
-        descent.refine_to(min(plan.tracking_factor, factor), prediction.most_passes)
-        is_makeshift = algorithm != options.algorithm or coarse.stopped_by == "deadline"
-        correction = take_up_tracked(descent, prediction, is_makeshift)
-    descent.refine_to(1)
+        levels.refine_to(min(plan.tracking_factor, factor), prediction.most_passes)
+        is_degraded = algorithm != options.algorithm or coarse.stopped_by == "deadline"
+        correction = take_up_tracked(levels, prediction, is_degraded)
+    levels.refine_to(1)
 
     full = frame.pyramid.level(1)
-    labels, count, successors = descent.full_size(), descent.count, None
+    labels, count, successors = levels.full_size(), levels.count, None
     if rim:
         count = rim.reconnect(labels, count)
     elif frame.masked:  # Tracked regions move against the mask, and some may have gone.
@@ -77,7 +77,7 @@ def find_labels(
         pools = frame.pyramid.buffers, frame.pyramid.threads
         count, merged = merge_similar(labels, count, full, threshold, *pools)
         successors = merged if successors is None else np.append(merged, -1)[successors]
-    passes = tuple(descent.passes)
+    passes = tuple(levels.passes)
     return Segmentation(labels, count, algorithm, factor, coarse, passes, successors), correction
 
 
@@ -87,21 +87,21 @@ def partition(plan: Plan, algorithm: str, factor: int) -> Partition:
     contours = plan.frame.contours_at(factor)
     attention = plan.frame.attention_at(factor, plan.options.n_segments)
     task = Task(pyramid.level(factor), plan.options, *limits, contours, pyramid.buffers, attention)
-    coarse = ALGORITHMS[algorithm].partition(task)
+    coarse = run_algorithm(algorithm, task)
     plan.budget.done(plan.partition_step(algorithm, factor), coarse.stopped_by == "deadline")
     return coarse
 
 
-def take_up_tracked(descent: Descent, prediction: Prediction, is_makeshift: bool) -> Correction:
+def take_up_tracked(levels: CoarseToFine, prediction: Prediction, is_degraded: bool) -> Correction:
     """Put the last frame's regions, corrected by the fresh ones, in their place."""
-    plan, refinement = descent.plan, descent.refinement
+    plan, refinement = levels.plan, levels.refinement
     pyramid, options = plan.frame.pyramid, plan.options
-    fresh = Layer(refinement.labels.copy(), descent.count, refinement.factor)
-    refits = any(descent.passes) if options.refine else ALGORITHMS[options.algorithm].follows_edges
+    fresh = Layer(refinement.labels.copy(), levels.count, refinement.factor)
+    refits = any(levels.passes) if options.refine else ALGORITHMS[options.algorithm].follows_edges
     attention = plan.frame.attention_at(fresh.factor, options.n_segments)
-    correction = track(prediction, fresh, pyramid, options, refits, is_makeshift, attention)
+    correction = track(prediction, fresh, pyramid, options, refits, is_degraded, attention)
     if plan.tracks:
-        descent.resume(*aligned(correction.tracked, pyramid, options))
+        levels.resume(*aligned(correction.tracked, pyramid, options))
         plan.budget.done(plan.tracking_step(fresh.factor))
     return correction
 

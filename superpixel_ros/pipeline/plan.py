@@ -4,14 +4,14 @@ import math
 from collections.abc import Callable, Iterator
 from functools import cached_property, wraps
 
-from superpixel_ros.algorithms.catalogue import ALGORITHMS, FALLBACK
 from superpixel_ros.images.attention import concentration
 from superpixel_ros.kernels.clock import NEVER
-from superpixel_ros.options import Options
 from superpixel_ros.pipeline.budget import Budget, Step
 from superpixel_ros.pipeline.frame import Frame
 from superpixel_ros.pipeline.work import Work
 from superpixel_ros.refine import PASSES_AT_START
+from superpixel_ros.settings.catalogue import ALGORITHMS, FALLBACK
+from superpixel_ros.settings.options import Options
 
 FEWEST_CELLS = 9000  # A coarser level would save little, and hide small things.
 LEAST_SHARE = 0.6  # A mask that leaves more of the frame does not make the level finer, and dearer.

@@ -5,14 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from superpixel_ros.algorithms.partition import Segmentation
+from superpixel_ros.camera.model import CameraModel
 from superpixel_ros.graph.carrying import Past
 from superpixel_ros.graph.tables import describe
 from superpixel_ros.images.attention import Attention
-from superpixel_ros.images.camera import CameraModel
-from superpixel_ros.images.intensity import IntensityScale
+from superpixel_ros.images.tone.intensity import IntensityScale
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.threads import ThreadPool
-from superpixel_ros.options import Options
 from superpixel_ros.pipeline.budget import Budget, Costs
 from superpixel_ros.pipeline.frame import Frame, FrameInput, attention_of, build_frame, decode_frame
 from superpixel_ros.pipeline.labelling import find_labels
@@ -27,6 +26,7 @@ from superpixel_ros.pipeline.plan import (
 )
 from superpixel_ros.pipeline.work import Work
 from superpixel_ros.rigs.unstitched import FRAMES_PER_CHECK, warn_if_unstitched
+from superpixel_ros.settings.options import Options
 from superpixel_ros.temporal.tracker import (
     Recorded,
     TrackerState,

@@ -6,11 +6,12 @@ import zlib
 from base64 import b64decode, b64encode
 from dataclasses import dataclass, field
 
-from superpixel_ros.algorithms.catalogue import FALLBACK
-from superpixel_ros.options import Options
+from superpixel_ros.settings.catalogue import FALLBACK
+from superpixel_ros.settings.options import Options
 
 FORMAT = 2  # of the JSON. Format 1 has no version, and writes NaN.
 LABELS_VERSION = 3  # rises whenever some frame and options give other labels than before
+USUAL_DEGRADED = 0.5  # share of frames; beyond it, the budget is at fault and not a busy moment
 
 
 class VersionWarning(UserWarning):
@@ -104,3 +105,19 @@ class Work:
         ) as error:
             raise ValueError(f"replay is not a usable work record: {error}") from error
         return work
+
+
+def degradation(stopped_by: str, work: Work) -> str:
+    """Say how a frame's regions differ in kind from those asked for. Less refinement does not."""
+    options = work.options
+    if stopped_by != "deadline":
+        return ""
+    if work.algorithm == "plant" and work.previous is None:
+        formed = work.steps + 1  # Each of PLANT's steps splits one rectangle.
+        if formed < options.n_segments / 2:
+            return f"time for only {formed} rectangles, not {options.n_segments} superpixels"
+        if options.refine and not any(work.passes):
+            return "time for only plain rectangles, which do not follow the picture's edges"
+    if work.algorithm != options.algorithm:
+        return f"no time for {options.algorithm}, so {work.algorithm} ran in its place"
+    return ""

@@ -7,10 +7,9 @@ import numpy as np
 from superpixel_ros.images.level import Level
 from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.refine.choice import MOST_SMOOTHNESS
-from superpixel_ros.refine.enlarge import enlarge
 from superpixel_ros.refine.measures import borrow_tallies, mean_gradient, measure_means
 from superpixel_ros.refine.rows import Source
-from superpixel_ros.refine.sweep import MOST_PASSES, Sweep, sweep_band
+from superpixel_ros.refine.sweep import MOST_PASSES, Sweep, enlarge, sweep_band
 from superpixel_ros.refine.window import thread_window
 from superpixel_ros.regions.labels import MASKED
 

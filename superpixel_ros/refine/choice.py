@@ -3,7 +3,7 @@
 from superpixel_ros.images.halving import Cell
 from superpixel_ros.images.level import COLOUR_PLANES
 from superpixel_ros.kernels.jit import inline
-from superpixel_ros.kernels.lane_extremes import lesser
+from superpixel_ros.kernels.lane_reductions import lesser
 from superpixel_ros.kernels.lanes import Flags, Lanes, byte_gaps, where
 from superpixel_ros.regions.labels import MASKED
 

@@ -7,9 +7,14 @@ import numpy as np
 from superpixel_ros.images.halving import cell_pairs, has_gaps, present
 from superpixel_ros.images.level import COLOUR_PLANES, Level
 from superpixel_ros.kernels.jit import inline
-from superpixel_ros.kernels.lane_memory import load, load_inside, load_pairs, store_pairs
+from superpixel_ros.kernels.lane_memory import (
+    load,
+    load_inside,
+    load_pairs,
+    prefetch_at,
+    store_pairs,
+)
 from superpixel_ros.kernels.lanes import WIDTH, Flags, first, where
-from superpixel_ros.kernels.prefetch import prefetch_at
 from superpixel_ros.refine.choice import NO_LUMA, Owner, packed
 from superpixel_ros.refine.window import (
     MARGIN,
@@ -22,8 +27,7 @@ from superpixel_ros.refine.window import (
     store_colour,
     store_owner,
 )
-from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.regions.runs import changes
+from superpixel_ros.regions.labels import MASKED, changes
 
 SCRAMBLE = 40503  # 2¹⁶ / φ: the top bit of its multiples is as good as a coin
 

@@ -11,8 +11,8 @@ from numba import int64, uint64
 
 from superpixel_ros.images.level import COLOUR_PLANES, EQUATOR, MOST_PLANES, Level
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.kernels.lane_memory import load_inside
-from superpixel_ros.kernels.lanes import WIDTH, any_of
+from superpixel_ros.kernels.lane_memory import load, load_inside, prefetch_at, store, store_pairs
+from superpixel_ros.kernels.lanes import WIDTH, any_of, where
 from superpixel_ros.refine.choice import MOST_SMOOTHNESS, choose
 from superpixel_ros.refine.rows import (
     Source,
@@ -36,6 +36,7 @@ from superpixel_ros.refine.window import (
     places_of,
     store_owner,
 )
+from superpixel_ros.regions.labels import MASKED
 
 MOST_PASSES = MOST_ROWS // 2 - 1  # in one sweep
 
@@ -156,3 +157,29 @@ def find_borders(window: Window, layout: RingLayout, y: int) -> int:
         window.spans[count] = window.quiet[span - count] = x
         count += uint64(any_of(differs))
     return int64(count)
+
+
+@kernel
+def enlarge(
+    coarse: np.ndarray, factor: int, valid: np.ndarray, labels: np.ndarray, top: int, bottom: int
+) -> None:
+    """Give each valid pixel in rows `top` to `bottom` its cell's label."""
+    width = labels.shape[1]
+    for y in range(top, bottom):
+        if factor == 2:
+            for x in range(0, coarse.shape[1], WIDTH):
+                prefetch_at(labels, (y + 2, 2 * x))
+                cells = load(coarse, (y >> 1, x))
+                store_pairs(labels, (y, 2 * x), cells, cells)
+        elif factor > 1 and (y == top or y % factor == 0):
+            for cell, label in enumerate(coarse[y // factor]):
+                for x in range(cell * factor, (cell + 1) * factor, WIDTH):
+                    store(labels, (y, x), label)  # The next cell overwrites what is too much.
+        else:
+            source, row = (labels, y - 1) if factor > 1 else (coarse, y)
+            for x in range(0, width, WIDTH):
+                store(labels, (y, x), load(source, (row, x)))
+    if valid.size:
+        for y in range(top, bottom):
+            for x in range(0, width, WIDTH):
+                store(labels, (y, x), where(load(valid, (y, x)) != 0, load(labels, (y, x)), MASKED))

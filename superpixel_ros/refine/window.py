@@ -16,7 +16,7 @@ from superpixel_ros.kernels.jit import inline
 from superpixel_ros.kernels.lane_memory import load_inside, store_inside
 from superpixel_ros.kernels.lanes import WIDTH
 from superpixel_ros.refine.choice import Colour, Owner
-from superpixel_ros.regions.runs import column_list
+from superpixel_ros.regions.labels import column_list
 
 MOST_ROWS = 8
 MARGIN = WIDTH  # cells before a line, of which the last is its left neighbour

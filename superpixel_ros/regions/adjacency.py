@@ -9,7 +9,7 @@ from numba import int64, uint16, uint64
 
 from superpixel_ros.kernels.buffers import CACHE_LINE, BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.kernels.prefetch import prefetch_at
+from superpixel_ros.kernels.lane_memory import prefetch_at
 from superpixel_ros.regions.cracks import RowBorders, borders_below, row_borders
 from superpixel_ros.regions.labels import MASKED
 

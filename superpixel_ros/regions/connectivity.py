@@ -8,8 +8,7 @@ from numba import uint32
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import store
 from superpixel_ros.kernels.lanes import WIDTH
-from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.regions.runs import column_list, list_run_ends, runs_before_rows
+from superpixel_ros.regions.labels import MASKED, column_list, list_run_ends, runs_before_rows
 from superpixel_ros.regions.union_find import number_sets, root, unite
 
 EVERY_LABEL = np.arange(MASKED + 1) != MASKED

@@ -11,8 +11,7 @@ from numba import int64, uint64
 
 from superpixel_ros.images.level import MAX_SIDE
 from superpixel_ros.kernels.jit import inline
-from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.regions.runs import changes, column_list
+from superpixel_ros.regions.labels import MASKED, changes, column_list
 
 CRACK = np.dtype([(name, np.uint16) for name in ("start", "end", "above", "below")])
 COUNTING, BEYOND = np.arange(MAX_SIDE, dtype=np.uint16), np.full(MAX_SIDE, MASKED, np.uint16)

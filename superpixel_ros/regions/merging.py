@@ -3,14 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64, uint64
+from numba import float32, int32, int64, uint8, uint32, uint64
 
 from superpixel_ros.images.level import Level
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.regions.moments import absorb, mean
-from superpixel_ros.regions.step_histograms import BINS, step_histograms
 from superpixel_ros.regions.survey import survey
 from superpixel_ros.regions.union_find import merge_labels, root, unite
 
@@ -19,6 +18,8 @@ DARK = 16.0  # grey levels
 FLAT = 0.5  # bits
 FULL_CONTRAST = 128.0  # the colour distance that is a difference of 1, whatever the ratios say
 CHROMA_WEIGHT = 2.0
+BINS = 32  # A step's bin is twice its square root, which is finer where steps are small.
+PARTS = 8  # of a row, counted in turn, so that no addition waits for the one before
 
 
 class Appearance(NamedTuple):
@@ -116,3 +117,31 @@ def merge_pairs(
 def measure_entropies(regions: Appearance) -> None:
     for label in range(len(regions.steps)):
         regions.entropy[label] = entropy(regions.steps[label])
+
+
+def step_histograms(labels: np.ndarray, luma: np.ndarray, count: int) -> np.ndarray:
+    """Return `count` × BINS, in uint32."""
+    histograms = np.zeros((count + 1, BINS), np.uint32)
+    places = np.full(labels.shape[1] + PARTS, count * BINS, np.uint32)
+    count_steps(labels, luma, places, histograms.ravel())
+    return histograms[:count]
+
+
+@kernel
+def count_steps(
+    labels: np.ndarray, luma: np.ndarray, places: np.ndarray, counts: np.ndarray
+) -> None:
+    """The last histogram takes the steps across a border or under a mask, which spares a branch.
+
+    A row's `places` in the histograms are found in a loop of their own, which is vectorised.
+    """
+    spare, stretch = uint32(len(counts) // BINS - 1), len(places) // PARTS
+    for y in range(len(labels)):
+        row, grey = labels[y], luma[y]
+        for x in range(len(row) - 1):
+            label = min(uint32(row[x]), spare) if row[x] == row[x + 1] else spare
+            step = uint8(max(grey[x], grey[x + 1]) - min(grey[x], grey[x + 1]))
+            places[x] = label * BINS + int32(float32(2) * np.sqrt(float32(step)))
+        for x in range(stretch):
+            for part in range(PARTS):
+                counts[places[uint32(part * stretch + x)]] += 1

@@ -12,7 +12,7 @@ import numpy as np
 from superpixel_ros.images.level import MOST_PLANES
 from superpixel_ros.kernels.buffers import CACHE_LINE
 from superpixel_ros.kernels.jit import inline, kernel, read_only
-from superpixel_ros.kernels.prefetch import prefetch_at
+from superpixel_ros.kernels.lane_memory import prefetch_at
 from superpixel_ros.kernels.quads import load_quad, quad_of, store_quad
 from superpixel_ros.regions.cracks import RowBorders, borders_below, row_borders
 from superpixel_ros.regions.labels import MASKED

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from superpixel_ros.images.lenses import normalised
+from superpixel_ros.camera.lenses import normalised
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.rigs.views import View
 

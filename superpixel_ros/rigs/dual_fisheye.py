@@ -6,16 +6,16 @@ from functools import lru_cache
 
 import numpy as np
 
-from superpixel_ros.images.camera import CameraModel
+from superpixel_ros.camera.model import CameraModel
 from superpixel_ros.images.masks import inside_circles
 from superpixel_ros.kernels.jit import read_only
-from superpixel_ros.options import Options
 from superpixel_ros.rigs import tables
 from superpixel_ros.rigs.bearings import measure_bearings
 from superpixel_ros.rigs.links import Side, with_links
 from superpixel_ros.rigs.parallax import MatchingSurface
 from superpixel_ros.rigs.seams import find_seam, survey_view
 from superpixel_ros.rigs.views import Mount, Tile, View, naming_camera
+from superpixel_ros.settings.options import Options
 
 BACK_TO_BACK = np.eye(4), np.diag([-1.0, 1, -1, 1])
 SIDE_BY_SIDE, STACKED = (0.25, 0.5, 0.5, 0.75, 0.5, 0.5), (0.5, 0.25, 0.25, 0.5, 0.75, 0.25)

@@ -10,7 +10,6 @@ import numpy as np
 from superpixel_ros.graph.tables import BOX, EDGE
 from superpixel_ros.images.masks import both_masks
 from superpixel_ros.kernels.jit import read_only
-from superpixel_ros.options import OPTIONS
 from superpixel_ros.rigs import tables
 from superpixel_ros.rigs.bearings import measure_bearings
 from superpixel_ros.rigs.links import Side, with_links
@@ -18,6 +17,7 @@ from superpixel_ros.rigs.parallax import surface_around
 from superpixel_ros.rigs.result import RigGraph
 from superpixel_ros.rigs.seams import Seam, Survey, find_seam, survey_view
 from superpixel_ros.rigs.views import Mount, View, as_mount, naming_camera, whole_view
+from superpixel_ros.settings.options import OPTIONS
 
 REGION_FIELDS, EDGE_FIELDS = {*"xyzuv", "area", *BOX}, set(EDGE.names or ())  # that a join needs
 

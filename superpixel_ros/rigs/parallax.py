@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from superpixel_ros.options import is_number
+from superpixel_ros.settings.options import is_number
 
 FARTHEST = 1e7  # metres; stands in for infinity
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from superpixel_ros.images.lenses import normalised
+from superpixel_ros.camera.lenses import normalised
 from superpixel_ros.rigs.bearings import SOLID_ANGLE, BearingGrid, bearing_grid, extent
 from superpixel_ros.rigs.parallax import MatchingSurface
 from superpixel_ros.rigs.views import FARTHEST_RIM, UNSEEN, View

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from superpixel_ros.graph.depth_fields import NORMAL, POINT
+from superpixel_ros.depth.fields import NORMAL, POINT
 from superpixel_ros.graph.tables import COLOUR_MEANS, EDGE, as_bytes
 from superpixel_ros.rigs.links import Looks
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from superpixel_ros.images.camera import SPHERE_MODELS, CameraModel
-from superpixel_ros.rigs.poses import as_pose
+from superpixel_ros.camera.model import SPHERE_MODELS, CameraModel
+from superpixel_ros.camera.poses import as_pose
 
 UNSEEN = -1  # in place of a pixel's index
 RIM_POINTS, RIM_BITS = 720, 4  # the corners of an image circle's outline, and their fraction bits

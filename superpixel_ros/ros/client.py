@@ -9,17 +9,17 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 
-from superpixel_ros.images.camera import CameraModel
+from superpixel_ros.camera.model import CameraModel
 from superpixel_ros.images.stream import read_frame
-from superpixel_ros.io.calibration import Calibration
 from superpixel_ros.io.messages import read_labels, read_stamp, read_table
-from superpixel_ros.io.parameter_files import NODE_NAME
-from superpixel_ros.io.settings import NODE_OPTIONS
-from superpixel_ros.io.synchronizer import Stamped
-from superpixel_ros.io.topic_names import beside, is_rectified
 from superpixel_ros.ros.delivery import Delivery, SuperpixelFrame, Topics
+from superpixel_ros.ros.endpoints import Throttle
 from superpixel_ros.ros.joining import Join
-from superpixel_ros.ros.throttle import Throttle
+from superpixel_ros.settings.parameter_files import NODE_NAME
+from superpixel_ros.settings.parameters import NODE_OPTIONS
+from superpixel_ros.settings.topics import beside, is_rectified
+from superpixel_ros.stream.calibration import Calibration
+from superpixel_ros.stream.synchronizer import Stamped
 
 __all__ = ["SuperpixelClient", "SuperpixelFrame"]
 

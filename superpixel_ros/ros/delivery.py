@@ -9,17 +9,16 @@ import numpy as np
 from rclpy.node import Node
 from std_msgs.msg import Header
 
+from superpixel_ros.camera.model import CameraModel
 from superpixel_ros.graph.carrying import Past, frames_apart
-from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.encodings import MATRICES, decode
 from superpixel_ros.images.stream import read_frame
 from superpixel_ros.io.messages import read_stamp
 from superpixel_ros.result import StreamSuperpixels, Superpixels
-from superpixel_ros.ros.inputs import image_types
+from superpixel_ros.ros.endpoints import POLL_S, Throttle, steady_timer
 from superpixel_ros.ros.joining import StampHistory, mean_fields
+from superpixel_ros.ros.node.inputs import image_types
 from superpixel_ros.ros.subscription import MatchingSubscription, drain
-from superpixel_ros.ros.throttle import Throttle
-from superpixel_ros.ros.timers import POLL_S, steady_timer
 
 Topics = Mapping[str, tuple[Any, str]]  # a message type and a topic, by a name of the user's
 

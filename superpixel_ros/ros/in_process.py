@@ -6,11 +6,11 @@ from typing import Any
 
 from rclpy.node import Node
 
-from superpixel_ros.io.processor import ProcessedFrame
 from superpixel_ros.kernels.buffers import freeze_objects, keep_freed_memory
 from superpixel_ros.ros.delivery import Delivery, SuperpixelFrame, Topics
-from superpixel_ros.ros.parameters import declare_beside_others
-from superpixel_ros.ros.stream import CameraStream
+from superpixel_ros.ros.node.parameters import declare_beside_others
+from superpixel_ros.ros.node.stream import CameraStream
+from superpixel_ros.stream.processor import ProcessedFrame
 
 
 class InProcessSegmenter:

@@ -10,11 +10,11 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from superpixel_ros.io.error_text import one_line
 from superpixel_ros.io.interruption import Interruption
 from superpixel_ros.kernels.buffers import freeze_objects, keep_freed_memory
-from superpixel_ros.ros.throttle import Throttle
+from superpixel_ros.ros.endpoints import Throttle
 from superpixel_ros.ros.transport import transport_environment
+from superpixel_ros.settings.user_text import one_line
 
 WAKE_S = 0.25  # the longest that a signal goes unnoticed
 

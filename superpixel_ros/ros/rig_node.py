@@ -16,20 +16,20 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
 from superpixel_ros.io.messages import ERROR, OK, WARN, cloud_fields, status_fields
-from superpixel_ros.io.rig_processor import JoinedFrame, RigProcessor
-from superpixel_ros.io.rig_settings import JOIN_OPTIONS, JoinSettings
 from superpixel_ros.rigs.result import RigGraph
 from superpixel_ros.ros.client import SuperpixelClient, SuperpixelFrame
-from superpixel_ros.ros.compiling import warm_up
 from superpixel_ros.ros.conversion import cloud_message, diagnostics_message
-from superpixel_ros.ros.diagnostics import REPORT_S
+from superpixel_ros.ros.endpoints import POLL_S, steady_timer
 from superpixel_ros.ros.launching.rig import RIG_FILE, plan_rig
-from superpixel_ros.ros.markers import graph_markers
+from superpixel_ros.ros.node.compiling import warm_up
+from superpixel_ros.ros.node.diagnostics import REPORT_S
+from superpixel_ros.ros.node.markers import graph_markers
 from superpixel_ros.ros.process import run_node
 from superpixel_ros.ros.static_transforms import subscribe_to_transforms
 from superpixel_ros.ros.subscription import MatchingSubscription
-from superpixel_ros.ros.timers import POLL_S, steady_timer
 from superpixel_ros.segmenter import Segmenter
+from superpixel_ros.settings.join import JOIN_OPTIONS, JoinSettings
+from superpixel_ros.stream.rig import JoinedFrame, RigProcessor
 
 JOINING = "ready to join"
 RIG_TYPES = {

@@ -10,8 +10,8 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
-from superpixel_ros.ros.events import NO_SUBSCRIPTION_EVENTS
-from superpixel_ros.ros.parameters import qos_overrides
+from superpixel_ros.ros.endpoints import NO_SUBSCRIPTION_EVENTS
+from superpixel_ros.ros.node.parameters import qos_overrides
 
 # From Iron on, a callback may ask for a message's sequence number.
 NUMBERS_MESSAGES = hasattr(Subscription, "CallbackType")

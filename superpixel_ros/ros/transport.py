@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from importlib.metadata import distributions
 from pathlib import Path
 
-from superpixel_ros.io.parameter_files import CONFIG
+from superpixel_ros.settings.parameter_files import CONFIG
 
 # Fast DDS 3 (Kilted) reads the first name, Fast DDS 2 the second.
 PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")

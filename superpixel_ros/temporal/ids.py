@@ -8,9 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from superpixel_ros.kernels.jit import kernel
-from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.regions.runs import column_list
-from superpixel_ros.temporal.overlap import list_piece_ends
+from superpixel_ros.regions.labels import MASKED, column_list, list_piece_ends
 
 TRACK, BORN = range(2)
 NO_TRACK = 0

@@ -11,7 +11,7 @@ from superpixel_ros.temporal.warping import Layer, Shift
 MOST_FRAMES_APART = 10
 MOST_NS_APART = 500_000_000  # So a slow camera has one in each second too.
 HEADER = 9  # float64 at the start of a key
-MOST_MAKESHIFT = 0.25  # of the regions
+MOST_DEGRADED = 0.25  # of the regions
 
 
 class Tracked(NamedTuple):
@@ -20,13 +20,13 @@ class Tracked(NamedTuple):
     layer: Layer
     lag: Shift = (0.0, 0.0)
     is_rigid: bool = False  # The picture has moved as a whole, if at all.
-    makeshift: int = 0  # regions taken from frames that had no time for the chosen algorithm
+    degraded: int = 0  # regions taken from frames that had no time for the chosen algorithm
     error: float = 0.0  # their squared error when the picture came to rest; 0 while it moves
 
     @property
-    def is_makeshift(self) -> bool:
+    def is_degraded(self) -> bool:
         """Whether all regions are to be replaced as soon as there is time."""
-        return self.makeshift > MOST_MAKESHIFT * self.layer.regions
+        return self.degraded > MOST_DEGRADED * self.layer.regions
 
 
 class Key(NamedTuple):
@@ -37,8 +37,8 @@ class Key(NamedTuple):
     moves: np.ndarray  # the same: `du` and `dv`
 
     def to_bytes(self) -> bytes:
-        (labels, regions, _), lag, is_rigid, makeshift, error = self.tracked
-        counts = regions, len(self.identities), makeshift, self.number, self.next_track
+        (labels, regions, _), lag, is_rigid, degraded, error = self.tracked
+        counts = regions, len(self.identities), degraded, self.number, self.next_track
         steps = labels.copy()
         steps[1:] -= labels[:-1]  # Mostly zeros, which compress well.
         header = np.array([*counts, is_rigid, *lag, error], float)
@@ -51,7 +51,7 @@ class Key(NamedTuple):
         shape = level.colour.shape[1:]
         try:
             *counts, is_rigid, down, right, error = np.frombuffer(data, float, HEADER).tolist()
-            regions, published, makeshift, number, next_track = map(int, counts)
+            regions, published, degraded, number, next_track = map(int, counts)
             rows = [(np.int64, (published, 2)), (np.float32, (published, 2)), (np.uint16, shape)]
             layout = [("", *row) for row in rows]
             ((identities, moves, steps),) = np.frombuffer(data[8 * HEADER :], layout)
@@ -62,7 +62,7 @@ class Key(NamedTuple):
         if ((labels < min(regions, MASKED)) != is_valid).any():
             raise ValueError("replay: the record's key is of a frame with another mask")
         layer = Layer(labels, regions, level.factor)
-        tracked = Tracked(layer, (down, right), bool(is_rigid), makeshift, error)
+        tracked = Tracked(layer, (down, right), bool(is_rigid), degraded, error)
         return cls(tracked, number, next_track, identities.copy(), moves.copy())
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from numba import int64, uint64
 
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.kernels.lane_extremes import lesser
 from superpixel_ros.kernels.lane_memory import load_inside, store_inside
+from superpixel_ros.kernels.lane_reductions import lesser
 from superpixel_ros.kernels.lanes import WIDTH, Lanes, first, total, where
 from superpixel_ros.temporal.thumbnails import MARGIN, UNKNOWN
 

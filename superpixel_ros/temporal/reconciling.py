@@ -15,12 +15,10 @@ from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.regions.adjacency import shared_sides
 from superpixel_ros.regions.connectivity import enforce_connectivity
-from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.regions.labels import MASKED, column_list, list_piece_ends
 from superpixel_ros.regions.moments import region_moments
-from superpixel_ros.regions.runs import column_list
 from superpixel_ros.regions.union_find import number_sets, relabel, unite
 from superpixel_ros.temporal.motion import Motion, largest_change
-from superpixel_ros.temporal.overlap import list_piece_ends
 from superpixel_ros.temporal.warping import Layer
 
 CHROMA_WEIGHT = 2

@@ -8,10 +8,10 @@ import numpy as np
 from superpixel_ros.images.level import Level
 from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.kernels.clock import NEVER
-from superpixel_ros.options import Options
 from superpixel_ros.refine import Refinement
 from superpixel_ros.regions.connectivity import enforce_connectivity
 from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.settings.options import Options
 from superpixel_ros.temporal import key_frames
 from superpixel_ros.temporal.ids import BORN, TRACK, Grouped, assign_ids, inherit
 from superpixel_ros.temporal.key_frames import Key, Tracked
@@ -90,7 +90,7 @@ class Prediction(NamedTuple):
     def most_passes(self) -> int:
         """How far to refine the fresh regions: fully, if they are likely to replace all others."""
         last = self.state.last
-        return NEVER if self.previous is None or (last and last.tracked.is_makeshift) else PASSES
+        return NEVER if self.previous is None or (last and last.tracked.is_degraded) else PASSES
 
 
 class Correction(NamedTuple):
@@ -129,24 +129,24 @@ def track(
     pyramid: Pyramid,
     options: Options,
     refits: bool,
-    is_makeshift: bool,
+    is_degraded: bool,
     attention: np.ndarray | None = None,
 ) -> Correction:
     """Reconcile the last frame's regions with the `fresh` ones that the algorithm has formed.
 
-    `refits` lets old borders move. `is_makeshift` says that the algorithm was short of time.
+    `refits` lets old borders move. `is_degraded` says that the algorithm was short of time.
     """
     last, motion, replay = prediction.state.last, prediction.motion, prediction.replay
     level = pyramid.level(fresh.factor)
     key = Key.from_bytes(replay.key, level) if replay and replay.key else None
     if not (last and motion):
-        return Correction(key.tracked if key else all_fresh(fresh, level, is_makeshift), None, key)
+        return Correction(key.tracked if key else all_fresh(fresh, level, is_degraded), None, key)
 
     old, lag = warp(last.tracked.layer, last.tracked.lag, motion, level)
     is_rigid = motion.is_rigid()
-    is_poor = 2 * old.regions < fresh.regions or (last.tracked.is_makeshift and not is_makeshift)
+    is_poor = 2 * old.regions < fresh.regions or (last.tracked.is_degraded and not is_degraded)
     if is_poor or old.regions + fresh.regions > MASKED:
-        return Correction(all_fresh(fresh, level, is_makeshift), old.labels, key)
+        return Correction(all_fresh(fresh, level, is_degraded), old.labels, key)
 
     error, attends = 0.0, attention is not None
     if motion.is_still() and np.array_equal(old.labels, last.tracked.layer.labels):
@@ -158,14 +158,14 @@ def track(
     tuning = RIGID if is_rigid else CHANGING
     old = refitted(old, pyramid, options, tuning) if refits else old
     fresh = with_islands(fresh, level) if level.valid.size else fresh
-    keeps_count = is_makeshift or old.regions <= SURPLUS * fresh.regions
+    keeps_count = is_degraded or old.regions <= SURPLUS * fresh.regions
     wanted = max(fresh.regions, old.regions) if keeps_count else fresh.regions
     found = compare(old, fresh, level, motion, attends)
     layer, taken = reconcile(
         old, fresh, level, found, tuning.tolerance, wanted, pyramid.buffers, attention
     )
     error = error and min(error, OVERFIT * error_of(layer, level))
-    tracked = Tracked(layer, lag, is_rigid, last.tracked.makeshift + taken * is_makeshift, error)
+    tracked = Tracked(layer, lag, is_rigid, last.tracked.degraded + taken * is_degraded, error)
     return Correction(tracked, old.labels, key)
 
 
@@ -192,8 +192,8 @@ def with_islands(layer: Layer, level: Level) -> Layer:
     return Layer(labels, count, layer.factor)
 
 
-def all_fresh(fresh: Layer, level: Level, is_makeshift: bool) -> Tracked:
-    return Tracked(fresh, makeshift=fresh.regions * is_makeshift, error=error_of(fresh, level))
+def all_fresh(fresh: Layer, level: Level, is_degraded: bool) -> Tracked:
+    return Tracked(fresh, degraded=fresh.regions * is_degraded, error=error_of(fresh, level))
 
 
 def error_of(layer: Layer, level: Level) -> float:

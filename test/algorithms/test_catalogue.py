@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from superpixel_ros import segment
-from superpixel_ros.algorithms.catalogue import ALGORITHMS
 from superpixel_ros.images.level import MAX_SIDE
+from superpixel_ros.settings.catalogue import ALGORITHMS
 from testbed.pieces import count_pieces
 from testbed.process import ROOT
 
@@ -34,7 +34,7 @@ def test_the_documented_recipe_gives_a_working_algorithm(tmp_path):
     module, entry = re.findall(r"```python\n(.*?)```", recipe, re.DOTALL)
     folder = shutil.copytree(ROOT / "superpixel_ros", tmp_path / "superpixel_ros") / "algorithms"
     (folder / "stripes.py").write_text(module)
-    with (folder / "catalogue.py").open("a") as catalogue:
+    with (folder.parent / "settings" / "catalogue.py").open("a") as catalogue:
         catalogue.write(entry)
     environment = {**os.environ, "PYTHONPATH": str(tmp_path)}
     subprocess.run([sys.executable, "-c", USE], cwd=tmp_path, env=environment, check=True)

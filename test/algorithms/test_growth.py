@@ -11,12 +11,12 @@ from superpixel_ros.algorithms import cici, snic
 from superpixel_ros.algorithms.growth.grid import grid_seeds
 from superpixel_ros.algorithms.growth.grower import Metric, grow
 from superpixel_ros.algorithms.growth.joining import join_alike
-from superpixel_ros.algorithms.partition import Task
+from superpixel_ros.algorithms.partition import Task, run_algorithm
 from superpixel_ros.images.level import Level
 from superpixel_ros.images.projection import row_scales
 from superpixel_ros.kernels.clock import NEVER
-from superpixel_ros.options import Options
 from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.settings.options import Options
 
 ALGORITHMS = {"snic": snic, "cici": cici}
 PANORAMA = {"projection": "equirectangular", "vertical_fov_deg": 180}
@@ -34,7 +34,7 @@ def task_of(luma, valid=None, **changes):
 
 
 def partition(task):
-    return ALGORITHMS[task.options.algorithm].partition(task)
+    return run_algorithm(task.options.algorithm, task)
 
 
 @st.composite

@@ -16,8 +16,8 @@ from superpixel_ros.algorithms.ssce.pieces import boxes_of, find_pieces, labels_
 from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.clock import NEVER
-from superpixel_ros.options import Options
 from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.settings.options import Options
 from testbed.pieces import count_pieces
 
 

@@ -8,7 +8,7 @@ import pytest
 from superpixel_ros.bags.frames import paired_frames
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.topics import camera_topics, unclaimed_side_topics
-from superpixel_ros.io.processor import FrameProcessor
+from superpixel_ros.stream.processor import FrameProcessor
 from testbed.camera_bag import FRAMES, MASK, calibration_entry, image_entry, write_bag
 
 GREY = FRAMES[0, :48]

@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from superpixel_ros import segment
-from superpixel_ros.bags.outputs import stats_message
+from superpixel_ros.bags.records import stats_message
 from superpixel_ros.bags.writer import BagWriter
 from superpixel_ros.io.interruption import SIGNALS
 from superpixel_ros.io.messages import read_labels, read_stamp, read_table, read_values

@@ -8,8 +8,8 @@ import pytest
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.replay import RecordedRun
 from superpixel_ros.io.messages import read_stamp
-from superpixel_ros.io.parameter_files import read_parameter_file
 from superpixel_ros.pipeline.work import version_note
+from superpixel_ros.settings.parameter_files import read_parameter_file
 
 RELEASED = Path(__file__).parents[1] / "released" / "d291e76"
 OUTPUTS = {"golden_mcap": 12, "golden_sqlite3": 12, "cut": 16}  # with their counts of messages

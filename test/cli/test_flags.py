@@ -8,7 +8,7 @@ import pytest
 
 from superpixel_ros.cli.flags import add_option_flags, chosen_options
 from superpixel_ros.cli.main import COMMANDS, main, parser_for
-from superpixel_ros.io.parameter_files import read_preset
+from superpixel_ros.settings.parameter_files import read_preset
 
 ROOT = Path(__file__).parents[2]
 

@@ -7,7 +7,7 @@ from superpixel_ros.cli.main import main
 AFTERWARDS = """
 from numba.core import event
 from superpixel_ros import segment
-from superpixel_ros.options import OPTIONS
+from superpixel_ros.settings.options import OPTIONS
 from superpixel_ros.demo.scenes import SCENES
 
 with event.install_recorder("numba:compile") as compilations:

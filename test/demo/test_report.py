@@ -1,8 +1,8 @@
 import pytest
 
 from superpixel_ros.demo.report import ReceivedFrame, report
-from superpixel_ros.options import Options
 from superpixel_ros.pipeline.work import Work
+from superpixel_ros.settings.options import Options
 
 SENT = [index * 20_000_000 for index in range(4)]
 

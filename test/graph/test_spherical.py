@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from superpixel_ros import segment
 from superpixel_ros.graph.tables import describe
 from superpixel_ros.images.encodings import decode
-from superpixel_ros.options import Options
+from superpixel_ros.settings.options import Options
 
 
 def table(labels, **changes):

@@ -8,10 +8,10 @@ import pytest
 
 from benchmarks.encoders import image_message
 from superpixel_ros import segment
-from superpixel_ros.algorithms.catalogue import ALGORITHMS
 from superpixel_ros.images.masks import fit_mask, read_mask
 from superpixel_ros.images.stream import StreamMask, read_mask_message
 from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.settings.catalogue import ALGORITHMS
 
 ROWS, COLUMNS = np.indices((60, 120))
 SCENE = cv2.blur(np.random.default_rng(0).integers(1, 256, (60, 120, 3), np.uint8), (7, 7))

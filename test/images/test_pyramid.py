@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from superpixel_ros.images.pyramid import Pyramid
-from superpixel_ros.options import Options
+from superpixel_ros.settings.options import Options
 
 RANDOM = np.random.default_rng(0)
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from superpixel_ros import segment
-from superpixel_ros.algorithms.catalogue import ALGORITHMS
 from superpixel_ros.images.pyramid import Pyramid
-from superpixel_ros.options import Options
+from superpixel_ros.settings.catalogue import ALGORITHMS
+from superpixel_ros.settings.options import Options
 from testbed.digests import film
 
 LINES = {"line_width": 8, "n_segments": 1000}

@@ -7,7 +7,7 @@ from superpixel_ros import segment
 from superpixel_ros.images.encodings import decode
 from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.io.overlay import draw_overlay
-from superpixel_ros.options import Options
+from superpixel_ros.settings.options import Options
 
 RANGES = ("limited", "full")
 LEFT = np.indices((40, 70))[1] < 22

@@ -3,7 +3,7 @@
 import numpy as np
 
 from superpixel_ros.kernels.jit import kernel
-from superpixel_ros.kernels.prefetch import prefetch_at
+from superpixel_ros.kernels.lane_memory import prefetch_at
 from superpixel_ros.kernels.quads import load_quad
 
 

@@ -3,7 +3,7 @@ import gc
 import numba
 import pytest
 
-from superpixel_ros.kernels.rare_collections import THRESHOLDS, rare_collections
+from superpixel_ros.kernels.compiling import THRESHOLDS, rare_collections
 
 
 def test_collections_are_rare_only_from_the_first_compilation_to_the_end():

@@ -5,7 +5,7 @@ import time
 import numba
 import pytest
 
-from superpixel_ros.kernels.second_compiler import second_compiler
+from superpixel_ros.kernels.compiling import second_compiler
 
 JOB = """
 import os, pathlib, time

@@ -7,12 +7,12 @@ import pytest
 
 from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.kernels.clock import NEVER
-from superpixel_ros.options import Options
 from superpixel_ros.pipeline import budget as budget_module
 from superpixel_ros.pipeline.budget import Budget, Costs
 from superpixel_ros.pipeline.frame import Frame
 from superpixel_ros.pipeline.plan import Plan, Replay, start_factor
 from superpixel_ros.pipeline.work import Work
+from superpixel_ros.settings.options import Options
 
 BUDGETS_MS = np.geomspace(100, 0.01, 200)
 

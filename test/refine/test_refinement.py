@@ -5,8 +5,8 @@ import pytest
 from superpixel_ros import segment
 from superpixel_ros.evaluation.scores import score
 from superpixel_ros.images.pyramid import Pyramid
-from superpixel_ros.options import Options
 from superpixel_ros.refine import Refinement
+from superpixel_ros.settings.options import Options
 
 
 def refined(image, labels, passes):

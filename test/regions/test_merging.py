@@ -3,9 +3,9 @@ import pytest
 
 from superpixel_ros import segment
 from superpixel_ros.images.pyramid import Pyramid
-from superpixel_ros.options import Options
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.merging import merge_similar
+from superpixel_ros.settings.options import Options
 
 SIDE = 16
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.regions.step_histograms import BINS, step_histograms
+from superpixel_ros.regions.merging import BINS, step_histograms
 
 
 @pytest.mark.parametrize("width", [1, 2, 17, 200])

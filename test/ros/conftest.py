@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 
-from superpixel_ros.ros import diagnostics, stream
+from superpixel_ros.ros.node import diagnostics, stream
 from testbed.session import Session
 
 

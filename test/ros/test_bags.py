@@ -10,7 +10,7 @@ from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import TYPES, ros2_type
 from superpixel_ros.cli.main import main
 from superpixel_ros.io.messages import read_stamp, read_values
-from superpixel_ros.ros.outputs import MESSAGE_TYPES
+from superpixel_ros.ros.node.outputs import MESSAGE_TYPES
 from testbed.camera_bag import (
     STAMPS,
     Entry,

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from sensor_msgs.msg import CameraInfo, Image
 
+from superpixel_ros.camera.model import CameraModel
 from superpixel_ros.demo.scenes import SCENES
-from superpixel_ros.images.camera import CameraModel
 from superpixel_ros.images.stream import read_frame, read_mask_message
 from superpixel_ros.io.messages import read_stamp
 from testbed.camera_bag import (

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import numba
 
-from superpixel_ros.ros import compiling
+from superpixel_ros.ros.node import compiling
 
 
 def test_compiling_shows_its_progress_and_loading_says_nothing(monkeypatch):

@@ -13,7 +13,7 @@ import pytest
 from superpixel_ros.cli.main import main
 from superpixel_ros.demo.processes import confine_to_loopback
 from superpixel_ros.io.overlay import BORDER_COLOUR, EDGE_COLOUR
-from superpixel_ros.io.settings import READY
+from superpixel_ros.settings.parameters import READY
 from testbed.camera_bag import write_camera_bag
 from testbed.process import Process
 from testbed.session import COMPILE_TIMEOUT_S, Session

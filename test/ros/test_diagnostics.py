@@ -8,7 +8,7 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CompressedImage, Image
 
 from superpixel_ros.io.messages import read_values
-from superpixel_ros.ros import diagnostics
+from superpixel_ros.ros.node import diagnostics
 from superpixel_ros.ros.subscription import NUMBERS_MESSAGES
 from testbed.session import frame
 

@@ -14,11 +14,11 @@ from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import CompressedImage, Image
 
 from superpixel_ros import segment
-from superpixel_ros.io import processor
 from superpixel_ros.io.messages import read_labels, read_stamp, read_values
-from superpixel_ros.ros import outputs
-from superpixel_ros.ros.compiling import COMPILING
 from superpixel_ros.ros.conversion import with_data
+from superpixel_ros.ros.node import outputs
+from superpixel_ros.ros.node.compiling import COMPILING
+from superpixel_ros.stream import processor
 from testbed.process import NODE
 from testbed.session import Session, frame, header
 

@@ -8,8 +8,8 @@ from sensor_msgs.msg import Image
 
 from superpixel_ros.io.messages import read_labels, read_stamp, read_values
 from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.ros import demand
-from superpixel_ros.ros.demand import RateLimit
+from superpixel_ros.ros.node import demand
+from superpixel_ros.ros.node.demand import RateLimit
 from testbed.session import frame
 
 

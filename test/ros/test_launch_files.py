@@ -12,13 +12,13 @@ from superpixel_ros.bags.reader import Bag
 from superpixel_ros.cli.main import main
 from superpixel_ros.demo.scenes import SCENES
 from superpixel_ros.io.messages import read_labels, read_table, read_values
-from superpixel_ros.io.parameter_files import CONFIG, read_preset
-from superpixel_ros.io.settings import READY
 from superpixel_ros.pipeline.work import Work
 from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.ros.outputs import MESSAGE_TYPES
+from superpixel_ros.ros.node.outputs import MESSAGE_TYPES
 from superpixel_ros.ros.rig_node import JOINING
 from superpixel_ros.ros.transport import profile_variable
+from superpixel_ros.settings.parameter_files import CONFIG, read_preset
+from superpixel_ros.settings.parameters import READY
 from testbed.camera_bag import STAMPS, write_camera_bag
 from testbed.live_rig import LiveRig
 from testbed.process import Process

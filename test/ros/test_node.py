@@ -10,7 +10,7 @@ from superpixel_ros import segment
 from superpixel_ros.io.messages import read_labels, read_stamp, read_table, read_values
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.ros.conversion import with_data
-from superpixel_ros.ros.outputs import MESSAGE_TYPES
+from superpixel_ros.ros.node.outputs import MESSAGE_TYPES
 from testbed.session import frame, header
 
 

@@ -10,10 +10,10 @@ from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from superpixel_ros.io.parameter_files import read_parameter_file
-from superpixel_ros.io.settings import FIXED_AT_START, PARAMETERS
 from superpixel_ros.ros.launching.plan import plan_node
-from superpixel_ros.ros.parameters import declare_parameters, on_change
+from superpixel_ros.ros.node.parameters import declare_parameters, on_change
+from superpixel_ros.settings.parameter_files import read_parameter_file
+from superpixel_ros.settings.parameters import FIXED_AT_START, PARAMETERS
 
 SCALARS = """
     1 -7 +3 0 010 08 0x1F -0X1f 0x 0o7 0b1 1_000 1:30 9223372036854775807 9223372036854775808

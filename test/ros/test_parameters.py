@@ -7,9 +7,9 @@ from sensor_msgs.msg import CompressedImage
 
 from superpixel_ros import segment
 from superpixel_ros.io.messages import read_labels
-from superpixel_ros.io.parameter_files import preset_names, read_preset
-from superpixel_ros.io.settings import PARAMETERS
 from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.settings.parameter_files import preset_names, read_preset
+from superpixel_ros.settings.parameters import PARAMETERS
 from testbed.session import frame
 
 

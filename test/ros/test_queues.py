@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from superpixel_ros.io.messages import read_stamp, read_values
-from superpixel_ros.ros import history
+from superpixel_ros.ros.node import bounded_publisher as history
 from superpixel_ros.ros.subscription import NUMBERS_MESSAGES
 from testbed.process import READER
 from testbed.session import frame

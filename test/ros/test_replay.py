@@ -8,7 +8,7 @@ from sensor_msgs.msg import CameraInfo
 from superpixel_ros import Segmenter
 from superpixel_ros.io.messages import read_labels, read_stamp, read_table, read_values
 from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.ros import inputs
+from superpixel_ros.ros.node import inputs
 from testbed.session import frame, header
 
 

@@ -14,7 +14,7 @@ from superpixel_ros.bags.records import DIAGNOSTICS, IMAGE, POINT_CLOUD, TYPES
 from superpixel_ros.cli.main import main
 from superpixel_ros.io.messages import read_stamp, read_table, read_values
 from superpixel_ros.ros import rig_node, static_transforms
-from superpixel_ros.ros.outputs import MESSAGE_TYPES
+from superpixel_ros.ros.node.outputs import MESSAGE_TYPES
 from testbed.camera_bag import Entry, write_bag
 from testbed.live_rig import LiveRig
 from testbed.process import RIG_NODE

@@ -8,7 +8,6 @@ from xml.etree import ElementTree
 import pytest
 
 from superpixel_ros.cli import transport
-from superpixel_ros.io.parameter_files import CONFIG
 from superpixel_ros.ros.transport import (
     MIB,
     PROFILE_VARIABLES,
@@ -16,6 +15,7 @@ from superpixel_ros.ros.transport import (
     segment_mib,
     transport_environment,
 )
+from superpixel_ros.settings.parameter_files import CONFIG
 
 
 @pytest.fixture(autouse=True)

@@ -7,9 +7,9 @@ from visualization_msgs.msg import Marker
 
 from superpixel_ros import CameraModel, segment
 from superpixel_ros.io.messages import read_stamp
-from superpixel_ros.io.parameter_files import CONFIG
-from superpixel_ros.ros import outputs
-from superpixel_ros.ros.markers import graph_markers
+from superpixel_ros.ros.node import outputs
+from superpixel_ros.ros.node.markers import graph_markers
+from superpixel_ros.settings.parameter_files import CONFIG
 from testbed.session import frame, header
 
 

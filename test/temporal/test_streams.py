@@ -9,10 +9,10 @@ import pytest
 from numba.core import event
 
 from superpixel_ros import Segmenter
-from superpixel_ros.algorithms.catalogue import ALGORITHMS
 from superpixel_ros.demo.scenes import SCENES
 from superpixel_ros.pipeline.work import VersionWarning
 from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.settings.catalogue import ALGORITHMS
 from superpixel_ros.temporal.tracker import MissingPredecessorError
 from testbed.footage import mosaic, noisy, panned, track_image
 from testbed.pieces import count_pieces

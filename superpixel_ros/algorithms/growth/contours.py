@@ -5,8 +5,7 @@ import numpy as np
 from numba import float32
 
 from superpixel_ros.algorithms.growth.grower import squared_colour
-from superpixel_ros.images.level import COLOUR_PLANES, Level
-from superpixel_ros.images.margins import with_margin
+from superpixel_ros.images.level import COLOUR_PLANES, Level, with_margin
 from superpixel_ros.images.relief import shaded_luma
 from superpixel_ros.kernels.jit import inline, kernel
 

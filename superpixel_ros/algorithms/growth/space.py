@@ -7,7 +7,7 @@ import numpy as np
 
 from superpixel_ros.images.level import EQUATOR, Level
 from superpixel_ros.images.projection import latitudes, longitudes
-from superpixel_ros.options import Options
+from superpixel_ros.settings.options import Options
 
 
 class Space(NamedTuple):

@@ -8,8 +8,7 @@ from superpixel_ros.algorithms.plant.sums import rectangle
 from superpixel_ros.algorithms.plant.tree import Shape, box_of, dither
 from superpixel_ros.images.level import EQUATOR, MOST_PLANES
 from superpixel_ros.kernels.heap import pop, push
-from superpixel_ros.kernels.integers import wrapped
-from superpixel_ros.kernels.jit import inline, kernel
+from superpixel_ros.kernels.jit import inline, kernel, wrapped
 from superpixel_ros.regions.union_find import number_sets, relabel, root, unite
 
 SPREAD = 10.0  # times its weight in a cut, since a join can make any shape

@@ -6,7 +6,7 @@ from numba import int64, uint64
 from superpixel_ros.images.level import COLOUR_PLANES, Level
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel, read_only
-from superpixel_ros.kernels.prefetch import prefetch_at
+from superpixel_ros.kernels.lane_memory import prefetch_at
 from superpixel_ros.kernels.quads import Quad, load_quad, quad_of, store_quad
 
 CHROMA_WEIGHT = 4

@@ -10,8 +10,8 @@ from superpixel_ros.algorithms.ssce.pieces import Pieces, boxes_of
 from superpixel_ros.images.attention import NO_ATTENTION, attention_near
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.kernels.lane_extremes import lesser
 from superpixel_ros.kernels.lane_memory import load_inside, store_inside
+from superpixel_ros.kernels.lane_reductions import lesser
 from superpixel_ros.kernels.lanes import WIDTH, Flags, first, where
 from superpixel_ros.regions.labels import MASKED
 

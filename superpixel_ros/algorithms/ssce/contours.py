@@ -13,10 +13,10 @@ from superpixel_ros.images.level import Level
 from superpixel_ros.images.relief import shaded_luma
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel, read_only
-from superpixel_ros.kernels.lane_extremes import greater, lesser
 from superpixel_ros.kernels.lane_memory import list_flagged, load, load_inside, store_inside
+from superpixel_ros.kernels.lane_reductions import greater, lesser
 from superpixel_ros.kernels.lanes import WIDTH, Flags, Lanes, first, where
-from superpixel_ros.regions.runs import column_list
+from superpixel_ros.regions.labels import column_list
 
 ABSENT = 1024  # so far above any grey that the bilateral filter gives it no weight
 REACH = 28  # the bilateral weight is (REACH − the difference in grey) / 256, and at least zero

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numba import float32, int64, uint64
+from numba import float32, int64, uint32, uint64
 
 from superpixel_ros.algorithms.ssce.contours import HIDDEN, OPEN, Surface
 from superpixel_ros.algorithms.ssce.padding import inner, inner_shape, padded_shape
-from superpixel_ros.algorithms.ssce.ranking import cheaper, choice_of, ranked
 from superpixel_ros.algorithms.ssce.rows import Row, add_along, cut, grey_sum, new_row, paint_run
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
@@ -17,6 +16,7 @@ from superpixel_ros.kernels.lanes import WIDTH
 
 REGION = np.dtype([("area", np.float32), ("grey", np.float32)])
 UNTOUCHED = 1 << 16  # grey levels; beyond any limit of similarity
+CHOICE_BITS = np.uint64(0xFFFFFFFF)
 
 
 class Scan(NamedTuple):
@@ -124,3 +124,20 @@ def most_similar(
         index += 1
         if index >= end:
             return int64(choice_of(best))
+
+
+@inline
+def ranked(cost: np.float32, choice: int) -> float:
+    """Put a choice in a positive cost's low bits, so that the least is found without a branch."""
+    bits = np.float64(cost).view(np.uint64) & ~CHOICE_BITS | uint64(choice)
+    return np.uint64(bits).view(np.float64)
+
+
+@inline
+def cheaper(one: float, other: float) -> float:
+    return one if one < other else other  # `min` would look for NaN.
+
+
+@inline
+def choice_of(rank: float) -> int:
+    return uint32(np.float64(rank).view(np.uint64))

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import float32, int64, uint32, uint64
 
+from superpixel_ros.algorithms.ssce.encoding import cheaper, choice_of, ranked
 from superpixel_ros.algorithms.ssce.pieces import Pieces
-from superpixel_ros.algorithms.ssce.ranking import cheaper, choice_of, ranked
 from superpixel_ros.images.attention import NO_ATTENTION, attention_near
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.regions.connectivity import checked_count

@@ -8,9 +8,9 @@ from numba import int64, uint64
 from superpixel_ros.algorithms.ssce.padding import inner_shape
 from superpixel_ros.kernels.jit import inline
 from superpixel_ros.kernels.lane_memory import list_flagged, load_inside, store, store_inside
-from superpixel_ros.kernels.lane_sums import running_total
+from superpixel_ros.kernels.lane_reductions import running_total
 from superpixel_ros.kernels.lanes import WIDTH, Flags, where
-from superpixel_ros.regions.runs import column_list
+from superpixel_ros.regions.labels import column_list
 
 
 class Row(NamedTuple):

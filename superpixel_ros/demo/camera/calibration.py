@@ -7,8 +7,8 @@ import numpy as np
 
 from superpixel_ros.demo.camera.sources import SourceFrame
 from superpixel_ros.images.encodings import check_size, frame_size
-from superpixel_ros.io.yaml_files import mapping, read_yaml
-from superpixel_ros.options import Option
+from superpixel_ros.settings.options import Option
+from superpixel_ros.settings.yaml_files import mapping, read_yaml
 
 
 class SensorWindow(NamedTuple):

@@ -12,9 +12,9 @@ from std_msgs.msg import Header
 from superpixel_ros.demo.camera.sources import SourceFrame
 from superpixel_ros.images.encodings import frame_size
 from superpixel_ros.io.messages import image_fields
-from superpixel_ros.io.topic_names import beside, is_rectified
 from superpixel_ros.ros.conversion import image_message
 from superpixel_ros.ros.subscription import is_remapped
+from superpixel_ros.settings.topics import beside, is_rectified
 
 QUEUE_DEPTH = 10  # frames kept to be sent again
 SIDE_ENCODINGS = {"uint8": "mono8", "uint16": "16UC1", "float32": "32FC1"}

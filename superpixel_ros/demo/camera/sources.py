@@ -3,7 +3,8 @@
 import itertools
 import math
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,12 +15,11 @@ from superpixel_ros.bags.paths import is_bag
 from superpixel_ros.demo.scenes import SCENES
 from superpixel_ros.demo.scenes.garden import Garden
 from superpixel_ros.images.attention import checked_attention
-from superpixel_ros.images.depth import checked_depth
-from superpixel_ros.images.encodings import frame_size
+from superpixel_ros.images.encodings import checked_depth, frame_size
 from superpixel_ros.images.files import SUFFIXES, image_paths, read_image
 from superpixel_ros.images.stream import read_frame
-from superpixel_ros.io.depth_input import DepthInput
-from superpixel_ros.io.topic_names import is_rectified
+from superpixel_ros.settings.topics import is_rectified
+from superpixel_ros.stream.depth import DepthInput
 
 USUAL_RATE = 30.0  # Hz, for sources that have none of their own
 KEPT_BYTES = 256 << 20  # of decoded images, so that a loop over a short folder decodes it once
@@ -159,3 +159,16 @@ def bag_frames(
 
 def warn(cause: str) -> None:
     print(f"superpixels: {cause}; skipped", file=sys.stderr)
+
+
+def paced(frames: Iterable[SourceFrame], rate: float | None) -> Iterator[SourceFrame]:
+    """Yield each frame when it is due: at this rate in Hz, or else at the source's own.
+
+    Time lost to a stall is not made up, since a camera never sends a burst.
+    """
+    due = None
+    for frame in frames:
+        now = time.monotonic()
+        due = now if due is None else max(now, due + (1 / rate if rate else frame.gap))
+        time.sleep(due - now)
+        yield frame

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
+from superpixel_ros.camera.model import CameraModel
+from superpixel_ros.camera.poses import as_pose
 from superpixel_ros.demo.scenes.panorama import Panorama
-from superpixel_ros.images.camera import CameraModel
-from superpixel_ros.rigs.poses import as_pose
 from superpixel_ros.rigs.views import Mount
 
 LENS_FOV_DEG = 195.0  # as in the dual_fisheye preset

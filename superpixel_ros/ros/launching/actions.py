@@ -8,10 +8,10 @@ from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from superpixel_ros.io.parameter_files import NODE_NAME
-from superpixel_ros.options import Option
 from superpixel_ros.ros.launching.plan import NodePlan, read_arguments
 from superpixel_ros.ros.transport import transport_environment
+from superpixel_ros.settings.options import Option
+from superpixel_ros.settings.parameter_files import NODE_NAME
 
 Start = Callable[[dict[str, Any], LaunchContext], list[Action]]
 

@@ -6,18 +6,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from superpixel_ros.io.parameter_files import NODE_NAME, read_parameter_file
-from superpixel_ros.io.parameter_values import from_text
-from superpixel_ros.io.settings import PARAMETERS, check_parameters, with_preset
-from superpixel_ros.io.side_inputs import SIDE_INPUTS
-from superpixel_ros.io.topic_names import beside, is_ros_name, without_transport
-from superpixel_ros.options import Option
+from superpixel_ros.settings.options import Option
+from superpixel_ros.settings.parameter_files import NODE_NAME, read_parameter_file
+from superpixel_ros.settings.parameter_values import from_text
+from superpixel_ros.settings.parameters import PARAMETERS, check_parameters, with_preset
+from superpixel_ros.settings.topics import SIDE_INPUTS, beside, is_ros_name, without_transport
 
 WIRING = (
     Option("image", "image", "The camera's topic, an Image or a CompressedImage."),
     *(
-        Option(name, "" if kind.is_calibration or kind.is_named_only else name, kind.description)
-        for name, kind in SIDE_INPUTS.items()
+        Option(name, "" if name in ("camera_info", "depth") else name, description)
+        for name, description in SIDE_INPUTS.items()
     ),
     Option("namespace", "", "The node's namespace."),
     Option("params_file", "", "A ROS 2 parameter file. It wins over the preset."),

@@ -8,7 +8,7 @@ import rclpy
 from rclpy.signals import SignalHandlerOptions
 
 from superpixel_ros.io.interruption import Interruption
-from superpixel_ros.io.parameter_files import NODE_NAME
+from superpixel_ros.settings.parameter_files import NODE_NAME
 
 SLEEP_S = 0.05
 

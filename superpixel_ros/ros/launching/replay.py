@@ -9,13 +9,12 @@ from typing import Any
 
 import yaml
 
-from superpixel_ros.images.user_paths import user_path
-from superpixel_ros.io.parameter_files import read_preset
-from superpixel_ros.io.side_inputs import SIDE_INPUTS
-from superpixel_ros.io.topic_names import TRANSPORTS, beside
-from superpixel_ros.options import Option
 from superpixel_ros.ros.launching.bag_topics import recorded_topics
 from superpixel_ros.ros.launching.plan import NODE_ARGUMENTS, NodePlan, plan_node
+from superpixel_ros.settings.options import Option
+from superpixel_ros.settings.parameter_files import read_preset
+from superpixel_ros.settings.topics import SIDE_INPUTS, TRANSPORTS, beside
+from superpixel_ros.settings.user_text import user_path
 
 PLAYER_ARGUMENTS = {
     each.name: each
@@ -46,11 +45,7 @@ def plan_replay(given: Mapping[str, Any], scratch: Path) -> ReplayPlan:
     if not os.path.exists(bag):  # noqa: PTH110 (Path.exists raises if the name is too long)
         raise ValueError(f"{bag} does not exist")
     for_node = {name: value for name, value in given.items() if name not in player}
-    sides = {
-        name: beside(given["image"], name)
-        for name, kind in SIDE_INPUTS.items()
-        if not kind.is_named_only
-    }
+    sides = {name: beside(given["image"], name) for name in SIDE_INPUTS if name != "depth"}
     node = plan_node(sides | for_node, read_preset("replay"))
     # A bag's topics have full names, whatever the node's namespace.
     inputs = {name: in_full(topic) for name, topic in node.remappings.items()}

@@ -5,14 +5,14 @@ from pathlib import Path
 from posixpath import join
 from typing import Any, NamedTuple
 
-from superpixel_ros.images.user_paths import user_path
-from superpixel_ros.io.parameter_files import NODE_NAME, preset_names
-from superpixel_ros.io.rig_settings import JOIN_OPTIONS, JoinSettings, RigMember
-from superpixel_ros.io.settings import PARAMETERS, with_preset
-from superpixel_ros.io.topic_names import is_rectified, is_ros_name
-from superpixel_ros.io.yaml_files import mapping, read_yaml
-from superpixel_ros.options import Option
 from superpixel_ros.ros.launching.plan import NodePlan, is_topic_name, plan_node
+from superpixel_ros.settings.join import JOIN_OPTIONS, JoinSettings, RigMember
+from superpixel_ros.settings.options import Option
+from superpixel_ros.settings.parameter_files import NODE_NAME, preset_names
+from superpixel_ros.settings.parameters import PARAMETERS, with_preset
+from superpixel_ros.settings.topics import is_rectified, is_ros_name
+from superpixel_ros.settings.user_text import user_path
+from superpixel_ros.settings.yaml_files import mapping, read_yaml
 
 RIG_FILE = Option("rig", "", "A YAML file that lists cameras, as config/rig.yaml.")
 ONLY = Option("only", "", "What starts on this host: cameras' namespaces, and join. Default: all.")

@@ -7,11 +7,11 @@ import pytest
 import yaml
 
 from superpixel_ros.bags.reader import Bag
-from superpixel_ros.io.parameter_files import CONFIG, preset_names, read_preset
-from superpixel_ros.io.settings import PARAMETERS, is_ros_parameter
 from superpixel_ros.ros.launching.plan import NODE_ARGUMENTS, WIRING, plan_node, read_arguments
 from superpixel_ros.ros.launching.replay import plan_replay
 from superpixel_ros.ros.launching.rig import plan_rig
+from superpixel_ros.settings.parameter_files import CONFIG, preset_names, read_preset
+from superpixel_ros.settings.parameters import PARAMETERS, is_ros_parameter
 
 ROOT = Path(__file__).parents[3]
 

@@ -1,7 +1,7 @@
 """A replay's player is held back until its own node has subscribed."""
 
 from superpixel_ros.ros.launching.replay import plan_replay
-from superpixel_ros.ros.node import SuperpixelNode
+from superpixel_ros.ros.node.lifecycle import SuperpixelNode
 from testbed.process import Process
 
 

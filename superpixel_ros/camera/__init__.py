@@ -1,0 +1,1 @@
+"""Camera models, lenses and poses."""

@@ -1,0 +1,1 @@
+"""What a depth image adds to the two tables."""

@@ -1,0 +1,1 @@
+"""From deep pixels to 8 bits."""

@@ -1,0 +1,78 @@
+"""What makes a cold start shorter. Each acts only once a block turns out to compile."""
+
+import gc
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from typing import Any
+
+from numba.core import event
+
+from superpixel_ros.kernels.cache import cache_folder
+
+THRESHOLDS = 50_000, 20, 100  # Compiling takes hardly more memory with these.
+
+
+class FirstCompile(event.Listener):
+    """numba calls this only for a function that is not in the cache."""
+
+    def __init__(self, action: Callable[[], None]) -> None:
+        self._action, self._is_first = action, True
+
+    def on_start(self, _event: Any) -> None:
+        if self._is_first:
+            self._is_first = False
+            self._action()
+
+    def on_end(self, _event: Any) -> None:
+        """Required of a listener."""
+
+
+def on_first_compile(action: Callable[[], None]) -> AbstractContextManager[None]:
+    return event.install_listener("numba:compile", FirstCompile(action))
+
+
+@contextmanager
+def rare_collections() -> Iterator[None]:
+    """If the block has to compile, collect rarely until it ends, and then once in full."""
+    at_end = ExitStack()
+
+    def raise_thresholds() -> None:
+        if (usual := gc.get_threshold())[0] != THRESHOLDS[0]:
+            at_end.callback(gc.collect)  # or the first frames would have to
+            at_end.callback(gc.set_threshold, *usual)
+            gc.set_threshold(*THRESHOLDS)
+
+    with at_end, on_first_compile(raise_thresholds):
+        yield
+
+
+@contextmanager
+def second_compiler(job: Callable[[], None]) -> Iterator[None]:
+    """If the block has to compile, and a core is there, run `job` in a process until it ends."""
+    at_end = ExitStack()
+
+    def start() -> None:
+        with suppress(OSError):  # This process then compiles everything itself.
+            cache_folder().mkdir(parents=True, exist_ok=True)
+            if len(os.sched_getaffinity(0)) > 1 and os.access(cache_folder(), os.W_OK):
+                process = start_process(job)
+                at_end.callback(process.wait)
+                at_end.callback(process.kill)
+
+    with at_end, on_first_compile(start):
+        yield
+
+
+def start_process(job: Callable[[], None]) -> "subprocess.Popen[bytes]":
+    """It imports what we do, whatever lies in the working folder."""
+    path = list(map(str, sys.path))
+    code = f"from {job.__module__} import {job.__name__} as job; job()"
+    return subprocess.Popen(
+        [sys.executable, "-c", f"import sys; sys.path[:] = {path!r}; {code}"],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )

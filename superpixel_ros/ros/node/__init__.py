@@ -1,0 +1,1 @@
+"""The segmenting node, and its parts that `InProcessSegmenter` shares."""

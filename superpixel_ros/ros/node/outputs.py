@@ -1,0 +1,148 @@
+"""The output topics. Each message is built only while someone subscribes to it."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.node import Node
+from sensor_msgs.msg import CompressedImage, Image, PointCloud2
+from std_msgs.msg import Header
+from visualization_msgs.msg import MarkerArray
+
+from superpixel_ros.io.messages import cloud_fields, image_fields, labels_fields, stats_fields
+from superpixel_ros.result import Result, Stats
+from superpixel_ros.ros.conversion import cloud_message, diagnostics_message, image_message
+from superpixel_ros.ros.endpoints import Throttle
+from superpixel_ros.ros.node.bounded_publisher import BoundedPublisher
+from superpixel_ros.ros.node.compression import CODECS, NewestJob, compressed_message
+from superpixel_ros.ros.node.markers import graph_markers
+from superpixel_ros.settings.parameters import is_replay, queue_bytes
+from superpixel_ros.stream.processor import ProcessedFrame
+
+MESSAGE_TYPES = {
+    "labels": Image,
+    "regions": PointCloud2,
+    "edges": PointCloud2,
+    "stats": DiagnosticArray,
+    "overlay": Image,
+    "markers": MarkerArray,
+    "labels/compressed": CompressedImage,
+    "overlay/compressed": CompressedImage,
+}
+OVERLAYS = ("overlay", "overlay/compressed")
+VIEWS = (*OVERLAYS, "markers")
+POINT_BYTES = 24  # of a marker
+VIEW_PATIENCE_S = 0.5  # a node that is never idle still draws this often
+
+
+class Publishers:
+    """Publishes labels and graph at once, and the views for people when no frame is waiting."""
+
+    def __init__(self, node: Node, settings: Mapping[str, Any], throttle: Throttle) -> None:
+        self._settings, self._throttle = settings, throttle
+        # Labels and overlay are the large ones, and leave half for the rest.
+        most_bytes, self._publishers = queue_bytes(settings) // 4, {}
+        self._compresses_all = is_replay(settings)
+        for name, message_type in MESSAGE_TYPES.items():
+            # A shallow publisher never replaces itself, so another thread may use it.
+            depth = 1 if name in CODECS and not self._compresses_all else settings["queue_depth"]
+            self._publishers[name] = BoundedPublisher(
+                node, message_type, f"~/{name}", depth, most_bytes
+            )
+        self._compressors = {name: NewestJob() for name in CODECS}
+        self._undrawn: ProcessedFrame | None = None
+        self._overtaken = False
+        self._drawn_at = 0.0
+        # The executor serves waiting subscriptions before a guard condition.
+        self._idle = node.create_guard_condition(self._draw_unless_overtaken)
+
+    @property
+    def topics(self) -> list[str]:
+        return [each.publisher.topic_name for each in self._publishers.values()]
+
+    def has_subscribers(self, *names: str) -> bool:
+        """Tell whether any of these outputs, or else any at all, has a subscriber."""
+        outputs = (self._publishers[name] for name in names or MESSAGE_TYPES)
+        return any(each.publisher.get_subscription_count() for each in outputs)
+
+    def has_graph_subscribers(self) -> bool:
+        """Tell whether an output with a subscriber shows the graph, or records that it was made."""
+        return self.has_subscribers("regions", "edges", "markers", "stats") or (
+            self._settings["overlay_graph"] and self.has_subscribers(*OVERLAYS)
+        )
+
+    def publish_result(self, header: Header, result: Result) -> None:
+        if self.has_subscribers("labels"):
+            self._publish("labels", image_message(header, labels_fields(result.labels)))
+        for name, table in ("regions", result.regions), ("edges", result.edges):
+            if table is not None and self.has_subscribers(name):
+                self._publish(name, cloud_message(header, cloud_fields(table)))
+
+    def publish_stats(self, header: Header, stats: Stats, inputs: Mapping[str, str]) -> None:
+        if self.has_subscribers("stats"):
+            fields = stats_fields(stats, inputs)
+            self._publishers["stats"].publish(diagnostics_message(header, fields))
+
+    def offer_views(self, frame: ProcessedFrame, is_overtaken: bool) -> None:
+        """Draw this frame, unless a newer one takes its place first. A replay draws them all."""
+        self._compress("labels/compressed", frame.header, frame.result.labels)
+        if is_replay(self._settings):
+            self._draw(frame)
+        elif self.has_subscribers(*VIEWS):
+            self._overtaken, self._undrawn = is_overtaken or self._undrawn is not None, frame
+            self._idle.trigger()
+
+    def close(self) -> None:
+        """Finish the compression that is under way."""
+        for each in self._compressors.values():
+            each.close()
+
+    def _compress(self, name: str, header: Header, image: np.ndarray) -> None:
+        def publish() -> None:
+            try:
+                self._publish(name, compressed_message(header, image, CODECS[name]))
+            except Exception as error:  # On its own thread nobody else would report it.
+                self._throttle.warn(f"~/{name}", error, "not published")
+
+        if not self.has_subscribers(name):
+            return
+        if self._compresses_all:
+            publish()
+        else:
+            self._compressors[name].submit(publish)
+
+    def _draw_unless_overtaken(self) -> None:
+        if self._overtaken and time.monotonic() < self._drawn_at + VIEW_PATIENCE_S:
+            self._overtaken = False
+            self._idle.trigger()
+        elif self._undrawn is not None:
+            frame, self._undrawn, self._overtaken = self._undrawn, None, False
+            self._draw(frame)
+            self._drawn_at = time.monotonic()
+
+    def _publish(self, name: str, message: Image | CompressedImage | PointCloud2) -> None:
+        self._publishers[name].publish(message, len(message.data))
+
+    def _draw(self, frame: ProcessedFrame) -> None:
+        for names, draw in (OVERLAYS, self._draw_overlay), (("markers",), self._draw_markers):
+            try:
+                if self.has_subscribers(*names):
+                    draw(frame)
+            except Exception as error:  # A view is never worth the node, or the other view.
+                topic = self._publishers[names[0]].publisher.topic_name
+                self._throttle.warn(topic, error, "not drawn")
+
+    def _draw_overlay(self, frame: ProcessedFrame) -> None:
+        canvas = frame.overlay(self._settings["overlay_graph"])
+        self._compress("overlay/compressed", frame.header, canvas)
+        if self.has_subscribers("overlay"):
+            self._publish("overlay", image_message(frame.header, image_fields(canvas, "bgr8")))
+
+    def _draw_markers(self, frame: ProcessedFrame) -> None:
+        header, result = frame.header, frame.result
+        if result.regions is not None and result.edges is not None:
+            drawn = graph_markers(header, result.regions, result.edges, *result.labels.shape)
+            points = sum(len(marker.points) for marker in drawn.markers)
+            self._publishers["markers"].publish(drawn, points * POINT_BYTES)

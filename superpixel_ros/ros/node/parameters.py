@@ -1,0 +1,139 @@
+"""The node's settings as ROS parameters."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from rcl_interfaces.msg import (
+    FloatingPointRange,
+    IntegerRange,
+    ParameterDescriptor,
+    SetParametersResult,
+)
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from rclpy.qos import QoSPolicyKind
+from rclpy.qos_overriding_options import QoSOverridingOptions
+
+from superpixel_ros.settings.options import Option
+from superpixel_ros.settings.parameter_values import from_text
+from superpixel_ros.settings.parameters import (
+    FIXED_AT_START,
+    PARAMETERS,
+    is_ros_parameter,
+    refuse_misspelt,
+    with_preset,
+)
+from superpixel_ros.settings.user_text import one_line
+
+
+def declare_parameters(node: Node) -> dict[str, Any]:
+    """Declare every parameter and return their values, or raise a ValueError."""
+    return declare(node, overrides_of(node))
+
+
+def declare_beside_others(node: Node, defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """Do the same on a node that has parameters of its own, and leave those alone."""
+    for name in defaults:
+        if name not in PARAMETERS and not is_ros_parameter(name):
+            refuse_misspelt(name)
+            raise ValueError(f"unknown parameter {name}; see docs/options.md")
+    if taken := [name for name in PARAMETERS if node.has_parameter(name)]:
+        raise ValueError(
+            f"the node has already declared {', '.join(taken)}, which the segmenter needs; "
+            "rename yours, or give the segmenter a node of its own"
+        )
+    ours = {
+        name: value
+        for name, value in overrides_of(node).items()
+        if name in PARAMETERS or is_ros_parameter(name)
+    }
+    return declare(node, {**defaults, **ours})
+
+
+def overrides_of(node: Node) -> dict[str, Any]:
+    # rclpy has no public way to see what was given before it is declared.
+    return {name: each.value for name, each in node._parameter_overrides.items()}
+
+
+def declare(node: Node, explicit: Mapping[str, Any]) -> dict[str, Any]:
+    given = with_preset(explicit, node.get_fully_qualified_name())
+    values = {
+        name: option.checked(given.get(name, option.default)) for name, option in PARAMETERS.items()
+    }
+    for name, value in values.items():
+        node.declare_parameter(name, value, descriptor(PARAMETERS[name]), ignore_override=True)
+        if value == ():
+            node.set_parameters([as_parameter(name, value)])
+    for name in sorted(given.keys() - PARAMETERS.keys()):
+        adopt_other_parameter(node, name, given[name])
+    return values
+
+
+def as_parameter(name: str, value: Any) -> Parameter:
+    if isinstance(value, tuple):  # rclpy would take an empty list for one of bytes.
+        return Parameter(name, Parameter.Type.DOUBLE_ARRAY, list(value))
+    return Parameter(name, value=value)
+
+
+def adopt_other_parameter(node: Node, name: str, value: Any) -> None:
+    if name == "use_sim_time":  # rclpy has declared it, but has not seen the preset.
+        node.set_parameters([Parameter(name, value=Option(name, False, "").checked(value))])
+    elif name.startswith("qos_overrides.") and not node.has_parameter(name):
+        node.declare_parameter(name, value, ParameterDescriptor(read_only=True))
+    elif not is_ros_parameter(name):
+        refuse_misspelt(name)
+        node.get_logger().warning(f"unknown parameter {name} is ignored")
+
+
+def descriptor(option: Option) -> ParameterDescriptor:
+    described = ParameterDescriptor(
+        description=option.description + (f" In {option.unit}." if option.unit else ""),
+        additional_constraints=f"One of {', '.join(option.choices)}." if option.choices else "",
+        read_only=option.name in FIXED_AT_START,
+        # Without this, ROS refuses 10 where it expects 10.0.
+        dynamic_typing=not isinstance(option.default, bool | str),
+    )
+    if option.limits and isinstance(option.default, int):
+        low, high = option.limits
+        described.integer_range = [IntegerRange(from_value=int(low), to_value=int(high), step=1)]
+    elif option.limits:
+        low, high = map(float, option.limits)
+        described.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
+    return described
+
+
+def on_change(node: Node, apply: Callable[[dict[str, Any]], None]) -> None:
+    """Call `apply` with changed values. Any exception refuses them, and gives the reason."""
+
+    def consider(parameters: list[Parameter]) -> SetParametersResult:
+        try:
+            values = {each.name: checked(each) for each in parameters if each.name in PARAMETERS}
+            if values:
+                apply(values)
+        except Exception as error:  # rclpy would let it end the node.
+            return SetParametersResult(successful=False, reason=one_line(error))
+        # rclpy stores what is in this list, and Humble has no other way to correct a type.
+        parameters[:] = [
+            as_parameter(each.name, values[each.name]) if each.name in values else each
+            for each in parameters
+        ]
+        return SetParametersResult(successful=True)
+
+    node.add_on_set_parameters_callback(consider)
+
+
+def checked(parameter: Parameter) -> Any:
+    if parameter.value is None:
+        raise ValueError(f"{parameter.name} cannot be unset")
+    # `ros2 param set` and `load` send nan and 1e-06 as text, and a list with them as one text.
+    return from_text(parameter.value, PARAMETERS[parameter.name])
+
+
+def qos_overrides(node: Node, topic: str, entity: str) -> QoSOverridingOptions:
+    """Return the overrides that were given for a topic's "publisher" or "subscription".
+
+    Declaring the other policies too would fix them at their first values for good.
+    """
+    prefix = f"qos_overrides.{node.resolve_topic_name(topic)}.{entity}"
+    given = [kind for kind in QoSPolicyKind if node.has_parameter(f"{prefix}.{kind.name.lower()}")]
+    return QoSOverridingOptions(given)

@@ -1,0 +1,143 @@
+"""Presets and ROS parameter files, read without ROS but as ROS reads them."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from superpixel_ros.settings.parameter_values import Pairs, RosLoader
+from superpixel_ros.settings.user_text import user_path
+from superpixel_ros.settings.yaml_files import read_documents
+
+CONFIG = Path(__file__).parents[1] / "config"
+NODE_NAME = "superpixels"
+SECTION = "ros__parameters"
+TYPES = (bool, int, float, str)  # in the order in which rclpy looks for a parameter's value
+
+Sections = dict[str, dict[str, Any]]  # parameters by node name as written, in order of appearance
+
+
+def preset_names() -> list[str]:
+    """Return the names of the presets that ship with the package."""
+    return sorted(path.stem for path in CONFIG.glob("*.yaml") if SECTION in path.read_text("utf-8"))
+
+
+def preset_path(preset: str | Path) -> Path:
+    """Return the file of a preset, given its name or a path."""
+    if preset in preset_names():
+        return CONFIG / f"{preset}.yaml"
+    path = user_path(preset)
+    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises if the name is too long)
+        names = ", ".join(preset_names())
+        raise ValueError(f"preset must be one of {names}, or a YAML file, got {str(preset)!r}")
+    return path
+
+
+def read_preset(preset: str | Path, node: str = "") -> dict[str, Any]:
+    """Return the parameters of a preset, given its name or a path."""
+    return read_parameter_file(preset_path(preset), node)
+
+
+def read_parameter_file(path: str | Path, node: str = "") -> dict[str, Any]:
+    """Return what a ROS parameter file, or a plain YAML mapping, gives the node of this full name.
+
+    As in ROS, every section that matches applies, and a later one wins. Beyond ROS, a bare
+    `superpixels` applies in any namespace, beneath the node's full name. With no name the node is
+    /superpixels or, if nothing matches that, the only `superpixels` that the file names.
+    """
+    sections = read_sections(path)
+    named = superpixel_nodes(sections)
+    for candidate in [node] if node else [f"/{NODE_NAME}", *(named if len(named) == 1 else [])]:
+        if (parameters := parameters_of(candidate, sections)) is not None:
+            return parameters
+    raise ValueError(
+        f"{path} has no section for this node, {node or '/' + NODE_NAME}, but for "
+        f"{', '.join(sections)}; call one /** or {NODE_NAME}, or name the node "
+        "(--node for a command, namespace:= for a launch file)"
+    )
+
+
+def parameters_of(node: str, sections: Sections) -> dict[str, Any] | None:
+    """Return None if no section applies."""
+    own = {key for name, section in sections.items() if full_name(name) == node for key in section}
+    applying = []
+    for name, section in sections.items():
+        if matches(name, node):
+            applying.append(section)
+        elif name == NODE_NAME:
+            applying.append({key: value for key, value in section.items() if key not in own})
+    return {key: value for each in applying for key, value in each.items()} if applying else None
+
+
+def matches(name: str, node: str) -> bool:
+    """Tell whether a section is for this node: `*` is one part of a name, and `**` any number."""
+    wildcards = {"*": r"/\w+", "**": r"(/\w+)*"}
+    parts = full_name(name).split("/")[1:]
+    return bool(re.fullmatch("".join(wildcards.get(p, re.escape(f"/{p}")) for p in parts), node))
+
+
+def full_name(name: str) -> str:
+    return "/" + "/".join(filter(None, name.split("/")))
+
+
+def superpixel_nodes(sections: Sections) -> list[str]:
+    """Return the full names, without wildcards, of the nodes that are called `superpixels`."""
+    names = dict.fromkeys(map(full_name, sections))
+    return [name for name in names if name.endswith(f"/{NODE_NAME}") and "*" not in name]
+
+
+def read_sections(path: str | Path) -> Sections:
+    """Return a file's sections. One whose name comes again is continued in its first place."""
+    tree = Pairs(pair for each in read_documents(path, RosLoader) for pair in pairs(each, path))
+    sections: Sections = {}
+    if found := list(node_sections(tree, "", path)):
+        for key, value in tree:
+            if value is not None and not isinstance(value, Pairs):
+                raise ValueError(f"{path}: {key} stands in no section; indent it below {SECTION}")
+    elif repeated := [key for key, times in Counter(k for k, _ in tree).items() if times > 1]:
+        raise ValueError(f"{path} gives {repeated[0]} a second time; remove one")  # no ROS file
+    for name, parameters in found or [("/**", tree)]:
+        section = sections.setdefault(name, {})
+        for key, value in parameters:
+            if isinstance(value, Pairs):
+                section.update(flattened(value, f"{key}."))
+            # rcl keeps the last value of each type, and rclpy takes the first type that it finds.
+            elif key not in section or type_rank(value) <= type_rank(section[key]):
+                section[key] = value
+    return sections
+
+
+def type_rank(value: Any) -> int:
+    is_list = isinstance(value, list)
+    kind = type(value[0] if is_list and value else value)
+    return TYPES.index(kind) + is_list * len(TYPES) if kind in TYPES else 2 * len(TYPES)
+
+
+def node_sections(tree: Pairs, node: str, path: str | Path) -> Iterator[tuple[str, Pairs]]:
+    """Yield each section's name, with nested names joined, and its parameters."""
+    has_section = any(key == SECTION for key, _ in tree)
+    for key, value in tree:
+        if key == SECTION:
+            yield node or "/**", pairs(value, f"{path}: {SECTION}")
+            continue
+        name = f"{node.removesuffix('/')}/{key}" if node else key
+        inner = list(node_sections(value, name, path)) if isinstance(value, Pairs) else []
+        if has_section and not inner:
+            raise ValueError(f"{path}: {key} stands beside {SECTION}; indent it to stand below")
+        yield from inner
+
+
+def flattened(tree: Pairs, prefix: str) -> Iterator[tuple[str, Any]]:
+    for key, value in tree:
+        if isinstance(value, Pairs):
+            yield from flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def pairs(value: Any, name: str | Path) -> Pairs:
+    if not isinstance(value, Pairs | None):
+        raise ValueError(f"{name} must hold lines of the form `name: value`")
+    return value or Pairs()

@@ -1,0 +1,1 @@
+"""A camera's stream and a rig's: messages in, answers out. Needs no ROS."""
