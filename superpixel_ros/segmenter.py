@@ -17,7 +17,7 @@ from superpixel_ros.pipeline.budget import Budget, Costs
 from superpixel_ros.pipeline.frame import FrameInput
 from superpixel_ros.pipeline.plan import DELIVERY
 from superpixel_ros.pipeline.run import StreamState, run_frame
-from superpixel_ros.pipeline.work import VersionWarning, Work, version_note
+from superpixel_ros.pipeline.work import Work
 from superpixel_ros.result import Result, Stats
 from superpixel_ros.rigs.calibration import read_lens_pair
 from superpixel_ros.rigs.dual_fisheye import DualFisheye, LensPair, dual_fisheye
@@ -33,7 +33,11 @@ class Segmenter:
     """Segments the frames of one stream, from one thread at a time.
 
     Keywords are options. They win over those of `preset`, which is a name or a YAML file.
+    `doubts` holds the last frame's warnings. Set `warns` to False to get them only there.
     """
+
+    warns = True
+    doubts: tuple[Warning, ...] = ()
 
     def __init__(self, preset: str | Path = "", **options: Any) -> None:
         self.options = Options()
@@ -96,7 +100,8 @@ class Segmenter:
         image: height × width, with a third axis for several channels.
         encoding: a `sensor_msgs` name. Without one, three channels are BGR and one is intensity.
         mask: height × width; pixels where it is 0 belong to no region.
-        depth: height × width, aligned: uint16 millimetres or float32 metres. 0 is no reading.
+        depth: height × width, aligned: uint16 millimetres or float32 metres, or as
+            `depth_scale` says. 0 and 65535 are no reading.
         camera: gives each region its bearing.
         stamp: the frame's time in nanoseconds. With `temporal`, a step back starts afresh.
         started_ns: when the budget began, as `time.monotonic_ns()`. The default is now.
@@ -106,7 +111,7 @@ class Segmenter:
         """
         if stamp is not None or started_ns is not None:
             check_times(stamp=stamp, started_ns=started_ns)
-        budget = Budget(started_ns)
+        budget, self.doubts = Budget(started_ns), ()
         work = None if replay is None else replayable(replay)
         if camera is not None and not isinstance(camera, CameraModel):
             raise ValueError("camera must be a CameraModel; see CameraModel.from_camera_info")
@@ -125,6 +130,9 @@ class Segmenter:
         state, outcome = run_frame(
             self._state, given, options, budget, self._buffers, self._threads
         )
+        self.doubts = outcome.doubts
+        for doubt in self.doubts if self.warns else ():
+            warnings.warn(doubt, stacklevel=2)
         self._state, self._budget = state, budget  # A frame that raises changes nothing.
         stats = timed(outcome.stopped_by, outcome.work, budget)
         return Result(outcome.labels, outcome.regions, outcome.edges, stats, past=outcome.past)
@@ -148,15 +156,11 @@ def check_times(**times_ns: object) -> None:
 
 def replayable(replay: Work | str) -> Work:
     if isinstance(replay, str):
-        work = Work.from_json(replay)
-    elif isinstance(replay, Work):
-        work = replay
-        work.check()
-    else:
+        return Work.from_json(replay)
+    if not isinstance(replay, Work):
         raise ValueError(f"replay must be a result's stats.work or its JSON, got {replay!r}")
-    if not work.is_current:
-        warnings.warn(f"replay: {version_note(work.version)}", VersionWarning, stacklevel=3)
-    return work
+    replay.check()
+    return replay
 
 
 def warm_up_backwards() -> None:

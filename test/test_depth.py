@@ -168,3 +168,21 @@ def test_tracked_regions_follow_a_rock_that_only_depth_shows():
         assert np.array_equal(again.labels, result.labels)
         if frame in (4, 5, 10, 11):
             assert overlap(result.labels, rock) > 0.95
+
+
+@pytest.mark.parametrize(
+    ("per_metre", "kind"), [(5000, "u2"), (1000, "u2"), (4000, "i4"), (1000, "f4"), (1, "f8")]
+)
+def test_depth_scale_gives_the_unit(per_metre, kind):
+    rock = with_rock()[1]
+    depth = (np.where(rock, 1, 2) * per_metre).astype(kind)
+    result = segment(GRASS, depth=depth, depth_scale=1 / per_metre)
+    assert np.quantile(result.regions["depth"], [0, 1]) == pytest.approx([1, 2])
+    assert overlap(result.labels, rock) > 0.97
+
+
+def test_float_millimetres_are_refused_with_the_cure_and_a_far_sky_is_not():
+    with pytest.raises(ValueError, match=r"set depth_scale to 0\.001"):
+        segment(GRASS, depth=np.where(SPECKLE, np.nan, GROUND * 1000))
+    assert segment(GRASS, depth=GROUND * 1000, depth_scale=1).regions["depth"].min() > 1000
+    assert segment(GRASS, depth=np.where(ROWS < 180, 1000, GROUND)).regions["depth"].max() == 1000

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from superpixel_ros import Segmenter, segment
+from superpixel_ros.camera.model import CalibrationWarning, CameraModel
 from superpixel_ros.demo.scenes import SCENES
 from superpixel_ros.pipeline.budget import Costs
 from superpixel_ros.pipeline.work import LABELS_VERSION, VersionWarning, Work
@@ -197,3 +198,37 @@ def test_learnt_costs_outlast_changes_of_options_and_of_the_mask(monkeypatch):
     for turn in range(6):
         stream.configure(budget_ms=30_000 + turn, compactness=10 + turn)
         assert stream(holed if turn % 2 else image).stats.work.passes[-1] < unhurried
+
+
+def test_a_record_of_labels_version_3_replays_with_its_tone_curve_and_key_frame():
+    deep = IMAGE[..., 1].astype(np.uint16) * 20
+    stream = Segmenter(temporal=True)
+    frames = [np.roll(deep, shift, axis=1) + np.uint16(9 * shift) for shift in range(12)]
+    results = [stream(frame) for frame in frames]
+    first = next(at for at, result in enumerate(results) if result.stats.work.key and at)
+    desk = Segmenter()
+    for frame, result in list(zip(frames, results, strict=True))[first:]:
+        record = json.loads(result.stats.work.to_json()) | {"version": 3}
+        del record["options"]["depth_scale"]
+        with pytest.warns(VersionWarning, match="version 3"):
+            assert np.array_equal(desk(frame, replay=json.dumps(record)).labels, result.labels)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("camera", "words"),
+    [
+        (CameraModel(99, 99, 50, 500, window=(0, 0, 100, 1000)), "camera_info is for 100x1000"),
+        (CameraModel(40, 40, 50, 50, distortion=(-0.4,)), "does not reach"),
+    ],
+)
+def test_a_frame_s_doubts_are_values_and_by_default_also_warnings(camera, words):
+    stream = Segmenter()
+    with pytest.warns(CalibrationWarning, match=words):
+        stream(IMAGE, camera=camera)
+    stream.warns = False
+    stream(IMAGE, camera=camera)
+    (doubt,) = stream.doubts
+    assert isinstance(doubt, CalibrationWarning) and words in str(doubt)
+    stream(IMAGE)
+    assert stream.doubts == ()

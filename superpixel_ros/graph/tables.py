@@ -48,11 +48,12 @@ def describe(
     labels: np.ndarray,
     count: int,
     options: Options,
+    *,
     camera: CameraModel | None = None,
+    depth: np.ndarray | None = None,
     intensity: tuple[float, ...] = (),
     buffers: BufferPool | None = None,
     threads: ThreadPool | None = None,
-    depth: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return both tables. `intensity` maps deep pixels to the display colour.
 
@@ -79,8 +80,8 @@ def describe(
         edges["step"] = steps
     if spherical:
         describe_on_sphere(labels, regions, options)
-    elif camera is not None:
-        bearings = camera.bearings(regions["u"], regions["v"], *labels.shape[::-1])
+    elif camera is not None and not camera.misfit(*labels.shape[::-1]):
+        bearings = camera.rays(regions["u"], regions["v"], *labels.shape[::-1])
         regions["x"], regions["y"], regions["z"] = bearings.T
     return regions, edges
 

@@ -15,6 +15,11 @@ from superpixel_ros.images.picture import PIXEL_TYPES, SIGN_BIT, Picture
 from superpixel_ros.images.yuv import MATRICES, NV12, NV21, NV24, UYVY, YUYV, Yuv, as_yuv
 
 MAX_PIXELS = 64_000_000
+SATURATED = 65_535  # Depth cameras send this, in any unit, for what is out of their range.
+MILLIMETRE = 0.001
+# Floats are not metres if so great a share of them lies beyond so many metres.
+FAR_SHARE, FAR = 0.9, 250
+SAMPLE_STRIDE = 307  # a prime, so as not to fall in step with a grid of holes
 
 
 class Layout(NamedTuple):
@@ -217,10 +222,12 @@ def got(shape: tuple[int, ...], dtype: np.dtype) -> str:
     return f"got {dtype} of shape {shape}"
 
 
-def checked_depth(depth: np.ndarray | None, shape: tuple[int, ...]) -> np.ndarray | None:
+def checked_depth(
+    depth: np.ndarray | None, shape: tuple[int, ...], scale: float = 0.0
+) -> np.ndarray | None:
     """Return depth as native uint16 millimetres or float32 metres, or raise a ValueError.
 
-    Any whole numbers are millimetres, and any floats metres.
+    `scale` is the option `depth_scale`.
     """
     if depth is None:
         return None
@@ -235,8 +242,26 @@ def checked_depth(depth: np.ndarray | None, shape: tuple[int, ...]) -> np.ndarra
             f"depth must have the image's shape {shape}, got {depth.shape}; "
             "give one channel, aligned with the image and scaled to its size"
         )
-    depth = depth.reshape(shape)
-    if depth.dtype.char == "H":
+    depth, is_float = depth.reshape(shape), depth.dtype.kind == "f"
+    if depth.dtype.char == "H" and scale in (0, MILLIMETRE):
         return depth.astype(np.uint16, copy=False)
-    with np.errstate(over="ignore"):  # What float32 cannot hold becomes infinite: no reading.
-        return (depth if depth.dtype.kind == "f" else depth / 1000).astype(np.float32, copy=False)
+    with np.errstate(over="ignore", invalid="ignore"):  # Beyond float32 is infinite: no reading.
+        if is_float and scale in (0, 1):
+            metres = depth.astype(np.float32, copy=False)
+        else:
+            metres = (depth * np.float64(scale or MILLIMETRE)).astype(np.float32)
+            metres[depth == SATURATED] = 0
+    if is_float and not scale:
+        check_metres(metres)
+    return metres
+
+
+def check_metres(depth: np.ndarray) -> None:
+    """Refuse float millimetres, which would pass for kilometres."""
+    some = depth.flat[::SAMPLE_STRIDE] if depth.size > 32 * SAMPLE_STRIDE else depth
+    readings = some[(some > 0) & (some < SATURATED)]
+    if np.count_nonzero(readings > FAR) > FAR_SHARE * readings.size:
+        raise ValueError(
+            f"float depth is read as metres, and this lies at about {np.median(readings):.0f} m; "
+            "set depth_scale to 0.001 if it is millimetres, or to 1 if it is that far"
+        )

@@ -81,7 +81,7 @@ def decode_frame(
     given: FrameInput, options: Options, scale: IntensityScale, buffers: BufferPool
 ) -> Decoded:
     """Decode and mask an image. Its `intensity` is measured, unless a replay gives it."""
-    intensity = given.replay.intensity if given.replay and given.replay.is_current else None
+    intensity = given.replay.intensity if given.replay and given.replay.has_usable_state else None
     picture = decode(given.image, given.encoding, options.yuv_range)
     lenses, mask = None, given.mask
     if options.projection == "dual_fisheye":
@@ -118,7 +118,7 @@ def build_frame(
 ) -> Frame:
     picture, (valid, area, whole_rows), intensity, bytewise, _, _ = decoded
     contours = checked_contours(given.contours, picture.shape[:2])
-    depth = checked_depth(depth_of(given), picture.shape[:2])
+    depth = checked_depth(depth_of(given), picture.shape[:2], options.depth_scale)
     pyramid = Pyramid(bytewise, picture.rgb, valid, options, buffers, threads, depth, whole_rows)
     is_even = attention is None or attention.checksum is None
     return Frame(picture, intensity, pyramid, area, contours, depth, None if is_even else attention)

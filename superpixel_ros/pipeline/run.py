@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from superpixel_ros.algorithms.partition import Segmentation
-from superpixel_ros.camera.model import CameraModel
+from superpixel_ros.camera.model import CalibrationWarning, CameraModel
 from superpixel_ros.graph.carrying import Past
 from superpixel_ros.graph.tables import describe
 from superpixel_ros.images.attention import Attention
@@ -24,17 +24,17 @@ from superpixel_ros.pipeline.plan import (
     features_step,
     start_factor,
 )
-from superpixel_ros.pipeline.work import Work
-from superpixel_ros.rigs.unstitched import FRAMES_PER_CHECK, warn_if_unstitched
+from superpixel_ros.pipeline.work import LABELS_VERSION, VersionWarning, Work, version_note
+from superpixel_ros.rigs.unstitched import FRAMES_PER_CHECK, ProjectionWarning, has_two_circles
 from superpixel_ros.settings.options import Options
-from superpixel_ros.temporal.tracker import (
-    Recorded,
-    TrackerState,
-    predict,
-    update,
-)
+from superpixel_ros.temporal.tracker import Recorded, TrackerState, predict, update
 
 NOT_TRACKED = Recorded()
+UNSTITCHED = (
+    "this frame looks like two fisheye circles, not a panorama, so its bearings are wrong; "
+    "use the dual_fisheye preset"
+)
+BEYOND_THE_LENS = "some bearings are NaN: the distortion model does not reach the frame's rim"
 
 
 class StreamState(NamedTuple):
@@ -54,6 +54,7 @@ class Outcome(NamedTuple):
     stopped_by: str
     work: Work
     past: Past | None
+    doubts: tuple[Warning, ...]
 
 
 def run_frame(
@@ -68,8 +69,12 @@ def run_frame(
     replay, costs = given.replay, state.costs
     decoded = decode_frame(given, options, state.tone, buffers)
     picture = decoded.picture
-    if options.projection == "equirectangular" and state.frames % FRAMES_PER_CHECK == 0:
-        warn_if_unstitched(picture)
+    doubts: list[Warning] = []
+    if replay and replay.version != LABELS_VERSION:
+        doubts.append(VersionWarning(f"replay: {version_note(replay.version)}"))
+    is_due = options.projection == "equirectangular" and state.frames % FRAMES_PER_CHECK == 0
+    if is_due and has_two_circles(picture.values):
+        doubts.append(ProjectionWarning(UNSTITCHED))
     if options.budget_ms and not replay:
         costs = costs.for_frames((picture.shape, picture.dtype, type(picture.samples)))
         budget.limit(options.budget_ms, costs)
@@ -82,7 +87,7 @@ def run_frame(
     frame.pyramid.level(factor)
     budget.done(features_step(frame) if budget.limited else FEATURES, calibrates=True)
 
-    if replay and not replay.is_current and replay.previous is not None:
+    if replay and not replay.has_usable_state and replay.previous is not None:
         replay = None  # Its steps and passes are those of another way of tracking.
     prediction = None
     if options.temporal and frame.area:
@@ -102,7 +107,12 @@ def run_frame(
 
     regions = edges = None
     if options.graph:
-        regions, edges = tables_of(frame, found, options, None if decoded.lenses else given.camera)
+        camera = given.camera if options.projection == "planar" else None
+        regions, edges = tables_of(frame, found, options, camera)
+        if camera is not None and np.isnan(regions["x"]).any():
+            misfit = camera.misfit(picture.shape[1], picture.shape[0])
+            cause = f"bearings are NaN: {misfit}" if misfit else BEYOND_THE_LENS
+            doubts.append(CalibrationWarning(cause))
     tracker, record, past = state.tracker.forgotten(), NOT_TRACKED, None
     if prediction and correction:
         published = found.labels, found.regions, found.successors, regions
@@ -115,16 +125,24 @@ def run_frame(
 
     stopped_by = "deadline" if plan.degraded else found.coarse.stopped_by
     work = work_of(frame, found, options, record)
-    outcome = Outcome(found.labels, regions, edges, stopped_by, work, past)
+    outcome = Outcome(found.labels, regions, edges, stopped_by, work, past, tuple(doubts))
     return StreamState(decoded.scale, costs, tracker, state.frames + 1, attention), outcome
 
 
 def tables_of(
     frame: Frame, found: Segmentation, options: Options, camera: CameraModel | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    labelled = frame.picture, found.labels, found.regions
-    pools = frame.pyramid.buffers, frame.pyramid.threads
-    return describe(*labelled, options, camera, frame.intensity, *pools, frame.depth)
+    return describe(
+        frame.picture,
+        found.labels,
+        found.regions,
+        options,
+        camera=camera,
+        depth=frame.depth,
+        intensity=frame.intensity,
+        buffers=frame.pyramid.buffers,
+        threads=frame.pyramid.threads,
+    )
 
 
 def work_of(frame: Frame, found: Segmentation, options: Options, tracked: Recorded) -> Work:

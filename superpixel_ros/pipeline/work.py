@@ -10,7 +10,8 @@ from superpixel_ros.settings.catalogue import FALLBACK
 from superpixel_ros.settings.options import Options
 
 FORMAT = 2  # of the JSON. Format 1 has no version, and writes NaN.
-LABELS_VERSION = 3  # rises whenever some frame and options give other labels than before
+LABELS_VERSION = 4  # rises whenever some frame and options give other labels than before
+STATE_VERSION = 3  # the first whose `intensity`, `previous` and `key` mean what they do now
 USUAL_DEGRADED = 0.5  # share of frames; beyond it, the budget is at fault and not a busy moment
 
 
@@ -61,9 +62,9 @@ class Work:
             raise ValueError(f"intensity {self.intensity} is not finite")
 
     @property
-    def is_current(self) -> bool:
-        """Whether this release gives the same labels, and reads `intensity` and `previous`."""
-        return self.version == LABELS_VERSION
+    def has_usable_state(self) -> bool:
+        """Whether this release can take up its `intensity`, `previous` and `key`."""
+        return STATE_VERSION <= self.version <= LABELS_VERSION
 
     def to_json(self) -> str:
         """Return one line of strict JSON, as `~/stats` carries it."""

@@ -126,6 +126,11 @@ class Options:
         math.nan,
         "Pixels of this value are masked. NaN masks only depth's 0 (16UC1); -1 keeps that too.",
     )
+    depth_scale: float = option(
+        0.0,
+        "Metres per unit of depth. 0 means millimetres for integers and metres for floats.",
+        limits=(0, 1000),
+    )
     yuv_range: str = option(
         "limited",
         "Luma of YUV frames: limited is 16 to 235; full, as from a Raspberry Pi, 0 to 255.",

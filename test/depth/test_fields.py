@@ -26,7 +26,7 @@ def base():
 
 
 def described(base, depth, camera=PINHOLE):
-    tables = describe(decode(IMAGE), base.labels, base.count, Options(), camera, depth=depth)
+    tables = describe(decode(IMAGE), base.labels, base.count, Options(), camera=camera, depth=depth)
     return Superpixels(base.labels, *tables)
 
 
