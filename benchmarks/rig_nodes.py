@@ -5,11 +5,11 @@ import os
 
 from benchmarks.node import cpu_s
 from benchmarks.tables import print_table
-from superpixel_ros.cli.session import ros_session
 from superpixel_ros.demo.processes import confine_to_loopback
 from superpixel_ros.demo.report import percentiles_text
 from superpixel_ros.demo.ring import running_ring
 from superpixel_ros.demo.ring_watcher import SETTLE_S, RingWatcher
+from superpixel_ros.ros.process import ros_session
 
 
 def main() -> None:

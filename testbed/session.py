@@ -24,12 +24,13 @@ from superpixel_ros.io.messages import image_fields
 from superpixel_ros.ros.conversion import image_message
 from superpixel_ros.ros.node.lifecycle import SuperpixelNode
 from superpixel_ros.ros.node.outputs import MESSAGE_TYPES
-from superpixel_ros.ros.transport import transport_environment
+from superpixel_ros.ros.transport import middleware, transport_environment
 from superpixel_ros.settings.parameters import READY
 from testbed.process import NODE, Process, ros_arguments
 
 Value = TypeVar("Value")
 
+IS_FAST_DDS = "fastrtps" in middleware()
 TIMEOUT_S = 30.0
 COMPILE_TIMEOUT_S = 600.0
 SESSION_NUMBERS = itertools.count()

@@ -8,11 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from superpixel_ros.cli.flags import count, positive
-from superpixel_ros.cli.session import ros_session
 from superpixel_ros.demo.camera.calibration import calibrated, read_calibration
 from superpixel_ros.demo.camera.sources import SourceFrame, paced, scene_frames, source_frames
 from superpixel_ros.demo.scenes import SCENES
 from superpixel_ros.images.encodings import check_size
+from superpixel_ros.ros.transport import mark_segments
 
 SMALLEST_SIDE = 16  # pixels
 
@@ -88,10 +88,12 @@ def run(arguments: argparse.Namespace) -> int:
     if info:
         frames = calibrated(frames, info)
     first = next(frames)  # A bad source is refused before ROS starts.
-    with suppress(KeyboardInterrupt), ros_session(arguments.ros_args):
-        from superpixel_ros.demo.camera.publisher import CameraNode
+    from superpixel_ros.demo.camera.publisher import CameraNode
+    from superpixel_ros.ros.process import ros_session
 
+    with suppress(KeyboardInterrupt), ros_session(arguments.ros_args):
         camera = CameraNode(arguments.frame_id, arguments.restamp, first)
+        mark_segments()
         camera.get_logger().info(f"publishing {first.encoding} on {camera.topic}")
         camera.await_subscriber(arguments.wait)
         wanted = itertools.islice(itertools.chain([first], frames), arguments.frames)

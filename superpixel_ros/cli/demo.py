@@ -18,10 +18,10 @@ from superpixel_ros.cli.flags import (
     flagged_options,
     positive,
 )
-from superpixel_ros.cli.session import ros_session
 from superpixel_ros.demo.processes import confine_to_loopback, running, running_node
 from superpixel_ros.demo.ring import running_ring
 from superpixel_ros.demo.scenes import SCENES
+from superpixel_ros.ros.transport import mark_segments
 from superpixel_ros.settings.user_text import user_path
 
 # The demo's own camera is raw and live, whatever a robot's parameter file says.
@@ -60,6 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
     # Without ROS, fail before anything starts.
     from superpixel_ros.demo.ring_watcher import RingWatcher
     from superpixel_ros.demo.watcher import Watcher
+    from superpixel_ros.ros.process import ros_session
 
     confine_to_loopback(os.environ)
     namespace = f"/demo_{os.getpid()}"  # apart from a robot that runs on this machine
@@ -69,6 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
         started = running_camera(namespace, arguments, parameters)
     with started as processes, ros_session():
         watcher = RingWatcher(namespace, processes) if is_ring else Watcher(namespace, processes)
+        mark_segments()
         print(watcher.measure(arguments.seconds), flush=True)
         picture = watcher.picture()
     arguments.output.write_bytes(cv2.imencode(arguments.output.suffix, picture)[1].tobytes())

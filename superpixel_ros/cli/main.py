@@ -30,7 +30,7 @@ COMMANDS = {
     "image": "Write labels, tables and an overlay for an image or a folder of images.",
     "bag": "Segment every frame of a bag into a new bag, or check it against an earlier one.",
     "evaluate": "Score the superpixels of a labelled folder.",
-    "transport": "Print the line that gives a camera driver our Fast DDS profile.",
+    "transport": "Print the line that lets your middleware carry large frames.",
     "warmup": "Compile every algorithm now, so that later starts are quick.",
 }
 

@@ -1,8 +1,9 @@
-"""A process that runs one node: its transport, its signals and its exit status."""
+"""A process that runs ROS: its transport, its signals and its exit status."""
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from threading import Event
 
 import rclpy
@@ -13,10 +14,32 @@ from rclpy.signals import SignalHandlerOptions
 from superpixel_ros.io.interruption import Interruption
 from superpixel_ros.kernels.buffers import freeze_objects, keep_freed_memory
 from superpixel_ros.ros.endpoints import Throttle
-from superpixel_ros.ros.transport import transport_environment
+from superpixel_ros.ros.transport import mark_segments, reclaim_segments, transport_environment
 from superpixel_ros.settings.user_text import one_line
 
 WAKE_S = 0.25  # the longest that a signal goes unnoticed
+
+
+def start_ros(arguments: list[str] | None = None) -> None:
+    reclaim_segments()  # first, since the free memory decides our segment's size
+    os.environ.update(transport_environment(os.environ))
+    keep_freed_memory()
+    # rclpy's own handlers shut the context down at once, under a frame that is being published.
+    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+
+
+@contextmanager
+def ros_session(ros_arguments: Sequence[str] = ()) -> Iterator[None]:
+    """Run ROS for a command. Inside, SIGTERM acts as Ctrl-C does, so clean-up runs."""
+    Interruption()  # It outlasts the session, since the demo then has its children to stop.
+    try:
+        start_ros(["superpixels", "--ros-args", *ros_arguments])
+    except RuntimeError as error:
+        raise ValueError(f"ROS did not start: {error}") from error
+    try:
+        yield
+    finally:
+        rclpy.try_shutdown()
 
 
 def run_node(create: Callable[[Event], Node], program: str) -> int:
@@ -24,17 +47,15 @@ def run_node(create: Callable[[Event], Node], program: str) -> int:
 
     `create` gets the event that a signal sets. It may set it too.
     """
-    # rclpy's own handlers shut the context down at once, under a frame that is being published.
     interruption = Interruption(is_held=True)
-    os.environ.update(transport_environment(os.environ))
-    keep_freed_memory()
     try:
         try:
-            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+            start_ros()
             node = create(interruption.stopping)
         except Exception as error:  # rclpy's errors for bad arguments share no narrower type.
             print(f"{program}: {one_line(error)}", file=sys.stderr)
             return 1
+        mark_segments()
         freeze_objects()
         executor = SingleThreadedExecutor()
         executor.add_node(node)

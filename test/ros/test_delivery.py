@@ -12,7 +12,7 @@ from rclpy.qos import qos_profile_sensor_data
 
 from superpixel_ros.io.messages import read_stamp
 from testbed.process import READER, ROOT
-from testbed.session import Session, frame
+from testbed.session import IS_FAST_DDS, Session, frame
 
 SANDBOX = ["unshare", "--map-root-user", "--net", "--mount", "sh", "-ec"]
 DOCKER = """
@@ -39,6 +39,10 @@ def ramp(width, height):
     return np.broadcast_to(np.arange(width, dtype=np.uint8)[:, None], (height, width, 3))
 
 
+def large_segments():
+    return {file for file in Path("/dev/shm").iterdir() if file.stat().st_size > 2**23}
+
+
 def start_reader(session, camera, output, prefix=()):
     """Return a reader's process, once it has received something."""
     reader = session.start([*prefix, *READER, output])
@@ -56,8 +60,7 @@ def best_effort_frames_arrive(width, height):
         session.start_ready()
         camera = session.publisher(qos=qos_profile_sensor_data)
         reader = start_reader(session, camera, "labels")
-        segments = [file.stat().st_size for file in Path("/dev/shm").iterdir()]
-        assert sum(size > 2**23 for size in segments) == 3
+        assert len(large_segments()) == (3 if IS_FAST_DDS else 0)
         for stamp in range(1, 11):
             camera.publish(frame(ramp(width, height), stamp))
             session.wait_for(lambda text=f"received {stamp}.": reader.has_said(text))
@@ -69,6 +72,16 @@ def best_effort_frames_arrive_in_dockers_shared_memory():
 
 def best_effort_panoramas_arrive():
     best_effort_frames_arrive(3840, 1920)
+
+
+def a_respawning_node_fills_no_shared_memory():
+    with Session() as session:
+        segments = set()
+        for _ in range(3):
+            session.start_ready().stop(signal.SIGKILL)
+            segments |= large_segments()
+            assert len(large_segments()) == (2 if IS_FAST_DDS else 0)  # with the session's own
+        assert len(segments) == (4 if IS_FAST_DDS else 0)
 
 
 def outputs_reach_a_second_host():
@@ -86,9 +99,10 @@ def outputs_reach_a_second_host():
     [
         (DOCKER, best_effort_frames_arrive_in_dockers_shared_memory),
         (WORKSTATION, best_effort_panoramas_arrive),
+        (WORKSTATION, a_respawning_node_fills_no_shared_memory),
         (DOCKER + SECOND_HOST, outputs_reach_a_second_host),
     ],
-    ids=["64 MB of shared memory", "3840x1920", "second host"],
+    ids=["64 MB of shared memory", "3840x1920", "respawning", "second host"],
 )
 def test_in_a_sandbox(set_up, scenario):
     if subprocess.run([*SANDBOX, set_up], capture_output=True).returncode:

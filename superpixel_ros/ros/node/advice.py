@@ -5,8 +5,7 @@ from rclpy.qos import QoSCompatibility, ReliabilityPolicy, qos_check_compatible
 from sensor_msgs.msg import CompressedImage, Image
 
 from superpixel_ros.ros.subscription import MatchingSubscription, type_name
-from superpixel_ros.ros.transport import STOCK_MIB, fitted_profile, profile_variable
-from superpixel_ros.settings.parameter_files import CONFIG
+from superpixel_ros.ros.transport import transport_cure
 from superpixel_ros.settings.topics import without_transport
 from superpixel_ros.settings.user_text import one_line
 
@@ -51,13 +50,15 @@ def mismatch(image: MatchingSubscription) -> str:
 
 def cure_for_silence(image: MatchingSubscription) -> str:
     """Name the likeliest reason why nothing comes from publishers that match."""
-    path = fitted_profile(least_mib=STOCK_MIB)  # A driver that restarts frees its own segment.
-    profile = f"start it with {profile_variable()}={path}"
-    if path.parent == CONFIG:
-        profile += " (frames above 1080p also need a /dev/shm of 256 MB or more)"
     if image.qos.reliability == ReliabilityPolicy.RELIABLE:
-        return f"check that the camera is streaming; if it is, {profile}"
-    lost = "if the camera is streaming, its frames are lost on the way"
+        return f"check that the camera is streaming; if it is, {cure_for_loss(image)}"
+    return f"if the camera is streaming, its frames are lost on the way: {cure_for_loss(image)}"
+
+
+def cure_for_loss(image: MatchingSubscription) -> str:
+    """Say what to do about frames that are published and do not arrive."""
+    if image.qos.reliability == ReliabilityPolicy.RELIABLE:
+        return transport_cure()
     if all(each.qos_profile.reliability == ReliabilityPolicy.RELIABLE for each in image.publishers):
-        return f"{lost}: set input_reliability:=auto, or {profile}"
-    return f"{lost}: make it publish reliably, or {profile}"
+        return f"set input_reliability:=auto, or {transport_cure()}"
+    return f"make it publish reliably, or {transport_cure()}"

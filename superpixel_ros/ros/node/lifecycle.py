@@ -11,6 +11,7 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 from superpixel_ros.ros.node.parameters import declare_parameters, on_change
 from superpixel_ros.ros.node.stream import CameraStream
 from superpixel_ros.ros.process import run_node
+from superpixel_ros.ros.transport import mark_segments
 from superpixel_ros.settings.parameter_files import NODE_NAME
 
 
@@ -23,6 +24,7 @@ class SuperpixelNode(LifecycleNode):
     def __init__(self, stopping: Event | None = None, **node_options: Any) -> None:
         self._closing = ExitStack()  # rclpy also destroys a node that failed to start.
         super().__init__(NODE_NAME, **node_options)
+        mark_segments()  # now, since it may be killed while it compiles
         settings = declare_parameters(self)
         cv2.setNumThreads(settings["threads"])
         # Callbacks run newest first, so this one sees only what the stream has accepted.
