@@ -19,9 +19,9 @@ from benchmarks.timing import interleaved_ms
 from superpixel_ros import Segmenter
 from superpixel_ros.io.messages import read_stamp, read_values
 from superpixel_ros.kernels.buffers import keep_freed_memory
-from superpixel_ros.ros.joining import Join
 from superpixel_ros.ros.node.demand import IDLE_S
 from superpixel_ros.ros.node.outputs import MESSAGE_TYPES
+from superpixel_ros.ros.pairing import GraphPairer
 from testbed.process import NODE
 from testbed.session import COMPILE_TIMEOUT_S, Session, frame, header
 
@@ -115,15 +115,15 @@ def callback_row(data: Path, size: Size) -> list[object]:
     return ["{}×{}".format(*size), client_ms, in_process_ms, in_process_ms / client_ms, lost]
 
 
-def join_row(data: Path, size: Size) -> list[object]:
-    segmenter, join, times = Segmenter(n_segments=REGIONS), Join(10), []
+def pairing_row(data: Path, size: Size) -> list[object]:
+    segmenter, pairer, times = Segmenter(n_segments=REGIONS), GraphPairer(10), []
     for stamp, image in enumerate(islice(cycle(timing_frames(data, size)), FRAMES // 4), 1):
         started, result, segmented = time.thread_time(), segmenter(image), time.thread_time()
         for part in GRAPH:
-            join.add(part, stamp, getattr(result, part))
+            pairer.add(part, stamp, getattr(result, part))
         times.append((segmented - started, time.thread_time() - segmented))
-    frame_ms, join_ms = 1000 * np.median(times, axis=0)
-    return ["{}×{}".format(*size), frame_ms, join_ms, f"{join_ms / frame_ms:.1%}"]
+    frame_ms, pairing_ms = 1000 * np.median(times, axis=0)
+    return ["{}×{}".format(*size), frame_ms, pairing_ms, f"{pairing_ms / frame_ms:.1%}"]
 
 
 def cpu_s(process: subprocess.Popen) -> float:
@@ -214,9 +214,9 @@ def main() -> None:
         (callback_row(data, size) for size in (VGA, FULL_HD)),
     )
     print_table(
-        "The client's join with distinct stamps; median CPU ms",
-        ("Size", "Segmenting", "Join", "Share"),
-        (join_row(data, size) for size in (VGA, FULL_HD)),
+        "The client's pairing with distinct stamps; median CPU ms",
+        ("Size", "Segmenting", "Pairing", "Share"),
+        (pairing_row(data, size) for size in (VGA, FULL_HD)),
     )
     print_table(
         f"A node that nobody listens to, beside a 1080p camera at {IDLE_HZ} Hz",

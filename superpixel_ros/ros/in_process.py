@@ -7,7 +7,7 @@ from typing import Any
 from rclpy.node import Node
 
 from superpixel_ros.kernels.buffers import freeze_objects, keep_freed_memory
-from superpixel_ros.ros.delivery import Delivery, SuperpixelFrame, Topics
+from superpixel_ros.ros.client import Delivery, SuperpixelFrame, Topics
 from superpixel_ros.ros.node.parameters import declare_beside_others
 from superpixel_ros.ros.node.stream import CameraStream
 from superpixel_ros.stream.processor import ProcessedFrame

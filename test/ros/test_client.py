@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from geometry_msgs.msg import PointStamped
+from geometry_msgs.msg import Point, PointStamped
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
@@ -73,6 +73,52 @@ def test_a_frame_brings_its_own_image_though_the_node_skips_some(
         for got in frames:
             expected = segment(got.image, got.encoding, yuv_range="full")
             assert np.array_equal(got.labels, expected.labels)
+
+
+@pytest.mark.parametrize("stamps", [[0] * 9, [5, 5, 5, 6, 6, 6, 7, 7, 7], [1, 2, 3] * 3])
+@pytest.mark.parametrize("projection", ["planar", "equirectangular", "dual_fisheye"])
+def test_every_frame_comes_with_its_own_partners_whatever_the_stamps(
+    session, picture, capfd, stamps, projection
+):
+    session.node(budget_ms=0, n_segments=40, projection=projection)
+    frames, topics = [], {"ball": (PointStamped, "ball")}
+    SuperpixelClient(session.probe, frames.append, image="image", topics=topics)
+    camera, balls = session.publisher(), session.publisher("ball", PointStamped)
+    for index, stamp in enumerate(stamps):
+        balls.publish(PointStamped(header=header(stamp), point=Point(x=float(index))))
+        got = session.ask(camera, frame(picture(index, 128, 64), stamp), frames)
+        assert np.array_equal(got.image, picture(index, 128, 64))
+        assert got.messages["ball"].point.x == index
+    assert "skipped" not in capfd.readouterr().err
+
+
+def test_a_slow_topics_message_of_the_last_loop_is_not_taken(session, picture):
+    session.node(budget_ms=0)
+    frames = []
+    SuperpixelClient(session.probe, frames.append, topics={"ball": (PointStamped, "ball")})
+    edges, camera = session.output("edges"), session.publisher()
+    balls = session.publisher("ball", PointStamped)
+    for index, stamp in enumerate([1, 2, 3] * 2):
+        session.ask(camera, frame(picture(index), stamp), edges)
+        ball = PointStamped(header=header(stamp), point=Point(x=float(index)))
+        session.ask(balls, ball, frames)
+    assert [got.messages["ball"].point.x for got in frames] == list(range(6))
+
+
+def test_a_frame_that_lost_a_part_is_warned_of(session, picture, capfd):
+    frames = []
+    SuperpixelClient(session.probe, frames.append)
+    labels = session.publisher("superpixels/labels", Image)
+    tables = {
+        name: session.publisher(f"superpixels/{name}", PointCloud2) for name in ("regions", "edges")
+    }
+    for index in range(3):
+        result = segment(picture(index), n_segments=30)
+        labels.publish(image_message(header(), labels_fields(result.labels)))
+        for name, topic in tables.items() if index != 1 else ():
+            topic.publish(cloud_message(header(), cloud_fields(getattr(result, name))))
+    session.wait_for(lambda: len(frames) == 2)
+    assert capfd.readouterr().err.count("did not all come; frame skipped") == 1
 
 
 def test_a_frame_waits_for_a_slow_topic_and_brings_the_camera(session, picture, capfd):
