@@ -15,11 +15,12 @@ import numpy as np
 from superpixel_ros.images.encodings import frame_size
 from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.result import Result, Stats
-from superpixel_ros.rigs.calibration import read_rig_calibration
+from superpixel_ros.rigs.calibration import mounts_in
 from superpixel_ros.rigs.joiner import Joiner
 from superpixel_ros.rigs.result import RigGraph
 from superpixel_ros.rigs.views import naming_camera
 from superpixel_ros.segmenter import Segmenter, check_times
+from superpixel_ros.settings.join import open_calibration
 from superpixel_ros.settings.options import Options
 
 RIG_OPTIONS = ("budget_ms", "threads")
@@ -67,7 +68,7 @@ class Rig:
         **options: Any,
     ) -> None:
         if isinstance(cameras, str | Path):
-            cameras = read_rig_calibration(cameras)
+            cameras = mounts_in(open_calibration(cameras))
         if not (isinstance(cameras, Mapping) and cameras):
             raise ValueError("a rig needs cameras, as {name: (CameraModel, pose)}")
         self.options: Options = Segmenter(preset, **options).options

@@ -205,12 +205,24 @@ def test_time_and_threads_are_shared_by_pixels():
     assert deadline_of_next({"b": 3, "a": 1}, 100, 500) == 400
 
 
-def test_pixels_beyond_an_omni_lens_are_masked_and_those_beyond_a_polynomial_have_no_bearing():
-    image = drawn_panorama()[:200, :200]
-    omni = Rig({"a": (CameraModel(250, 250, 100, 100, "omni", xi=3), np.eye(4))})({"a": image})
-    assert omni.labels["a"][0, 0] == MASKED and np.isfinite(bearings_of(omni.regions)).all()
-    folding = CameraModel(60, 60, 100, 100, "equidistant", (-0.1,))
-    graph = Rig({"a": (folding, np.eye(4))})({"a": image})
+@pytest.mark.parametrize(
+    "lens",
+    [
+        CameraModel(250, 250, 100, 100, "omni", xi=3),
+        CameraModel(60, 60, 100, 100, "equidistant", (-0.1,)),
+        CameraModel(60, 60, 100, 100, "eucm", alpha=0.7, beta=1.2),
+    ],
+)
+def test_pixels_beyond_a_fisheyes_reach_are_masked(lens):
+    graph = Rig({"a": (lens, np.eye(4))})({"a": drawn_panorama()[:200, :200]})
+    np.testing.assert_array_equal(graph.labels["a"] != MASKED, lens.lens_mask(200, 200))
+    assert np.isfinite(bearings_of(graph.regions)).all()
+    assert (graph.regions["solid_angle"] > 0).all()
+
+
+def test_regions_beyond_a_pinholes_polynomial_have_no_bearing():
+    folding = CameraModel(100, 100, 100, 100, distortion=(-0.2,))
+    graph = Rig({"a": (folding, np.eye(4))})({"a": drawn_panorama()[:200, :200]})
     assert np.isnan(graph.regions["x"][graph.labels["a"][0, 0]])
     assert degrees_between(bearings_of(graph.merge(1e9).regions), np.eye(3)[2]) < 10
 

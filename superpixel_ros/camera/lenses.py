@@ -78,17 +78,21 @@ def off_sphere(rays: np.ndarray, xi: float) -> np.ndarray:
     return np.where(is_seen, normalised(np.add(rays, (0, 0, xi))), np.nan)
 
 
-def unified_rays(x: np.ndarray, y: np.ndarray, alpha: float) -> np.ndarray:
-    """Invert the second step of the double-sphere model (Usenko et al., 2018)."""
-    r2 = x * x + y * y
+def unified_rays(x: np.ndarray, y: np.ndarray, alpha: float, beta: float) -> np.ndarray:
+    """Invert the extended unified model (Khomutenko et al., 2016).
+
+    With a beta of 1, it is the second step of the double-sphere model (Usenko et al., 2018).
+    """
+    r2 = beta * (x * x + y * y)
     z = (1 - alpha**2 * r2) / (alpha * root(1 - (2 * alpha - 1) * r2) + 1 - alpha)
     return np.column_stack((x, y, z))
 
 
-def unified_points(rays: np.ndarray, alpha: float) -> np.ndarray:
-    z = rays[:, 2]
-    is_seen = z > -min(alpha, 1 - alpha) / max(alpha, 1 - alpha)
-    return rays.T[:2] / np.where(is_seen, alpha + (1 - alpha) * z, np.nan)
+def unified_points(rays: np.ndarray, alpha: float, beta: float) -> np.ndarray:
+    x, y, z = rays.T
+    length = np.sqrt(beta * (x * x + y * y) + z * z)
+    is_seen = z > -length * min(alpha, 1 - alpha) / max(alpha, 1 - alpha)
+    return rays.T[:2] / np.where(is_seen, alpha * length + (1 - alpha) * z, np.nan)
 
 
 def normalised(rays: np.ndarray) -> np.ndarray:

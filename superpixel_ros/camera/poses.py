@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from superpixel_ros.camera.model import is_rotation
+from superpixel_ros.camera.model import LARGEST_NUMBER, is_rotation
 
 UNIT_TOLERANCE = 0.01  # of a quaternion's length, since people type 0.707 or 0.71
 ROTATION_KEYS = ("quaternion", "rpy", "rpy_deg", "rotation")
@@ -36,11 +36,13 @@ def as_pose(given: Any) -> np.ndarray:
 def written_pose(entries: Mapping[str, Any]) -> np.ndarray:
     for key in entries.keys() - set(POSE_KEYS):
         raise ValueError(f"a pose may hold {', '.join(POSE_KEYS)}, but not {key}")
+    if entries.get("axes") == "body" and entries.keys() <= {"axes", "translation"}:
+        entries = {**entries, "rpy": (0, 0, 0)}
     kinds = [key for key in (*ROTATION_KEYS, "matrix") if key in entries]
     if len(kinds) != 1 or {"matrix", "translation"} <= entries.keys():
         raise ValueError(
             f"a pose needs a matrix, or a translation with one of {', '.join(ROTATION_KEYS)}; "
-            f"got {', '.join(entries) or 'nothing'}"
+            f"got {', '.join(map(str, entries)) or 'nothing'}"
         )
     if (axes := entries.get("axes", "optical")) not in ("optical", "body"):
         raise ValueError(f"axes must be optical (z forward) or body (x forward), got {axes!r}")
@@ -94,6 +96,12 @@ def rigid(rotation: np.ndarray, translation: np.ndarray) -> np.ndarray:
     return pose
 
 
+def turn_degrees(one: np.ndarray, other: np.ndarray) -> float:
+    """Return the angle of the rotation between two poses."""
+    cosine = (np.sum(one[:3, :3] * other[:3, :3]) - 1) / 2
+    return float(np.degrees(np.arccos(cosine.clip(-1, 1))))
+
+
 def vector(value: Any, name: str, fields: str | tuple[str, ...]) -> np.ndarray:
     """Read a list, or a mapping or message with these fields."""
     if isinstance(value, Mapping):
@@ -111,9 +119,9 @@ def numbers(value: Any, name: str, *counts: int) -> np.ndarray:
     listed = value.replace(",", " ").split() if isinstance(value, str) else value
     try:
         entries = np.array(listed, float).ravel()
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         entries = np.array([np.nan])
-    if not np.isfinite(entries).all() or (counts and len(entries) not in counts):
+    if not (abs(entries) < LARGEST_NUMBER).all() or (counts and len(entries) not in counts):
         shown = " ".join(repr(value).split())
         raise ValueError(f"{name} must be {wanted}finite numbers, got {shown:.120}")
     return entries

@@ -3,15 +3,15 @@
 import argparse
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from superpixel_ros.camera.calibration import CameraInfoFile, read_camera_info
 from superpixel_ros.cli.flags import count, positive
-from superpixel_ros.demo.camera.calibration import calibrated, read_calibration
 from superpixel_ros.demo.camera.sources import SourceFrame, paced, scene_frames, source_frames
 from superpixel_ros.demo.scenes import SCENES
-from superpixel_ros.images.encodings import check_size
+from superpixel_ros.images.encodings import check_size, frame_size
 from superpixel_ros.ros.transport import mark_segments
 
 SMALLEST_SIDE = 16  # pixels
@@ -80,10 +80,23 @@ def chosen_frames(arguments: argparse.Namespace, loop: bool) -> Iterator[SourceF
     return scene_frames(arguments.scene or "soccer", arguments.size, arguments.rate)
 
 
+def calibrated(frames: Iterable[SourceFrame], calibration: CameraInfoFile) -> Iterator[SourceFrame]:
+    """Give each frame this calibration, or raise a ValueError at one of another size."""
+    for frame in frames:
+        height, width = frame_size(frame.image, frame.encoding)
+        if (width, height) != calibration.width_and_height:
+            raise ValueError(
+                "the calibration is for frames of {}x{}, ".format(*calibration.width_and_height)
+                + f"but a frame is {width}x{height}; give one that was made at that size"
+            )
+        yield frame._replace(camera_info=calibration)
+
+
 def run(arguments: argparse.Namespace) -> int:
-    info = read_calibration(arguments.calibration_file) if arguments.calibration_file else None
+    info = read_camera_info(arguments.calibration_file) if arguments.calibration_file else None
     if info and not arguments.size and (not arguments.source or arguments.source.is_char_device()):
         arguments.size = info.width_and_height
+        check_size(*info.width_and_height, "a calibration of")
     frames = chosen_frames(arguments, arguments.loop)
     if info:
         frames = calibrated(frames, info)

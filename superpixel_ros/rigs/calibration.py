@@ -1,43 +1,57 @@
 """A rig's calibration file: a Kalibr camchain, or a list of cameras with their poses."""
 
 import difflib
-import re
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from superpixel_ros.camera.model import CameraModel, lens_keywords
-from superpixel_ros.camera.poses import POSE_KEYS, as_pose, numbers
+from superpixel_ros.camera.calibration import SHAPE_KEYS, kalibr_lens, listed_lens, required
+from superpixel_ros.camera.model import CameraModel
+from superpixel_ros.camera.poses import POSE_KEYS, as_pose, numbers, turn_degrees
 from superpixel_ros.rigs.dual_fisheye import LensPair
 from superpixel_ros.rigs.views import Mount, naming_camera
-from superpixel_ros.settings.yaml_files import mapping, read_yaml
+from superpixel_ros.settings.join import RigCalibration, open_calibration
 
-LENS_KEYS = ("model", "K", "D", "xi", "alpha", "width", "height", "x_offset", "y_offset")
-# Each of Kalibr's models, with our name and what precedes fx, fy, cx and cy in its intrinsics.
-KALIBR_MODELS = {
-    "pinhole": ("", ()),
-    "omni": ("omni", ("xi",)),
-    "ds": ("double_sphere", ("xi", "alpha")),
-}
-
-Entries = dict[str, dict[str, Any]]
+LENS_KEYS = ("model", "K", "D", *SHAPE_KEYS, "width", "height", "x_offset", "y_offset")
+# How far two of a camchain's poses for one camera may differ. Valid files agree within 0.5°.
+MOST_DEGREES, MOST_METRES = 0.75, 0.1
 
 
-def read_rig_calibration(path: str | Path) -> dict[str, Mount]:
+def read_lens(path: str | Path, name: str) -> CameraModel:
+    """Return one camera's lens, or raise a ValueError. The file's poses are not read."""
+    file = open_calibration(path)
+    if name not in file.entries:
+        known = ", ".join(file.entries)
+        raise ValueError(f"{path} has no camera {name!r}; set calibrated_as to one of {known}")
+    return lens_in(file, name)
+
+
+def mounts_in(file: RigCalibration) -> dict[str, Mount]:
     """Return each camera with its pose, in the file's order, or raise a ValueError."""
-    return read_cameras(path)[0]
+    poses = chain_poses(file) if file.is_chain else listed_poses(file)
+    return {name: Mount(lens_in(file, name), pose) for name, pose in poses.items()}
+
+
+def lens_in(file: RigCalibration, name: str) -> CameraModel:
+    with naming_camera(f"{name} of {file.path}"):
+        return (kalibr_lens if file.is_chain else listed_lens)(file.entries[name])
 
 
 def read_lens_pair(path: str | Path) -> LensPair:
     """Return the two lenses of a dual-fisheye frame, or raise a ValueError.
 
+    Their poses are in the first one's optical frame, which is what the image's header names.
     Without offsets they lie side by side, unless each was calibrated on the whole frame.
     """
-    mounts, entries = read_cameras(path)
+    file = open_calibration(path)
+    mounts, entries = mounts_in(file), file.entries
     if len(mounts) != 2:
         raise ValueError(f"{path} must hold two lenses, but has {', '.join(mounts)}")
-    first, second = (mount.camera for mount in mounts.values())
+    (first, origin), (second, _) = mounts.values()
+    to_first = np.linalg.inv(origin)
+    mounts = {name: Mount(lens, to_first @ pose) for name, (lens, pose) in mounts.items()}
     width = first.window[2]
     share_frame = np.hypot(first.cx - second.cx, first.cy - second.cy) > width / 4
     has_offsets = any({"x_offset", "y_offset"} & entry.keys() for entry in entries.values())
@@ -52,89 +66,66 @@ def read_lens_pair(path: str | Path) -> LensPair:
     return LensPair(mounts, tuple(corners))
 
 
-def read_cameras(path: str | Path) -> tuple[dict[str, Mount], Entries]:
-    file = read_yaml(path)
-    is_chain = "cameras" not in file
-    listed = chain_in_order(file) if is_chain else file["cameras"]
-    if not (listed and isinstance(listed, dict)):
-        raise ValueError(f"{path} must be a Kalibr camchain, or hold `cameras:` with one per name")
-    mounts: dict[str, Mount] = {}
-    entries: Entries = {}
-    has_imu = all(isinstance(each, dict) and "T_cam_imu" in each for each in listed.values())
-    previous = None
-    for name, given in listed.items():
-        with naming_camera(f"{name} of {path}"):
-            entry = entries[str(name)] = mapping(given, "it")
-            if is_chain:
-                previous = chain_pose(entry, previous, has_imu)
-                mounts[str(name)] = Mount(kalibr_camera(entry), previous)
-            else:
-                mounts[str(name)] = listed_mount(entry)
-    return mounts, entries
-
-
-def chain_in_order(file: dict[Any, Any]) -> dict[str, Any]:
-    """Kalibr sorts its keys as text, which puts cam10 before cam2."""
-    names = [name for name in file if re.fullmatch(r"cam\d+", str(name))]
-    return {name: file[name] for name in sorted(names, key=lambda name: int(name[3:]))}
-
-
-def chain_pose(entry: dict[str, Any], previous: np.ndarray | None, has_imu: bool) -> np.ndarray:
+def chain_poses(file: RigCalibration) -> dict[str, np.ndarray]:
     """The rig's frame is the IMU's, or else the first camera's. Kalibr's matrices point away."""
-    if has_imu:
-        return np.linalg.inv(as_pose(entry["T_cam_imu"]))
-    if previous is None:
-        return np.eye(4)
-    return previous @ np.linalg.inv(as_pose(required(entry, "T_cn_cnm1")))
+    on_imu = {}
+    for name, entry in file.entries.items():
+        with naming_camera(f"{name} of {file.path}"):
+            if "T_cam_imu" in entry:
+                on_imu[name] = np.linalg.inv(matrix_pose(entry, "T_cam_imu"))
+            if "T_imu_cam" in entry:  # as OpenVINS writes it
+                pose = matrix_pose(entry, "T_imu_cam")
+                require_agreement(on_imu.setdefault(name, pose), pose, "T_cam_imu and T_imu_cam")
+    has_imu = len(on_imu) == len(file.entries)
+    poses = on_imu if has_imu else {next(iter(file.entries)): np.eye(4)}
+    for before, name in pairwise(file.entries):
+        entry, follows = file.entries[name], f"cam{int(name[3:]) - 1}"
+        is_next = int(name[3:]) == int(before[3:]) + 1
+        if has_imu and not (is_next and "T_cn_cnm1" in entry):
+            continue
+        with naming_camera(f"{name} of {file.path}"):
+            if not is_next:
+                raise ValueError(f"its T_cn_cnm1 is from {follows}, which is missing; restore it")
+            step = np.linalg.inv(matrix_pose(entry, "T_cn_cnm1"))
+            if before in on_imu and name in on_imu:
+                key = "T_cam_imu" if "T_cam_imu" in entry else "T_imu_cam"
+                require_agreement(on_imu[before] @ step, on_imu[name], f"{key} and T_cn_cnm1")
+            poses.setdefault(name, poses[before] @ step)
+    return poses
 
 
-def kalibr_camera(entry: dict[str, Any]) -> CameraModel:
-    projection = str(required(entry, "camera_model"))
-    if projection not in KALIBR_MODELS:
-        raise ValueError(f"camera_model is {projection!r}; use one of {', '.join(KALIBR_MODELS)}")
-    model, leading = KALIBR_MODELS[projection]
-    distortion = str(entry.get("distortion_model", "none"))
-    if model and distortion not in ("none", "radtan"):
-        raise ValueError(f"{projection} with the distortion_model {distortion!r} is not supported")
-    *spheres, fx, fy, cx, cy = numbers(
-        required(entry, "intrinsics"), "intrinsics", len(leading) + 4
-    )
-    coefficients = tuple(numbers(entry.get("distortion_coeffs") or [], "distortion_coeffs"))
-    window = window_of(required(entry, "resolution"), "resolution")
-    named: dict[str, Any] = dict(zip(leading, spheres, strict=True))
-    return CameraModel(fx, fy, cx, cy, model or distortion, coefficients, window, **named)
+def matrix_pose(entry: dict[str, Any], key: str) -> np.ndarray:
+    given = required(entry, key)
+    try:
+        return as_pose(given)
+    except ValueError as error:
+        raise ValueError(f"{key}: {error}") from error
 
 
-def listed_mount(entry: dict[str, Any]) -> Mount:
-    """Other keys are the user's own notes, unless they look like a slip of the pen."""
+def require_agreement(one: np.ndarray, other: np.ndarray, keys: str) -> None:
+    degrees, metres = turn_degrees(one, other), np.linalg.norm(one[:3, 3] - other[:3, 3])
+    if degrees > MOST_DEGREES or metres > MOST_METRES:
+        raise ValueError(
+            f"{keys} disagree by {degrees:.1f}° and {metres:.2f} m; "
+            "one may hold its inverse, so correct or remove it"
+        )
+
+
+def listed_poses(file: RigCalibration) -> dict[str, np.ndarray]:
+    poses = {}
+    for name, entry in file.entries.items():
+        with naming_camera(f"{name} of {file.path}"):
+            poses[name] = as_pose(listed_pose(entry))
+    return poses
+
+
+def listed_pose(entry: dict[str, Any]) -> Any:
+    """Return it as written. Other keys are the user's notes, unless they look like a slip."""
     known = {key.lower(): key for key in (*LENS_KEYS, *POSE_KEYS, "pose")}
     for key in entry.keys() - known.values():
         for similar in difflib.get_close_matches(str(key).lower(), known, n=1, cutoff=0.75):
             raise ValueError(f"unknown key {key}; did you mean {known[similar]}?")
-    k = numbers(required(entry, "K"), "K", 9)
-    model, d = str(required(entry, "model")), tuple(numbers(entry.get("D") or [], "D"))
-    lens: dict[str, Any] = {
-        key: numbers(entry[key], key, 1)[0] for key in ("xi", "alpha") if key in entry
-    }
-    if lens or model == "pinhole":
-        lens |= {"distortion_model": "plumb_bob" if model == "pinhole" else model, "distortion": d}
-    window = window_of([required(entry, "width"), required(entry, "height")], "width and height")
-    lens = lens or lens_keywords(model, d)
-    camera = CameraModel(k[0], k[4], k[2], k[5], window=window, skew=k[1], **lens)
     inline = {key: entry[key] for key in POSE_KEYS if key in entry}
     if inline and "pose" in entry:
         raise ValueError(f"it has both pose and {', '.join(inline)}; keep one")
-    return Mount(camera, as_pose(entry.get("pose", inline)))
-
-
-def window_of(size: Any, name: str) -> tuple[int, int, int, int]:
-    width, height = sides = numbers(size, name, 2)
-    if (sides < 1).any() or (sides % 1).any():
-        raise ValueError(f"{name} must be whole numbers of pixels, got {size}")
-    return 0, 0, int(width), int(height)
-
-
-def required(entry: dict[str, Any], key: str) -> Any:
-    if entry.get(key) is None:
-        raise ValueError(f"it lacks {key}")
-    return entry[key]
+    return entry.get("pose", inline)

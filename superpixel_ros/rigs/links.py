@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from superpixel_ros.camera.ray_grid import interpolate, locate
 from superpixel_ros.graph.tables import BOX
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.rigs.bearings import interpolate, locate
 from superpixel_ros.rigs.seams import Seam, Warp
 
 NONE = -1

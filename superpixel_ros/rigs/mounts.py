@@ -2,17 +2,15 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from posixpath import basename, join
 from typing import Any
 
 import numpy as np
 
 from superpixel_ros.camera.model import CameraModel
 from superpixel_ros.camera.poses import TransformTree, as_pose
-from superpixel_ros.rigs.calibration import Entries, read_cameras
+from superpixel_ros.rigs.calibration import mounts_in
 from superpixel_ros.rigs.views import Mount, naming_camera
-from superpixel_ros.settings.join import JoinSettings, RigMember
-from superpixel_ros.settings.topics import without_transport
+from superpixel_ros.settings.join import JoinSettings, open_calibration
 
 USUAL_FRAME = "base_link"
 
@@ -35,19 +33,24 @@ class RigMounts:
         self._poses: dict[str, np.ndarray] = {}
         self._filed: dict[str, Mount] = {}
         self._known: dict[str, Mount] = {}
-        path = settings.calibration_file
-        mounts, entries = read_cameras(path) if path else ({}, {})
-        self._is_chain = any("camera_model" in entry for entry in entries.values())
+        file = open_calibration(path) if (path := settings.calibration_file) else None
+        mounts = mounts_in(file) if file else {}
+        self._is_chain = bool(file and file.is_chain)
+        self._with_lens: set[str] = set()  # in the file
         keys: dict[str, str] = {}
         for name, member in self._members.items():
             with naming_camera(name):
                 if member.pose is not None:
                     self._poses[name] = as_pose(member.pose)
-                if path or member.calibrated_as:
-                    key = entry_of(member, entries, path)
+                if member.calibrated_as and not file:
+                    raise ValueError("calibrated_as needs a calibration_file under join")
+                if file:
+                    key = file.name_of(member)
                     if keys.setdefault(key, name) != name:
                         raise ValueError(f"it and {keys[key]} are both {key}; see calibrated_as")
                     self._filed[name] = mounts[key]
+                    if file.has_lens_of(member):
+                        self._with_lens.add(name)
                 if self._is_chain and name in self._poses and name != self._first:
                     raise ValueError(f"the camchain places it, so give only {self._first} a pose")
         self._is_own_frame = self._is_chain and not (settings.frame or self._poses)
@@ -67,8 +70,7 @@ class RigMounts:
         return [name for name in self._members if name not in self._poses | self._filed]
 
     def needs_camera_info(self, name: str) -> bool:
-        """A calibration file describes raw frames only."""
-        return name not in self._filed or self._members[name].is_rectified
+        return name not in self._with_lens
 
     def add_transforms(self, transforms: Iterable[Any]) -> None:
         """Note the `transforms` of a `TFMessage`. A bad one matters only if it is needed."""
@@ -134,23 +136,3 @@ class RigMounts:
             return self._tree.pose(self._frame_ids[name], self.frame)
         except ValueError as error:
             raise ValueError(f"{error}{self._tf_fault}; {cure}") from error
-
-
-def entry_of(member: RigMember, entries: Entries, path: str) -> str:
-    """Return a camera's name in the calibration file."""
-    if not path:
-        raise ValueError("calibrated_as needs a calibration_file under join")
-    topic = without_transport(join("/", member.image))
-    by_topic = [
-        key
-        for key, entry in entries.items()
-        if without_transport(join("/", str(entry.get("rostopic")))) == topic
-    ]
-    usual = *by_topic, member.name, basename(member.name)
-    for key in [member.calibrated_as] if member.calibrated_as else usual:
-        if key in entries:
-            return key
-    raise ValueError(
-        f"{path} has no {member.calibrated_as or member.name}; "
-        f"set calibrated_as to one of {', '.join(entries)}"
-    )

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from superpixel_ros.camera.lenses import normalised
-from superpixel_ros.rigs.bearings import SOLID_ANGLE, BearingGrid, bearing_grid, extent
+from superpixel_ros.camera.ray_grid import SOLID_ANGLE, RayGrid
+from superpixel_ros.rigs.bearings import bearing_grid, extent
 from superpixel_ros.rigs.parallax import MatchingSurface
 from superpixel_ros.rigs.views import FARTHEST_RIM, UNSEEN, View
 
@@ -27,7 +28,7 @@ class Survey(NamedTuple):
     """A view, with what is worked out once for it."""
 
     view: View
-    grid: BearingGrid
+    grid: RayGrid
     half_angle: float  # of a cone about the optical axis that holds the view
     step: float  # radians; the lattice that its regions need
 
@@ -35,7 +36,7 @@ class Survey(NamedTuple):
 class Warp(NamedTuple):
     """Where one view's pixels fall in the other, for regions that the lattice may miss."""
 
-    nodes: np.ndarray  # float32 rows × columns × 2: u and v there, or NaN; on its `BearingGrid`
+    nodes: np.ndarray  # float32 rows × columns × 2: u and v there, or NaN; on its `RayGrid`
     stride: int
     box: tuple[int, int, int, int]  # left, top, right and bottom of its part in the seam
 

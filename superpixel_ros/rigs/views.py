@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from superpixel_ros.camera.model import SPHERE_MODELS, CameraModel
+from superpixel_ros.camera.model import CameraModel
 from superpixel_ros.camera.poses import as_pose
+from superpixel_ros.images.encodings import check_size
 
 UNSEEN = -1  # in place of a pixel's index
 RIM_POINTS, RIM_BITS = 720, 4  # the corners of an image circle's outline, and their fraction bits
@@ -73,7 +74,7 @@ class View:
             indices[~self.valid.ravel()[indices]] = UNSEEN
         return indices
 
-    def image_circle(self, half_angle: float = np.pi) -> np.ndarray:
+    def image_circle(self, half_angle: float) -> np.ndarray:
         """Return where the model reaches, within this angle of the optical axis, as bools."""
         angles = np.linspace(0, half_angle, RIM_POINTS)
         reached = np.isfinite(self.pixels(self._off_axis(angles, 0 * angles))[0])
@@ -99,9 +100,11 @@ class View:
 def whole_view(mount: Mount, shape: tuple[int, int]) -> View:
     """Return the view of a camera that has a frame to itself, or raise a ValueError."""
     camera, (height, width) = mount.camera, shape
+    check_size(width, height, "a frame of")
     if misfit := camera.misfit(width, height):
         raise ValueError(misfit)
-    view = View(mount, shape, Tile(0, 0, width, height))
+    reached = camera.lens_mask(height, width)
+    view = View(mount, shape, Tile(0, 0, width, height), None if reached is None else reached > 0)
     if not all(camera.window[2:]):
         centre = np.ravel(view.pixels(view.rotation.T[2:])) / (width, height)
         if not (abs(centre - 0.5) <= 0.5 - LEAST_MARGIN).all():
@@ -109,8 +112,6 @@ def whole_view(mount: Mount, shape: tuple[int, int]) -> View:
                 f"a frame of {width}x{height} does not fit the principal point ({camera.cx:g}, "
                 f"{camera.cy:g}); give the CameraModel its calibrated size as `window`"
             )
-    if camera.distortion_model in SPHERE_MODELS:  # Where these end, so does the lens.
-        return View(mount, shape, view.tile, view.image_circle())
     return view
 
 

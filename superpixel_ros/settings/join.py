@@ -1,10 +1,15 @@
 """What a rig file says about joining its cameras. Imports without numba, for launch files."""
 
 import math
+import re
 from dataclasses import dataclass
+from pathlib import Path
+from posixpath import basename, join
 from typing import Any, NamedTuple
 
 from superpixel_ros.settings.options import OPTIONS, Option
+from superpixel_ros.settings.topics import is_rectified, without_transport
+from superpixel_ros.settings.yaml_files import mapping, read_yaml
 
 JOIN_OPTIONS = {
     each.name: each
@@ -47,3 +52,45 @@ class JoinSettings:
     timeout_ms: float
     distance: float
     ground_z: float  # NaN for none
+
+
+class RigCalibration(NamedTuple):
+    """What a rig's calibration file has written for each camera."""
+
+    path: str
+    entries: dict[str, dict[str, Any]]
+    is_chain: bool  # It is a Kalibr camchain, and no list of cameras.
+
+    def name_of(self, member: RigMember) -> str:
+        """Return a camera's name in the file, or raise a ValueError."""
+        by_topic = [name for name in self.entries if self._has_topic(name, member)]
+        usual = *by_topic, member.name, basename(member.name)
+        for name in [member.calibrated_as] if member.calibrated_as else usual:
+            if name in self.entries:
+                return name
+        raise ValueError(
+            f"{self.path} has no {member.calibrated_as or member.name}; "
+            f"set calibrated_as to one of {', '.join(self.entries)}"
+        )
+
+    def has_lens_of(self, member: RigMember) -> bool:
+        """A lens calibrated on raw frames is not that of rectified ones, nor the reverse."""
+        name = self.name_of(member)
+        was_rectified = is_rectified(str(self.entries[name].get("rostopic")))
+        return self._has_topic(name, member) or was_rectified == member.is_rectified
+
+    def _has_topic(self, name: str, member: RigMember) -> bool:
+        topics = str(self.entries[name].get("rostopic")), member.image
+        return len({without_transport(join("/", topic)) for topic in topics}) == 1
+
+
+def open_calibration(path: str | Path) -> RigCalibration:
+    """Find the cameras in a calibration file, or raise a ValueError."""
+    file = read_yaml(path)
+    chain = [name for name in file if re.fullmatch(r"cam[0-9]+", str(name))]
+    chain.sort(key=lambda name: int(name[3:]))  # Kalibr sorts as text: cam10 before cam2.
+    listed = file.get("cameras", {name: file[name] for name in chain})
+    if not (listed and isinstance(listed, dict)):
+        raise ValueError(f"{path} must be a Kalibr camchain, or hold `cameras:` with one per name")
+    entries = {str(name): mapping(listed[name], f"camera {name} of {path}") for name in listed}
+    return RigCalibration(str(path), entries, "cameras" not in file)

@@ -146,7 +146,7 @@ def test_a_camera_that_cannot_be_joined_is_named_and_the_others_go_on(
 )
 def test_a_faulty_rig_costs_one_line_and_no_output(run, tmp_path, capsys, rig, cause):
     chain = (tmp_path / write_camchain(tmp_path)).read_text()
-    (tmp_path / "odd.yaml").write_text(chain.replace("pinhole", "eucm"))
+    (tmp_path / "odd.yaml").write_text(chain.replace("pinhole", "fov"))
     assert run(write_rig(tmp_path, **rig), rig_entries(STAMPS)) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line and not (tmp_path / "out").exists()

@@ -43,6 +43,12 @@ def double_sphere(rays, d):
     return pinhole(np.column_stack((x, y, depth)), np.zeros(4))
 
 
+def eucm(rays, d):
+    (alpha, beta), (x, y, z) = d, rays.T
+    depth = alpha * np.sqrt(beta * (x * x + y * y) + z * z) + (1 - alpha) * z
+    return pinhole(np.column_stack((x, y, depth)), np.zeros(4))
+
+
 @pytest.mark.parametrize(
     "model, d, reference, degrees",
     [
@@ -53,6 +59,8 @@ def double_sphere(rays, d):
         ("Mei", [3.0, 0.3, 8.0, -0.002, 0.001], omni, 105),
         ("double_sphere", [-0.2, 0.6], double_sphere, 110),
         ("ds", [0.3, 0.4], double_sphere, 110),
+        ("eucm", [0.62, 1.1], eucm, 110),
+        ("EUCM", [0.4, 0.8], eucm, 110),
     ],
 )
 def test_rays_go_to_pixels_and_back(model, d, reference, degrees):
@@ -64,7 +72,8 @@ def test_rays_go_to_pixels_and_back(model, d, reference, degrees):
 
 
 @pytest.mark.parametrize(
-    "model, d", [("plumb_bob", [-0.3, 0, 0, 0]), ("omni", [3.0]), ("ds", [-0.2, 0.7])]
+    "model, d",
+    [("plumb_bob", [-0.3, 0, 0, 0]), ("omni", [3.0]), ("ds", [-0.2, 0.7]), ("eucm", [0.7, 1.3])],
 )
 def test_no_hidden_ray_folds_back_into_the_frame(model, d):
     camera, rays = from_info(model, d), rays_within(180)
@@ -73,6 +82,26 @@ def test_no_hidden_ray_folds_back_into_the_frame(model, d):
     assert 100 < seen.sum() < len(rays)
     errors = np.linalg.norm(camera.rays(*pixels[seen].T, 640, 480) - rays[seen], axis=1)
     assert np.mean(errors < 1e-4) > 0.95  # The fold is known only to a degree.
+
+
+@pytest.mark.parametrize("size", [(640, 480), (100, 75)])
+@pytest.mark.parametrize(
+    "model, d",
+    [("equidistant", [-0.2]), ("omni", [1.5, *RADTAN]), ("ds", [0.1, 0.9]), ("eucm", [0.8, 1.7])],
+)
+def test_the_lens_mask_is_zero_exactly_where_a_fisheye_has_no_ray(model, d, size):
+    camera, (v, u) = from_info(model, d), np.indices(size[::-1]).reshape(2, -1)
+    mask = camera.lens_mask(*size[::-1])
+    assert mask.dtype == np.uint8 and 0.2 < mask.mean() < 0.95
+    np.testing.assert_array_equal(mask.ravel(), np.isfinite(camera.rays(u, v, *size)[:, 0]))
+    assert from_info(model, d).lens_mask(*size[::-1]) is mask
+
+
+def test_there_is_no_lens_mask_for_a_pinhole_a_whole_fisheye_or_another_frames_calibration():
+    assert from_info("plumb_bob", [-0.5]).lens_mask(480, 640) is None
+    assert from_info("equidistant", []).lens_mask(480, 640) is None
+    assert from_info("omni", [3.0]).lens_mask(480, 480) is None
+    assert CameraModel(9, 9, 900, 900, "omni", xi=3).lens_mask(48, 64) is None
 
 
 def test_xi_may_come_first_or_last_but_not_be_missing():

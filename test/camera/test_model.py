@@ -86,6 +86,9 @@ def test_a_fully_masked_frame_has_no_bearings():
     [
         (camera_info("scaramuzza", (0.1, 0.5)), "distortion model 'scaramuzza'"),
         (camera_info("ftheta", (0,) * 5), "distortion model 'ftheta'"),
+        (camera_info("\uff46\uff49\uff53\uff48\uff45\uff59\uff45", (0.1,)), "unknown distortion"),
+        (camera_info("???", (0.1,)), "unknown distortion model"),
+        (camera_info(roi=(0, 0, 4e12, 480)), "width and height must be whole numbers"),
         (camera_info(k=np.eye(3)), "K is a placeholder"),
         (camera_info(k=np.eye(3), d=(0.2,), p=K), "K is a placeholder"),
         (camera_info(d=(np.nan,) * 5), "finite"),
@@ -146,6 +149,13 @@ def test_bearings_beyond_the_models_reach_are_nan(model, d):
         rays = rays_of(camera_info(model, d))
     radii = np.hypot(*((PIXELS - K[:2, 2]) / np.diag(K)[:2]).T)
     assert np.isnan(rays[radii > 0.7]).all() and np.isfinite(rays[radii < 0.5]).all()
+
+
+def test_lists_and_arrays_give_the_same_model_as_tuples():
+    listed = CameraModel(9, 9, 4, 3, window=[0, 0, 8.0, 6], rectification=np.eye(3).ravel())
+    assert {listed} == {
+        CameraModel(9, 9, 4, 3, window=(0, 0, 8, 6), rectification=(1, 0, 0, 0) * 2 + (1,))
+    }
 
 
 def test_a_k_that_is_stored_by_columns_is_refused():

@@ -1,12 +1,14 @@
 """A rig file, which lists cameras: one node for each, and one that joins their graphs."""
 
 import math
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from posixpath import join
 from typing import Any, NamedTuple
 
-from superpixel_ros.ros.launching.plan import NodePlan, is_topic_name, plan_node
-from superpixel_ros.settings.join import JOIN_OPTIONS, JoinSettings, RigMember
+from superpixel_ros.ros.launching.plan import NODE_ARGUMENTS, NodePlan, is_topic_name, plan_node
+from superpixel_ros.settings.join import JOIN_OPTIONS, JoinSettings, RigMember, open_calibration
 from superpixel_ros.settings.options import Option
 from superpixel_ros.settings.parameter_files import NODE_NAME, preset_names
 from superpixel_ros.settings.parameters import PARAMETERS, with_preset
@@ -17,8 +19,8 @@ from superpixel_ros.settings.yaml_files import mapping, read_yaml
 RIG_FILE = Option("rig", "", "A YAML file that lists cameras, as config/rig.yaml.")
 ONLY = Option("only", "", "What starts on this host: cameras' namespaces, and join. Default: all.")
 RIG_ARGUMENTS = {each.name: each for each in (RIG_FILE, ONLY)}
-MEMBER_KEYS = ("join", "pose", "calibrated_as")
-FILE_KEYS = ("preset", "params_file", "mask_file", "attention_file", "lens_calibration")
+MEMBER_KEYS = ("join", "pose")
+FILE_KEYS = ("preset", "lens_calibration", *(x for x in NODE_ARGUMENTS if x.endswith("_file")))
 
 
 class RigPlan(NamedTuple):
@@ -62,7 +64,8 @@ def plan_rig(path: str | Path) -> RigPlan:
     for number, camera in enumerate(cameras, 1):
         try:
             entry = anchored({**defaults, **mapping(camera, "it")}, file.parent)
-            plan = plan_node({key: entry[key] for key in entry if key not in MEMBER_KEYS})
+            for_join = *MEMBER_KEYS, *["calibrated_as"] * ("calibration_file" not in entry)
+            plan = plan_node({key: entry[key] for key in entry if key not in for_join})
             if not plan.namespace or any(plan.namespace == other.namespace for other in plans):
                 raise ValueError("it needs a namespace of its own")
             if joining is not False and Option("join", True, "").checked(entry.get("join", True)):
@@ -75,7 +78,20 @@ def plan_rig(path: str | Path) -> RigPlan:
         settings = None if joining is False else join_settings(joining, members, file.parent)
     except ValueError as error:
         raise ValueError(f"{path}, join: {error}") from error
+    if settings and settings.calibration_file:
+        plans = [with_filed_lens(plan, settings) for plan in plans]
     return RigPlan(file, plans, entries, settings)
+
+
+def with_filed_lens(plan: NodePlan, settings: JoinSettings) -> NodePlan:
+    """Give a camera's node the lens that the join will use, so that both mask the same pixels."""
+    for each in (each for each in settings.members if each.name == plan.namespace):
+        with suppress(ValueError):  # The joining node reports it, and the cameras' nodes go on.
+            file = open_calibration(settings.calibration_file)
+            if file.has_lens_of(each):
+                lens = {"calibration_file": file.path, "calibrated_as": file.name_of(each)}
+                return replace(plan, parameters=plan.parameters | lens)
+    return plan
 
 
 def anchored(camera: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -93,6 +109,8 @@ def member(plan: NodePlan, entry: dict[str, Any]) -> RigMember:
         raise ValueError(f"{name} is {projection}, and cannot be joined; give it `join: false`")
     if not values["graph"]:
         raise ValueError(f"{name} has no graph to join; give it `graph: true` or `join: false`")
+    if values["calibration_file"]:
+        raise ValueError(f"{name} is joined, so its calibration_file belongs under join")
     image = topic_of(plan, "image")
     return RigMember(
         name,

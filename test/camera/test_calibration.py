@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from superpixel_ros.camera.calibration import read_camera_info
+from superpixel_ros.cli.camera import calibrated
 from superpixel_ros.cli.main import main
-from superpixel_ros.demo.camera.calibration import calibrated, read_calibration
 from superpixel_ros.demo.camera.sources import SourceFrame
 
 TEXT = """\
@@ -35,7 +36,7 @@ projection_matrix:
 def read(tmp_path):
     def read_text(text, prefix=""):
         (tmp_path / "ost.yaml").write_bytes(text.encode())
-        return read_calibration(f"{prefix}{tmp_path}/ost.yaml")
+        return read_camera_info(f"{prefix}{tmp_path}/ost.yaml")
 
     return read_text
 
@@ -71,9 +72,10 @@ def test_a_file_without_r_and_p_is_of_a_lone_camera(read):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "no image_width"),
-        (TEXT.replace("45, 0,", ""), "projection_matrix needs 12 numbers"),
-        (TEXT.replace("0.06", ".nan"), "distortion_coefficients must be a list of finite"),
+        ("", "lacks image_width"),
+        (TEXT.replace("45, 0,", ""), "projection_matrix must be 12 finite numbers"),
+        (TEXT.replace("0.06", ".nan"), "distortion_coefficients must be finite"),
+        (TEXT.replace("64", "4e12"), "image_width and image_height must be whole"),
         (TEXT.replace("data: [-.25", "date: [-.25"), "distortion_coefficients has no data"),
         (TEXT + TEXT, "image_width a second time"),
     ],
