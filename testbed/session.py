@@ -3,9 +3,11 @@
 import gc
 import itertools
 import os
+import socket
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from functools import cache
 from typing import Any, TypeVar
 from unittest.mock import patch
 
@@ -33,8 +35,21 @@ Value = TypeVar("Value")
 IS_FAST_DDS = "fastrtps" in middleware()
 TIMEOUT_S = 30.0
 COMPILE_TIMEOUT_S = 600.0
+DOMAINS = range(10, 40)
 SESSION_NUMBERS = itertools.count()
 SESSIONS_PER_COLLECTION = 4
+
+
+@cache
+def own_domain() -> int:
+    """Return a domain that no other run of the tests uses, for as long as this process lives."""
+    claim = socket.socket(socket.AF_UNIX)
+    for domain in DOMAINS:
+        with suppress(OSError):
+            claim.bind(f"\0superpixel_ros domain {domain}")  # Such a name needs no file.
+            claim.detach()
+            return domain
+    raise RuntimeError(f"other runs of the tests hold all {len(DOMAINS)} domains")
 
 
 class Session(ExitStack):
@@ -54,7 +69,7 @@ class Session(ExitStack):
         self.namespace = f"/session_{os.getpid()}_{number}"
         self.environment = {
             **os.environ,
-            "ROS_DOMAIN_ID": str(10 + os.getpid() % 20 if domain is None else domain),
+            "ROS_DOMAIN_ID": str(own_domain() if domain is None else domain),
             "ROS_AUTOMATIC_DISCOVERY_RANGE": discovery,
             "ROS_STATIC_PEERS": "",
         }
