@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -12,11 +13,14 @@ from typing import Any
 
 import numpy as np
 
+from superpixel_ros.camera.model import CalibrationWarning
+from superpixel_ros.camera.poses import states_axes
 from superpixel_ros.images.encodings import frame_size
 from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.result import Result, Stats
-from superpixel_ros.rigs.calibration import mounts_in
+from superpixel_ros.rigs.calibration import mounts_in, unstated_axes
 from superpixel_ros.rigs.joiner import Joiner
+from superpixel_ros.rigs.mounts import body_poses, skyward
 from superpixel_ros.rigs.result import RigGraph
 from superpixel_ros.rigs.views import naming_camera
 from superpixel_ros.segmenter import Segmenter, check_times
@@ -54,6 +58,7 @@ class Rig:
         path of a calibration file. A pose takes the camera's optical frame to the rig's.
     distance: metres from the middle of the cameras at which their views are matched.
     ground_z: the ground's height in the rig's frame. Views that meet it are matched there.
+        With neither of the two, it is 0 for cameras that stand clearly above that height.
 
     Other keywords are options of each camera, but `budget_ms` and `threads` are the whole rig's.
     """
@@ -63,12 +68,12 @@ class Rig:
         cameras: Mapping[str, tuple[Any, ...]] | str | Path,
         preset: str | Path = "",
         *,
-        distance: float = math.inf,
+        distance: float | None = None,
         ground_z: float | None = None,
         **options: Any,
     ) -> None:
-        if isinstance(cameras, str | Path):
-            cameras = mounts_in(open_calibration(cameras))
+        file = open_calibration(cameras) if isinstance(cameras, str | Path) else None
+        cameras = mounts_in(file) if file else cameras
         if not (isinstance(cameras, Mapping) and cameras):
             raise ValueError("a rig needs cameras, as {name: (CameraModel, pose)}")
         self.options: Options = Segmenter(preset, **options).options
@@ -81,6 +86,11 @@ class Rig:
                 self._segmenters[name] = self._segmenter(own, len(cameras))
         finest = max(each.options.n_segments for each in self._segmenters.values())
         self.joiner = Joiner(mounts, distance, ground_z, finest)
+        unstated = (
+            unstated_axes(file) if file else [x for x in mounts if not states_axes(mounts[x][1])]
+        )
+        for name in body_poses({name: self.joiner.mounts[name].pose for name in unstated}):
+            warnings.warn(skyward(name), CalibrationWarning, stacklevel=2)
         self._threads = ThreadPool(self.options.threads)
         self._join_ns = deque([JOIN_GUESS_NS * len(mounts)], maxlen=9)
 

@@ -1,6 +1,7 @@
 """A rig, on drawn scenes whose geometry is known."""
 
 import copy
+import warnings
 from functools import cache
 
 import cv2
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 from superpixel_ros import CameraModel, Rig, Segmenter
+from superpixel_ros.camera.model import CalibrationWarning
 from superpixel_ros.camera.poses import as_pose
 from superpixel_ros.demo.scenes.lenses import pinhole, pixel_rays, ring
 from superpixel_ros.io.rig_view import draw_rig
@@ -130,7 +132,43 @@ def test_views_are_matched_where_the_scene_is(surface, placement, setting):
         return np.average(edges["contrast"] < 20, weights=edges["overlap"])
 
     assert agreement(**setting) > 0.85
-    assert agreement() < 0.5
+    assert agreement(distance=np.inf) < 0.5
+
+
+@pytest.mark.parametrize(
+    "placement, in_frame, keywords, ground_z",
+    [
+        ({"height": 1.2, "pitch_deg": 60}, np.eye(4), {}, 0),
+        ({"height": 0.3}, np.eye(4), {}, 0),
+        ({"height": 2, "pitch_deg": 90}, np.eye(4), {}, 0),
+        ({"height": 0.1}, np.eye(4), {}, None),
+        ({"height": 1.2}, np.eye(4), {"distance": 3}, None),
+        ({"height": 1.2}, np.eye(4), {"ground_z": -1}, -1),
+        ({"height": -1}, np.diag([1, -1, -1, 1]), {}, None),
+        ({}, as_pose({"translation": [0, 0, 2], "rpy_deg": [90, 0, 0]}), {}, None),
+    ],
+    ids=["tilted", "level", "downward", "low", "sphere", "given", "z down", "y down"],
+)
+@pytest.mark.filterwarnings("ignore:.*looks at the sky")
+def test_the_ground_is_the_default_for_cameras_clearly_above_it(
+    placement, in_frame, keywords, ground_z
+):
+    mounts = ring(4, SMALL, radius=0.5, **placement)
+    cameras = {name: (lens, in_frame @ pose) for name, (lens, pose) in mounts.items()}
+    assert Rig(cameras, **keywords).joiner.surface.ground_z == ground_z
+
+
+def test_poses_of_bodies_that_are_not_called_so_get_a_warning():
+    def rig(**axes):
+        return Rig({str(yaw): (SMALL, {"rpy_deg": [0, 20, yaw], **axes}) for yaw in (0, 90)})
+
+    with pytest.warns(CalibrationWarning, match="looks at the sky.*`axes: body`") as caught:
+        rig()
+    assert len(caught) == 2
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        rig(axes="body"), rig(axes="optical"), Rig(ring(4, SMALL, height=1))
+        Rig({"a": (SMALL, np.eye(4)), "b": (SMALL, {"rpy_deg": [0, 30, 0]})})  # in a's own frame
 
 
 def test_merging_pooling_and_painting_span_cameras():
@@ -220,11 +258,13 @@ def test_pixels_beyond_a_fisheyes_reach_are_masked(lens):
     assert (graph.regions["solid_angle"] > 0).all()
 
 
-def test_regions_beyond_a_pinholes_polynomial_have_no_bearing():
+def test_regions_beyond_a_pinholes_polynomial_have_no_bearing_and_merge_like_others():
     folding = CameraModel(100, 100, 100, 100, distortion=(-0.2,))
     graph = Rig({"a": (folding, np.eye(4))})({"a": drawn_panorama()[:200, :200]})
     assert np.isnan(graph.regions["x"][graph.labels["a"][0, 0]])
     assert degrees_between(bearings_of(graph.merge(1e9).regions), np.eye(3)[2]) < 10
+    for coarse in graph.coarsen(30), graph.coarsen(90).coarsen(30):
+        assert coarse.count == 30 and coarse.regions["area"].max() < 0.3 * 200 * 200
 
 
 def test_the_picture_shows_the_scene_with_edges_only_at_the_seams():

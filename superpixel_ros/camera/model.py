@@ -34,7 +34,7 @@ RIM_STRIDE = 8  # pixels between the samples that find the rim of a fisheye
 
 
 class CalibrationWarning(UserWarning):
-    """Bearings are NaN although there is a calibration."""
+    """Bearings are NaN, or probably wrong, although there is a calibration."""
 
 
 @dataclass(frozen=True)

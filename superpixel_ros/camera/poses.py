@@ -15,6 +15,8 @@ ROTATION_KEYS = ("quaternion", "rpy", "rpy_deg", "rotation")
 POSE_KEYS = ("translation", *ROTATION_KEYS, "matrix", "axes")
 # From an optical frame (x right, y down, z forward) to a body's (x forward, y left, z up).
 OPTICAL_TO_BODY = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
+# A link's optical frame (REP 103) is a child that is turned by OPTICAL_TO_BODY, within these.
+OPTICAL_DEGREES, OPTICAL_METRES = 3.0, 0.2
 
 
 def as_pose(given: Any) -> np.ndarray:
@@ -31,6 +33,10 @@ def as_pose(given: Any) -> np.ndarray:
         raise ValueError("the pose's last row must be 0, 0, 0, 1; is the matrix transposed?")
     rows = entries[:12].reshape(3, 4)
     return rigid(rows[:, :3], rows[:, 3])
+
+
+def states_axes(given: Any) -> bool:
+    return isinstance(given, Mapping) and "axes" in given
 
 
 def written_pose(entries: Mapping[str, Any]) -> np.ndarray:
@@ -159,6 +165,16 @@ class TransformTree:
             f"no static transforms join {frame!r} to {reference!r}; "
             f"the known frames are {', '.join(known) or 'none'}"
         )
+
+    def optical_frame(self, frame: str) -> str:
+        """Return the nearest optical frame below an x-forward link, or else the frame itself."""
+        frame, offsets = frame.lstrip("/"), {}
+        for child in self._parents:
+            pose = self._ancestors(child).get(frame)
+            if pose is not None and turn_degrees(pose, OPTICAL_TO_BODY) < OPTICAL_DEGREES:
+                offsets[child] = float(np.linalg.norm(pose[:3, 3]))
+        is_link = "optical" not in frame and min(offsets.values(), default=np.inf) < OPTICAL_METRES
+        return min(offsets, key=offsets.__getitem__) if is_link else frame
 
     def _ancestors(self, frame: str) -> dict[str, np.ndarray]:
         """Return a frame's pose in itself and in each frame above it, nearest first."""

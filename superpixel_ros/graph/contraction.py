@@ -17,14 +17,23 @@ RULES = {
     **dict.fromkeys(("u_min", "v_min", "min"), LEAST),
     **dict.fromkeys(("u_max", "v_max", "max"), MOST),
     **dict.fromkeys(("area", "solid_angle"), TOTAL),
-    **dict.fromkeys(("u", "v", "du", "dv", "depth_share", *MEANS), BY_AREA),
+    **dict.fromkeys(("u", "v", "du", "dv", "depth_share", "band_mean", *MEANS), BY_AREA),
     **dict.fromkeys(BEARING, BY_EXTENT),
 }
 
 
 def extents(regions: np.ndarray) -> np.ndarray:
-    """Return how much of the scene each region covers: steradians if known, or else pixels."""
-    return regions["solid_angle" if "solid_angle" in (regions.dtype.names or ()) else "area"]
+    """Return how much of the scene each region covers: steradians if any are known, or else pixels.
+
+    Where a calibration gives no solid angle, a pixel counts as the other regions' usual one.
+    """
+    if "solid_angle" not in (regions.dtype.names or ()):
+        return regions["area"]
+    angles, areas = regions["solid_angle"], regions["area"]
+    if (known := angles > 0).all():
+        return angles
+    per_pixel = np.median(angles[known] / areas[known]) if known.any() else 1
+    return np.where(known, angles, areas * per_pixel)
 
 
 def mean_colours(regions: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 
 from superpixel_ros.camera.calibration import SHAPE_KEYS, kalibr_lens, listed_lens, required
 from superpixel_ros.camera.model import CameraModel
-from superpixel_ros.camera.poses import POSE_KEYS, as_pose, numbers, turn_degrees
+from superpixel_ros.camera.poses import POSE_KEYS, as_pose, numbers, states_axes, turn_degrees
 from superpixel_ros.rigs.dual_fisheye import LensPair
 from superpixel_ros.rigs.views import Mount, naming_camera
 from superpixel_ros.settings.join import RigCalibration, open_calibration
@@ -32,6 +32,12 @@ def mounts_in(file: RigCalibration) -> dict[str, Mount]:
     """Return each camera with its pose, in the file's order, or raise a ValueError."""
     poses = chain_poses(file) if file.is_chain else listed_poses(file)
     return {name: Mount(lens_in(file, name), pose) for name, pose in poses.items()}
+
+
+def unstated_axes(file: RigCalibration) -> list[str]:
+    """Return the cameras whose poses may be those of their bodies. Kalibr's never are."""
+    entries = {} if file.is_chain else file.entries
+    return [name for name, entry in entries.items() if not states_axes(listed_pose(entry))]
 
 
 def lens_in(file: RigCalibration, name: str) -> CameraModel:

@@ -1,6 +1,5 @@
 """Joins the graphs that a rig's cameras have each made of their own frame."""
 
-import math
 from collections.abc import Hashable, Mapping
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -34,14 +33,14 @@ class Joiner:
     """Holds what follows from a rig's calibration, and joins frame after frame with it.
 
     cameras: a (CameraModel, pose) for each name.
-    distance, ground_z: where the cameras' views are matched; see `MatchingSurface`.
+    distance, ground_z: where the cameras' views are matched; see `surface_around`.
     n_segments: about how many regions a camera has, which sets how finely seams are sampled.
     """
 
     def __init__(
         self,
         cameras: Mapping[str, Any],
-        distance: float = math.inf,
+        distance: float | None = None,
         ground_z: float | None = None,
         n_segments: int = OPTIONS["n_segments"].default,
     ) -> None:
@@ -51,8 +50,8 @@ class Joiner:
         for name, given in cameras.items():
             with naming_camera(name):
                 self.mounts[name] = as_mount(given)
-        origins = {name: mount.pose[:3, 3] for name, mount in self.mounts.items()}
-        self.surface = surface_around(origins, distance, ground_z)
+        poses = {name: mount.pose for name, mount in self.mounts.items()}
+        self.surface = surface_around(poses, distance, ground_z)
         self._n_segments = OPTIONS["n_segments"].checked(n_segments)
         self._indices = {name: index for index, name in enumerate(self.mounts)}
         self._surveys: dict[str, Survey] = {}

@@ -1,18 +1,23 @@
 """Each camera's lens and pose, from the rig file, a calibration file, camera info or /tf_static."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from posixpath import basename
 from typing import Any
 
 import numpy as np
 
 from superpixel_ros.camera.model import CameraModel
-from superpixel_ros.camera.poses import TransformTree, as_pose
-from superpixel_ros.rigs.calibration import mounts_in
+from superpixel_ros.camera.poses import OPTICAL_TO_BODY, TransformTree, as_pose, states_axes
+from superpixel_ros.rigs.calibration import mounts_in, unstated_axes
+from superpixel_ros.rigs.parallax import CLEAR_HEIGHT
 from superpixel_ros.rigs.views import Mount, naming_camera
 from superpixel_ros.settings.join import JoinSettings, open_calibration
 
 USUAL_FRAME = "base_link"
+UPWARD, LEVEL = 0.4, 0.2  # sines: a body may be pitched by 65° and rolled by 12°
+WRITTEN_CURE = "give its pose `axes: body`, or `axes: optical` if it does look up"
+PUBLISHED_CURE = "give it `frame_axes: body`, or `frame_axes: optical` if it does look up"
 
 
 class RigMounts:
@@ -37,13 +42,10 @@ class RigMounts:
         mounts = mounts_in(file) if file else {}
         self._is_chain = bool(file and file.is_chain)
         self._with_lens: set[str] = set()  # in the file
+        self._cures: dict[str, str] = {}  # for the cameras whose axes nobody has stated
         keys: dict[str, str] = {}
         for name, member in self._members.items():
             with naming_camera(name):
-                if member.pose is not None:
-                    self._poses[name] = as_pose(member.pose)
-                if member.calibrated_as and not file:
-                    raise ValueError("calibrated_as needs a calibration_file under join")
                 if file:
                     key = file.name_of(member)
                     if keys.setdefault(key, name) != name:
@@ -51,9 +53,24 @@ class RigMounts:
                     self._filed[name] = mounts[key]
                     if file.has_lens_of(member):
                         self._with_lens.add(name)
-                if self._is_chain and name in self._poses and name != self._first:
-                    raise ValueError(f"the camchain places it, so give only {self._first} a pose")
+                elif member.calibrated_as:
+                    raise ValueError("calibrated_as needs a calibration_file under join")
+                if member.pose is not None:
+                    self._poses[name] = as_pose(member.pose)
+                    if self._is_chain and name != self._first:
+                        raise ValueError(
+                            f"the camchain places it, so give only {self._first} a pose"
+                        )
+                    if not states_axes(member.pose):
+                        self._cures[name] = WRITTEN_CURE
+                elif file and key in unstated_axes(file):
+                    self._cures[name] = WRITTEN_CURE
         self._is_own_frame = self._is_chain and not (settings.frame or self._poses)
+        self._cures |= {
+            name: PUBLISHED_CURE
+            for name in self.needing_tf
+            if self._members[name].frame_axes == "auto"
+        }
 
     @property
     def frame(self) -> str:
@@ -68,6 +85,13 @@ class RigMounts:
         if self._is_chain:
             return [] if self._is_own_frame or self._poses else [self._first]
         return [name for name in self._members if name not in self._poses | self._filed]
+
+    @property
+    def doubts(self) -> dict[str, str]:
+        """A line for each camera, of those mounted so far, that seems to have the wrong axes."""
+        poses = {name: mount.pose for name, mount in self._known.items() if name in self._cures}
+        is_z_up = basename(self.frame).startswith("base_")  # by REP 105
+        return {name: skyward(name, self._cures[name]) for name in body_poses(poses, is_z_up)}
 
     def needs_camera_info(self, name: str) -> bool:
         return name not in self._with_lens
@@ -122,7 +146,7 @@ class RigMounts:
         """Where the first camera has never run, the next that has stands in for it."""
         name = self._first
         if self._is_own_frame or self._poses:
-            pose = self._poses.get(name, np.eye(4))
+            pose = self._poses.get(name, self._to_frame_id(name))
         else:
             name = next((each for each in self._members if each in self._frame_ids), name)
             pose = self._published_pose(name)
@@ -130,9 +154,35 @@ class RigMounts:
 
     def _published_pose(self, name: str) -> np.ndarray:
         cure = f"give {name} a pose in the rig file, or publish it on {self._settings.tf_topic}"
-        if not self._frame_ids.get(name):
+        if not (frame := self._frame_ids.get(name)):
             raise ValueError(f"its frames have no frame_id; {cure}")
+        if self._members[name].frame_axes == "auto":
+            frame = self._tree.optical_frame(frame)  # Simulators name the x-forward link.
         try:
-            return self._tree.pose(self._frame_ids[name], self.frame)
+            return self._tree.pose(frame, self.frame) @ self._to_frame_id(name)
         except ValueError as error:
             raise ValueError(f"{error}{self._tf_fault}; {cure}") from error
+
+    def _to_frame_id(self, name: str) -> np.ndarray:
+        return OPTICAL_TO_BODY if self._members[name].frame_axes == "body" else np.eye(4)
+
+
+def body_poses(poses: Mapping[str, np.ndarray], is_z_up: bool = False) -> list[str]:
+    """Return the cameras whose poses look like a body's: their z points up, and their y is level.
+
+    A camera in a frame whose z is forward has such a pose too. So unless z is known to be up, one
+    of them must stand high, or be turned about z.
+    """
+    found = {
+        name: pose
+        for name, pose in poses.items()
+        if pose[2, 2] > UPWARD and abs(pose[2, 1]) < LEVEL
+    }
+    is_z_up |= any(pose[2, 3] >= CLEAR_HEIGHT or pose[1, 1] < 0.9 for pose in found.values())
+    return list(found) if is_z_up else []
+
+
+def skyward(name: str, cure: str = WRITTEN_CURE) -> str:
+    return (
+        f"camera {name}: it looks at the sky, as if its pose were that of an x-forward link; {cure}"
+    )

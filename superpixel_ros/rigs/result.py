@@ -76,20 +76,12 @@ class RigGraph(RegionGraph["RigGraph"]):
 
 
 def place_in_cameras(parts: np.ndarray, parents: np.ndarray, merged: np.ndarray) -> None:
-    """Give merged regions their labels, and a centroid and box in their largest part's camera.
-
-    Parts that the calibration does not reach are left out of the bearing and the solid angle.
-    """
+    """Give merged regions their labels, and a centroid and box in their largest part's camera."""
     merged["label"] = np.arange(len(merged))
     at_home = parts["camera"] == merged["camera"][parents]
     placed = contract_regions(parts[at_home], parents[at_home])
     for name in ("u", "v", *BOX):
         merged[name] = placed[name]
-    if not (known := np.isfinite(parts["solid_angle"])).all():
-        rows, compact = np.unique(parents[known], return_inverse=True)
-        aimed = contract_regions(parts[known], compact)
-        for name in (*"xyz", "solid_angle"):
-            merged[name][rows] = aimed[name]
 
 
 def in_one_image(pairs: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:

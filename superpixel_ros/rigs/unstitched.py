@@ -1,10 +1,6 @@
 """Tells two fisheye circles from a stitched panorama, which has the same 2:1 shape."""
 
-import warnings
-
 import numpy as np
-
-from superpixel_ros.images.picture import Picture
 
 FRAMES_PER_CHECK = 100  # A stream may start with black frames.
 ROWS, COLUMNS = 24, 48  # of samples
@@ -15,16 +11,6 @@ FEWEST_DARK = 0.75  # of the samples outside; flare lights some
 
 class ProjectionWarning(UserWarning):
     """A frame does not look like its `projection`."""
-
-
-def warn_if_unstitched(picture: Picture) -> None:
-    if has_two_circles(picture.values):
-        warnings.warn(
-            "this frame looks like two fisheye circles, not a panorama, so its bearings are wrong; "
-            "use the dual_fisheye preset",
-            ProjectionWarning,
-            stacklevel=2,
-        )
 
 
 def has_two_circles(pixels: np.ndarray) -> bool:

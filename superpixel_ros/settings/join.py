@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from posixpath import basename, join
 from typing import Any, NamedTuple
@@ -20,7 +20,7 @@ JOIN_OPTIONS = {
         Option("tf_topic", "/tf_static", "Where the poses come from that no file gives."),
         Option("tolerance_ms", 60.0, "How far from the rig's a stamp may be.", limits=(0, 60_000)),
         Option("timeout_ms", 250.0, "How long a silent camera is awaited.", limits=(1, 600_000)),
-        Option("distance", math.inf, "Metres at which views are matched.", limits=(1e-3, math.inf)),
+        Option("distance", math.nan, "Metres at which views are matched.", limits=(1e-3, math.inf)),
         Option("ground_z", math.nan, "The ground's height in metres.", limits=(-1e4, 1e4)),
     )
 }
@@ -37,6 +37,7 @@ class RigMember(NamedTuple):
     n_segments: int = OPTIONS["n_segments"].default
     pose: Any = None  # as written
     calibrated_as: str = ""  # its entry in the calibration file
+    frame_axes: str = "auto"  # of its images' frame_id: optical (z forward) or body (x forward)
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,12 @@ class JoinSettings:
     tf_topic: str
     tolerance_ms: float
     timeout_ms: float
-    distance: float
-    ground_z: float  # NaN for none
+    distance: float  # This and the next are NaN if they are not given.
+    ground_z: float
+
+    def at_infinity_by_default(self) -> "JoinSettings":
+        """Return the settings under which outputs before labels version 4 were joined."""
+        return replace(self, distance=math.inf) if math.isnan(self.distance) else self
 
 
 class RigCalibration(NamedTuple):

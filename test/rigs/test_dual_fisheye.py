@@ -100,6 +100,19 @@ def test_a_camchain_of_another_size_calibrates_the_lenses(tmp_path, whole_frame)
     assert segmenter.options.lens_calibration == str(path)
 
 
+def test_bearings_are_in_the_first_lenss_frame_whatever_the_files_is(tmp_path):
+    focal, centre = float(SIDE / np.radians(195)), (SIDE - 1) / 2
+    lens = {"model": "equidistant", "K": [focal, 0, centre, 0, focal, centre, 0, 0, 1]}
+    lens |= {"width": SIDE, "height": SIDE, "axes": "body", "translation": [0, 0, 1]}
+    cameras = {"a": lens, "b": lens | {"rpy_deg": [0, 0, 180]}}
+    (path := tmp_path / "lenses.yaml").write_text(yaml.safe_dump({"cameras": cameras}))
+    image, rays = circles()
+    result = segment(image, preset="dual_fisheye", lens_calibration=str(path))
+    assert_is_one_true_graph(result, rays)
+    on_ground = result.ground_points({"translation": [0, 0, 1], "axes": "body"})
+    assert np.isfinite(on_ground[result.regions["v"] > 0.6 * SIDE]).all()
+
+
 def test_masks_tracking_and_merging_work_across_the_lenses():
     image, _ = circles()
     segmenter, mask = Segmenter("dual_fisheye", temporal=True), np.indices(image.shape[:2])[0] < 200

@@ -19,7 +19,8 @@ from superpixel_ros.settings.yaml_files import mapping, read_yaml
 RIG_FILE = Option("rig", "", "A YAML file that lists cameras, as config/rig.yaml.")
 ONLY = Option("only", "", "What starts on this host: cameras' namespaces, and join. Default: all.")
 RIG_ARGUMENTS = {each.name: each for each in (RIG_FILE, ONLY)}
-MEMBER_KEYS = ("join", "pose")
+FRAME_AXES = Option("frame_axes", "auto", "", choices=("auto", "optical", "body"))
+MEMBER_KEYS = ("join", "pose", FRAME_AXES.name)
 FILE_KEYS = ("preset", "lens_calibration", *(x for x in NODE_ARGUMENTS if x.endswith("_file")))
 
 
@@ -121,6 +122,7 @@ def member(plan: NodePlan, entry: dict[str, Any]) -> RigMember:
         int(values["n_segments"]),
         entry.get("pose"),
         str(entry.get("calibrated_as") or ""),
+        FRAME_AXES.checked(entry.get(FRAME_AXES.name, FRAME_AXES.default)),
     )
 
 
