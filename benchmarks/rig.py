@@ -85,10 +85,18 @@ def real_graphs(folder):
         if path.stem == "calibration":
             rig = Rig(path)
             files = {name: path.with_name(f"{name}.jpg") for name in rig.joiner.mounts}
-            yield path.parent.name, rig({name: cv2.imread(str(files[name])) for name in files})
+            graph = rig({name: cv2.imread(str(files[name])) for name in files})
+            found = Truth(rig.joiner.mounts, on_ground=True).overlaps_found(graph)
+            yield real_row(path.parent.name, graph, share(found))
         for frame in sorted(path.parent.glob(f"{path.stem}_*.jpg")):
             segmenter = Segmenter("dual_fisheye", lens_calibration=str(path))
-            yield frame.stem, segmenter(cv2.imread(str(frame)))
+            yield real_row(frame.stem, segmenter(cv2.imread(str(frame))), "")
+
+
+def real_row(name, graph, on_ground):
+    counts = graph.count, np.isnan(graph.regions["x"]).sum(), is_across(graph).sum()
+    largest = graph.coarsen(30).regions["area"].max() / graph.regions["area"].sum()
+    return name, *counts, count_components(graph), on_ground, f"{largest:.1%}"
 
 
 def main():
@@ -96,15 +104,15 @@ def main():
     parser.add_argument("panoramas", type=Path)
     parser.add_argument("--rigs", type=Path)
     parser.add_argument("--count", type=int, default=3, help="panoramas to use")
-    parser.add_argument("--only", choices=("accuracy", "time"))
+    parser.add_argument("--only", choices=("accuracy", "time", "real"))
     arguments = parser.parse_args()
     files = sorted(arguments.panoramas.iterdir())[: arguments.count]
     panoramas = [cv2.imread(str(file)) for file in files]
-    if arguments.only != "time":
+    if arguments.only in (None, "accuracy"):
         headings = "Bearings within 0.3°", "95th percentile, °", "Overlaps with an edge"
         headings = "Rig", *headings, "Edges within 2°", "Objects in one group"
         print_table("Rendered rigs, 400 regions a camera", headings, accuracy(panoramas))
-    if arguments.only != "accuracy":
+    if arguments.only in (None, "time"):
         headings = (
             "Cameras",
             "Alone, ms",
@@ -116,11 +124,9 @@ def main():
         headings = "Budget, ms", "Frames in time", "Regions"
         print_table("One budget for six cameras of 640×480", headings, budgets(panoramas[0]))
     if arguments.rigs:
-        rows = (
-            (name, graph.count, is_across(graph).sum(), count_components(graph))
-            for name, graph in real_graphs(arguments.rigs)
-        )
-        print_table("Real rigs", ("Rig", "Regions", "Edges across seams", "Components"), rows)
+        headings = "Rig", "Regions", "NaN bearings", "Edges across seams", "Components"
+        headings += "Overlaps on the ground with an edge", "Largest after coarsen(30)"
+        print_table("Real rigs", headings, real_graphs(arguments.rigs))
 
 
 if __name__ == "__main__":

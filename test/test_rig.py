@@ -158,6 +158,13 @@ def test_the_ground_is_the_default_for_cameras_clearly_above_it(
     assert Rig(cameras, **keywords).joiner.surface.ground_z == ground_z
 
 
+def test_with_no_options_a_vehicles_overlaps_on_the_ground_have_an_edge():
+    mounts = ring(4, fisheye("equidistant", 320, 240), radius=1.5, height=0.9, pitch_deg=35)
+    truth, images = Truth(mounts, on_ground=True), render(drawn_panorama(), mounts)
+    assert np.mean(truth.overlaps_found(Rig(mounts)(images))) > 0.95
+    assert np.mean(truth.overlaps_found(Rig(mounts, distance=np.inf)(images))) < 0.5
+
+
 def test_poses_of_bodies_that_are_not_called_so_get_a_warning():
     def rig(**axes):
         return Rig({str(yaw): (SMALL, {"rpy_deg": [0, 20, yaw], **axes}) for yaw in (0, 90)})

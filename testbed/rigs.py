@@ -52,9 +52,9 @@ def count_components(graph):
 
 
 class Truth:
-    """What every pixel of a rig sees, with the scene at infinity."""
+    """What every pixel of a rig sees, with the scene at infinity or on the ground, z = 0."""
 
-    def __init__(self, mounts):
+    def __init__(self, mounts, on_ground=False):
         self.rays = {name: pixel_rays(mount) for name, mount in mounts.items()}
         self.pixel_angles = {
             name: np.linalg.norm(np.cross(*np.gradient(rays, axis=(0, 1))), axis=-1)
@@ -64,7 +64,11 @@ class Truth:
         for a, b in combinations(mounts, 2):
             camera, pose = mounts[b]
             width, height = camera.window[2:]
-            optical = self.rays[a].reshape(-1, 3) @ pose[:3, :3]
+            seen, origin = self.rays[a].reshape(-1, 3), mounts[a].pose[:3, 3]
+            if on_ground:
+                ranges = origin[2] / np.where(seen[:, 2:] < 0, -seen[:, 2:], np.nan)
+                seen = origin + ranges * seen - pose[:3, 3]
+            optical = seen @ pose[:3, :3]
             u, v = np.rint(camera.pixels(optical, width, height)).T
             (own,) = np.nonzero((u >= 0) & (u < width) & (v >= 0) & (v < height))
             self.matches[a, b] = own, (v[own] * width + u[own]).astype(int)
@@ -83,7 +87,7 @@ class Truth:
             source, target = rows[a].ravel()[own], rows[b].ravel()[other]
             both = (source >= 0) & (target >= 0)
             keys, pair = np.unique((source * graph.count + target)[both], return_inverse=True)
-            angles = np.bincount(pair, self.pixel_angles[a].ravel()[own][both])
+            angles = np.bincount(pair, np.nan_to_num(self.pixel_angles[a].ravel()[own][both]))
             shared |= {
                 divmod(int(key), graph.count): x for key, x in zip(keys, angles, strict=True)
             }
