@@ -1,15 +1,13 @@
 """Presets and ROS parameter files, read without ROS but as ROS reads them."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from superpixel_ros.settings.parameter_values import Pairs, RosLoader
 from superpixel_ros.settings.user_text import user_path
-from superpixel_ros.settings.yaml_files import read_documents
+from superpixel_ros.settings.yaml_files import Pairs, read_documents
 
 CONFIG = Path(__file__).parents[1] / "config"
 NODE_NAME = "superpixels"
@@ -29,7 +27,7 @@ def preset_path(preset: str | Path) -> Path:
     if preset in preset_names():
         return CONFIG / f"{preset}.yaml"
     path = user_path(preset)
-    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises if the name is too long)
+    if not path.is_file():
         names = ", ".join(preset_names())
         raise ValueError(f"preset must be one of {names}, or a YAML file, got {str(preset)!r}")
     return path
@@ -90,7 +88,8 @@ def superpixel_nodes(sections: Sections) -> list[str]:
 
 def read_sections(path: str | Path) -> Sections:
     """Return a file's sections. One whose name comes again is continued in its first place."""
-    tree = Pairs(pair for each in read_documents(path, RosLoader) for pair in pairs(each, path))
+    documents = read_documents(path, as_ros=True)
+    tree = Pairs(pair for each in documents for pair in pairs(each, path))
     sections: Sections = {}
     if found := list(node_sections(tree, "", path)):
         for key, value in tree:

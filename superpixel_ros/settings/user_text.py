@@ -1,10 +1,15 @@
 """Text from and for users: paths as they type them, numbered names, and errors in one line."""
 
+import errno
 import os
 import re
 from pathlib import Path
 
 LONGEST_LINE = 400  # characters; a message's own strings can be of any length
+CURES = {
+    errno.ELOOP: "its symbolic links form a loop; remove one of them",
+    errno.ENAMETOOLONG: "the name is too long for a file; shorten it",
+}
 
 
 def user_path(text: str | Path) -> Path:
@@ -13,14 +18,26 @@ def user_path(text: str | Path) -> Path:
         raise ValueError(f"the path {str(text)!r} holds a NUL character; remove it")
     path = Path(text)
     try:
-        return path.expanduser()
+        path = path.expanduser()
     except RuntimeError:
-        first = path.parts[0]
-    if os.path.lexists(first):
-        return path.absolute()
-    raise ValueError(
-        f"cannot find {text}: {first} is no user's home; write ~/ for yours, or else ./{first}"
-    )
+        if not os.path.lexists(first := path.parts[0]):
+            cure = f"write ~/ for yours, or else ./{first}"
+            raise ValueError(f"cannot find {text}: {first} is no user's home; {cure}") from None
+        path = path.absolute()
+    try:
+        path.stat()
+    except OSError as error:
+        if error.errno in CURES:
+            raise ValueError(f"cannot use {text}: {CURES[error.errno]}") from error
+    return path
+
+
+def utf8_path(path: str | Path) -> str:
+    """Return a path as text for a library that needs UTF-8. OpenCV crashes on any other."""
+    try:
+        return str(path).encode().decode()
+    except UnicodeError as error:
+        raise ValueError(f"the path {str(path)!a} is not valid UTF-8; rename it") from error
 
 
 def cause_line(cause: object) -> str:

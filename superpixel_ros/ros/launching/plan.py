@@ -8,9 +8,9 @@ from typing import Any
 
 from superpixel_ros.settings.options import Option
 from superpixel_ros.settings.parameter_files import NODE_NAME, read_parameter_file
-from superpixel_ros.settings.parameter_values import from_text
 from superpixel_ros.settings.parameters import PARAMETERS, check_parameters, with_preset
 from superpixel_ros.settings.topics import SIDE_INPUTS, beside, is_ros_name, without_transport
+from superpixel_ros.settings.yaml_files import from_text
 
 WIRING = (
     Option("image", "image", "The camera's topic, an Image or a CompressedImage."),

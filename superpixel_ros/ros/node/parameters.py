@@ -15,7 +15,6 @@ from rclpy.qos import QoSPolicyKind
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
 from superpixel_ros.settings.options import Option
-from superpixel_ros.settings.parameter_values import from_text
 from superpixel_ros.settings.parameters import (
     FIXED_AT_START,
     PARAMETERS,
@@ -24,6 +23,7 @@ from superpixel_ros.settings.parameters import (
     with_preset,
 )
 from superpixel_ros.settings.user_text import one_line
+from superpixel_ros.settings.yaml_files import from_text
 
 
 def declare_parameters(node: Node) -> dict[str, Any]:
