@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from superpixel_ros.settings.user_text import natural_order
-from superpixel_ros.settings.yaml_files import read_yaml
+from superpixel_ros.settings.yaml_files import mapping, read_yaml
 
 METADATA, INFORMATION = "metadata.yaml", "rosbag2_bagfile_information"  # a file, and its one key
 SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd", ".bag", ".bag.active")
@@ -30,8 +30,7 @@ def storage_files(bag: Path) -> list[Path]:
     folder = bag if bag.is_dir() else bag.parent
     if metadata := read_metadata(bag):
         try:
-            names = metadata[INFORMATION]["relative_file_paths"]
-            return [folder / Path(name).name for name in names]
+            return [folder / Path(name).name for name in metadata["relative_file_paths"]]
         except (KeyError, TypeError) as error:
             raise ValueError(f"{folder / METADATA} lists no files; move it away") from error
     files = [file for file in folder.iterdir() if file.is_file() and is_storage(file)]
@@ -43,23 +42,20 @@ def storage_files(bag: Path) -> list[Path]:
     return sorted(set(files) - copies, key=natural_order)
 
 
-def recorded_counts(bag: Path) -> dict[str, int]:
-    """Return the number of messages on each topic by the bag's metadata; empty if it has none."""
+def listed_topics(bag: Path) -> dict[str, tuple[str, int]]:
+    """Return each topic's type and number of messages by the bag's metadata, if it has any."""
     try:
-        return {name: count for name, _, count in listed_topics(read_metadata(bag)[INFORMATION])}
+        return {
+            (topic := each["topic_metadata"])["name"]: (topic["type"], int(each["message_count"]))
+            for each in read_metadata(bag)["topics_with_message_count"]
+        }
     except (KeyError, TypeError):
         return {}
-
-
-def listed_topics(information: Any) -> list[tuple[str, str, int]]:
-    """Return each topic's name, type and number of messages, or raise a KeyError or TypeError."""
-    return [
-        (each["topic_metadata"]["name"], each["topic_metadata"]["type"], int(each["message_count"]))
-        for each in information["topics_with_message_count"]
-    ]
 
 
 def read_metadata(bag: Path) -> dict[Any, Any]:
     """A bare file has none, and a recorder that was killed leaves none, or an empty file."""
     file = bag / METADATA if bag.is_dir() else bag
-    return read_yaml(file) if file.name == METADATA and file.exists() else {}
+    if file.name != METADATA or not file.exists():
+        return {}
+    return mapping(read_yaml(file).get(INFORMATION), f"{file}: {INFORMATION}")

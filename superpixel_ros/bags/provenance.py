@@ -1,25 +1,21 @@
 """What made an output bag. It is kept in the `custom_data` of the bag's metadata."""
 
 import json
-import sqlite3
 from collections.abc import Mapping
 from contextlib import closing, suppress
 from pathlib import Path
-from posixpath import basename
 from typing import Any, NamedTuple
 
-import yaml
 from mcap.reader import make_reader
 
-from superpixel_ros.bags.paths import INFORMATION, METADATA, listed_topics, storage_files
-from superpixel_ros.bags.records import DIAGNOSTICS, IMAGE, POINT_CLOUD
+from superpixel_ros.bags.paths import METADATA, read_metadata, storage_files
+from superpixel_ros.bags.storage.sqlite_file import connect
 from superpixel_ros.pipeline.work import LABELS_VERSION
 from superpixel_ros.settings.parameters import DEPTH_TOLERANCE_MS
 from superpixel_ros.settings.topics import SIDE_INPUTS
-from superpixel_ros.settings.yaml_files import read_yaml
+from superpixel_ros.settings.yaml_files import parse
 
-KEY = "superpixel_ros"
-OUTPUT_TYPES = {"labels": IMAGE, "regions": POINT_CLOUD, "edges": POINT_CLOUD, "stats": DIAGNOSTICS}
+KEY = "superpixel_ros"  # our mark
 WRITER = "rosbags"  # what the bag library gives as `ros_distro`, where a recorder gives its own
 
 Metadata = Mapping[str, Any]
@@ -68,42 +64,22 @@ def stored_origins(metadata: Metadata) -> dict[str, OutputOrigin]:
 
 
 def is_our_output(metadata: Metadata) -> bool:
-    """Tell whether `superpixels bag` wrote a bag, in this version or an earlier one."""
-    try:
-        topics = listed_topics(metadata)
-        is_stamped = KEY in (metadata.get("custom_data") or {})
-        has_whole_frames = len({count for *_, count in topics}) == 1
-        return (
-            metadata["ros_distro"] == WRITER
-            and (is_stamped or has_whole_frames)
-            and all(OUTPUT_TYPES.get(basename(name)) == kind for name, kind, _ in topics)
-        )
-    except (KeyError, TypeError):
-        return False
+    """Tell whether a bag carries our mark, and was not written again by rosbag2."""
+    marks = metadata.get("custom_data")
+    return isinstance(marks, dict) and KEY in marks and metadata.get("ros_distro") == WRITER
 
 
 def original_metadata(bag: Path) -> Metadata:
     """Return a bag's metadata as it was written, which outlasts a reindex in the storage file."""
     files = storage_files(bag)
-    return (embedded_metadata(files[0]) if len(files) == 1 else {}) or folder_metadata(bag)
-
-
-def folder_metadata(folder: Path) -> Metadata:
-    with suppress(KeyError, TypeError, ValueError):
-        return dict(read_yaml(folder / METADATA)[INFORMATION])
-    return {}
-
-
-def embedded_metadata(file: Path) -> Metadata:
-    """Return the copy of the metadata that a storage file holds."""
-    with suppress(Exception):  # Older and damaged files have none. The reader reports damage.
+    with suppress(Exception):  # Split, older and damaged bags have no one such copy.
+        (file,) = files
         if file.suffix.lower() == ".db3":
-            uri = f"{file.resolve().as_uri()}?immutable=1"
-            with closing(sqlite3.connect(uri, uri=True)) as database:
+            with closing(connect(file)) as database:
                 texts = [text for (text,) in database.execute("SELECT metadata FROM metadata")]
         else:
             with file.open("rb") as opened:
                 records = make_reader(opened).iter_metadata()
                 texts = [each.metadata.get("serialized_metadata", "") for each in records]
-        return dict(yaml.safe_load(texts[-1]))
-    return {}
+        return dict(parse(texts[-1])[0])
+    return read_metadata(bag)

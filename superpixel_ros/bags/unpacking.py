@@ -1,9 +1,8 @@
 """Decompression within limits, since a few kilobytes can unpack to gigabytes."""
 
 import bz2
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,14 +13,11 @@ ZSTD_START = b"\x28\xb5\x2f\xfd"  # CDR starts with a zero
 MOST_BYTES = 2**30  # of a message or chunk; 64 MP of 16 bytes each fit
 MOST_FILE_RATIO = 1000  # of a larger file to its compressed form
 TRUSTED_BYTES = 32 * 2**20  # More is first measured, which takes time but no memory.
-TRUSTED_FILE_RATIO = 20
 PIECE_BYTES = 8 * 2**20
 DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "bz2": bz2.BZ2Decompressor,
     "lz4": lz4.frame.LZ4FrameDecompressor,
 }
-
-Report = Callable[[Exception], None]  # is told of damage, after which reading goes on
 
 
 class RefusedError(ValueError):
@@ -42,60 +38,34 @@ def unpack(
         raise too_large
     excess = ValueError(f"{what} is longer than it claims") if claimed else too_large
     limit = claimed or limit
-    start = partial(pieces, data, compression, min(limit + 1, PIECE_BYTES))
-    unpacked = within(start, limit, TRUSTED_BYTES, excess)
-    content = BytesIO(next(unpacked, b""))  # A single piece is never copied.
-    content.seek(0, 2)
-    content.writelines(unpacked)
-    return content.getvalue()
+    size = min(limit + 1, PIECE_BYTES)
+    if limit > TRUSTED_BYTES:
+        for _ in within(pieces(data, compression, size), limit, excess):
+            pass
+    return b"".join(within(pieces(data, compression, size), limit, excess))
 
 
-def unpack_file(source: Path, copy: Path, report: Report) -> None:
-    """Write as much as can be read of a zstd file's content."""
-    size = source.stat().st_size
-    limit = max(MOST_BYTES, size * MOST_FILE_RATIO)
+def unpack_file(source: Path, copy: Path) -> None:
+    """Write a zstd file's content up to any damage, which raises a ZstdError."""
+    limit = max(MOST_BYTES, source.stat().st_size * MOST_FILE_RATIO)
     too_large = RefusedError(
         f"it unpacks to more than the limit of {MOST_BYTES // 2**20} MiB or {MOST_FILE_RATIO} "
         "times its size; if you trust it, unpack it with `zstd -d` and give that file"
     )
-
-    def start() -> Iterator[bytes]:
-        with source.open("rb") as packed:
-            if zstd_size(packed.read(100)) > limit:
-                raise too_large
-            packed.seek(0)
-            try:
-                # Small pieces, since damage takes the whole piece with it.
-                yield from zstd_pieces(packed, zstandard.BLOCKSIZE_MAX)
-            except zstandard.ZstdError as error:
-                report(error)
-
     try:
-        with copy.open("wb") as plain:
-            trusted = max(TRUSTED_BYTES, size * TRUSTED_FILE_RATIO)
-            plain.writelines(within(start, limit, trusted, too_large))
+        with source.open("rb") as packed, copy.open("wb") as plain:
+            # Small pieces, since damage takes the whole piece with it.
+            plain.writelines(within(zstd_pieces(packed, zstandard.BLOCKSIZE_MAX), limit, too_large))
     except OSError as error:
         cure = "set TMPDIR to a folder with room for it"
         raise ValueError(f"cannot unpack {source} to {copy}: {error.strerror}; {cure}") from error
 
 
-def within(
-    start: Callable[[], Iterator[bytes]], limit: int, trusted: int, excess: Exception
-) -> Iterator[bytes]:
-    """Yield a stream's pieces, but no more than `trusted` bytes of one that exceeds the limit."""
-
-    def counted() -> Iterator[tuple[int, bytes]]:
-        size = 0
-        for piece in start():
-            size += len(piece)
-            if size > limit:
-                raise excess
-            yield size, piece
-
-    for size, piece in counted():
-        if size - len(piece) <= trusted < size:
-            for _ in counted():
-                pass
+def within(unpacked: Iterable[bytes], limit: int, excess: Exception) -> Iterator[bytes]:
+    for piece in unpacked:
+        limit -= len(piece)
+        if limit < 0:
+            raise excess
         yield piece
 
 

@@ -7,36 +7,35 @@ import cv2
 import numpy as np
 
 from superpixel_ros.bags.reader import Bag
-from superpixel_ros.io.staging import Stage, write_failure
+from superpixel_ros.io.staging import Output
+from superpixel_ros.settings.user_text import utf8_path
 
-CODECS = {".mp4": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}  # those in every build of OpenCV
+MARK = b"Written by superpixel_ros."
+# By suffix: a codec that every build of OpenCV has, and the head of the container's padding
+# element, which players pass over. OpenCV writes no metadata, so we append the mark in one.
+CONTAINERS = {
+    ".mp4": (b"mp4v", (8 + len(MARK)).to_bytes(4, "big") + b"free"),
+    ".mkv": (b"mp4v", bytes([0xEC, 0x80 | len(MARK)])),
+    ".avi": (b"MJPG", b"JUNK" + len(MARK).to_bytes(4, "little")),
+}
 RATE_SAMPLES = 30
 USUAL_RATE, SLOWEST_RATE, FASTEST_RATE = 30.0, 1.0, 240.0  # Hz
 SMALLEST_SIDE = 16  # one macroblock
 PROBE_BYTES = 2**16  # more than a block of any usual file system
 
 
-class OverlayVideo:
-    """Takes its size from the first picture, and scales later ones to it.
-
-    Like a `BagWriter`, it is used in a `with` statement and has `is_complete` and `place`.
-    """
+class OverlayVideo(Output):
+    """Takes its size from the first picture, and scales later ones to it."""
 
     def __init__(self, path: Path, rate: float, overwrite: bool = False) -> None:
-        if path.suffix.lower() not in CODECS:
-            raise ValueError(f"the video {path} must end in one of {', '.join(CODECS)}")
-        if path.exists() and not path.is_file():
-            raise ValueError(f"{path} exists and is not a video; choose another name")
-        if path.exists() and not overwrite:
-            raise ValueError(f"{path} exists; choose another name, or replace it with --overwrite")
-        self.path, self.is_complete = path, True
-        self.place: Path | None = None
-        self._stage, self._rate, self._overwrite = Stage(path.resolve()), rate, overwrite
+        self._suffix = path.suffix.lower()
+        if self._suffix not in CONTAINERS:
+            raise ValueError(f"the video {path} must end in one of {', '.join(CONTAINERS)}")
+        super().__init__(path, overwrite)
+        utf8_path(self._target.parent)
+        self._codec, self._padding = CONTAINERS[self._suffix]
         self._writer = cv2.VideoWriter()
-        self._size, self._frames = (0, 0), 0
-
-    def __enter__(self) -> "OverlayVideo":
-        return self
+        self._rate, self._size, self._frames = rate, (0, 0), 0
 
     def write(self, picture: np.ndarray) -> None:
         height, width = picture.shape[:2]
@@ -47,26 +46,29 @@ class OverlayVideo:
         self._writer.write(picture)
         self._frames += 1
 
-    def __exit__(self, error_type: object, *_: object) -> None:
+    def _finish(self) -> Path | None:
         self._writer.release()
         if not self._frames:
-            self._stage.clear()
-            return
-        try:
-            check_written(self._file(), self._frames)
-        except OSError as error:
-            self._stage.clear()
-            raise write_failure(self.path, error) from error
-        may_replace = self._overwrite and self.is_complete and not error_type
-        self.place = self._stage.deliver(self._file(), may_replace)
+            return None
+        check_written(self._file(), self._frames)
+        with self._file().open("ab") as file:
+            file.write(self._padding + MARK)
+        return self._file()
+
+    def _is_ours(self) -> bool:
+        if not self._target.is_file():
+            return False
+        with self._target.open("rb") as file:
+            file.seek(max(0, file.seek(0, 2) - len(MARK)))
+            return file.read() == MARK
 
     def _file(self) -> Path:
-        return self._stage.path(f"video{self.path.suffix.lower()}")
+        return self._scratch / f"video{self._suffix}"
 
     def _open(self, width: int, height: int) -> None:
         # Codecs that halve the chroma need even sides.
         self._size = max(width + width % 2, SMALLEST_SIDE), max(height + height % 2, SMALLEST_SIDE)
-        codec = int.from_bytes(CODECS[self.path.suffix.lower()].encode(), "little")  # its FourCC
+        codec = int.from_bytes(self._codec, "little")  # its FourCC
         if not self._writer.open(str(self._file()), codec, self._rate, self._size):
             raise OSError(f"cannot write a {width}x{height} video to {self.path}")
 

@@ -1,6 +1,5 @@
 """Write a ROS 2 bag that is readable however the run ends, and never at the cost of other data."""
 
-import os
 import re
 import sqlite3
 from collections import deque
@@ -12,10 +11,11 @@ from typing import Any
 
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
-from superpixel_ros.bags.paths import METADATA, is_bag, storage_files
+from superpixel_ros.bags.paths import METADATA, storage_files
 from superpixel_ros.bags.provenance import is_our_output, original_metadata
 from superpixel_ros.bags.records import TYPES
-from superpixel_ros.io.staging import Stage, is_empty_folder, write_failure
+from superpixel_ros.io.staging import Output
+from superpixel_ros.settings.user_text import utf8_path
 
 STORAGES = {
     "mcap": (StoragePlugin.MCAP, CompressionMode.STORAGE),
@@ -27,13 +27,8 @@ VERSION = 8  # Version 9 spells QoS in a way that Humble cannot read.
 URI_SYNTAX = re.compile(r"[#?]|%[0-9a-f]{2}", re.IGNORECASE)
 
 
-class BagWriter:
-    """A new bag folder. Use it in a `with` statement, after which `place` says where the bag is.
-
-    With `overwrite`, an earlier output stays until the new one is closed. It stays for good after
-    an exception, or if `is_complete` was cleared: the new bag then goes beside it. With no message,
-    or when the disk fails, no bag is made.
-    """
+class BagWriter(Output):
+    """A new bag folder."""
 
     def __init__(
         self,
@@ -43,23 +38,17 @@ class BagWriter:
         overwrite: bool = False,
         custom_data: Mapping[str, str] | None = None,
     ) -> None:
-        if obstacle := obstacle_at(path, overwrite):
-            raise ValueError(obstacle)
-        self.path, self.is_complete = path, True
-        self.place: Path | None = None
-        self._stage = Stage(path.resolve())
-        if storage == "sqlite3" and (found := URI_SYNTAX.search(str(self._stage.target))):
-            raise ValueError(f"an sqlite3 bag cannot have {found[0]} in its path, {path.resolve()}")
+        super().__init__(path, overwrite)
+        utf8_path(self._target if storage == "sqlite3" else self._target.name)
+        if storage == "sqlite3" and (found := URI_SYNTAX.search(str(self._target))):
+            raise ValueError(f"an sqlite3 bag cannot have {found[0]} in its path, {self._target}")
         self._plugin, self._compression = STORAGES[storage]
-        self._compress, self._overwrite, self._custom_data = compress, overwrite, custom_data or {}
+        self._compress, self._custom_data = compress, custom_data or {}
         self._writer: Writer | None = None
         self._opened = ExitStack()
         self._connections: dict[str, Any] = {}
         self._disk = ThreadPoolExecutor(1)  # so that the next frame does not wait for the file
         self._pending: deque[Future[Any]] = deque()
-
-    def __enter__(self) -> "BagWriter":
-        return self
 
     def write(self, topic: str, time: int, message: Any) -> None:
         """Add a message of the bag library, recorded at `time` nanoseconds."""
@@ -67,23 +56,27 @@ class BagWriter:
         data = TYPES.serialize_cdr(message, kind)
         self._pending.append(self._disk.submit(self._append, topic, kind, time, data))
         if len(self._pending) > MOST_PENDING:
-            self._pending[0].result()  # A job that failed stays, for `__exit__` to report.
+            self._pending[0].result()  # A job that failed stays, for `_finish` to report.
             self._pending.popleft()
 
-    def __exit__(self, error_type: object, *_: object) -> None:
+    def _finish(self) -> Path | None:
         try:
             with self._disk:  # SQLite must be closed by the thread that opened it.
                 self._disk.submit(self._close).result()
-        except (OSError, sqlite3.Error) as error:
-            self._stage.clear()
-            raise write_failure(self.path, error) from error
-        if self._writer:
-            # Files may have been put there while the run went on.
-            obstacle = obstacle_at(self.path, self._overwrite)
-            is_complete = self.is_complete and not error_type
-            self.place = self._stage.deliver(self._writer.path, is_complete and not obstacle)
-            if obstacle and is_complete:
-                raise ValueError(f"{self.path} changed meanwhile, so the new bag is {self.place}")
+        except sqlite3.Error as error:
+            raise OSError(error) from error
+        return self._writer.path if self._writer else None
+
+    def _is_free(self) -> bool:
+        return super()._is_free() or (self._target.is_dir() and not any(self._target.iterdir()))
+
+    def _is_ours(self) -> bool:
+        try:
+            (file,), metadata = storage_files(self._target), original_metadata(self._target)
+            others = set(self._target.iterdir()) - {self._target / METADATA, file}
+        except (OSError, ValueError):
+            return False
+        return is_our_output(metadata) and not others
 
     def _append(self, topic: str, kind: str, time: int, data: Any) -> None:
         writer = self._writer or self._open()
@@ -93,7 +86,7 @@ class BagWriter:
 
     def _open(self) -> Writer:
         # The file is named after this folder, and `ros2 bag reindex` needs the number.
-        path = self._stage.path(f"{self._stage.target.name}_0")
+        path = self._scratch / f"{self._target.name}_0"
         writer = Writer(path, version=VERSION, storage_plugin=self._plugin)  # type: ignore[arg-type]
         if self._compress:
             writer.set_compression(self._compression, CompressionFormat.ZSTD)
@@ -106,29 +99,3 @@ class BagWriter:
         with self._opened:
             for job in self._pending:
                 job.result()
-
-
-def obstacle_at(path: Path, overwrite: bool) -> str:
-    """Say why no bag may be written here; "" if one may."""
-    if not path.exists():
-        return ""
-    if os.path.ismount(path.resolve()):
-        return f"{path} is a mount point; name a new folder inside it"
-    if is_empty_folder(path):
-        return ""
-    if not path.is_dir() or not is_bag(path):
-        return f"{path} exists and is not a bag folder; choose another output"
-    if not holds_only_our_output(path):
-        return f"{path} holds files that this command did not write; choose another output"
-    if not overwrite:
-        return f"{path} exists; choose another output, or replace it with --overwrite"
-    return ""
-
-
-def holds_only_our_output(folder: Path) -> bool:
-    try:
-        files, metadata = storage_files(folder), original_metadata(folder)
-    except ValueError:
-        return False
-    ours = {folder / METADATA, *files}
-    return len(files) == 1 and ours.issuperset(folder.iterdir()) and is_our_output(metadata)

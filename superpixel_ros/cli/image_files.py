@@ -7,19 +7,26 @@ from collections import Counter
 from collections.abc import Mapping
 from itertools import chain, count
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from zlib import crc32
 
 from superpixel_ros.images.files import image_paths
-from superpixel_ros.io.staging import Stage, is_same_file, replace_file, write_failure
+from superpixel_ros.io.staging import (
+    UNFINISHED,
+    is_same_file,
+    not_ours,
+    replace_file,
+    write_failure,
+)
 from superpixel_ros.settings.user_text import user_path
 
-PNG = rb"\x89PNG.{20}"  # Its next two bytes are the bit depth and the colour type.
-# The ending of each output's name, and how its contents begin.
-OUTPUTS = {
-    "labels.png": PNG + rb"\x10\x00",
-    "overlay.png": PNG + rb"\x08\x02",
-    "regions.csv": rb"label,x,y,z,u,v,",
-    "edges.csv": rb"source,target,length,",
-}
+OUTPUTS = ("labels.png", "overlay.png", "regions.csv", "edges.csv")  # how their names end
+# Our mark is a text chunk before the end of both PNGs. It lists the CRC of each of an image's
+# outputs without it, so it also vouches for the tables, where a comment would upset CSV readers,
+# and for no file that was edited since.
+MARK = b"tEXtSoftware\0superpixel_ros "
+PNG_END = 12  # bytes of the last chunk
+MARKED_END = re.compile(rb".{4}%b([0-9a-f ]{1,35}).{4}(.{%d})\Z" % (MARK, PNG_END), re.DOTALL)
 
 
 def plan_targets(
@@ -38,17 +45,16 @@ def plan_targets(
     taken = []
     for files in targets.values():
         present = [file for file in files if os.path.lexists(file)]
-        if present and not are_our_outputs(present):
-            stranger = next((file for file in present if not begins_like_ours(file)), present[0])
-            raise ValueError(f"{stranger} is not of this command's making; choose another folder")
+        if stranger := first_stranger(present):
+            raise ValueError(not_ours(stranger))
         taken += present
     for what, path in read.items():
         if path and any(is_same_file(user_path(path), file) for file in taken):
             raise ValueError(f"{path} is being read as the {what}; choose another folder")
     if taken and not overwrite:
         raise ValueError(f"{taken[0]} exists; choose another folder, or give --overwrite")
-    earlier = {file.resolve() for file in taken}
-    return {image: files for image, files in targets.items() if image.resolve() not in earlier}
+    earlier = set(map(os.path.realpath, taken))
+    return {each: files for each, files in targets.items() if os.path.realpath(each) not in earlier}
 
 
 def depth_files(images: list[Path], depth: Path) -> dict[Path, Path]:
@@ -93,31 +99,42 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def are_our_outputs(files: list[Path]) -> bool:
-    """Tell one image's outputs from a user's own files. A PNG alone could be ground truth."""
-    is_lone_image = len(files) == 1 and files[0].suffix == ".png"
-    return not is_lone_image and all(map(begins_like_ours, files))
+def marked(contents: list[bytes]) -> list[bytes]:
+    """Return an image's outputs, given in the order of `OUTPUTS`, with our mark in the PNGs."""
+    text = MARK + b" ".join(map(checksum, contents))
+    chunk = (len(text) - len(b"tEXt")).to_bytes(4, "big") + text + crc32(text).to_bytes(4, "big")
+    return [png[:-PNG_END] + chunk + png[-PNG_END:] for png in contents[:2]] + contents[2:]
 
 
-def begins_like_ours(file: Path) -> bool:
-    if not file.is_file():
-        return False
-    with file.open("rb") as opened:
-        return bool(re.match(OUTPUTS[file.name.rpartition("_")[2]], opened.read(64), re.DOTALL))
+def first_stranger(files: list[Path]) -> Path | None:
+    """Return the first of one image's outputs that no mark among them lists."""
+    listed: list[bytes] = []
+    for file in files:
+        content = file.read_bytes() if file.is_file() else b""
+        if mark := MARKED_END.search(content, max(0, len(content) - 256)):
+            listed += mark[1].split()
+            content = content[: mark.start()] + mark[2]
+        if checksum(content) not in listed:
+            return file
+    return None
+
+
+def checksum(content: bytes) -> bytes:
+    return b"%08x" % crc32(content)
 
 
 def write_together(targets: list[Path], contents: list[bytes]) -> None:
     """Replace all of an image's outputs, or none. Those past the end of `contents` are removed."""
-    stage = Stage(targets[0])
+    folder = targets[0].parent
     try:
-        written = [stage.path(target.name) for target in targets[: len(contents)]]
-        for file, content in zip(written, contents, strict=True):
-            file.write_bytes(content)
-        for target in targets[len(contents) :]:
-            target.unlink(missing_ok=True)  # Earlier tables would not fit the new labels.
-        for file in written:
-            replace_file(file, targets[0].with_name(file.name))
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=UNFINISHED, dir=folder) as scratch:
+            written = [Path(scratch, target.name) for target in targets[: len(contents)]]
+            for file, content in zip(written, marked(contents), strict=True):
+                file.write_bytes(content)
+            for target in targets[len(contents) :]:
+                target.unlink(missing_ok=True)  # Earlier tables would not fit the new labels.
+            for file in written:
+                replace_file(file, folder / file.name)
     except OSError as error:
         raise write_failure(targets[0], error) from error
-    finally:
-        stage.clear()

@@ -1,72 +1,118 @@
-"""Outputs are written aside, and take their names only when they are whole."""
+"""Outputs are written aside, take their names only when whole, and replace only our own."""
 
 import os
 import shutil
+from abc import ABC, abstractmethod
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import TypeVar
+
+from superpixel_ros.settings.user_text import user_path
+
+UNFINISHED = "superpixels-unfinished-"  # begins the name of a scratch folder
+Self = TypeVar("Self")
 
 
-class Stage:
-    """A scratch folder beside `target`, so on the same disk. It is made when first used."""
+class Output(ABC):
+    """A new file or folder. Use it in a `with` statement, after which `place` says where it is.
 
-    def __init__(self, target: Path) -> None:
-        self.target = target
-        self._folder: Path | None = None
+    With `overwrite`, an earlier output stays until the new one is closed. It stays for good after
+    an exception, or if `is_complete` was cleared: the new one then goes beside it. If nothing was
+    written, or the disk fails, there is no new one.
+    """
 
-    def path(self, name: str) -> Path:
-        if self._folder is None:
-            self.target.parent.mkdir(parents=True, exist_ok=True)
-            self._folder = Path(mkdtemp(prefix="superpixels-unfinished-", dir=self.target.parent))
-        return self._folder / name
+    def __init__(self, path: Path, overwrite: bool) -> None:
+        self.path, self.is_complete = path, True
+        self.place: Path | None = None
+        self._target, self._overwrite = user_path(path).resolve(), overwrite
+        if obstacle := self._obstacle():
+            raise ValueError(obstacle)
 
-    def deliver(self, written: Path, may_replace: bool) -> Path:
-        """Give a file or folder the target's name, or one beside it, and return where it is."""
-        place = self.target
-        # An empty folder holds nothing to lose, so there is no need to wait for the disk.
-        if not os.path.lexists(place) or (written.is_dir() and is_empty_folder(place)):
-            written.rename(place)
-        elif may_replace:
-            self._replace(written)
-        else:
-            place = written.rename(self._spare_name(written))
-        self.clear()
-        return place
+    @abstractmethod
+    def _finish(self) -> Path | None:
+        """Close and return what was written in `_scratch`, or raise an OSError."""
 
-    def clear(self) -> None:
-        """Remove the scratch folder with all that is in it."""
-        if self._folder:
-            shutil.rmtree(self._folder)
-            self._folder = None
+    @abstractmethod
+    def _is_ours(self) -> bool:
+        """Tell whether all that lies at the target carries our mark."""
 
-    def _replace(self, written: Path) -> None:
-        if written.is_file():
-            replace_file(written, self.target)
-            return
+    def _is_free(self) -> bool:
+        return not os.path.lexists(self._target)
+
+    @cached_property
+    def _scratch(self) -> Path:
+        """A folder beside the target, so on the same disk. It is made when first used."""
+        self._target.parent.mkdir(parents=True, exist_ok=True)
+        return Path(mkdtemp(prefix=UNFINISHED, dir=self._target.parent))
+
+    def __enter__(self: Self) -> Self:
+        return self
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        try:
+            written = self._finish()
+        except OSError as error:
+            self._clear()
+            raise write_failure(self.path, error) from error
+        is_complete = self.is_complete and not error_type
+        obstacle = self._obstacle()  # Files may have been put there while the run went on.
+        if written and (self._is_free() or (is_complete and not obstacle)):
+            self.place = self._replace(written)
+        elif written:
+            self.place = written.rename(self._spare_name(written))
+        self._clear()
+        if written and obstacle and is_complete:
+            raise ValueError(f"{self.path} changed meanwhile, so the new output is {self.place}")
+
+    def _obstacle(self) -> str:
+        if os.path.ismount(self._target):
+            return f"{self.path} is a mount point; name a new place inside it"
+        if self._is_free():
+            return ""
+        if not self._is_ours():
+            return not_ours(self.path)
+        if not self._overwrite:
+            return f"{self.path} exists; choose another output, or replace it with --overwrite"
+        return ""
+
+    def _replace(self, written: Path) -> Path:
+        if written.is_file() or self._is_free():
+            return replace_file(written, self._target)
         for file in written.iterdir():
             flush(file)
-        earlier = self.target.rename(self.path("earlier"))
+        earlier = self._target.rename(self._scratch / "earlier")
         try:
-            written.rename(self.target)
+            return written.rename(self._target)
         except OSError:
-            earlier.rename(self.target)
+            earlier.rename(self._target)
             raise
 
     def _spare_name(self, written: Path) -> Path:
-        suffix = self.target.suffix if written.is_file() else ""
-        stem = self.target.name.removesuffix(suffix)
+        suffix = self._target.suffix if written.is_file() else ""
+        stem = self._target.name.removesuffix(suffix)
         names = (f"{stem}.partial{number if number > 1 else ''}{suffix}" for number in count(1))
-        return next(path for path in map(self.target.with_name, names) if not os.path.lexists(path))
+        return next(
+            each for each in map(self._target.with_name, names) if not os.path.lexists(each)
+        )
+
+    def _clear(self) -> None:
+        if "_scratch" in vars(self):
+            shutil.rmtree(self._scratch)
 
 
-def is_empty_folder(path: Path) -> bool:
-    return path.is_dir() and not any(path.iterdir())
+def not_ours(path: Path) -> str:
+    return (
+        f"{path} exists and holds data that this command did not write, or did not mark as its "
+        "own; choose another output, or remove it yourself"
+    )
 
 
-def replace_file(written: Path, target: Path) -> None:
-    if target.exists():
+def replace_file(written: Path, target: Path) -> Path:
+    if target.is_file():
         flush(written)
-    written.replace(target)
+    return written.replace(target)
 
 
 def flush(file: Path) -> None:
@@ -79,12 +125,12 @@ def is_same_file(one: Path, other: Path) -> bool:
     """See through links, and through case on a disk that ignores it."""
     if one.exists() and other.exists():
         return one.samefile(other)
-    return one.resolve() == other.resolve()
+    return os.path.realpath(one) == os.path.realpath(other)  # `resolve` raises on a loop.
 
 
 def lies_in(path: Path, place: Path) -> bool:
     """Tell whether a path is `place`, or is somewhere below it."""
-    return any(is_same_file(each, place) for each in (path, *path.resolve().parents))
+    return any(is_same_file(each, place) for each in (path, *Path(os.path.realpath(path)).parents))
 
 
 def write_failure(target: Path, error: Exception) -> OSError:

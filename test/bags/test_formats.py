@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sqlite3
 import struct
 import subprocess
 import sys
@@ -9,7 +10,6 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-import apsw
 import numpy as np
 import pytest
 import yaml
@@ -98,8 +98,8 @@ def test_a_lost_file_is_named_and_the_others_are_read(run, read, split_bag):
 
 
 def test_messages_left_in_sqlites_log_are_read(run, read):
-    with closing(apsw.Connection(str(bare_file("sqlite3")))) as database:
-        database.execute("PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 0")
+    with closing(sqlite3.connect(bare_file("sqlite3"), isolation_level=None)) as database:
+        database.executescript("PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 0")
         database.execute(
             "INSERT INTO messages (topic_id, timestamp, data) "
             "SELECT topic_id, timestamp + 100, data FROM messages"
@@ -145,13 +145,14 @@ def test_a_ros1_index_that_points_beside_its_messages_loses_none():
 
 @pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
 @pytest.mark.parametrize("unfinished", ["", "packed", "plain"])
-def test_a_file_beside_its_compressed_twin_is_read_once(storage, unfinished):
+@pytest.mark.parametrize("size", [0, 500_000])
+def test_a_file_beside_its_compressed_twin_is_read_once(storage, unfinished, size):
     packed = data_file(zstd_file(storage))
     (packed.parent / "metadata.yaml").unlink()
     plain = packed.with_suffix("")
     plain.write_bytes(zstandard.decompress(packed.read_bytes()))
     if file := {"packed": packed, "plain": plain}.get(unfinished):
-        file.write_bytes(file.read_bytes()[:500_000])
+        file.write_bytes(file.read_bytes()[:size])
     assert read_pixels(packed.parent) == WHOLE
 
 
@@ -168,7 +169,7 @@ def test_overlapping_chunks_are_read_in_the_order_of_their_times(monkeypatch):
 def test_a_bags_topics_are_listed_without_numba_or_the_bag_libraries(camera_bag):
     program = (
         "import sys; sys.modules.update(numba=None, rosbags=None, mcap=None, cv2=None);"
-        "from superpixel_ros.bags.paths import Path, recorded_counts;"
-        f"assert recorded_counts(Path({str(camera_bag)!r}))['/eye/image'] == 6"
+        "from superpixel_ros.bags.paths import Path, listed_topics;"
+        f"assert listed_topics(Path({str(camera_bag)!r}))['/eye/image'][1] == 6"
     )
     subprocess.run([sys.executable, "-c", program], check=True, cwd=Path(__file__).parents[2])

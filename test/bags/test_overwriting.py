@@ -10,7 +10,14 @@ import cv2
 import pytest
 
 from superpixel_ros.bags.writer import BagWriter
-from testbed.camera_bag import STAMPS, camera_entries, write_bag, write_camera_bag
+from testbed.camera_bag import (
+    MASK,
+    STAMPS,
+    camera_entries,
+    image_entry,
+    write_bag,
+    write_camera_bag,
+)
 
 
 @pytest.mark.parametrize(
@@ -20,9 +27,15 @@ from testbed.camera_bag import STAMPS, camera_entries, write_bag, write_camera_b
         (["-o", "in", "--overwrite"], "is being read"),
         (["-o", ".", "--overwrite"], "is being read"),
         (["-o", "earlier", "--check", "earlier", "--overwrite"], "is being read"),
-        (["-o", "notes", "--overwrite"], "is not a bag folder"),
-        (["-o", "notes/film.mp4", "--overwrite"], "is not a bag folder"),
-        (["-o", "new", "--video", "notes/film.mp4"], "replace it with --overwrite"),
+        (["-o", "notes", "--overwrite"], "that this command did not write"),
+        (["-o", "notes/film.mp4", "--overwrite"], "that this command did not write"),
+        (["-o", "new", "--video", "earlier.mp4"], "replace it with --overwrite"),
+        (["--video", "notes/film.mp4", "--overwrite"], "that this command did not write"),
+        (["--video", "filmed.avi", "--overwrite"], "that this command did not write"),
+        (["-o", "annotations", "--overwrite"], "that this command did not write"),
+        (["--video", "caf\udce9/film.mp4"], "not valid UTF-8"),
+        (["-o", "caf\udce9"], "not valid UTF-8"),
+        (["-o", "caf\udce9/out", "--storage=sqlite3"], "not valid UTF-8"),
         (["-o", "new", "--video", "new/film.mp4"], "not inside the bag"),
         (["--video", "film.gif"], "must end in one of"),
         (["-o", "earlier", "--overwrite", "--mask-file=absent.png"], "cannot read absent.png"),
@@ -39,7 +52,10 @@ from testbed.camera_bag import STAMPS, camera_entries, write_bag, write_camera_b
     ],
 )
 def test_a_refused_run_changes_no_file(run, contents, camera_bag, words, cause):
-    run(camera_bag, "-o", "earlier")
+    run(camera_bag, "-o", "earlier", "--video=earlier.mp4")
+    write_bag(Path("annotations"), [image_entry("/annotations/labels", 1, MASK)])
+    filmed = cv2.VideoWriter("filmed.avi", cv2.VideoWriter_fourcc(*"MJPG"), 30, MASK.shape[::-1])
+    filmed.write(cv2.merge([MASK] * 3)), filmed.release()
     Path("notes").mkdir()
     Path("notes/film.mp4").write_text("precious")
     write_camera_bag(Path("camera"))
@@ -67,6 +83,16 @@ def test_overwriting_replaces_the_bag_and_leaves_nothing_beside_it(run, read, ca
     assert run(camera_bag, "-o", "out", "--overwrite", "--n-segments=1").status == 0
     assert read("out", "regions")[0].width == 1
     assert sorted(map(str, Path().glob("[!i]*/*"))) == ["out/metadata.yaml", "out/out_0.mcap"]
+
+
+@pytest.mark.parametrize("video", ["a.mp4", "a.mkv", "a.avi", "caf\udce9.avi"])
+def test_a_marked_video_plays_whole_and_may_be_replaced(run, camera_bag, video):
+    assert run(camera_bag, "--video", video).status == 0
+    before = Path(video).read_bytes()
+    assert run(camera_bag, "--video", video, "--overwrite", "--n-segments=1").status == 0
+    assert Path(video).read_bytes() != before
+    capture = cv2.VideoCapture(shutil.copy(video, f"copy{video[-4:]}"))
+    assert sum(1 for _ in iter(capture.grab, False)) == len(STAMPS)
 
 
 @pytest.fixture
@@ -116,6 +142,12 @@ def test_a_file_that_joins_the_earlier_bag_during_the_run_stays(
     at_the_third_frame(lambda: Path("out/notes.txt").write_text("precious"))
     assert run(camera_bag, "-o", "out", "--overwrite").status == 1
     assert Path("out/notes.txt").exists() and len(read("out.partial")) == 6
+
+
+def test_a_users_video_that_appears_during_the_run_stays(run, camera_bag, at_the_third_frame):
+    at_the_third_frame(lambda: Path("a.avi").write_text("precious"))
+    assert run(camera_bag, "-o", "out", "--video=a.avi", "--overwrite").status == 1
+    assert Path("a.avi").read_text() == "precious" and Path("a.partial.avi").exists()
 
 
 def test_an_empty_folder_and_a_link_to_an_output_take_a_bag(run, read, camera_bag):

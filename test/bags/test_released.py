@@ -1,4 +1,4 @@
-"""Files stored with a released version open whole. Their labels need not equal today's."""
+"""Files stored with a released version open whole, each with one expected outcome."""
 
 import shutil
 from pathlib import Path
@@ -6,78 +6,117 @@ from pathlib import Path
 import pytest
 
 from superpixel_ros.bags.reader import Bag
-from superpixel_ros.bags.replay import RecordedRun
 from superpixel_ros.io.messages import read_stamp
 from superpixel_ros.pipeline.work import version_note
 from superpixel_ros.settings.parameter_files import read_parameter_file
 
-RELEASED = Path(__file__).parents[1] / "released" / "d291e76"
-OUTPUTS = {"golden_mcap": 12, "golden_sqlite3": 12, "cut": 16}  # with their counts of messages
-RECORDINGS = {f"recorded/{name}": 180 for name in ("mcap_chunk_zstd", "split_zstd_mcap", "sqlite3")}
-BAGS = {"camera": 8, **OUTPUTS, **RECORDINGS}
-CAMERA = RELEASED / "camera"
+RELEASED = Path(__file__).parents[1] / "released"
+# Each folder is named for its commit. FIRST has labels version 1, and THIRD version 3.
+FIRST, THIRD = RELEASED / "d291e76", RELEASED / "c03a4d1"
+RECORDED = [FIRST / "recorded" / name for name in ("mcap_chunk_zstd", "split_zstd_mcap", "sqlite3")]
+MID_RUN = THIRD / "recorded/temporal_mid_run"
+GOLDEN = ("golden_mcap", "golden_sqlite3")
+MARKED = {THIRD / name: 12 for name in GOLDEN} | {THIRD / "cut": 16, THIRD / "golden_rig": 36}
+MESSAGES = {
+    **{FIRST / "camera": 8, FIRST / "cut": 16, THIRD / "camera": 20, MID_RUN: 187},
+    **{FIRST / name: 12 for name in GOLDEN},
+    **dict.fromkeys(RECORDED, 180),
+    **MARKED,
+}
+PARAMETERS = {
+    FIRST: {"algorithm": "snic", "n_segments": 120, "compactness": 12, "temporal": True},
+    THIRD: {"n_segments": 60, "line_width": 4, "temporal": True, "merge_threshold": 0.01},
+}
 
 
-def test_no_stored_bag_is_left_out():
-    assert {file.parent for file in RELEASED.rglob("metadata.yaml")} == {
-        RELEASED / name for name in BAGS
-    }
+def short(value):
+    return str(value.relative_to(RELEASED)) if isinstance(value, Path) else None
 
 
-@pytest.mark.parametrize("name", BAGS)
-def test_every_message_is_read(name):
-    with Bag(RELEASED / name) as bag:
-        assert len([record.message() for record in bag.records(bag.topics)]) == BAGS[name]
+def frames_for(bag):
+    """A recording holds its own frames, and an output's are in its release's `camera`."""
+    return bag if bag.parent.name == "recorded" else bag.with_name("camera")
+
+
+def test_no_stored_file_is_left_out():
+    listed = {bag / "metadata.yaml" for bag in MESSAGES}
+    listed |= {THIRD / "rig.yaml", *(release / "robot.yaml" for release in PARAMETERS)}
+    assert set(RELEASED.rglob("*.yaml")) == listed
+
+
+@pytest.mark.parametrize("path", MESSAGES, ids=short)
+def test_every_message_is_read(path):
+    with Bag(path) as bag:
+        assert len([record.message() for record in bag.records(bag.topics)]) == MESSAGES[path]
         assert not bag.damage
 
 
-@pytest.mark.parametrize("name", [*OUTPUTS, *RECORDINGS])
-def test_a_check_passes_or_names_the_version_and_the_upgrade_step(run, name):
-    ran = run(RELEASED / name if name in RECORDINGS else CAMERA, "--check", RELEASED / name)
-    if ran.status:
-        assert "differs: " in ran.err and f"{RELEASED / name}: {version_note(1)}" in ran.err
-    else:
-        assert "Every frame equals" in ran.out
-    assert "0 skipped" in ran.out
+@pytest.mark.parametrize(
+    ("bag", "frames"),
+    [
+        *((bag, 4) for bag in (FIRST / "cut", THIRD / "cut", *(THIRD / name for name in GOLDEN))),
+        *((bag, 30) for bag in (*RECORDED, MID_RUN)),
+    ],
+    ids=short,
+)
+def test_a_bag_checks_equal(run, bag, frames):
+    ran = run(frames_for(bag), "--check", bag)
+    assert ran.status == 0 and f"{frames} frames segmented, 0 skipped" in ran.out
 
 
-@pytest.mark.parametrize("name", ["golden_mcap", "golden_sqlite3"])
+def test_the_rig_file_gives_the_stored_graph(run):
+    ran = run(THIRD / "camera", "--rig", THIRD / "rig.yaml", "--check", THIRD / "golden_rig")
+    assert ran.status == 0 and "4 frames joined" in ran.out
+
+
+@pytest.mark.parametrize("name", GOLDEN)
+def test_snic_of_the_first_release_differs_and_the_check_says_why(run, name):
+    ran = run(FIRST / "camera", "--check", FIRST / name, "--params-file", FIRST / "robot.yaml")
+    assert ran.status == 1 and "25 of 19200 pixels differ" in ran.err
+    assert "earlier version" in ran.err
+
+
+@pytest.mark.parametrize("name", GOLDEN)
 def test_a_difference_names_the_version(run, name):
-    ran = run(CAMERA, "--check", RELEASED / name, "--n-segments=3")
-    assert ran.status == 1 and version_note(1) in ran.err
+    ran = run(THIRD / "camera", "--check", THIRD / name, "--n-segments=3")
+    assert ran.status == 1 and version_note(3) in ran.err
 
 
-@pytest.mark.parametrize("name", ["cut", *RECORDINGS])
-def test_a_replay_answers_every_recorded_frame_and_names_the_version_once(run, read, name):
-    ran = run(
-        CAMERA if name == "cut" else RELEASED / name, "--replay-from", RELEASED / name, "-o=a"
-    )
+@pytest.mark.parametrize(
+    ("path", "version"),
+    [*((bag, 1) for bag in (FIRST / "cut", *RECORDED)), (THIRD / "cut", 3)],
+    ids=short,
+)
+def test_a_replay_answers_every_frame_and_names_the_version_once(run, read, path, version):
+    topic = ["--topic=/front/image_raw"] if version == 3 else []
+    ran = run(frames_for(path), *topic, "--replay-from", path, "-o=a")
     (line,) = ran.err.splitlines()
-    assert ran.status == 0 and version_note(1) in line
-    with Bag(RELEASED / name) as bag:
-        assert RecordedRun(bag, "/superpixels/stats").first_work.version == 1
+    assert ran.status == 0 and version_note(version) in line
+    with Bag(path) as bag:
         stamps = [read_stamp(each.message()) for each in bag.records(["/superpixels/labels"])]
     assert [read_stamp(each) for each in read("a")] == stamps
 
 
-def test_the_parameter_file_gives_all_its_values(run):
-    values = {"algorithm": "snic", "n_segments": 120, "compactness": 12, "temporal": True}
-    assert read_parameter_file(RELEASED / "robot.yaml") == values
-    assert run(CAMERA, "-o", "out", "--params-file", RELEASED / "robot.yaml").status == 0
-    flags = "--algorithm=snic", "--n-segments=120", "--compactness=12", "--temporal"
-    assert run(CAMERA, "--check=out", *flags).status == 0
+@pytest.mark.parametrize("release", PARAMETERS, ids=short)
+def test_a_parameter_file_gives_all_its_values(release):
+    assert read_parameter_file(release / "robot.yaml") == PARAMETERS[release]
 
 
-@pytest.mark.parametrize("name", BAGS)
-def test_an_output_may_be_replaced_and_a_recording_may_not(run, contents, camera_bag, name):
-    shutil.copytree(RELEASED / name, "copy")
+def test_the_parameter_file_gives_the_stored_labels(run):
+    words = "--check", THIRD / "golden_mcap", "--params-file", THIRD / "robot.yaml"
+    assert run(THIRD / "camera", "--topic=/front/image_raw", *words).status == 0
+
+
+@pytest.mark.parametrize("bag", MESSAGES, ids=short)
+def test_only_a_bag_with_our_mark_is_replaced(run, contents, camera_bag, bag):
+    shutil.copytree(bag, "copy")
     ran = run(camera_bag, "-o", "copy", "--overwrite")
-    is_kept = contents("copy") == contents(RELEASED / name)
-    assert (ran.status, is_kept) == ((0, False) if name in OUTPUTS else (1, True))
+    is_kept = contents("copy") == contents(bag)
+    assert (ran.status, is_kept) == ((0, False) if bag in MARKED else (1, True))
 
 
-def test_a_recording_of_the_outputs_alone_may_not_be_replaced(run, camera_bag):
-    shutil.copytree(RELEASED / "golden_mcap", "copy")
+def test_an_output_that_rosbag2_wrote_again_is_not_replaced(run, camera_bag):
+    shutil.copytree(THIRD / "golden_mcap", "copy")
     for file in Path("copy").iterdir():
         file.write_bytes(file.read_bytes().replace(b"distro: rosbags", b"distro: rolling"))
     assert "did not write" in run(camera_bag, "-o", "copy", "--overwrite").err

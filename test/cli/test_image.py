@@ -6,6 +6,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import PIL.Image
 import pytest
 
 from superpixel_ros import segment
@@ -115,8 +116,40 @@ def test_a_users_file_with_an_outputs_name_is_never_replaced(capsys, name):
     Path("truth.png").rename(f"in/{name}")
     before = contents()
     assert main(["image", "in", "-o", "in", "--overwrite", "--no-graph"]) == 1
-    assert f"{name} is not of this command's making" in capsys.readouterr().err
+    assert (
+        f"{name} exists and holds data that this command did not write" in capsys.readouterr().err
+    )
     assert contents() == before
+
+
+def test_a_users_pair_of_labels_and_overlay_is_never_replaced():
+    cv2.imwrite("in/colour_labels.png", DEEP), cv2.imwrite("in/colour_overlay.png", COLOUR)
+    before = contents()
+    assert main(["image", "in/colour.png", "-o", "in", "--overwrite"]) == 1
+    assert contents() == before
+
+
+@pytest.mark.parametrize("ending", ["labels.png", "overlay.png", "regions.csv", "edges.csv"])
+def test_an_output_that_was_edited_is_the_users_and_one_that_was_deleted_is_made_again(ending):
+    words, file = (
+        ["image", "in/colour.png", "-o", "out", "--overwrite"],
+        Path(f"out/colour_{ending}"),
+    )
+    main(words)
+    whole = file.read_bytes()
+    file.write_bytes(whole[:200] + bytes([whole[200] ^ 1]) + whole[201:])
+    before = contents()
+    assert main(words) == 1 and contents() == before
+    file.unlink()
+    assert main(words) == 0 and file.read_bytes() == whole
+
+
+def test_the_mark_is_a_valid_text_chunk():
+    main(["image", "in/colour.png", "-o", "out"])
+    with PIL.Image.open("out/colour_labels.png") as labels:
+        labels.verify()
+    with PIL.Image.open("out/colour_labels.png") as labels:
+        assert labels.text["Software"].startswith("superpixel_ros")
 
 
 def test_an_earlier_output_that_is_the_mask_is_not_replaced(capsys):

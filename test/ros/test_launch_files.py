@@ -1,5 +1,6 @@
 """Each launch file under the real `ros2 launch`, from a workspace that is built and sourced."""
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -19,12 +20,13 @@ from superpixel_ros.ros.rig_node import JOINING
 from superpixel_ros.ros.transport import profile_variable
 from superpixel_ros.settings.parameter_files import CONFIG, read_preset
 from superpixel_ros.settings.parameters import READY
-from testbed.camera_bag import STAMPS, write_camera_bag
+from testbed.camera_bag import STAMPS, camera_entries, write_bag
 from testbed.live_rig import LiveRig
 from testbed.process import Process
 from testbed.rig_files import NAMES, assert_same_table, expected, write_rig
 from testbed.session import COMPILE_TIMEOUT_S, frame
 
+BARE = Path(__file__).parents[1] / "released/c03a4d1/recorded/temporal_mid_run/small0_0.db3"
 GRAPH = ("labels", "regions", "edges")
 
 
@@ -59,6 +61,11 @@ def options_used(session, node, topic, image):
     camera = session.publisher(topic)
     session.connect(camera, frame(image), stats)
     return Work.from_json(read_values(session.ask(camera, frame(image), stats))["work"]).options
+
+
+def node_words(launched):
+    line = launched.lines_with("process started with pid")[0]
+    return Path(f"/proc/{line.rpartition('[')[2][:-1]}/cmdline").read_text().replace("\0", " ")
 
 
 def node_environment(launched):
@@ -103,7 +110,12 @@ def test_a_users_profile_stays_and_a_compressed_topic_is_read_as_such(session, l
         ("superpixels", {"n_segments": "many"}, "n_segments must be a number"),
         ("superpixels", {"mask_file": "007"}, "cannot read 007"),
         ("rig", {}, "rig:=PATH"),
-        ("replay", {"bag": ".", "image": "/rgb", "mask_file": "absent"}, "cannot read absent"),
+        ("replay", {"bag": BARE, "image": "/rgb"}, "has no messages on /rgb"),
+        (
+            "replay",
+            {"bag": BARE, "image": "/camera/image_raw", "mask_file": "no"},
+            "cannot read no",
+        ),
     ],
 )
 def test_a_bad_argument_ends_the_launch_with_its_cause(launch, file, arguments, cause):
@@ -143,14 +155,26 @@ def test_a_rig_is_joined_by_one_launch_or_by_several(session, launch, tmp_path, 
 
 
 @pytest.mark.skipif(not ros2_has("bag", "play", "--help"), reason="needs `ros2 bag play`")
-def test_a_replay_starts_when_ready_and_answers_as_the_bag_command_does(session, launch, tmp_path):
-    bag = write_camera_bag(tmp_path / "my bag", f"{session.namespace}/eye")
+@pytest.mark.parametrize("files", [0, 1, 3], ids=["whole", "killed", "split and killed"])
+def test_a_replay_starts_when_ready_and_answers_as_the_bag_command_does(
+    session, launch, tmp_path, files
+):
+    bag, entries = tmp_path / "my bag", camera_entries(f"{session.namespace}/eye")
+    write_bag(bag, entries, "sqlite3")  # Humble has no MCAP plugin of its own.
+    if files:  # A recorder that was killed leaves no metadata.
+        shutil.rmtree(bag), bag.mkdir()
+        size = len(entries) // files
+        for number in range(files):
+            part = write_bag(tmp_path / f"p{number}", entries[number * size :][:size], "sqlite3")
+            next(part.glob("*.db3")).rename(bag / f"killed_{number}.db3")
     live = {name: session.collect(f"superpixels/{name}", MESSAGE_TYPES[name]) for name in GRAPH}
     image = f"{session.namespace}/eye/image"
     launched = launch("replay", bag=bag, image=image, namespace=session.namespace, preset="soccer")
     session.wait_for(lambda: launched.has_said(READY), COMPILE_TIMEOUT_S)
     session.wait_for(lambda: all(len(got) == len(STAMPS) for got in live.values()), 60)
     assert launched.log.index(READY) < launched.log.index("[ros2-3]: process started")
+    parameters = Path(re.search(r"--params-file (\S+)", node_words(launched))[1]).read_text()
+    assert f"replay_frames: {len(STAMPS)}" in parameters
     assert np.any(read_labels(live["labels"][0]) == MASKED)
 
     assert main(["bag", str(bag), "-o", str(tmp_path / "out"), "--preset=soccer"]) == 0

@@ -19,6 +19,7 @@ from superpixel_ros.images.encodings import checked_depth, frame_size
 from superpixel_ros.images.files import SUFFIXES, image_paths, read_image
 from superpixel_ros.images.stream import read_frame
 from superpixel_ros.settings.topics import is_rectified
+from superpixel_ros.settings.user_text import utf8_path
 from superpixel_ros.stream.depth import DepthInput
 
 USUAL_RATE = 30.0  # Hz, for sources that have none of their own
@@ -107,7 +108,9 @@ def folder_frames(
 def video_frames(source: Path, size: tuple[int, ...]) -> Iterator[SourceFrame]:
     """Yield a video's frames, or a device's as they come."""
     live = source.is_char_device()
-    capture = cv2.VideoCapture(str(source.resolve()), cv2.CAP_V4L2 if live else cv2.CAP_FFMPEG)
+    capture = cv2.VideoCapture(
+        utf8_path(source.resolve()), cv2.CAP_V4L2 if live else cv2.CAP_FFMPEG
+    )
     try:
         if not capture.isOpened():
             kind = "a V4L2 camera that is free to use" if live else "an image, a video or a bag"

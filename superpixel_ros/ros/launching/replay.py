@@ -1,15 +1,18 @@
 """A node that answers every frame of a bag, and the `ros2 bag play` that feeds it."""
 
-import os
+import subprocess
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from posixpath import basename
+from tempfile import mkdtemp
 from typing import Any
 
 import yaml
 
-from superpixel_ros.ros.launching.bag_topics import recorded_topics
+from superpixel_ros.bags.paths import listed_topics, storage_files
 from superpixel_ros.ros.launching.plan import NODE_ARGUMENTS, NodePlan, plan_node
 from superpixel_ros.settings.options import Option
 from superpixel_ros.settings.parameter_files import read_preset
@@ -28,6 +31,8 @@ PLAYER_ARGUMENTS = {
 REPLAY_ARGUMENTS = {**PLAYER_ARGUMENTS, **NODE_ARGUMENTS}
 ACKNOWLEDGE_MS = 30_000  # how long the player stays for its last frames to arrive
 
+Listed = Mapping[str, tuple[str, int]]  # each topic's type and number of messages
+
 
 @dataclass(frozen=True)
 class ReplayPlan:
@@ -37,13 +42,11 @@ class ReplayPlan:
 
 
 def plan_replay(given: Mapping[str, Any], scratch: Path) -> ReplayPlan:
-    """Check some `REPLAY_ARGUMENTS`, and write the player's QoS file into the scratch folder."""
+    """Check some `REPLAY_ARGUMENTS`, and write what the player needs into the scratch folder."""
     if not given.get("bag") or not given.get("image"):
         raise ValueError("name the bag and its image topic: bag:=PATH image:=TOPIC")
     player = {name: given.get(name, each.default) for name, each in PLAYER_ARGUMENTS.items()}
     bag = user_path(player["bag"]).absolute()
-    if not os.path.exists(bag):  # noqa: PTH110 (Path.exists raises if the name is too long)
-        raise ValueError(f"{bag} does not exist")
     for_node = {name: value for name, value in given.items() if name not in player}
     sides = {name: beside(given["image"], name) for name in SIDE_INPUTS if name != "depth"}
     node = plan_node(sides | for_node, read_preset("replay"))
@@ -54,8 +57,11 @@ def plan_replay(given: Mapping[str, Any], scratch: Path) -> ReplayPlan:
         topics[0] += f"/{node.image_transport}"
     further = [in_full(topic) for topic in player["topics"].split()]
     named = [inputs[name] for name in SIDE_INPUTS if given.get(name)]
-    check_topics(bag, topics[0], named + further)
-    command = play_command(bag, player, topics, scratch)
+    playable, listed = with_metadata(bag, scratch)
+    if listed:
+        check_topics(bag, listed, topics[0], named + further)
+        node = replace(node, parameters=node.parameters | {"replay_frames": listed[topics[0]][1]})
+    command = play_command(playable, player, topics, scratch)
     command += ["--clock"] if node.parameters.get("use_sim_time") else []
     command += ["--topics", *topics, *further]
     waiter = [sys.executable, "-m", "superpixel_ros.ros.launching.readiness", topics[0]]
@@ -81,10 +87,38 @@ def in_full(topic: str) -> str:
     return "/" + topic.lstrip("/")
 
 
-def check_topics(bag: Path, image: str, others: list[str]) -> None:
+def with_metadata(bag: Path, scratch: Path) -> tuple[Path, Listed]:
+    """Return what the player can open, and its topics if they are known.
+
+    A bare file has no metadata, nor has the folder of a recorder that was killed. `ros2 launch` may
+    lack the bag libraries, so rosbag2 makes it, beside links to the files; the bag stays as it is.
+    """
+    files = storage_files(bag)
+    if any(file.name.lower().endswith((".bag", ".bag.active")) for file in files):
+        raise ValueError(f"{bag} is a ROS 1 bag; play it with `superpixels camera`, or convert it")
+    if listed := listed_topics(bag):
+        return bag if bag.is_dir() else bag.parent, listed
+    # A recorder that was killed just after a split leaves an empty file.
+    files = [file for file in files if file.is_file() and file.stat().st_size] or files[:1]
+    linked = Path(mkdtemp(prefix="bag-", dir=scratch))
+    for number, file in enumerate(files):
+        (linked / f"bag_{number}{file.suffix}").symlink_to(file)
+    with suppress(OSError):  # The player says what is wrong with a file, or with rosbag2.
+        subprocess.run(["ros2", "bag", "reindex", linked], capture_output=True)
+    listed = listed_topics(linked)
+    if len(files) == 1:  # Reindexing forgets a compression that the file itself may tell of.
+        return files[0], listed
+    if not listed:
+        raise ValueError(
+            f"`ros2 bag reindex` cannot read the files of {bag}; unpack any with `zstd -d`, "
+            "and repair or move away a damaged one"
+        )
+    return linked, listed
+
+
+def check_topics(bag: Path, listed: Listed, image: str, others: list[str]) -> None:
     """Refuse a topic that the bag lacks, for the player would play nothing and succeed."""
-    if (types := recorded_topics(bag)) is None:
-        return
+    types = {name: basename(kind) for name, (kind, count) in listed.items() if count}
     listing = ", ".join(f"{name} ({types[name]})" for name in sorted(types)) or "none"
     for topic in image, *others:
         if topic not in types:

@@ -1,4 +1,5 @@
 import ast
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -214,18 +215,22 @@ def test_a_joined_rig_can_be_spread_over_hosts(tmp_path, joining):
         rig.only("rear")
 
 
-def test_a_replay_has_no_deadline_unless_an_argument_sets_one(tmp_path):
+@pytest.fixture
+def bag(tmp_path):
+    """An empty file, which lists no topics and so is left to the player."""
+    return written(tmp_path / "a b; c.db3", "")
+
+
+def test_a_replay_has_no_deadline_unless_an_argument_sets_one(tmp_path, bag):
     file = written(tmp_path / "robot.yaml", "{budget_ms: 5, queue_depth: 1, n_segments: 50}")
-    given = {"bag": str(tmp_path), "image": "/rgb", "preset": "soccer", "params_file": file}
+    given = {"bag": bag, "image": "/rgb", "preset": "soccer", "params_file": file}
     expected = {**read_preset("replay"), "preset": "soccer", "n_segments": 50}
     assert plan_replay(given, tmp_path).node.parameters == expected
     assert expected["budget_ms"] == 0
     assert plan_replay(given | {"budget_ms": 4}, tmp_path).node.parameters["budget_ms"] == 4
 
 
-def test_a_replay_plays_only_what_was_asked_for_and_the_inputs_reliably(tmp_path):
-    bag = tmp_path / "a b; c"
-    bag.mkdir()
+def test_a_replay_plays_only_what_was_asked_for_and_the_inputs_reliably(tmp_path, bag):
     given = {"bag": str(bag), "image": "cam/rgb/compressed", "namespace": "x", "topics": "/tf"}
     plan = plan_replay(given, tmp_path)
     inputs = ["/cam/rgb/compressed", "/cam/camera_info", "/cam/mask", "/cam/attention"]
@@ -239,7 +244,11 @@ def test_a_replay_plays_only_what_was_asked_for_and_the_inputs_reliably(tmp_path
 
 @pytest.mark.parametrize(
     ("given", "cause"),
-    [({"bag": "."}, "image:=TOPIC"), ({"bag": "absent", "image": "/rgb"}, "absent does not exist")],
+    [
+        ({"bag": "."}, "image:=TOPIC"),
+        ({"bag": "absent", "image": "/rgb"}, "absent does not exist"),
+        ({"bag": str(CONFIG), "image": "/rgb"}, "is not a bag"),
+    ],
 )
 def test_a_replay_without_its_bag_or_topic_is_refused(tmp_path, given, cause):
     with pytest.raises(ValueError, match=cause):
@@ -247,10 +256,24 @@ def test_a_replay_without_its_bag_or_topic_is_refused(tmp_path, given, cause):
 
 
 RELEASED = ROOT / "test/released/d291e76/recorded"
-BAGS = ["sqlite3", "sqlite3/sq_0.db3", "mcap_chunk_zstd", "mcap_chunk_zstd/chunkz_0.mcap"]
+BAGS = ["sqlite3", "sqlite3/metadata.yaml", "mcap_chunk_zstd", "split_zstd_mcap"]
 
 
-@pytest.mark.parametrize("bag", [*BAGS, "split_zstd_mcap"])
+@pytest.mark.parametrize("bag", BAGS)
+def test_a_replay_tells_the_node_how_many_frames_the_bag_holds(tmp_path, bag):
+    plan = plan_replay({"bag": str(RELEASED / bag), "image": "/camera/image_raw"}, tmp_path)
+    assert plan.node.parameters["replay_frames"] == 30
+    assert plan.player[3] == str(RELEASED / bag.partition("/")[0])
+
+
+def test_a_killed_recorders_one_file_is_played_and_its_folder_stays_as_it_is(tmp_path):
+    killed = shutil.copytree(RELEASED / "sqlite3", tmp_path / "killed")
+    (killed / "metadata.yaml").unlink(), (killed / "sq_1.db3").touch()
+    plan = plan_replay({"bag": str(killed), "image": "/camera/image_raw"}, tmp_path)
+    assert plan.player[3] == str(killed / "sq_0.db3") and len(list(killed.iterdir())) == 2
+
+
+@pytest.mark.parametrize("bag", BAGS)
 def test_a_replay_refuses_a_topic_that_the_bag_lacks_and_lists_its_topics(tmp_path, bag):
     with Bag(RELEASED / bag) as opened:
         types = {name: each.type.rpartition("/")[2] for name, each in opened.topics.items()}
@@ -266,13 +289,17 @@ def test_a_replay_refuses_a_topic_that_the_bag_lacks_and_lists_its_topics(tmp_pa
 
 
 def test_a_cut_recording_is_left_to_the_player_and_a_ros_1_bag_is_refused(tmp_path):
-    (tmp_path / "cut.mcap").write_bytes((RELEASED / BAGS[-1]).read_bytes()[:-50])
-    assert plan_replay({"bag": str(tmp_path / "cut.mcap"), "image": "/rgb"}, tmp_path).player
+    (tmp_path / "cut.mcap").write_bytes(
+        (RELEASED / "mcap_chunk_zstd/chunkz_0.mcap").read_bytes()[:-50]
+    )
+    assert plan_replay(
+        {"bag": str(tmp_path / "cut.mcap"), "image": "/camera/image_raw"}, tmp_path
+    ).player
     with pytest.raises(ValueError, match="ROS 1"):
         plan_replay({"bag": written(tmp_path / "old.bag", ""), "image": "/rgb"}, tmp_path)
 
 
-def test_a_replay_plays_the_topic_that_a_presets_transport_implies(tmp_path):
+def test_a_replay_plays_the_topic_that_a_presets_transport_implies(tmp_path, bag):
     preset = written(tmp_path / "mine.yaml", "image_transport: compressed")
-    plan = plan_replay({"bag": str(tmp_path), "image": "/rgb", "preset": preset}, tmp_path)
+    plan = plan_replay({"bag": bag, "image": "/rgb", "preset": preset}, tmp_path)
     assert "/rgb/compressed" in plan.player and plan.node.remappings["image"] == "/rgb"

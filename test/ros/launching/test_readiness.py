@@ -2,12 +2,14 @@
 
 from superpixel_ros.ros.launching.replay import plan_replay
 from superpixel_ros.ros.node.lifecycle import SuperpixelNode
+from testbed.camera_bag import write_camera_bag
 from testbed.process import Process
 
 
 def test_the_wait_ends_with_the_planned_node_and_with_no_other(session, tmp_path):
-    topic, namespace = f"{session.namespace}/rgb", f"{session.namespace}/ours"
-    plan = plan_replay({"bag": str(tmp_path), "image": topic, "namespace": namespace}, tmp_path)
+    topic, namespace = f"{session.namespace}/image", f"{session.namespace}/ours"
+    bag = write_camera_bag(tmp_path / "in", session.namespace)
+    plan = plan_replay({"bag": str(bag), "image": topic, "namespace": namespace}, tmp_path)
     waiter, interrupted = (Process(plan.await_node, session.environment) for _ in range(2))
     session.callback(waiter.close), session.callback(interrupted.close)
     session.node("-r", f"image:={topic}")
