@@ -29,6 +29,8 @@ def user_path(text: str | Path) -> Path:
     except OSError as error:
         if error.errno in CURES:
             raise ValueError(f"cannot use {text}: {CURES[error.errno]}") from error
+    except UnicodeError as error:
+        raise ValueError(f"the path {str(text)!a} cannot name a file; correct it") from error
     return path
 
 
