@@ -6,7 +6,7 @@ form on those, and shrivel to threads at full size.
 
 import numpy as np
 
-from superpixel_ros.images.level import COLOUR_PLANES, MOST_PLANES, Level
+from superpixel_ros.images.level import CHROMA_WEIGHT, COLOUR_PLANES, MOST_PLANES, Level
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import load_pairs, prefetch_at, store
 from superpixel_ros.kernels.lanes import WIDTH, Flags, Lanes, any_of, first, where
@@ -78,7 +78,7 @@ def halved_block(a: Cell, b: Cell, c: Cell, d: Cell) -> Cell:
 @inline
 def cell_distance(one: Cell, other: Cell) -> Lanes:
     chroma = abs(one[1] - other[1]) + abs(one[2] - other[2])
-    return abs(one[0] - other[0]) + chroma * 2 + abs(one[3] - other[3])
+    return abs(one[0] - other[0]) + chroma * CHROMA_WEIGHT + abs(one[3] - other[3])
 
 
 @inline

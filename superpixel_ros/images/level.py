@@ -10,13 +10,15 @@ EQUATOR = 1024  # `row_scale` of a row whose pixels are as wide as they are high
 # A level has three planes, or four. Hot loops take that number as a literal, for which numba
 # compiles them anew, so that three planes do not pay for the fourth.
 COLOUR_PLANES, MOST_PLANES = 3, 4
+# A step in chroma counts as so many in luma, which light and shade change within an object.
+CHROMA_WEIGHT = 2
 UNKNOWN_ROWS = np.zeros(0, bool)
 
 
 class Level(NamedTuple):
     """The frame in cells of `factor` × `factor` pixels, sizes rounded up. Arrays are contiguous."""
 
-    colour: np.ndarray  # uint8, planes × height × width: Y, Cb, Cr (128 if grey), perhaps relief
+    colour: np.ndarray  # uint8, planes × height × width: Y, Cb, Cr (128 if grey), relief or band
     valid: np.ndarray  # uint8, height × width, 0 where a cell is wholly masked; 0 × 0 if none is
     row_scale: np.ndarray  # int32 per row: a cell's true width over its height, times EQUATOR
     wraps: bool  # the last column touches the first

@@ -1,19 +1,23 @@
 """The decorators that compile kernels."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba._dispatcher import compute_fingerprint
+from numba.core.registry import CPUDispatcher
 
 from superpixel_ros.kernels.cache import KernelCache
-from superpixel_ros.kernels.dispatch import LOSES_FINGERPRINTS, KeyedDispatcher
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No fastmath: labels must not depend on the CPU. No runtime (_nrt): kernels allocate nothing, so
 # passing arrays between them costs no reference counting.
 FLAGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+LONG_TUPLE = (0,) * 60
+LOSES_FINGERPRINTS = compute_fingerprint(LONG_TUPLE)[1:-1] != compute_fingerprint(0) * 60
 
 
 def kernel(function: Function) -> Function:
@@ -45,3 +49,29 @@ def read_only(array: np.ndarray) -> np.ndarray:
 def wrapped(column: int, width: int) -> int:
     """Return `column % width`, without the slow division where there is no need for it."""
     return column if 0 <= column < width else column % width
+
+
+class KeyedDispatcher(CPUDispatcher):
+    """Chooses a variant by the short fingerprints of a tuple's items. Arguments are positional.
+
+    numba tells the types of a tuple by a *fingerprint*. In 0.57, which Ubuntu 22.04 gets, the first
+    40 bytes of a longer one are whatever lay in memory. A call may then run the variant for another
+    type. More often it is not recognised, which is slow and adds to a table that never shrinks.
+    """
+
+    @cached_property
+    def variants(self) -> dict[object, Callable[..., Any]]:
+        return {}
+
+    def __call__(self, *arguments: Any) -> Any:
+        key = type_key(arguments)
+        if (variant := self.variants.get(key)) is None:
+            variant = self.variants[key] = self.compile(tuple(map(self.typeof_pyval, arguments)))
+        return variant(*arguments)
+
+
+def type_key(items: tuple) -> object:
+    keys = [
+        type_key(each) if isinstance(each, tuple) else compute_fingerprint(each) for each in items
+    ]
+    return type(items), *keys

@@ -6,9 +6,9 @@ from superpixel_ros.algorithms.partition import Partition, Segmentation, Task, r
 from superpixel_ros.kernels.clock import NEVER
 from superpixel_ros.pipeline.plan import Plan
 from superpixel_ros.refine import Refinement
-from superpixel_ros.refine.rim import RimWatch
 from superpixel_ros.regions.connectivity import enforce_connectivity
 from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.regions.mask_repair import RimWatch
 from superpixel_ros.regions.merging import merge_similar
 from superpixel_ros.settings.catalogue import ALGORITHMS
 from superpixel_ros.temporal.tracker import Correction, Prediction, aligned, track

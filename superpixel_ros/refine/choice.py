@@ -1,13 +1,12 @@
 """The rule by which border cells change region, for sixteen cells at a time."""
 
 from superpixel_ros.images.halving import Cell
-from superpixel_ros.images.level import COLOUR_PLANES
+from superpixel_ros.images.level import CHROMA_WEIGHT, COLOUR_PLANES
 from superpixel_ros.kernels.jit import inline
 from superpixel_ros.kernels.lane_reductions import lesser
 from superpixel_ros.kernels.lanes import Flags, Lanes, byte_gaps, where
 from superpixel_ros.regions.labels import MASKED
 
-CHROMA_WEIGHT = 2
 MOST_SMOOTHNESS = 4000  # Four of these and a colour distance fit 15 bits.
 NO_LUMA = 30_000  # that of masked cells, which is too far from any colour for them to win one
 

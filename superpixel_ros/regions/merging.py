@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import float32, int32, int64, uint8, uint32, uint64
 
-from superpixel_ros.images.level import Level
+from superpixel_ros.images.level import CHROMA_WEIGHT, Level
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.threads import ThreadPool
@@ -17,7 +17,6 @@ from superpixel_ros.regions.union_find import merge_labels, root, unite
 DARK = 16.0  # grey levels
 FLAT = 0.5  # bits
 FULL_CONTRAST = 128.0  # the colour distance that is a difference of 1, whatever the ratios say
-CHROMA_WEIGHT = 2.0
 BINS = 32  # A step's bin is twice its square root, which is finer where steps are small.
 PARTS = 8  # of a row, counted in turn, so that no addition waits for the one before
 

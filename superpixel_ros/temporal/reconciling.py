@@ -10,7 +10,7 @@ import numpy as np
 from numba import int64, uint16, uint32
 
 from superpixel_ros.images.attention import STEPS
-from superpixel_ros.images.level import COLOUR_PLANES, MOST_PLANES, Level
+from superpixel_ros.images.level import CHROMA_WEIGHT, COLOUR_PLANES, MOST_PLANES, Level
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.regions.adjacency import shared_sides
@@ -21,7 +21,6 @@ from superpixel_ros.regions.union_find import number_sets, relabel, unite
 from superpixel_ros.temporal.motion import Motion, largest_change
 from superpixel_ros.temporal.warping import Layer
 
-CHROMA_WEIGHT = 2
 # A fresh region is taken if the old ones have this many times its error there:
 NOVEL = 2.5  # where the picture has just changed,
 STRIKING = 12.0  # or anywhere, if it also gains much.

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numba import int64, uint64
 
-from superpixel_ros.algorithms.growth.grower import CHROMA_WEIGHT
-from superpixel_ros.algorithms.growth.space import seed_spacing
+from superpixel_ros.algorithms.growth.grid import seed_spacing
+from superpixel_ros.algorithms.growth.grower import GROWTH_CHROMA
 from superpixel_ros.images.attention import NO_ATTENTION
 from superpixel_ros.images.level import EQUATOR, Level
 from superpixel_ros.kernels.jit import inline, kernel, read_only
@@ -18,7 +18,7 @@ BACKGROUND = 2  # added to every density, so that a frame with hardly a contour 
 WINDOW = 0.5  # seed spacings, from a seed to the sides of the square whose density it has
 PARTING = 0.35  # seed spacings, from a seed to each of the two beside it
 DIRECTIONS = (1.0, 0.0), (0.0, 1.0), (0.7, 0.7), (0.7, -0.7)
-PLANE_WEIGHTS = np.array([1, CHROMA_WEIGHT**2, CHROMA_WEIGHT**2, 1], np.int32)
+PLANE_WEIGHTS = np.array([1, GROWTH_CHROMA**2, GROWTH_CHROMA**2, 1], np.int32)
 MOST_SEEDS = 60_000
 EMPHASIS = (np.arange(256) ** 2 // 255).astype(np.uint8)  # one strong contour outweighs much grain
 

@@ -21,14 +21,14 @@ from superpixel_ros.algorithms.growth.claims import (
     open_claims,
     settled_labels,
 )
-from superpixel_ros.algorithms.growth.space import Space, cells_per_row, seed_spacing, space_of
+from superpixel_ros.algorithms.growth.grid import Space, cells_per_row, seed_spacing, space_of
 from superpixel_ros.algorithms.partition import Partition, Task
 from superpixel_ros.images.attention import NO_ATTENTION
-from superpixel_ros.images.level import COLOUR_PLANES
+from superpixel_ros.images.level import CHROMA_WEIGHT, COLOUR_PLANES
 from superpixel_ros.kernels.clock import NEVER, now_ns
 from superpixel_ros.kernels.jit import inline, kernel, read_only
 
-CHROMA_WEIGHT = 3.0
+GROWTH_CHROMA = 1.5 * CHROMA_WEIGHT  # Chroma counts for more on a coarse, less noisy level.
 BATCH = 256  # cells that join between two looks at the clock
 SWEEP_SHARE = 0.15  # what filling the gaps costs per cell, as a share of what growing does
 COST_BITS = 3  # the cost rises by 2 ** COST_BITS when the squared distance doubles
@@ -203,7 +203,7 @@ def differences(cells: Cells, region: np.record, u: int, v: int) -> tuple:
 
 @inline
 def squared_colour(luma: np.float32, blue: np.float32, red: np.float32) -> np.float32:
-    return luma * luma + float32(CHROMA_WEIGHT**2) * (blue * blue + red * red)
+    return luma * luma + float32(GROWTH_CHROMA**2) * (blue * blue + red * red)
 
 
 @inline

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64, uint16, uint64
 
-from superpixel_ros.algorithms.growth.grower import CHROMA_WEIGHT, NO_CELLS
+from superpixel_ros.algorithms.growth.grower import GROWTH_CHROMA, NO_CELLS
 from superpixel_ros.algorithms.partition import Task
 from superpixel_ros.algorithms.plant.rejoin import OFFER, Forest, cost, take_offers
 from superpixel_ros.kernels.buffers import BufferPool
@@ -50,8 +50,8 @@ def join_partners(
         area = max(np.float64(region.area), 1.0)  # A deadline may have left it no cell.
         offer, weight = offers[label], area * region.attention
         offer.sums[0], offer.sums[1] = weight, weight * region.luma
-        offer.sums[2] = weight * region.blue * CHROMA_WEIGHT
-        offer.sums[3] = weight * region.red * CHROMA_WEIGHT
+        offer.sums[2] = weight * region.blue * GROWTH_CHROMA
+        offer.sums[3] = weight * region.red * GROWTH_CHROMA
         offer.sums[4], offer.cost = weight * region.extras[0], np.inf
     for side in sides:
         label, partner = uint16(side >> uint64(48)), uint16(side >> uint64(32))

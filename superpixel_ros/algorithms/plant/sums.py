@@ -3,13 +3,13 @@
 import numpy as np
 from numba import int64, uint64
 
-from superpixel_ros.images.level import COLOUR_PLANES, Level
+from superpixel_ros.images.level import CHROMA_WEIGHT, COLOUR_PLANES, Level
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel, read_only
 from superpixel_ros.kernels.lane_memory import prefetch_at
 from superpixel_ros.kernels.quads import Quad, load_quad, quad_of, store_quad
 
-CHROMA_WEIGHT = 4
+SPLIT_CHROMA = 2 * CHROMA_WEIGHT  # Chroma counts for more in a rectangle, whose noise averages out.
 NO_SUMS = np.empty((0, 0, 4))
 
 Box = tuple[int, int, int, int]  # top, left, bottom, right
@@ -32,8 +32,8 @@ def integrate(level: Level, sums: np.ndarray) -> None:
         for x in range(width):
             if not valid.size or valid[y, x]:
                 a = int64(colour[0, y, x]) - 128
-                b = (int64(colour[1, y, x]) - 128) * CHROMA_WEIGHT
-                c = (int64(colour[2, y, x]) - 128) * CHROMA_WEIGHT
+                b = (int64(colour[1, y, x]) - 128) * SPLIT_CHROMA
+                c = (int64(colour[2, y, x]) - 128) * SPLIT_CHROMA
                 running = running + quad_of(1.0, float(a), float(b), float(c))
                 square += a * a + b * b + c * c
                 if planes > COLOUR_PLANES:

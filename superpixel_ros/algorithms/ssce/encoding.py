@@ -7,8 +7,17 @@ import numpy as np
 from numba import float32, int64, uint32, uint64
 
 from superpixel_ros.algorithms.ssce.contours import HIDDEN, OPEN, Surface
-from superpixel_ros.algorithms.ssce.padding import inner, inner_shape, padded_shape
-from superpixel_ros.algorithms.ssce.rows import Row, add_along, cut, grey_sum, new_row, paint_run
+from superpixel_ros.algorithms.ssce.padding import (
+    Row,
+    add_along,
+    cut,
+    grey_sum,
+    inner,
+    inner_shape,
+    new_row,
+    padded_shape,
+    paint_run,
+)
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import load_inside

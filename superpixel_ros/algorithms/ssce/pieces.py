@@ -9,8 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64, uint32, uint64
 
-from superpixel_ros.algorithms.ssce.padding import inner_shape
-from superpixel_ros.algorithms.ssce.rows import Row, add_along, cut, grey_sum, new_row, paint_run
+from superpixel_ros.algorithms.ssce.padding import (
+    Row,
+    add_along,
+    cut,
+    grey_sum,
+    inner_shape,
+    new_row,
+    paint_run,
+)
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import list_flagged, load_inside

@@ -3,8 +3,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from superpixel_ros.kernels.dispatch import KeyedDispatcher
-from superpixel_ros.kernels.jit import kernel
+from superpixel_ros.kernels.jit import KeyedDispatcher, kernel
 
 
 class Sample(NamedTuple):
