@@ -52,7 +52,8 @@ def describe_depth(
     readings, picks = new_readings(depth, buffers), np.empty(MOST_SAMPLES, np.uint32)
     fit_regions(readings, labels, regions, order, rays, picks, samples, surfaces)
     steps = np.empty(len(edges), np.float32)
-    measure_depth_steps(labels, regions, edges, rays, surfaces, column_list(labels.shape[1]), steps)
+    columns = column_list(labels.shape[1])
+    measure_depth_steps(readings, labels, regions, edges, rays, surfaces, columns, steps)
     if camera is not None and len(camera.rectification):
         for name in "point", "normal":
             surfaces[name] = surfaces[name] @ np.reshape(camera.rectification, (3, 3))

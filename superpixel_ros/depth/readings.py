@@ -11,7 +11,7 @@ import numpy as np
 from numba import int64, uint16, uint64
 
 from superpixel_ros.kernels.buffers import BufferPool
-from superpixel_ros.kernels.jit import inline, kernel, read_only
+from superpixel_ros.kernels.jit import inline, kernel, read_only, wrapped
 from superpixel_ros.kernels.lane_memory import (
     load,
     load_inside,
@@ -23,7 +23,7 @@ from superpixel_ros.kernels.lane_reductions import lesser, lowest
 from superpixel_ros.kernels.lanes import WIDTH, any_of, first, total, where
 
 NO_READING = 2**15 - 1  # the highest key; also what is added to a word to make it one
-INFINITY = 0x7F80  # the upper half of that float32
+OUT_OF_RANGE = 0x477F  # the upper half of 65535 as a float32; infinity and NaN lie above it
 SIGN = 2**15  # Lanes compare with a sign, so it is taken off a word that has none.
 FLOAT_RESOLUTION = 512  # of a lower half; at most 0.06 mm in a metre
 GOLDEN = 40503  # 2^16 over the golden ratio, whose multiples spread most evenly
@@ -78,11 +78,11 @@ def gather_spans(
             is_own = load(labels, (v, u)) == label
             if is_float:
                 lower, words = load_pairs(readings.words, (v, 2 * u))
-                is_known = is_own & (words > 0) & (words < INFINITY)
+                is_known = is_own & (words > 0) & (words < OUT_OF_RANGE)
                 store_inside(readings.lower_halves, (spans * WIDTH,), lower - SIGN)
             else:
                 words = load(readings.words, (v, u))
-                is_known = is_own & (words != 0)
+                is_known = is_own & (words != 0) & (words != -1)  # which is 65535
             store_inside(readings.keys, (spans * WIDTH,), where(is_known, words, 0) + NO_READING)
             readings.places[uint64(spans)] = v << 16 | u
             spans += any_of(is_known)
@@ -175,6 +175,18 @@ def place_of(readings: Readings, index: int) -> tuple[int, int]:
 @inline
 def reading_at(readings: Readings, index: int) -> float:
     return metres(readings, readings.keys[index], readings.lower_halves[index])
+
+
+@inline
+def reading_in_frame(readings: Readings, u: int, v: int) -> float:
+    """Return a pixel's metres, or NaN. Columns wrap, as they do on a panorama."""
+    words = readings.words
+    if not 0 <= v < len(words):
+        return np.nan
+    at = wrapped(u << readings.is_float, words.shape[1])
+    word = int64(words[v, at + readings.is_float])
+    is_known = 0 < word < (OUT_OF_RANGE if readings.is_float else 2**16 - 1)
+    return metres(readings, word + NO_READING, int64(words[v, at]) - SIGN) if is_known else np.nan
 
 
 @inline

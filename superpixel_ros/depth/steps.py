@@ -1,22 +1,24 @@
-"""The step in depth along each edge: the gap between two regions' planes at their border."""
+"""The step in depth along each edge: the gap between two regions' surfaces at their border."""
 
 import numpy as np
 from numba import int64
 
 from superpixel_ros.camera.ray_grid import pitch_at, ray_at
 from superpixel_ros.depth.planes import inverse_depth
-from superpixel_ros.depth.readings import Box
+from superpixel_ros.depth.readings import Box, Readings, reading_in_frame
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import list_flagged, load
 from superpixel_ros.kernels.lanes import WIDTH, first, where
 
-# Planes whose gap varies by less than these shares of the depth and of itself, wherever their
+# Planes whose gap varies by less than so many metres and this share of itself, wherever their
 # border may lie, need no search for that border.
 PARALLEL, STEP_PRECISION = 0.004, 0.1
+LEAST_REACH = 0.02  # of the depth: how far any plane is followed beyond its readings
 
 
 @kernel
 def measure_depth_steps(
+    readings: Readings,
     labels: np.ndarray,
     regions: np.ndarray,
     edges: np.ndarray,
@@ -25,25 +27,32 @@ def measure_depth_steps(
     columns: np.ndarray,
     steps: np.ndarray,
 ) -> None:
-    """Compare each edge's two planes on their border, where neither slopes nor strays count."""
+    """Compare each edge's two planes on their border, where neither slopes nor strays count.
+
+    Where a plane is lacking, the readings across the border are compared. Failing those, it is NaN.
+    """
     pitch = abs(pitch_at(rays, labels.shape[1] // 2, len(labels) // 2)[0])
     for edge in range(len(steps)):
         one, other = edges[edge].source, edges[edge].target
         a, b, box = surfaces[one], surfaces[other], common_box(regions[one], regions[other])
         left, top, right, bottom = box
         x, y = ray_at(rays, (left + right) >> 1, (top + bottom) >> 1)
-        inverse_a, inverse_b = inverse_depth(a, x, y), inverse_depth(b, x, y)
+        near, far = depth_at(a, x, y), depth_at(b, x, y)
         drift = abs(a.plane[0] - b.plane[0]) * (right - left)
         drift += abs(a.plane[1] - b.plane[1]) * (bottom - top)
-        gap = abs(inverse_a - inverse_b)
-        if left > right or np.isnan(inverse_a + inverse_b):  # over a seam, or unknown
-            steps[edge] = abs(a.depth - b.depth)
-        elif drift * pitch < PARALLEL * min(inverse_a, inverse_b) + STEP_PRECISION * gap:
-            steps[edge] = gap / (inverse_a * inverse_b)
-        else:
+        step = abs(near - far)
+        if left > right or not drift * pitch * near * far < PARALLEL + STEP_PRECISION * step:
             u, v = border_pixel(labels, box, one, other, columns)
-            x, y = ray_at(rays, u, v) if u >= 0 else (np.nan, np.nan)
-            steps[edge] = abs(depth_at(a, x, y) - depth_at(b, x, y))
+            if u < 0:
+                u, v, step = labels.shape[1] - 1, seam_row(labels, one, other), np.nan
+            else:
+                x, y = ray_at(rays, u, v)
+                step = abs(depth_at(a, x, y) - depth_at(b, x, y))
+            if np.isnan(step):
+                below = labels[min(v + 1, len(labels) - 1), u]
+                down = int64(below == (other if labels[v, u] == one else one))
+                step = gap_in_readings(readings, u, v, 1 - down, down)
+        steps[edge] = step
 
 
 @inline
@@ -57,12 +66,32 @@ def common_box(one: np.record, other: np.record) -> Box:
 
 @inline
 def depth_at(surface: np.record, x: float, y: float) -> float:
-    """Follow a plane, but not far beyond its readings. Without a ray, return the median."""
-    if x != x:
-        return surface.depth
-    reach = (surface.most - surface.least) / 2
-    least = max(surface.least - reach, surface.least / 2)
-    return 1 / min(max(inverse_depth(surface, x, y), least), surface.most + reach)
+    """Follow a plane. Return NaN without one, without a ray, or far beyond its readings."""
+    reach = (surface.most - surface.least) / 2 + LEAST_REACH * surface.least
+    inverse = inverse_depth(surface, x, y)
+    is_near = max(surface.least - reach, surface.least / 2) <= inverse <= surface.most + reach
+    return 1 / inverse if is_near and surface.error >= 0 else np.nan
+
+
+@inline
+def gap_in_readings(readings: Readings, u: int, v: int, du: int, dv: int) -> float:
+    """Follow the slope on either side across the border after a pixel. Return the lesser miss."""
+    before, own = reading_in_frame(readings, u - du, v - dv), reading_in_frame(readings, u, v)
+    other = reading_in_frame(readings, u + du, v + dv)
+    after = reading_in_frame(readings, u + 2 * du, v + 2 * dv)
+    # Inverse depth is linear on a plane.
+    forwards, backwards = 1 / (2 / own - 1 / before), 1 / (2 / other - 1 / after)
+    return np.fmin(abs(forwards - other), abs(backwards - own))
+
+
+@inline
+def seam_row(labels: np.ndarray, one: int, other: int) -> int:
+    """Return a row in which two regions meet across a panorama's seam."""
+    for v in range(len(labels)):
+        last, first_label = labels[v, -1], labels[v, 0]
+        if min(last, first_label) == one and max(last, first_label) == other:
+            return v
+    return 0
 
 
 @inline

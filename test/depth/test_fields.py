@@ -51,11 +51,16 @@ def degrees_off(result, normal=TILT):
 @pytest.mark.parametrize("in_metres", [False, True])
 def test_depth_is_the_median_of_the_readings(base, in_metres, holes):
     random = np.random.default_rng(0)
-    depth = random.integers(300, 65_536, (240, 320)).astype(np.uint16)
+    depth = random.integers(300, 65_535, (240, 320)).astype(np.uint16)
     missing = random.random(depth.shape) < holes
     metres = np.where(missing, np.nan, depth / 1000)
-    nothing = random.choice([0, -1, np.nan, -np.nan, np.inf, -np.inf], depth.shape)
-    given = np.where(missing, nothing, metres).astype("f4") if in_metres else depth * ~missing
+    nothing = random.choice([0, -1, 65_535, np.nan, -np.nan, np.inf, -np.inf], depth.shape)
+    none = random.choice(np.uint16([0, 65_535]), depth.shape)
+    given = (
+        np.where(missing, nothing, metres).astype("f4")
+        if in_metres
+        else np.where(missing, none, depth)
+    )
     regions = described(base, given).regions
     np.testing.assert_allclose(regions["depth"], base.pool(metres, "median"), rtol=1e-4)
     np.testing.assert_allclose(regions["depth_share"], base.pool(~missing), rtol=1e-6)
@@ -144,3 +149,51 @@ def test_a_frame_with_depth_has_the_fields(projection):
     result = segment(IMAGE[:160], depth=depth, projection=projection)
     for each in result, result.coarsen(5):
         assert set(each.regions["depth"]) == {2} and np.nanmax(each.edges["step"]) < 1e-6
+
+
+def floor(pitch, roll):
+    """Return the millimetres of a floor 1 m below the camera, which is seen up to 15 m."""
+    v, u = (np.indices((240, 320)) - np.reshape((119.5, 159.5), (2, 1, 1))) / 260
+    inverse = np.cos(pitch) * (v * np.cos(roll) + u * np.sin(roll)) + np.sin(pitch)
+    return (np.rint(1000 / inverse.clip(1 / 15)) * (inverse > 1 / 15)).astype(np.uint16)
+
+
+@pytest.mark.parametrize("algorithm", ["plant", "snic"])
+@pytest.mark.parametrize(("pitch", "roll"), [(0, 0), (0.3, 0.2), (0.6, 0)])
+def test_an_exact_floor_has_no_step_even_beside_slivers(algorithm, pitch, roll):
+    lined = IMAGE.copy()
+    lined[130::23], lined[:, 40::61] = 255, 0
+    keywords = {"depth": floor(pitch, roll), "camera": PINHOLE, "downscale": 1}
+    result = segment(lined, algorithm=algorithm, **keywords)
+    assert np.nanmax(result.edges["step"]) < 0.02
+    is_seen = result.regions["depth_share"] == 1
+    assert len(set(result.merge(0.02, "step").parents[is_seen])) == 1
+
+
+@pytest.mark.parametrize("kind", ["u2", "f4"])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_line_without_a_plane_has_its_step_from_the_readings_at_its_border(kind, transposed):
+    rows = np.indices((40, 40))[1 if transposed else 0]
+    labels = np.digitize(rows, (20, 21)).astype(np.uint16)
+    depth = 1 / (0.2 + 0.01 * rows) - 0.3 * (labels == 2)
+    depth = np.rint(depth * 1000).astype(kind) if kind == "u2" else depth.astype(kind)
+    _, edges = describe(decode(IMAGE[:40, :40]), labels, 3, Options(), depth=depth)
+    assert np.sort(edges, order="source")["step"] == pytest.approx([0, 0.3], abs=0.015)
+
+
+def test_a_step_is_nan_where_the_border_lies_far_from_any_reading():
+    rows = np.indices((80, 40))[0]
+    depth = np.where(abs(rows - 40) > 30, 1 / (0.2 + 0.01 * rows), np.nan).astype("f4")
+    labels = (rows >= 40).astype(np.uint16)
+    regions, edges = describe(decode(IMAGE[:80, :40]), labels, 2, Options(), depth=depth)
+    assert np.isfinite(regions["depth"]).all() and np.isnan(edges["step"]).all()
+
+
+def test_a_step_across_a_panorama_s_seam_is_measured_there():
+    columns = np.indices((40, 80))[1]
+    labels, depth = (columns // 20).astype(np.uint16), (2 + columns / 100).astype("f4")
+    options = Options(projection="equirectangular")
+    _, edges = describe(decode(IMAGE[:40, :80]), labels, 4, options, depth=depth)
+    is_seam = edges["target"] - edges["source"] == 3
+    assert edges["step"][is_seam] == pytest.approx([0.8], abs=0.02)
+    assert edges["step"][~is_seam].max() < 0.02
