@@ -5,6 +5,4 @@
     n_segments: 400
     # Thermal edges are soft, and borders at the default would follow the sensor's noise.
     compactness: 20.0
-    # Much of a thermal frame is even background, which needs few regions.
-    merge_threshold: 0.03
     budget_ms: 25.0

@@ -102,9 +102,16 @@ def test_a_frame_from_the_middle_of_a_stream_replays_from_its_record():
 def test_an_empty_sky_with_dead_pixels_does_not_become_noise_regions():
     sky = np.random.default_rng(0).normal(30_000, 6, (512, 640)).astype(np.uint16)
     sky[5::61, 7::53], sky[30::61, 30::53] = 0, 65_535
-    assert segment(sky, **PRESET).count <= 10
-    area = segment(sky, algorithm="ssce").regions["area"]
-    assert len(area) < 150 and np.median(area) > 0.9 * area.mean()
+    assert segment(sky, **PRESET, merge_threshold=0.03).count <= 10
+    for options in PRESET, {"algorithm": "ssce"}:
+        area = segment(sky, **options).regions["area"]
+        assert len(area) < 150 and np.median(area) > 0.9 * area.mean()
+
+
+def test_the_preset_chains_no_gentle_slope_into_one_region():
+    noise = np.random.default_rng(0).normal(0, 6, (512, 640))
+    road = (30_000 + 2 * np.indices(noise.shape)[0] + noise).astype(np.uint16)
+    assert segment(road, **PRESET).regions["area"].max() < 0.02 * road.size
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)

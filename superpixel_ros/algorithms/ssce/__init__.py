@@ -17,7 +17,8 @@ from superpixel_ros.algorithms.ssce.merging import MergeCosts, merge_pieces
 from superpixel_ros.algorithms.ssce.pieces import find_pieces, labels_of
 from superpixel_ros.algorithms.ssce.seeds import homogeneous_map, windows
 from superpixel_ros.images.attention import NO_ATTENTION
-from superpixel_ros.images.level import Level
+from superpixel_ros.images.level import COLOUR_PLANES, Level
+from superpixel_ros.images.yuv import NEUTRAL
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.regions.labels import MASKED
 
@@ -27,6 +28,7 @@ WINDOW_SHARE = 1 / 3  # of `n_segments` go to a grid; the rest go where the cont
 SEEDING = 12.0  # at any `compactness`, so that a small warm target keeps its seed
 # The same, per unit of `compactness`.
 CLUSTERING = 1.6
+GREY_CLUSTERING = 1.0  # Without chroma, refinement finds fewer of the borders that this misses.
 CLOSING = 3.8
 KNEE = 0.18  # see `MergeCosts`
 
@@ -82,7 +84,9 @@ def partition(task: Task) -> Partition:
         return Partition(labels_of(seeds, grid.shape), len(seeds.means), 1, "deadline")
 
     cells = EncodedLevel(luminance, across.codes, down.codes, attention)
-    compactness = CLUSTERING * task.options.compactness * surface.tolerance
+    is_grey = (level.colour[1:COLOUR_PLANES] == NEUTRAL).all()
+    stiffness = GREY_CLUSTERING if is_grey else CLUSTERING
+    compactness = stiffness * task.options.compactness * surface.tolerance
     cluster(keys, seeds, cells, Distance(math.sqrt(area), compactness), buffers)
     closing = merge_costs(CLOSING * task.options.compactness)
     regions = merge_pieces(find_pieces(keys, luminance, buffers), closing, most)
