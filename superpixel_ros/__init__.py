@@ -21,6 +21,10 @@ MODULES = {
 }
 
 
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
 def __getattr__(name: str) -> Any:
     """Import on first use, since launch files run under a Python that may lack numba."""
     if name not in __all__:

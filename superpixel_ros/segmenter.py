@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, cast
 
@@ -11,7 +12,12 @@ from superpixel_ros.camera.model import CameraModel
 from superpixel_ros.images.tone.intensity import IntensityScale
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.cache import prune_cache
-from superpixel_ros.kernels.compiling import rare_collections, second_compiler
+from superpixel_ros.kernels.compiling import (
+    compile_notice,
+    notice,
+    rare_collections,
+    second_compiler,
+)
 from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.pipeline.budget import Budget, Costs
 from superpixel_ros.pipeline.frame import FrameInput
@@ -74,6 +80,7 @@ class Segmenter:
 
     def warmup(self) -> None:
         """Compile or load every kernel, so that no frame and no change of options waits for one."""
+        notice.is_due = False  # Whoever asks for this expects the wait.
         with second_compiler(warm_up_backwards), rare_collections():
             for result in [
                 play_sample(Segmenter(**options), frame) for options, frame in sample_calls()
@@ -102,7 +109,7 @@ class Segmenter:
         mask: height × width; pixels where it is 0 belong to no region.
         depth: height × width, aligned: uint16 millimetres or float32 metres, or as
             `depth_scale` says. 0 and 65535 are no reading.
-        camera: gives each region its bearing.
+        camera: gives each region its bearing. What a fisheye's model does not reach is masked.
         stamp: the frame's time in nanoseconds. With `temporal`, a step back starts afresh.
         started_ns: when the budget began, as `time.monotonic_ns()`. The default is now.
         contours: for cici, contour strength per pixel, as uint8 or from 0 to 1.
@@ -127,9 +134,10 @@ class Segmenter:
         given = FrameInput(
             image, encoding, mask, camera, stamp, contours, work, lenses, attention, depth
         )
-        state, outcome = run_frame(
-            self._state, given, options, budget, self._buffers, self._threads
-        )
+        with nullcontext() if self._state.frames else compile_notice():
+            state, outcome = run_frame(
+                self._state, given, options, budget, self._buffers, self._threads
+            )
         self.doubts = outcome.doubts
         for doubt in self.doubts if self.warns else ():
             warnings.warn(doubt, stacklevel=2)

@@ -186,3 +186,49 @@ def test_float_millimetres_are_refused_with_the_cure_and_a_far_sky_is_not():
         segment(GRASS, depth=np.where(SPECKLE, np.nan, GROUND * 1000))
     assert segment(GRASS, depth=GROUND * 1000, depth_scale=1).regions["depth"].min() > 1000
     assert segment(GRASS, depth=np.where(ROWS < 180, 1000, GROUND)).regions["depth"].max() == 1000
+
+
+SPARSE = {
+    "one in four": (ROWS % 2 == 0) & (COLUMNS % 2 == 0),
+    "one in five": (ROWS % 5**0.5 < 1) & (COLUMNS % 5**0.5 < 1),
+    "one in sixteen": (ROWS % 4 == 1) & (COLUMNS % 4 == 3),
+    "every other row": ROWS % 2 == 1,
+    "at random": np.random.default_rng(3).random(GROUND.shape) < 0.2,
+}
+
+
+@pytest.mark.parametrize("kept", SPARSE.values(), ids=SPARSE)
+@pytest.mark.parametrize(("hole", "unit"), [(np.nan, 1), (0, 1000), (65_535, 1000)])
+def test_sparse_readings_shape_the_regions_and_only_they_count_in_the_tables(kept, hole, unit):
+    depth, rock = with_rock(radius=30)
+    given = np.where(kept, depth * unit, hole).astype("f4" if unit == 1 else "u2")
+    result = segment(GRASS, depth=given, n_segments=150)
+    assert overlap(result.labels, rock) > 0.9
+    medians = result.pool(np.where(kept, depth, np.nan), "median")
+    np.testing.assert_allclose(result.regions["depth"], medians, atol=0.002)
+    np.testing.assert_allclose(result.regions["depth_share"], result.pool(kept), rtol=1e-6)
+
+
+@pytest.mark.parametrize("kept", SPARSE.values(), ids=SPARSE)
+def test_a_sparse_slope_is_no_staircase(kept):
+    assert (relief_of(GROUND * kept) != SMOOTH).mean() < 0.01
+
+
+def test_sparse_depth_under_a_mask_leaves_no_trace():
+    depth, rock = with_rock()
+    kept = SPARSE["one in four"]
+    one, other = (segment(GRASS, mask=~rock, depth=each * kept) for each in (depth, GROUND))
+    assert np.array_equal(one.labels, other.labels)
+
+
+@pytest.mark.parametrize(
+    ("kind", "scale"), [("u2", 0), ("u2", 0.0005), ("i4", 0), ("f4", 0), ("f4", 0.001)]
+)
+def test_65535_is_no_reading(kind, scale):
+    rock = with_rock()[1]
+    saturated, holed = (
+        segment(GRASS, depth=np.where(rock, hole, 200).astype(kind), depth_scale=scale)
+        for hole in (65_535, 0)
+    )
+    assert np.array_equal(saturated.labels, holed.labels)
+    assert saturated.regions.tobytes() == holed.regions.tobytes()

@@ -9,6 +9,7 @@ import time
 import numpy as np
 import pytest
 
+import superpixel_ros
 from superpixel_ros import Segmenter, segment
 from superpixel_ros.camera.model import CalibrationWarning, CameraModel
 from superpixel_ros.demo.scenes import SCENES
@@ -232,3 +233,63 @@ def test_a_frame_s_doubts_are_values_and_by_default_also_warnings(camera, words)
     assert isinstance(doubt, CalibrationWarning) and words in str(doubt)
     stream(IMAGE)
     assert stream.doubts == ()
+
+
+def omni():
+    """A lens whose model does not reach the frame's corners."""
+    height, width = IMAGE.shape[:2]
+    return CameraModel(width, width, width / 2, height / 2, "omni", xi=2.4)
+
+
+@pytest.mark.filterwarnings("error")
+def test_what_a_fisheye_does_not_reach_is_masked_so_each_region_has_a_bearing():
+    upper = np.indices(IMAGE.shape[:2])[0] < 300
+    result = segment(IMAGE, mask=upper, camera=omni())
+    reached = omni().lens_mask(*IMAGE.shape[:2]) != 0
+    assert not reached.all() and np.array_equal(result.labels != 65_535, reached & upper)
+    assert np.isfinite(result.regions["z"]).all()
+
+
+def test_a_replay_has_a_lens_mask_if_its_frame_had_and_needs_the_camera_for_it():
+    masked, plain = segment(IMAGE, camera=omni()), segment(IMAGE, graph=False)
+    record = masked.stats.work.to_json()
+    assert np.array_equal(segment(IMAGE, camera=omni(), replay=record).labels, masked.labels)
+    with pytest.raises(ValueError, match="replay it with the same camera"):
+        segment(IMAGE, replay=record)
+    old = json.loads(plain.stats.work.to_json())
+    del old["lens_mask"]
+    again = segment(IMAGE, camera=omni(), replay=json.dumps(old))
+    assert np.array_equal(again.labels, plain.labels)
+
+
+def test_dir_lists_the_public_names():
+    assert set(superpixel_ros.__all__) <= set(dir(superpixel_ros))
+
+
+COLD_KERNEL = """
+import numba, numpy
+import superpixel_ros
+from superpixel_ros import Segmenter, segment
+
+class Cold:
+    "An image that compiles something when it is read, as a frame does with an empty cache."
+    def __array__(self, *_, **__):
+        return numpy.full((9, 9), numba.njit(lambda: 1)(), "u1")
+"""
+
+
+@pytest.mark.parametrize(
+    ("program", "lines"),
+    [
+        ("segment(Cold()); segment(Cold())", 1),
+        ("segment(numpy.ones((9, 9), 'u1')); Cold().__array__()", 0),
+        ("Segmenter().warmup(); segment(Cold())", 0),
+    ],
+)
+def test_a_first_frame_says_once_that_it_compiles_unless_it_was_warmed_up(program, lines):
+    segment(np.ones((9, 9), np.uint8))  # which fills the cache
+    ran = subprocess.run(
+        [sys.executable, "-c", COLD_KERNEL + program], capture_output=True, text=True, check=True
+    )
+    assert ran.stdout == "" and len(ran.stderr.splitlines()) == lines
+    assert ran.stderr.count("compiling kernels") == lines

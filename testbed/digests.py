@@ -24,7 +24,7 @@ PINNED = Path(__file__).parents[1] / "test" / "digests.json"
 EXACT_FIELDS = (
     *("u", "v", "area", "u_min", "v_min", "u_max", "v_max", "track", "age"),
     *("mean", "min", "max", "mean_r", "mean_g", "mean_b", "rgb"),
-    *("source", "target", "length", "contrast", "depth", "depth_share"),
+    *("source", "target", "length", "contrast", "depth", "depth_share", "band_mean"),
 )
 
 
@@ -108,6 +108,9 @@ def cases() -> Iterator[tuple[str, Case]]:
     yield "32FC1", Case({}, [frame * np.float32(0.125) for frame in deep])
     yield "16UC1", Case({}, [holed], "16UC1")
     yield "bgr16", Case({}, [frames[0].astype(np.uint16) * 16])
+    yield "sparse depth", Case({}, first, depth=depth * (rows % 2 + columns % 3 == 0))
+    yield "fourth band", Case({}, [np.dstack([frames[0], grey[::-1]])], mask=mask, depth=depth)
+    yield "fourth band, deep", Case({}, [np.dstack([frames[0], deep[0][::-1]])], "16UC4")
     yield "bayer", Case({}, [grey], "bayer_rggb8")
     yield "yuyv", Case({}, [frames[0][..., :2]], "yuyv")
     yield "nv12", Case({"yuv_range": "full"}, [grey], "nv12")

@@ -1,11 +1,14 @@
 """The region and edge tables of a label image, as users get them."""
 
+import warnings
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 
 from superpixel_ros.camera.model import CameraModel
 from superpixel_ros.depth.fields import DEPTH_FIELDS, PLANE_FIELDS, describe_depth
+from superpixel_ros.graph.pooling import pool
 from superpixel_ros.graph.spherical import describe_on_sphere
 from superpixel_ros.images.picture import Picture
 from superpixel_ros.images.tone.intensity import to_8bit
@@ -32,14 +35,14 @@ EDGE_WITH_STEP = np.dtype([*EDGE.descr, ("step", np.float32)])
 
 @cache
 def region_type(
-    colour: bool, spherical: bool, temporal: bool, metric: tuple[str, ...] = ()
+    colour: bool, spherical: bool, temporal: bool, extras: tuple[str, ...] = ()
 ) -> np.dtype:
     values = (*(COLOUR_MEANS if colour else ("mean", "min", "max")), "rgb")
     return np.dtype(
         GEOMETRY
         + [(name, np.float32) for name in values + ("solid_angle",) * spherical]
         + [(name, np.uint32) for name in ("track", "age") * temporal]
-        + [(name, np.float32) for name in ("du", "dv") * temporal + metric]
+        + [(name, np.float32) for name in ("du", "dv") * temporal + extras]
     )
 
 
@@ -54,6 +57,7 @@ def describe(
     intensity: tuple[float, ...] = (),
     buffers: BufferPool | None = None,
     threads: ThreadPool | None = None,
+    warn: Callable[[Warning], None] = warnings.warn,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return both tables. `intensity` maps deep pixels to the display colour.
 
@@ -69,7 +73,10 @@ def describe(
         common["rgb"] = red << 16 | green << 8 | blue
     pinhole = None if spherical else camera
     metric = () if depth is None else DEPTH_FIELDS + PLANE_FIELDS * (pinhole is not None)
-    regions = widened(common, region_type(colour, spherical, options.temporal, metric))
+    extras = metric if picture.band is None else ("band_mean", *metric)
+    regions = widened(common, region_type(colour, spherical, options.temporal, extras))
+    if picture.band is not None:
+        regions["band_mean"] = pool(labels, count, picture.band, "mean")
     edges = np.empty(len(sides), EDGE)
     fill_edges(sides, means, 3 if colour else 1, edges)
     if depth is not None:
@@ -80,9 +87,11 @@ def describe(
         edges["step"] = steps
     if spherical:
         describe_on_sphere(labels, regions, options)
-    elif camera is not None and not camera.misfit(*labels.shape[::-1]):
-        bearings = camera.rays(regions["u"], regions["v"], *labels.shape[::-1])
+    elif camera is not None:
+        bearings, doubt = camera.bearings_and_doubt(regions["u"], regions["v"], *labels.shape[::-1])
         regions["x"], regions["y"], regions["z"] = bearings.T
+        if doubt:
+            warn(doubt)
     return regions, edges
 
 

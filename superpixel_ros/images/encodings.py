@@ -32,11 +32,12 @@ class Layout(NamedTuple):
     rows: float = 1  # stored rows per row of the frame: chroma planes lie below the luma
     cell: tuple[int, int] = (1, 1)  # width and height of the pixels that share one chroma sample
     no_reading: float = math.nan
+    has_band: bool = False  # The fourth channel is not alpha.
 
 
-def drop_alpha(image: np.ndarray) -> np.ndarray:
+def first_three(image: np.ndarray) -> np.ndarray:
     if image.dtype == np.int8:
-        return drop_alpha(image.view(np.uint8)).view(np.int8)
+        return first_three(image.view(np.uint8)).view(np.int8)
     return cv2.cvtColor(image, cv2.COLOR_BGRA2BGR) if image.dtype in PIXEL_TYPES else image[..., :3]
 
 
@@ -55,7 +56,7 @@ def known_layouts() -> dict[str, Layout]:
         layouts[f"mono{bits}"] = Layout(dtype, 1)
         for order in ("bgr", "rgb"):
             layouts[f"{order}{bits}"] = Layout(dtype, 3, rgb=order == "rgb")
-            layouts[f"{order}a{bits}"] = Layout(dtype, 4, drop_alpha, rgb=order == "rgb")
+            layouts[f"{order}a{bits}"] = Layout(dtype, 4, first_three, rgb=order == "rgb")
         for pattern in ("rggb", "bggr", "gbrg", "grbg"):
             layouts[f"bayer_{pattern}{bits}"] = Layout(
                 dtype, 1, partial(as_mosaic, pattern=pattern)
@@ -63,7 +64,7 @@ def known_layouts() -> dict[str, Layout]:
     for depth, name in GENERIC_DEPTHS.items():
         layouts[f"{depth}C1"] = layouts[f"{depth}C"] = Layout(np.dtype(name), 1)
         layouts[f"{depth}C3"] = Layout(np.dtype(name), 3)
-        layouts[f"{depth}C4"] = Layout(np.dtype(name), 4, drop_alpha)
+        layouts[f"{depth}C4"] = Layout(np.dtype(name), 4, first_three, has_band=True)
     # REP 118. 32FC1 has NaN for this, and thermal cameras send 0 °C in it.
     layouts["16UC1"] = layouts["16UC"] = layouts["16UC1"]._replace(no_reading=0.0)
     return layouts
@@ -116,7 +117,7 @@ def decode(image: np.ndarray, encoding: str | None = None, yuv_range: str = "lim
 
     `image` is rows × columns, with a third axis for several channels: two for `uyvy` and `yuyv`.
     `nv12`, `nv21` and `nv24` have one, and their chroma in further rows. Without an encoding,
-    three channels are BGR and four BGRA, but a PIL image is RGB.
+    three channels are BGR and a fourth is a further band, but a PIL image is RGB.
     """
     if yuv_range not in MATRICES:
         raise ValueError(f"yuv_range must be {' or '.join(MATRICES)}, got {yuv_range!r}")
@@ -128,7 +129,8 @@ def decode(image: np.ndarray, encoding: str | None = None, yuv_range: str = "lim
     layout, zero = checked_layout(image.shape, image.dtype, encoding)
     image = native(image[..., 0] if image.shape[2:] == (1,) else image)
     samples = layout.convert(image) if layout.convert else image
-    return Picture(samples, layout.rgb, zero, layout.no_reading, yuv_range)
+    band = image[..., 3] if layout.has_band else None
+    return Picture(samples, layout.rgb, zero, layout.no_reading, yuv_range, band)
 
 
 @lru_cache(maxsize=64)

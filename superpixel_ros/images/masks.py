@@ -34,11 +34,15 @@ class Valid(NamedTuple):
 
 
 def valid_pixels(
-    picture: Picture, mask: np.ndarray | None, options: Options, buffers: BufferPool
+    picture: Picture,
+    mask: np.ndarray | None,
+    options: Options,
+    buffers: BufferPool,
+    lens: np.ndarray | None = None,
 ) -> Valid:
     height, width = shape = picture.shape[:2]
     valid = Valid(None, height * width)
-    for condition in conditions_to_count(picture, mask, options):
+    for condition in conditions_to_count(picture, mask, lens, options):
         pixels, rows = (
             buffers.array("valid", shape, np.uint8),
             buffers.array("whole", (height,), bool),
@@ -73,12 +77,14 @@ def apply_condition(
 
 
 def conditions_to_count(
-    picture: Picture, mask: np.ndarray | None, options: Options
+    picture: Picture, mask: np.ndarray | None, lens: np.ndarray | None, options: Options
 ) -> Iterator[np.ndarray]:
     """Yield bools or uint8."""
     height, width = picture.shape[:2]
     if mask is not None:
         yield mask if is_plain(mask, (height, width)) else checked_mask(mask, (height, width))
+    if lens is not None:
+        yield lens
     if picture.dtype == FLOAT and not (finite := fits_float32(picture.values)).all():
         yield ~in_any_channel(~finite)
     invalid = picture.no_reading if math.isnan(options.invalid_value) else options.invalid_value

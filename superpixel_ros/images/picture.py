@@ -26,6 +26,7 @@ class Picture:
     zero: float = 0.0  # what `pixels` has for the sensor's 0
     no_reading: float = math.nan  # the value that the encoding reserves for that
     yuv_range: str = "limited"
+    band: np.ndarray | None = None  # a fourth channel that is not alpha, such as infrared
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -1,14 +1,15 @@
-"""A frame as luma, chroma and, with depth, relief: at full size, half size and so on."""
+"""A frame as luma, chroma and perhaps a fourth plane: at full size, half size and so on."""
 
 from functools import partial
 
+import cv2
 import numpy as np
 
 from superpixel_ros.images.halving import halve
 from superpixel_ros.images.level import COLOUR_PLANES, MOST_PLANES, UNKNOWN_ROWS, Level
 from superpixel_ros.images.luma_chroma import split_colours, split_yuv
 from superpixel_ros.images.projection import row_scales
-from superpixel_ros.images.relief import fill_relief
+from superpixel_ros.images.relief import SMOOTH, fill_relief
 from superpixel_ros.images.ridges import keep_ridges, strengthen_ridges
 from superpixel_ros.images.yuv import Yuv
 from superpixel_ros.kernels.buffers import BufferPool
@@ -23,7 +24,8 @@ class Pyramid:
     """Makes each level when it is first asked for. Masked pixels leave no trace in any.
 
     `pixels` is uint8, grey or with three channels, or YUV. `valid` and `whole_rows` are as in
-    `Level`. The levels live in borrowed buffers, so the next frame overwrites them.
+    `Level`. The fourth plane holds the relief of `depth`, the `band`, or their sum about SMOOTH.
+    The levels live in borrowed buffers, so the next frame overwrites them.
     """
 
     def __init__(
@@ -36,18 +38,20 @@ class Pyramid:
         threads: ThreadPool | None = None,
         depth: np.ndarray | None = None,
         whole_rows: np.ndarray = UNKNOWN_ROWS,
+        band: np.ndarray | None = None,
     ) -> None:
         self.height, self.width = pixels.shape[:2]
         self.buffers, self.threads = buffers or BufferPool(), threads or ThreadPool()
         self.threads.expect(self.height * self.width)
-        self._options, self._whole_rows = options, whole_rows
+        self._options, self._whole_rows, self._band = options, whole_rows, band
         self._valid, self._depth, self.is_masked = valid, depth, valid is not None
         self._split = (
             partial(split_yuv, pixels)
             if isinstance(pixels, Yuv)
             else partial(split_colours, read_only(pixels).reshape(self.height, -1), rgb)
         )
-        self.planes, self._coarsest = COLOUR_PLANES if depth is None else MOST_PLANES, 0
+        self.planes = COLOUR_PLANES if depth is None and band is None else MOST_PLANES
+        self._coarsest = 0
         self.mean_gradient: float | None = None  # once refinement has measured it
         view = options.projection, options.vertical_fov_deg
         self.layout = self.height, self.width, self.planes, self.is_masked, view
@@ -67,7 +71,7 @@ class Pyramid:
         widest = self._options.line_width
         if widest and factor > 1:  # Ridges reach across bands, so levels are made one by one.
             self.level(factor // 2)
-        elif self._depth is not None and factor > 1:
+        elif self.planes == MOST_PLANES and factor > 1:
             self.level(1)
         finest, self._coarsest = 2 * self._coarsest or 1, factor
         if factor not in self._levels:
@@ -80,9 +84,8 @@ class Pyramid:
         cost_ns = 0.6 * self.height * self.width / (finest * finest)
         rows = len(self._levels[factor].row_scale)
         self.threads.in_bands(partial(self._fill, finest, factor), rows, cost_ns)
-        if finest == 1 and self._depth is not None:
-            full, regions = self._levels[1], self._options.n_segments
-            fill_relief(self._depth, self._valid, full, regions, self.buffers, self.threads)
+        if finest == 1 and self.planes == MOST_PLANES:
+            self._fill_fourth(self._levels[1])
         if widest and factor == 1:
             strengthen_ridges(self._levels[1], widest, self.buffers, self.threads)
         elif widest:
@@ -98,6 +101,15 @@ class Pyramid:
             else:
                 self._split(level, start, end)
             factor *= 2
+
+    def _fill_fourth(self, full: Level) -> None:
+        plane, regions = full.colour[COLOUR_PLANES], self._options.n_segments
+        if self._depth is None:
+            plane[:] = SMOOTH
+        else:
+            fill_relief(self._depth, self._valid, full, regions, self.buffers, self.threads)
+        if self._band is not None:
+            cv2.addWeighted(plane, 1, self._band, 1, -SMOOTH, plane)
 
     def _blank(self, factor: int) -> Level:
         shape, array = self.shape(factor), self.buffers.array

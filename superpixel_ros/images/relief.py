@@ -3,7 +3,7 @@
 A pixel is compared with pairs of others that lie opposite each other around it. On a smooth surface
 it is about midway between the two; how far it is off is the pair's *bend*. Where a step parts it
 from one of them, that pair casts a vote: lighter on the near side, darker on the far side. A pair
-with a hole in it casts none.
+with a hole in it casts none, so the gaps between sparse readings are filled first.
 """
 
 import math
@@ -11,9 +11,11 @@ from functools import lru_cache
 from threading import get_ident
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numba import float32, int32, int64
 
+from superpixel_ros.images.encodings import SATURATED
 from superpixel_ros.images.level import COLOUR_PLANES, Level
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel, read_only, wrapped
@@ -26,6 +28,7 @@ SMOOTH = 128  # the relief where no pair votes
 # Where one of each pair lies, down and across, in sides of a region. They see over a shadow.
 PAIRS = np.array([(0, 0.42), (0.42, 0), (0.23, 0.23), (0.23, -0.23)])
 LEAST_SIDE, MOST_SIDE = 16, 160  # pixels
+LEAST_SPACINGS = 8  # of sparse readings to a side, or a filled slope would pass for stairs
 # Relief that outweighed the frame's colours, or rose in many terraces, would line each step with
 # thin regions. So a vote is worth grey levels by the frame's contrast, and few votes count.
 VOTE_PER_CONTRAST, LEAST_VOTE, MOST_VOTE = 5.5, 8, 30
@@ -35,12 +38,14 @@ MOST_VOTES = 2
 OCTAVE_BITS = 9  # Log depth rises by 2 ** this when depth doubles.
 LEAST_STEP = 15  # in log depth: 2%
 OFFSET_MM = 100  # added to depth, so that rounding to millimetres is no step however near it is
-FARTHEST_MM = 1e9
 HOLE = 0  # in log depth
 NOISE_MARGIN = 5  # A step must be this many times the median bend at its distance.
 NOISELESS = 2**14  # a log depth beyond any reading
 SAMPLES = 32  # rows, and as many columns, at which noise and contrast are measured
 SAMPLED_REACH = 0.25  # sides of a region, over which a bend is taken there; contrast over half
+WINDOWS, WINDOW_SIDE = 8, 8  # across and down, and pixels: where the density of readings is taken
+DENSE = 0.8  # the share of a window's pixels that have a reading, unless depth is sparse
+AROUND = np.ones((3, 3), np.uint8)
 
 
 class Depth(NamedTuple):
@@ -68,9 +73,13 @@ def fill_relief(
 
     Masked pixels count as holes.
     """
-    pairs, margin, reach = pair_layout(depth.size, regions)
     mm_per_unit = np.float32(1000 if depth.dtype.kind == "f" else 1)
     source = Depth(read_only(depth), mm_per_unit, level.valid, level.wraps)
+    spacing = 0  # pixels between sparse readings
+    if (density := reading_density(source)) < DENSE:
+        spacing = round(1 / math.sqrt(density))
+        source = source._replace(readings=read_only(filled(source, spacing)))
+    pairs, margin, reach = pair_layout(depth.size, regions, spacing)
     estimates = np.empty(SAMPLES**2, np.int32)
     count = sample_noise(source, reach, estimates)
     noisy = int(np.partition(estimates[:count], count // 2)[count // 2]) if count else NOISELESS
@@ -85,16 +94,48 @@ def fill_relief(
     threads.in_bands(band, len(depth), cost_ns=0.7 * depth.size)
 
 
+@kernel
+def reading_density(depth: Depth) -> float:
+    """Return the share of pixels that have a reading, or 1 unless most windows are sparse.
+
+    Windows without any lie in a true hole, and are left out.
+    """
+    height, width = depth.readings.shape
+    dense = sparse = readings = pixels = 0
+    for v, u in np.ndindex(WINDOWS, WINDOWS):
+        top, left, known, seen = v * height // WINDOWS, u * width // WINDOWS, 0, 0
+        for y in range(top, min(top + WINDOW_SIDE, height)):
+            for x in range(left, min(left + WINDOW_SIDE, width)):
+                if not depth.valid.size or depth.valid[y, x]:
+                    known, seen = known + (0 < depth.readings[y, x] < SATURATED), seen + 1
+        if 0 < known < DENSE * seen:
+            sparse, readings, pixels = sparse + 1, readings + known, pixels + seen
+        elif known:
+            dense += 1
+    return readings / pixels if sparse > dense else 1.0
+
+
+def filled(depth: Depth, reach: int) -> np.ndarray:
+    """Give each hole within so many pixels of a reading that of a nearest one."""
+    is_known = (depth.readings > 0) & (depth.readings < SATURATED)
+    if depth.valid.size:
+        is_known &= depth.valid != 0
+    readings = np.where(is_known, depth.readings, 0)
+    for _ in range(reach):
+        cv2.copyTo(cv2.dilate(readings, AROUND), (readings == 0).view(np.uint8), readings)
+    return readings
+
+
 @lru_cache(maxsize=16)
-def pair_layout(pixels: int, regions: int) -> tuple[np.ndarray, int, int]:
+def pair_layout(pixels: int, regions: int, spacing: int) -> tuple[np.ndarray, int, int]:
     """Return `PAIRS`, the widest one's reach and `SAMPLED_REACH`, in pixels."""
-    side = min(max(math.sqrt(pixels / regions), LEAST_SIDE), MOST_SIDE)
+    side = min(max(math.sqrt(pixels / regions), LEAST_SIDE, LEAST_SPACINGS * spacing), MOST_SIDE)
     pairs = np.rint(PAIRS * side).astype(np.int64)
     return pairs, int(pairs.max()), round(SAMPLED_REACH * side)
 
 
 def shaded_luma(level: Level) -> np.ndarray:
-    """Return luma with any relief added, for a step that looks for contours in brightness."""
+    """Return luma with any fourth plane added, for a step that looks for contours in brightness."""
     if len(level.colour) == COLOUR_PLANES:
         return level.colour[0]
     shaded = level.colour[0].astype(np.int16) + level.colour[COLOUR_PLANES] - SMOOTH
@@ -141,12 +182,12 @@ def log_depth_at(depth: Depth, y: int, x: int) -> int:
     x = wrapped(x, width) if depth.wraps else x
     if not 0 <= x < width or (depth.valid.size and not depth.valid[y, x]):
         return HOLE
-    return log_depth(float32(depth.readings[y, x]) * depth.mm_per_unit)
+    return log_depth(float32(depth.readings[y, x]), depth.mm_per_unit)
 
 
 @inline
-def log_depth(mm: np.float32) -> int:
-    is_reading = 0 < mm < float32(FARTHEST_MM)
+def log_depth(reading: np.float32, mm_per_unit: np.float32) -> int:
+    is_reading, mm = 0 < reading < float32(SATURATED), reading * mm_per_unit
     return logarithm(int32(mm + float32(OFFSET_MM + 0.5)) if is_reading else int32(1))
 
 
@@ -169,7 +210,7 @@ def fill_band(
         if 0 <= y < height:
             readings, logs = depth.readings[y], row[margin:]
             for x in range(width):
-                logs[x] = log_depth(float32(readings[x]) * depth.mm_per_unit)
+                logs[x] = log_depth(float32(readings[x]), depth.mm_per_unit)
             for x in range(width if depth.valid.size else 0):
                 logs[x] *= depth.valid[y, x] != 0
             for x in range(margin):

@@ -1,4 +1,4 @@
-"""What makes a cold start shorter. Each acts only once a block turns out to compile."""
+"""What explains and shortens a cold start. Each acts only once a block turns out to compile."""
 
 import gc
 import os
@@ -13,21 +13,30 @@ from numba.core import event
 from superpixel_ros.kernels.cache import cache_folder
 
 THRESHOLDS = 50_000, 20, 100  # Compiling takes hardly more memory with these.
+COMPILING = "compiling kernels, which can take a minute; `superpixels warmup` does it beforehand"
 
 
 class FirstCompile(event.Listener):
     """numba calls this only for a function that is not in the cache."""
 
     def __init__(self, action: Callable[[], None]) -> None:
-        self._action, self._is_first = action, True
+        self._action, self.is_due = action, True
 
     def on_start(self, _event: Any) -> None:
-        if self._is_first:
-            self._is_first = False
+        if self.is_due:
+            self.is_due = False
             self._action()
 
     def on_end(self, _event: Any) -> None:
         """Required of a listener."""
+
+
+notice = FirstCompile(lambda: print(f"superpixel_ros: {COMPILING}", file=sys.stderr, flush=True))
+
+
+def compile_notice() -> AbstractContextManager[None]:
+    """If the block has to compile, say so, once in a process."""
+    return event.install_listener("numba:compile", notice)
 
 
 def on_first_compile(action: Callable[[], None]) -> AbstractContextManager[None]:

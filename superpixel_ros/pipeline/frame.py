@@ -1,8 +1,10 @@
 """A caller's image, checked and made ready for the algorithms."""
 
 from copy import copy
+from dataclasses import replace
 from typing import NamedTuple, cast
 
+import cv2
 import numpy as np
 
 from superpixel_ros.camera.model import CameraModel
@@ -10,8 +12,9 @@ from superpixel_ros.images.attention import Attention, scaled_attention
 from superpixel_ros.images.bayer import Mosaic, demosaic
 from superpixel_ros.images.encodings import checked_depth, decode
 from superpixel_ros.images.masks import Valid, both_masks, valid_pixels
-from superpixel_ros.images.picture import BYTE, Picture
+from superpixel_ros.images.picture import BYTE, FLOAT, Picture
 from superpixel_ros.images.pyramid import Pyramid
+from superpixel_ros.images.relief import SMOOTH
 from superpixel_ros.images.tone.intensity import IntensityScale, to_8bit
 from superpixel_ros.images.yuv import Yuv
 from superpixel_ros.kernels.buffers import BufferPool
@@ -42,6 +45,7 @@ class Decoded(NamedTuple):
     intensity: tuple[float, ...]
     bytewise: np.ndarray | Yuv  # the picture in 8 bits
     lenses: DualFisheye | None
+    has_lens_mask: bool
     scale: IntensityScale  # the stream's, after this frame
 
 
@@ -87,25 +91,42 @@ def decode_frame(
     if options.projection == "dual_fisheye":
         lenses = dual_fisheye(picture.shape, options, given.lens_pair)
         mask = both_masks(lenses.valid, mask)
-    counted = valid_pixels(picture, mask, options, buffers)
+    reached = lens_mask_of(given, picture.shape, options)
+    counted = valid_pixels(picture, mask, options, buffers, reached)
     valid = counted.pixels
     samples = picture.samples
     is_bytewise = isinstance(samples, Yuv) or (
         isinstance(samples, np.ndarray) and samples.dtype == BYTE
     )
     if is_bytewise and not (intensity or options.intensity_range):
-        return Decoded(picture, counted, (), cast("np.ndarray | Yuv", samples), lenses, scale)
-    picture, scale = picture.without_offset(valid), copy(scale)
-    is_deep_and_whole = picture.dtype != np.uint8 and valid is None
-    mosaic = picture.samples if is_deep_and_whole and isinstance(picture.samples, Mosaic) else None
-    if intensity is None:
-        span = tuple(end + picture.zero for end in options.intensity_range)
-        colours = mosaic.sampled_colours() if mosaic else picture.pixels
-        intensity = scale.measure(colours, valid, span)
-    if mosaic:  # Mapping one channel, and then demosaicing bytes, is quicker.
-        bytewise = demosaic(to_8bit(mosaic.raw, intensity), mosaic.pattern)
-        return Decoded(picture, counted, intensity, bytewise, lenses, scale)
-    return Decoded(picture, counted, intensity, to_8bit(picture.pixels, intensity), lenses, scale)
+        intensity, bytewise = (), cast("np.ndarray | Yuv", samples)
+    else:
+        picture, scale = picture.without_offset(valid), copy(scale)
+        is_deep_and_whole = picture.dtype != np.uint8 and valid is None
+        mosaic = samples if is_deep_and_whole and isinstance(samples, Mosaic) else None
+        if intensity is None:
+            span = tuple(end + picture.zero for end in options.intensity_range)
+            colours = mosaic.sampled_colours() if mosaic else picture.pixels
+            intensity = scale.measure(colours, valid, span)
+        if mosaic:  # Mapping one channel, and then demosaicing bytes, is quicker.
+            bytewise = demosaic(to_8bit(mosaic.raw, intensity), mosaic.pattern)
+        else:
+            bytewise = to_8bit(picture.pixels, intensity)
+    return Decoded(picture, counted, intensity, bytewise, lenses, reached is not None, scale)
+
+
+def lens_mask_of(given: FrameInput, shape: tuple[int, ...], options: Options) -> np.ndarray | None:
+    """Return what a fisheye's model reaches. A replay is masked only if its frame was."""
+    camera, replay = given.camera, given.replay
+    if options.projection != "planar" or (replay and not replay.lens_mask):
+        return None
+    reached = None if camera is None else camera.lens_mask(*shape[:2])
+    if replay and reached is None:
+        raise ValueError(
+            "this frame was masked by its fisheye lens, and no such camera was given; "
+            "replay it with the same camera or camera_info"
+        )
+    return reached
 
 
 def build_frame(
@@ -116,12 +137,36 @@ def build_frame(
     buffers: BufferPool,
     threads: ThreadPool,
 ) -> Frame:
-    picture, (valid, area, whole_rows), intensity, bytewise, _, _ = decoded
+    picture, (valid, area, whole_rows), intensity, bytewise = decoded[:4]
     contours = checked_contours(given.contours, picture.shape[:2])
     depth = checked_depth(depth_of(given), picture.shape[:2], options.depth_scale)
-    pyramid = Pyramid(bytewise, picture.rgb, valid, options, buffers, threads, depth, whole_rows)
+    band = None
+    if picture.band is not None and (band := band_plane(picture.band, valid)) is None:
+        picture = replace(picture, band=None)
+    pyramid = Pyramid(
+        bytewise, picture.rgb, valid, options, buffers, threads, depth, whole_rows, band
+    )
     is_even = attention is None or attention.checksum is None
     return Frame(picture, intensity, pyramid, area, contours, depth, None if is_even else attention)
+
+
+def band_plane(band: np.ndarray, valid: np.ndarray | None) -> np.ndarray | None:
+    """Return a fourth channel as uint8 about SMOOTH, or None if it does not vary.
+
+    Its units may not be the colours', so it has a tone curve of its own. It counts half as much as
+    luma, which it often repeats.
+    """
+    pixels = Picture(band).without_offset(valid).pixels
+    if pixels.dtype == FLOAT:
+        valid = both_masks(np.isfinite(pixels), valid)
+    is_known = None if valid is None else valid != 0
+    known = pixels if is_known is None else pixels[is_known]
+    if not known.size or known.min() == known.max():
+        return None
+    counted = None if is_known is None else is_known.view(np.uint8)
+    halves = to_8bit(pixels, IntensityScale().measure(pixels, counted, ())) >> 1
+    plane = halves + np.uint8(SMOOTH - int(cv2.mean(halves, counted)[0]))
+    return plane if is_known is None else np.where(is_known, plane, np.uint8(SMOOTH))
 
 
 def depth_of(given: FrameInput) -> np.ndarray | None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, wraps
 
 from superpixel_ros.images.attention import concentration
+from superpixel_ros.images.level import COLOUR_PLANES
 from superpixel_ros.kernels.clock import NEVER
 from superpixel_ros.pipeline.budget import Budget, Step
 from superpixel_ros.pipeline.frame import Frame
@@ -207,14 +208,14 @@ class Replay(Plan):
 
 
 def features_step(frame: Frame) -> Step:
-    ns_per_pixel = 0.5 if frame.depth is None else 1.3
+    ns_per_pixel = 0.5 if frame.pyramid.planes == COLOUR_PLANES else 1.3
     guess_ns = 50_000 + ns_per_pixel * math.prod(frame.pyramid.shape(1))
     return Step(("features", frame.masked, inputs_of(frame)), guess_ns)
 
 
-def inputs_of(frame: Frame) -> str:
-    """A part of a step's name, since depth may come and go within a stream."""
-    return "colour" if frame.depth is None else "colour and depth"
+def inputs_of(frame: Frame) -> tuple[int, bool]:
+    """A part of a step's name, since depth and a fourth band may come and go within a stream."""
+    return frame.pyramid.planes, frame.depth is not None
 
 
 def start_factor(frame: Frame, options: Options) -> int:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from superpixel_ros.algorithms.partition import Segmentation
-from superpixel_ros.camera.model import CalibrationWarning, CameraModel
 from superpixel_ros.graph.carrying import Past
 from superpixel_ros.graph.tables import describe
 from superpixel_ros.images.attention import Attention
@@ -34,7 +33,6 @@ UNSTITCHED = (
     "this frame looks like two fisheye circles, not a panorama, so its bearings are wrong; "
     "use the dual_fisheye preset"
 )
-BEYOND_THE_LENS = "some bearings are NaN: the distortion model does not reach the frame's rim"
 
 
 class StreamState(NamedTuple):
@@ -107,12 +105,18 @@ def run_frame(
 
     regions = edges = None
     if options.graph:
-        camera = given.camera if options.projection == "planar" else None
-        regions, edges = tables_of(frame, found, options, camera)
-        if camera is not None and np.isnan(regions["x"]).any():
-            misfit = camera.misfit(picture.shape[1], picture.shape[0])
-            cause = f"bearings are NaN: {misfit}" if misfit else BEYOND_THE_LENS
-            doubts.append(CalibrationWarning(cause))
+        regions, edges = describe(
+            frame.picture,
+            found.labels,
+            found.regions,
+            options,
+            camera=None if decoded.lenses else given.camera,
+            depth=frame.depth,
+            intensity=frame.intensity,
+            buffers=buffers,
+            threads=threads,
+            warn=doubts.append,
+        )
     tracker, record, past = state.tracker.forgotten(), NOT_TRACKED, None
     if prediction and correction:
         published = found.labels, found.regions, found.successors, regions
@@ -124,28 +128,14 @@ def run_frame(
     budget.done(plan.graph_step(finest))
 
     stopped_by = "deadline" if plan.degraded else found.coarse.stopped_by
-    work = work_of(frame, found, options, record)
+    work = work_of(frame, found, options, record, decoded.has_lens_mask)
     outcome = Outcome(found.labels, regions, edges, stopped_by, work, past, tuple(doubts))
     return StreamState(decoded.scale, costs, tracker, state.frames + 1, attention), outcome
 
 
-def tables_of(
-    frame: Frame, found: Segmentation, options: Options, camera: CameraModel | None
-) -> tuple[np.ndarray, np.ndarray]:
-    return describe(
-        frame.picture,
-        found.labels,
-        found.regions,
-        options,
-        camera=camera,
-        depth=frame.depth,
-        intensity=frame.intensity,
-        buffers=frame.pyramid.buffers,
-        threads=frame.pyramid.threads,
-    )
-
-
-def work_of(frame: Frame, found: Segmentation, options: Options, tracked: Recorded) -> Work:
+def work_of(
+    frame: Frame, found: Segmentation, options: Options, tracked: Recorded, lens_mask: bool
+) -> Work:
     return Work(
         options,
         found.algorithm,
@@ -157,4 +147,5 @@ def work_of(frame: Frame, found: Segmentation, options: Options, tracked: Record
         key=tracked.key,
         attention=frame.attention.checksum if frame.attention else None,
         depth=frame.depth is not None,
+        lens_mask=lens_mask,
     )

@@ -49,6 +49,7 @@ class Work:
     attention: int | None = None  # a checksum of the weights, if any shaped the regions
     depth: bool = False  # The frame came with depth.
     key: bytes = field(default=b"", repr=False)  # of a key frame: the state that it ended in
+    lens_mask: bool = False  # What its camera's fisheye model does not reach was masked.
 
     def check(self) -> None:
         """Raise a ValueError unless a frame could have been segmented so."""
@@ -94,6 +95,7 @@ class Work:
                 record.get("attention"),
                 bool(record.get("depth")),
                 key=zlib.decompress(b64decode(record["key"])) if record.get("key") else b"",
+                lens_mask=bool(record.get("lens_mask")),
             )
             work.check()
         except (
