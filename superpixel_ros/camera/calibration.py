@@ -1,6 +1,7 @@
 """Lenses in YAML: as Kalibr writes them, as a rig's list has them, and from camera_calibration."""
 
-from typing import Any, NamedTuple
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
@@ -38,55 +39,24 @@ def listed_lens(entry: dict[str, Any]) -> CameraModel:
     return CameraModel.from_matrix(matrix(entry, "K", None, 9), window=window, **lens, **shape)
 
 
-class SensorWindow(NamedTuple):
-    """A `RegionOfInterest`'s fields. Without a size it is the whole sensor."""
-
-    x_offset: int
-    y_offset: int
-    height: int
-    width: int
-    do_rectify: bool
-
-
-class CameraInfoFile(NamedTuple):
-    """A `CameraInfo`'s fields."""
-
-    width: int
-    height: int
-    distortion_model: str
-    d: tuple[float, ...]
-    k: tuple[float, ...]
-    r: tuple[float, ...]
-    p: tuple[float, ...]
-    binning_x: int
-    binning_y: int
-    roi: SensorWindow
-
-    @property
-    def width_and_height(self) -> tuple[int, int]:
-        """The width and height of the frames that it describes."""
-        return (
-            (self.roi.width or self.width) // (self.binning_x or 1),
-            (self.roi.height or self.height) // (self.binning_y or 1),
-        )
-
-
-def read_camera_info(path: str) -> CameraInfoFile:
-    """Read camera_calibration's file, by its path or a `file://` URL, or raise a ValueError."""
-    entry = read_yaml(path.removeprefix("file://"))
+def read_camera_info(path: str) -> SimpleNamespace:
+    """Return a `CameraInfo`'s fields from camera_calibration's file, or raise a ValueError."""
+    entry, info = read_yaml(path.removeprefix("file://")), SimpleNamespace()
     try:
-        width, height = size_in(entry, "image_width", "image_height")
-        k, d = matrix(entry, "camera_matrix", None, 9), matrix(entry, "distortion_coefficients", ())
-        model = entry.get("distortion_model") or ("rational_polynomial" if d[5:] else "plumb_bob")
-        r = matrix(entry, "rectification_matrix", np.eye(3), 9)
-        p = matrix(entry, "projection_matrix", np.reshape(k, (3, 3)) @ np.eye(3, 4), 12)
-        binning = pixels_in(entry, "binning_x"), pixels_in(entry, "binning_y")
+        info.width, info.height = size_in(entry, "image_width", "image_height")
+        info.k = matrix(entry, "camera_matrix", None, 9)
+        info.d = matrix(entry, "distortion_coefficients", ())
+        info.r = matrix(entry, "rectification_matrix", np.eye(3), 9)
+        info.p = matrix(entry, "projection_matrix", np.reshape(info.k, (3, 3)) @ np.eye(3, 4), 12)
+        info.binning_x, info.binning_y = (pixels_in(entry, f"binning_{axis}") for axis in "xy")
         roi = mapping(entry.get("roi"), "roi")
-        box = [pixels_in(roi, name) for name in SensorWindow._fields[:4]]
+        box = {name: pixels_in(roi, name) for name in ("x_offset", "y_offset", "width", "height")}
     except ValueError as error:
         raise ValueError(f"{path}, read as camera_calibration's file: {error}") from error
-    window = SensorWindow._make([*box, bool(roi.get("do_rectify"))])
-    return CameraInfoFile(width, height, str(model), d, k, r, p, *binning, window)
+    info.roi = SimpleNamespace(do_rectify=bool(roi.get("do_rectify")), **box)
+    usual = "rational_polynomial" if info.d[5:] else "plumb_bob"
+    info.distortion_model = str(entry.get("distortion_model") or usual)
+    return info
 
 
 def matrix(entry: dict[str, Any], key: str, default: Any, *counts: int) -> tuple[float, ...]:

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from superpixel_ros.camera.calibration import CameraInfoFile, read_camera_info
+from superpixel_ros.camera.calibration import read_camera_info
 from superpixel_ros.cli.flags import count, positive
 from superpixel_ros.demo.camera.sources import SourceFrame, paced, scene_frames, source_frames
 from superpixel_ros.demo.scenes import SCENES
@@ -80,23 +81,29 @@ def chosen_frames(arguments: argparse.Namespace, loop: bool) -> Iterator[SourceF
     return scene_frames(arguments.scene or "soccer", arguments.size, arguments.rate)
 
 
-def calibrated(frames: Iterable[SourceFrame], calibration: CameraInfoFile) -> Iterator[SourceFrame]:
+def calibrated_size(info: Any) -> tuple[int, int]:
+    """Return the width and height of the frames that a camera info describes."""
+    width, height = info.roi.width or info.width, info.roi.height or info.height
+    return width // (info.binning_x or 1), height // (info.binning_y or 1)
+
+
+def calibrated(frames: Iterable[SourceFrame], info: Any) -> Iterator[SourceFrame]:
     """Give each frame this calibration, or raise a ValueError at one of another size."""
     for frame in frames:
         height, width = frame_size(frame.image, frame.encoding)
-        if (width, height) != calibration.width_and_height:
+        if (width, height) != calibrated_size(info):
             raise ValueError(
-                "the calibration is for frames of {}x{}, ".format(*calibration.width_and_height)
+                "the calibration is for frames of {}x{}, ".format(*calibrated_size(info))
                 + f"but a frame is {width}x{height}; give one that was made at that size"
             )
-        yield frame._replace(camera_info=calibration)
+        yield frame._replace(camera_info=info)
 
 
 def run(arguments: argparse.Namespace) -> int:
     info = read_camera_info(arguments.calibration_file) if arguments.calibration_file else None
     if info and not arguments.size and (not arguments.source or arguments.source.is_char_device()):
-        arguments.size = info.width_and_height
-        check_size(*info.width_and_height, "a calibration of")
+        arguments.size = calibrated_size(info)
+        check_size(*calibrated_size(info), "a calibration of")
     frames = chosen_frames(arguments, arguments.loop)
     if info:
         frames = calibrated(frames, info)

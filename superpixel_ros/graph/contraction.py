@@ -128,14 +128,12 @@ def place_on_panorama(merged: np.ndarray, labels: np.ndarray) -> None:
 
 def contract_edges(edges: np.ndarray, groups: np.ndarray, merged: np.ndarray) -> np.ndarray:
     """Return a row per adjacent pair of groups, whose own rows are `merged`."""
-    ends = np.array([edges["source"], edges["target"]], np.uint32)
-    outer, keys = np.empty((2, len(edges)), np.int64)
-    count = list_outer(ends, groups.astype(np.int32), outer, keys)
-    edges, keys = edges.take(outer[:count]), keys[:count]
-    pair_of_edge = np.empty(count, np.int64)
-    count = number_pairs(keys, keys.argsort(), pair_of_edge, ends)
-    result = np.zeros(count, edges.dtype)
-    result["source"], result["target"] = ends = ends[:, :count]
+    one, other = groups.take(edges["source"]), groups.take(edges["target"])
+    outer = np.flatnonzero(one != other)
+    keys = np.minimum(one, other).astype(np.int64) << 32 | np.maximum(one, other)
+    pairs, pair_of_edge = np.unique(keys.take(outer), return_inverse=True)
+    edges, result = edges.take(outer), np.zeros(len(pairs), edges.dtype)
+    result["source"], result["target"] = ends = pairs >> 32, pairs & 0xFFFFFFFF
     for name in {"length", "overlap"}.intersection(edges.dtype.names or ()):
         result[name] = np.bincount(pair_of_edge, edges[name])
     if "step" in (edges.dtype.names or ()):
@@ -145,24 +143,3 @@ def contract_edges(edges: np.ndarray, groups: np.ndarray, merged: np.ndarray) ->
     steps = means.take(ends[0], axis=1) - means.take(ends[1], axis=1)
     result["contrast"] = np.sqrt((steps * steps).sum(axis=0))
     return result
-
-
-@kernel
-def list_outer(ends: np.ndarray, groups: np.ndarray, outer: np.ndarray, keys: np.ndarray) -> int:
-    """List and count the edges between groups, each with a key that sorts as its pair does."""
-    count = 0
-    for edge in range(ends.shape[1]):
-        one, other = groups[ends[0, edge]], groups[ends[1, edge]]
-        outer[count], keys[count] = edge, np.int64(min(one, other)) << 32 | max(one, other)
-        count += one != other
-    return count
-
-
-@kernel
-def number_pairs(keys: np.ndarray, order: np.ndarray, numbers: np.ndarray, ends: np.ndarray) -> int:
-    """Number the distinct keys in their `order`, write the two ends of each, and count them."""
-    count, last = 0, -1
-    for edge in order:
-        count, last = count + (keys[edge] != last), keys[edge]
-        numbers[edge], ends[0, count - 1], ends[1, count - 1] = count - 1, last >> 32, last
-    return count

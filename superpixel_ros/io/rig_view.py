@@ -15,9 +15,8 @@ from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.result import Result
 from superpixel_ros.rigs.dual_fisheye import DualFisheye
 from superpixel_ros.rigs.joiner import Joiner
-from superpixel_ros.rigs.parallax import MatchingSurface
 from superpixel_ros.rigs.result import RigGraph
-from superpixel_ros.rigs.views import UNSEEN, View
+from superpixel_ros.rigs.views import UNSEEN, MatchingSurface, View
 
 SEAM_COLOUR = (255, 0, 255)  # BGR
 NOWHERE = -1

@@ -12,9 +12,8 @@ from superpixel_ros.kernels.jit import read_only
 from superpixel_ros.rigs import tables
 from superpixel_ros.rigs.bearings import measure_bearings
 from superpixel_ros.rigs.links import Side, with_links
-from superpixel_ros.rigs.parallax import MatchingSurface
 from superpixel_ros.rigs.seams import find_seam, survey_view
-from superpixel_ros.rigs.views import Mount, Tile, View, naming_camera
+from superpixel_ros.rigs.views import MatchingSurface, Mount, Tile, View, naming_camera
 from superpixel_ros.settings.options import Options
 
 BACK_TO_BACK = np.eye(4), np.diag([-1.0, 1, -1, 1])

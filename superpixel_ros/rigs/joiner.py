@@ -12,10 +12,16 @@ from superpixel_ros.kernels.jit import read_only
 from superpixel_ros.rigs import tables
 from superpixel_ros.rigs.bearings import measure_bearings
 from superpixel_ros.rigs.links import Side, with_links
-from superpixel_ros.rigs.parallax import surface_around
 from superpixel_ros.rigs.result import RigGraph
 from superpixel_ros.rigs.seams import Seam, Survey, find_seam, survey_view
-from superpixel_ros.rigs.views import Mount, View, as_mount, naming_camera, whole_view
+from superpixel_ros.rigs.views import (
+    Mount,
+    View,
+    as_mount,
+    naming_camera,
+    surface_around,
+    whole_view,
+)
 from superpixel_ros.settings.options import OPTIONS
 
 REGION_FIELDS, EDGE_FIELDS = {*"xyzuv", "area", *BOX}, set(EDGE.names or ())  # that a join needs

@@ -10,8 +10,7 @@ import numpy as np
 from superpixel_ros.camera.model import CameraModel
 from superpixel_ros.camera.poses import OPTICAL_TO_BODY, TransformTree, as_pose, states_axes
 from superpixel_ros.rigs.calibration import mounts_in, unstated_axes
-from superpixel_ros.rigs.parallax import CLEAR_HEIGHT
-from superpixel_ros.rigs.views import Mount, naming_camera
+from superpixel_ros.rigs.views import CLEAR_HEIGHT, Mount, naming_camera
 from superpixel_ros.settings.join import JoinSettings, open_calibration
 
 USUAL_FRAME = "base_link"

@@ -12,8 +12,7 @@ import numpy as np
 from superpixel_ros.camera.lenses import normalised
 from superpixel_ros.camera.ray_grid import SOLID_ANGLE, RayGrid
 from superpixel_ros.rigs.bearings import bearing_grid, extent
-from superpixel_ros.rigs.parallax import MatchingSurface
-from superpixel_ros.rigs.views import FARTHEST_RIM, UNSEEN, View
+from superpixel_ros.rigs.views import FARTHEST_RIM, UNSEEN, MatchingSurface, View
 
 REACH = math.radians(0.65)  # Each view is widened by this, so that a gap of a degree closes.
 LEAP = math.radians(1.2)  # the same for a gap between masks, which only a frame shows

@@ -25,8 +25,10 @@ PARTING_S = 5.0  # for the last frames to arrive; Fast DDS asks after lost ones 
 class CameraNode(Node):
     """Publishes `image`, `camera_info` beside it and what else `first` has. It is never spun."""
 
-    def __init__(self, frame_id: str, restamp: bool, first: SourceFrame) -> None:
-        super().__init__("camera", start_parameter_services=False)
+    def __init__(
+        self, frame_id: str, restamp: bool, first: SourceFrame, namespace: str = ""
+    ) -> None:
+        super().__init__("camera", namespace=namespace, start_parameter_services=False)
         self._frame_id, self._restamp = frame_id, restamp
         self._image = self.create_publisher(Image, "image", QUEUE_DEPTH)
         self.topic = self._image.topic_name
