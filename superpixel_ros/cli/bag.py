@@ -18,8 +18,7 @@ from superpixel_ros.cli.bag_outputs import BagOutputs, paths_of_bags
 from superpixel_ros.cli.bag_plan import USUAL_NODE, CameraPlan, plan_cameras
 from superpixel_ros.cli.bag_report import likely_causes, summary, verdict
 from superpixel_ros.cli.bag_rig import JoinPlan, plan_join, plan_rig_cameras
-from superpixel_ros.cli.flags import flag_name, node_name
-from superpixel_ros.cli.offline import add_offline_flags, warn, with_progress
+from superpixel_ros.cli.flags import add_offline_flags, flag_name, node_name, warn, with_progress
 from superpixel_ros.io.interruption import Interruption
 from superpixel_ros.io.messages import read_stamp
 from superpixel_ros.kernels.buffers import keep_freed_memory

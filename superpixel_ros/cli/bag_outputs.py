@@ -9,11 +9,10 @@ from typing import Any
 from superpixel_ros.bags.paths import storage_files
 from superpixel_ros.bags.provenance import custom_data
 from superpixel_ros.bags.records import output_messages, stats_message
-from superpixel_ros.bags.video import OverlayVideo, frame_rate
-from superpixel_ros.bags.writer import BagWriter
+from superpixel_ros.bags.writer import BagWriter, OverlayVideo, frame_rate
 from superpixel_ros.cli.bag_plan import USUAL_NODE, CameraPlan
 from superpixel_ros.cli.bag_rig import JoinPlan
-from superpixel_ros.cli.offline import warn
+from superpixel_ros.cli.flags import warn
 from superpixel_ros.io.messages import read_stamp
 from superpixel_ros.io.staging import lies_in
 from superpixel_ros.stream.processor import ProcessedFrame

@@ -24,8 +24,7 @@ from superpixel_ros.bags.topics import (
     topics_of,
     unclaimed_side_topics,
 )
-from superpixel_ros.cli.flags import chosen_options, flag_name
-from superpixel_ros.cli.offline import chosen_parameters, warn
+from superpixel_ros.cli.flags import chosen_options, chosen_parameters, flag_name, warn
 from superpixel_ros.images.encodings import frame_size
 from superpixel_ros.images.stream import read_frame
 from superpixel_ros.pipeline.work import version_note

@@ -10,8 +10,7 @@ from superpixel_ros.bags.records import POINT_CLOUD
 from superpixel_ros.bags.rig_job import RigJob
 from superpixel_ros.bags.topics import IMAGE_TYPES, named, topics_of
 from superpixel_ros.cli.bag_plan import PER_CAMERA, CameraPlan, plan_camera
-from superpixel_ros.cli.flags import flag_name
-from superpixel_ros.cli.offline import warn
+from superpixel_ros.cli.flags import flag_name, warn
 from superpixel_ros.rigs.views import naming_camera
 from superpixel_ros.ros.launching.rig import RigPlan, topic_of
 from superpixel_ros.settings.parameter_files import NODE_NAME

@@ -1,14 +1,28 @@
-"""The options as command-line flags, over a preset and a parameter file."""
+"""A command's side of the terminal: the options as flags, and progress and warnings."""
 
 import argparse
+import sys
+import time
+from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from tqdm import tqdm
 
 from superpixel_ros.settings.options import OPTIONS, Option, Options
 from superpixel_ros.settings.parameter_files import preset_names, read_parameter_file
-from superpixel_ros.settings.parameters import refuse_misspelt, with_preset
-from superpixel_ros.settings.topics import is_ros_name
+from superpixel_ros.settings.parameters import NODE_OPTIONS, refuse_misspelt, with_preset
+from superpixel_ros.settings.topics import SIDE_FILES, is_ros_name
+
+Item = TypeVar("Item")
+OFFLINE_PARAMETERS = (
+    *SIDE_FILES,
+    "overlay_graph",
+    "calibration",
+    "use_depth",
+    "depth_tolerance_ms",
+)
 
 
 def add_option_flags(parser: argparse.ArgumentParser) -> None:
@@ -101,3 +115,40 @@ def count(text: str) -> int:
     if int(text) < 1:
         raise argparse.ArgumentTypeError(f"must be 1 or more, got {text}")
     return int(text)
+
+
+def add_offline_flags(
+    parser: argparse.ArgumentParser, per_camera: Callable[[str], dict[str, Any]] = lambda _: {}
+) -> None:
+    parser.add_argument("--overwrite", action="store_true", help="Replace earlier outputs.")
+    for name in SIDE_FILES:
+        described = NODE_OPTIONS[name].description
+        parser.add_argument(flag_name(name), metavar="IMAGE", help=described, **per_camera(name))
+    parser.add_argument(
+        "--overlay-graph", action="store_true", default=None, help="Draw the graph too."
+    )
+    add_option_flags(parser)
+
+
+def chosen_parameters(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return those of the node's own parameters that apply offline and that the user chose."""
+    flagged = {name: value for name, value in vars(arguments).items() if value is not None}
+    given = filed_parameters(arguments) | flagged
+    names = [name for name in OFFLINE_PARAMETERS if name in given]
+    return {name: NODE_OPTIONS[name].checked(given[name]) for name in names}
+
+
+def with_progress(items: Iterable[Item], total: int, unit: str) -> Generator[Item, None, None]:
+    """Show a bar once the work has taken a moment. A log file gets a new one only now and then."""
+    interval = 0.2 if sys.stderr.isatty() else 5.0  # seconds
+    rest, due = iter(items), time.monotonic() + interval
+    for done, item in enumerate(rest, 1):  # tqdm has no `delay` before 4.58.
+        yield item
+        if time.monotonic() > due:
+            yield from tqdm(
+                rest, total=total, initial=done, unit=unit, mininterval=interval, leave=False
+            )
+
+
+def warn(line: str) -> None:
+    tqdm.write(f"superpixels: {line}", file=sys.stderr)

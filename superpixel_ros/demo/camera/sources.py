@@ -153,7 +153,10 @@ def bag_frames(
             header, rectified = paired.message.header, is_rectified(topics.image)
             weights, size = paired.sides["attention"].value, frame_size(image, encoding)
             weights = even if weights is None else checked_attention(weights)
-            depth = checked_depth(depths.fitted(paired.sides["depth"], header, *size), size)
+            depth = depths.fitted(paired.sides["depth"], header, *size)
+            # Floats go out as they were recorded. Their unit is for the node's depth_scale to say.
+            scale = 1.0 if depth is not None and depth.dtype.kind == "f" else 0.0
+            depth = checked_depth(depth, size, scale)
             sides = info, mask, rectified, weights, depth, bool(depth_topic)
             yield SourceFrame(image, encoding, gap, header, *sides)
         if bag.damage:

@@ -1,1 +1,1 @@
-"""What the launch files do. Only `actions` and `readiness` need ROS, and none needs numba."""
+"""What the launch files do. Only `actions` and `replay` need ROS, and none needs numba."""

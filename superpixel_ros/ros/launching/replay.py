@@ -1,7 +1,11 @@
-"""A node that answers every frame of a bag, and the `ros2 bag play` that feeds it."""
+"""A node that answers every frame of a bag, and the `ros2 bag play` that feeds it.
+
+Run as a program, this ends once the node is ready, which it shows by subscribing to its image.
+"""
 
 import subprocess
 import sys
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,12 +14,15 @@ from posixpath import basename
 from tempfile import mkdtemp
 from typing import Any
 
+import rclpy
 import yaml
+from rclpy.signals import SignalHandlerOptions
 
 from superpixel_ros.bags.paths import listed_topics, storage_files
+from superpixel_ros.io.interruption import Interruption
 from superpixel_ros.ros.launching.plan import NODE_ARGUMENTS, NodePlan, plan_node
 from superpixel_ros.settings.options import Option
-from superpixel_ros.settings.parameter_files import read_preset
+from superpixel_ros.settings.parameter_files import NODE_NAME, read_preset
 from superpixel_ros.settings.topics import SIDE_INPUTS, TRANSPORTS, beside
 from superpixel_ros.settings.user_text import user_path
 
@@ -30,6 +37,7 @@ PLAYER_ARGUMENTS = {
 }
 REPLAY_ARGUMENTS = {**PLAYER_ARGUMENTS, **NODE_ARGUMENTS}
 ACKNOWLEDGE_MS = 30_000  # how long the player stays for its last frames to arrive
+SLEEP_S = 0.05  # between looks for the node
 
 Listed = Mapping[str, tuple[str, int]]  # each topic's type and number of messages
 
@@ -64,7 +72,7 @@ def plan_replay(given: Mapping[str, Any], scratch: Path) -> ReplayPlan:
     command = play_command(playable, player, topics, scratch)
     command += ["--clock"] if node.parameters.get("use_sim_time") else []
     command += ["--topics", *topics, *further]
-    waiter = [sys.executable, "-m", "superpixel_ros.ros.launching.readiness", topics[0]]
+    waiter = [sys.executable, "-m", "superpixel_ros.ros.launching.replay", topics[0]]
     waiter += [in_full(node.namespace)] if node.namespace else []
     return ReplayPlan(replace(node, remappings=inputs), command, waiter)
 
@@ -125,3 +133,23 @@ def check_topics(bag: Path, listed: Listed, image: str, others: list[str]) -> No
             raise ValueError(f"{bag} has no messages on {topic}; its topics are: {listing}")
     if types[image] not in ("Image", "CompressedImage"):
         raise ValueError(f"{image} is no image topic; the topics of {bag} are: {listing}")
+
+
+def await_node(topic: str, namespace: str = "") -> None:
+    """Wait for the node of this namespace, which a launch file above ours may have prefixed."""
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        observer = rclpy.create_node("superpixels_readiness", start_parameter_services=False)
+        while not any(
+            each.node_name == NODE_NAME and each.node_namespace.endswith(namespace)
+            for each in observer.get_subscriptions_info_by_topic(topic)
+        ):
+            time.sleep(SLEEP_S)
+    finally:
+        rclpy.try_shutdown()
+
+
+if __name__ == "__main__":
+    with Interruption() as interruption, suppress(KeyboardInterrupt):
+        await_node(*sys.argv[1:])
+    sys.exit(interruption.status)

@@ -111,3 +111,14 @@ def test_a_bags_depth_stays_16uc1_so_that_its_zeros_stay_no_reading(tmp_path):
     for entry in entries:
         (shot,) = source_frames(bag, loop=False, topic=entry.topic)
         assert shot.encoding == "16UC1" and np.array_equal(shot.image, depth)
+
+
+def test_a_bags_float_depth_goes_out_as_recorded_whatever_its_unit(tmp_path):
+    millimetres = np.full((4, 6), 1500, np.float32)
+    entries = [
+        image_entry("/depth", 1, millimetres, "32FC1"),
+        image_entry("/image", 1, np.zeros((4, 6), np.uint8)),
+    ]
+    bag = write_bag(tmp_path / "bag", entries)
+    (shot,) = source_frames(bag, loop=False, topic="/image", depth_topic="/depth")
+    assert np.array_equal(shot.depth, millimetres)

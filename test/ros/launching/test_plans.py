@@ -55,7 +55,7 @@ def test_a_launch_file_sets_no_parameter_itself_and_imports_only_what_exists(pat
 
 
 def test_planning_needs_no_numba_since_ros2_launch_runs_outside_the_venv():
-    modules = ("launching.rig", "launching.replay", "launching.readiness", "transport")
+    modules = ("launching.rig", "launching.replay", "transport")
     code = "import sys; sys.modules.update(numba=None, rosbags=None, mcap=None); "
     code += "; ".join(f"import superpixel_ros.ros.{module}" for module in modules)
     done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
