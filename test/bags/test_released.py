@@ -54,7 +54,7 @@ def test_every_message_is_read(path):
 @pytest.mark.parametrize(
     ("bag", "frames"),
     [
-        *((bag, 4) for bag in (FIRST / "cut", THIRD / "cut", *(THIRD / name for name in GOLDEN))),
+        *((bag, 4) for bag in (FIRST / "cut", *(THIRD / name for name in GOLDEN))),
         *((bag, 30) for bag in (*RECORDED, MID_RUN)),
     ],
     ids=short,
@@ -62,6 +62,14 @@ def test_every_message_is_read(path):
 def test_a_bag_checks_equal(run, bag, frames):
     ran = run(frames_for(bag), "--check", bag)
     assert ran.status == 0 and f"{frames} frames segmented, 0 skipped" in ran.out
+
+
+def test_depth_of_version_3_replays_its_labels_and_differs_in_its_steps(run, read):
+    ran = run(THIRD / "camera", "--check", THIRD / "cut")
+    assert ran.status == 1 and "edges: step differs" in ran.err and version_note(3) in ran.err
+    run(THIRD / "camera", "--topic=/front/image_raw", "--replay-from", THIRD / "cut", "-o=a")
+    ours, stored = ([bytes(each.data) for each in read(bag)] for bag in ("a", THIRD / "cut"))
+    assert ours == stored and len(ours) == 4
 
 
 def test_the_rig_file_gives_the_stored_graph(run):
