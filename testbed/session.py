@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache
+from importlib.metadata import version
 from typing import Any, TypeVar
 from unittest.mock import patch
 
@@ -33,6 +34,8 @@ from testbed.process import NODE, Process, ros_arguments
 Value = TypeVar("Value")
 
 IS_FAST_DDS = "fastrtps" in middleware()
+# By rclpy's own version, since CI has Jazzy's wheels stand in for a sourced Humble.
+IS_HUMBLE = version("rclpy").startswith("3.")
 TIMEOUT_S = 30.0
 COMPILE_TIMEOUT_S = 600.0
 DOMAINS = range(10, 40)

@@ -17,17 +17,19 @@ from superpixel_ros.pipeline.work import Work
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.ros.node.outputs import MESSAGE_TYPES
 from superpixel_ros.ros.rig_node import JOINING
-from superpixel_ros.ros.transport import profile_variable
+from superpixel_ros.ros.transport import profile_variable, transport_environment
 from superpixel_ros.settings.parameter_files import CONFIG, read_preset
 from superpixel_ros.settings.parameters import READY
 from testbed.camera_bag import STAMPS, camera_entries, write_bag
 from testbed.live_rig import LiveRig
 from testbed.process import Process
 from testbed.rig_files import NAMES, assert_same_table, expected, write_rig
-from testbed.session import COMPILE_TIMEOUT_S, frame
+from testbed.session import COMPILE_TIMEOUT_S, IS_FAST_DDS, frame
 
 BARE = Path(__file__).parents[1] / "released/c03a4d1/recorded/temporal_mid_run/small0_0.db3"
 GRAPH = ("labels", "regions", "edges")
+VARIABLE = profile_variable() if IS_FAST_DDS else "CYCLONEDDS_URI"
+PROFILE = "fastdds.xml" if IS_FAST_DDS else "cyclonedds.xml"
 
 
 def ros2_has(*words):
@@ -91,16 +93,18 @@ def test_one_camera_takes_its_arguments_and_our_profile_and_stops_cleanly(
     assert (used.n_segments, used.compactness, used.intensity_range) == (30, 20, (0, 9))
     assert used.budget_ms == read_preset("soccer")["budget_ms"]
     assert session.probe.count_subscribers(f"{session.namespace}/eye/camera_info") == 1
-    assert Path(node_environment(launched)[profile_variable()]).name == "fastdds.xml"
+    assert (
+        node_environment(launched)[VARIABLE] == transport_environment(session.environment)[VARIABLE]
+    )
     assert launched.stop() == 0 and launched.lines_with("process has finished cleanly")
 
 
 def test_a_users_profile_stays_and_a_compressed_topic_is_read_as_such(session, launch, tmp_path):
-    own = {profile_variable(): shutil.copy(CONFIG / "fastdds.xml", tmp_path / "own.xml")}
+    own = {VARIABLE: shutil.copy(CONFIG / PROFILE, tmp_path / "own.xml")}
     launched = launch("superpixels", own, image=f"{session.namespace}/rgb/compressed")
     session.wait_for(lambda: launched.has_said(READY), COMPILE_TIMEOUT_S)
     assert session.publisher("rgb/compressed", CompressedImage).get_subscription_count() == 1
-    assert Path(node_environment(launched)[profile_variable()]).name == "own.xml"
+    assert Path(node_environment(launched)[VARIABLE]).name == "own.xml"
 
 
 @pytest.mark.parametrize(

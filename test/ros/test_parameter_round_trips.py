@@ -14,13 +14,16 @@ from superpixel_ros.ros.launching.plan import plan_node
 from superpixel_ros.ros.node.parameters import declare_parameters, on_change
 from superpixel_ros.settings.parameter_files import read_parameter_file
 from superpixel_ros.settings.parameters import FIXED_AT_START, PARAMETERS
+from testbed.session import IS_HUMBLE
 
 SCALARS = """
     1 -7 +3 0 010 08 0x1F -0X1f 0x 0o7 0b1 1_000 1:30 9223372036854775807 9223372036854775808
     1. .5 -.5 1e3 1E-06 1.e+2 1e 1e999 1e-999 0e999 0x1.8p1 0x.8 nan NaN -nan .nan .Nan -.nan inf
     -Infinity .inf -.INF y N yes On OFF true False tRue null ~ 2001-12-14 plant '5' "true" '' é
 """.split()  # noqa: SIM905
-VALUES = [*SCALARS, "!!str 5", "!!float 5", "[]", "[1, 2]", "[1e-06, .5]", "[a, '1']", "[y, off]"]
+VALUES = [*SCALARS, "!!float 5", "[]", "[1, 2]", "[1e-06, .5]", "[a, '1']", "[y, off]"]
+if not IS_HUMBLE:  # It ignores the tag, and reads a number.
+    VALUES.append("!!str 5")
 UNUSUAL = {"min_priority": 1e-06, "compactness": 3.0, "algorithm": "snic", "refine": False}
 
 
@@ -105,6 +108,19 @@ def call(session, node, service, kind, **request):
     return session.call(f"{node.get_name()}/{service}", kind, **request)
 
 
+def loaded(path, node_name):
+    """Return the parameters that `ros2 param load` sends."""
+    if not IS_HUMBLE:
+        found = rclpy.parameter.parameter_dict_from_yaml_file(str(path), target_nodes=[node_name])
+        return list(found.values())
+    from ros2param.api import parse_parameter_dict
+
+    section = yaml.safe_load(path.read_text())[node_name]["ros__parameters"]
+    # Its ros2cli 0.18.11 cannot load an empty string. Those have their defaults here.
+    section = {name: value for name, value in section.items() if value != ""}
+    return parse_parameter_dict(namespace="", parameter_dict=section)
+
+
 def dump(session, node):
     names = sorted(node.get_parameters_by_prefix(""))
     values = call(session, node, "get_parameters", GetParameters, names=names).values
@@ -128,10 +144,10 @@ def test_a_dump_restores_every_value_live_at_start_and_offline(
     assert dump(session, start("superpixels", "--params-file", path)) == dumped
 
     other = start("other", min_priority=0.5, invalid_value=7, intensity_range=[1.0, 2.0])
-    sent = list(rclpy.parameter.parameter_dict_from_yaml_file(str(path), **own(session)).values())
+    sent = loaded(path, f"{session.namespace}/superpixels")
     results = call(session, other, "set_parameters", SetParameters, parameters=sent).results
     refused = {each.name for each, got in zip(sent, results, strict=True) if not got.successful}
-    assert refused & PARAMETERS.keys() == set(FIXED_AT_START)
+    assert refused & PARAMETERS.keys() == {each.name for each in sent} & set(FIXED_AT_START)
     assert dump(session, other) == dumped
 
     planned = plan_node({"namespace": session.namespace, "params_file": str(path)}).parameters
@@ -145,10 +161,6 @@ def test_a_node_takes_its_own_sections_of_a_preset(session, start, tmp_path):
     for name, count in ("left", 11), ("right", 22):
         node = start(name, preset=str(tmp_path / "both.yaml"))
         assert node.get_parameter("n_segments").value == count
-
-
-def own(session):
-    return {"target_nodes": [f"{session.namespace}/superpixels"]}
 
 
 def test_whatever_a_change_raises_is_a_refusal(session, start):
