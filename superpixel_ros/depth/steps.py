@@ -12,7 +12,7 @@ from superpixel_ros.kernels.lanes import WIDTH, first, where
 
 # Planes whose gap varies by less than so many metres and this share of itself, wherever their
 # border may lie, need no search for that border.
-PARALLEL, STEP_PRECISION = 0.004, 0.1
+PARALLEL, STEP_PRECISION = 0.005, 0.1
 LEAST_REACH = 0.02  # of the depth: how far any plane is followed beyond its readings
 
 
@@ -34,14 +34,18 @@ def measure_depth_steps(
     pitch = abs(pitch_at(rays, labels.shape[1] // 2, len(labels) // 2)[0])
     for edge in range(len(steps)):
         one, other = edges[edge].source, edges[edge].target
-        a, b, box = surfaces[one], surfaces[other], common_box(regions[one], regions[other])
-        left, top, right, bottom = box
+        a, b = surfaces[one], surfaces[other]
+        if np.isnan(a.depth + b.depth):
+            steps[edge] = np.nan
+            continue
+        left, top, right, bottom = box = common_box(regions[one], regions[other])
         x, y = ray_at(rays, (left + right) >> 1, (top + bottom) >> 1)
-        near, far = depth_at(a, x, y), depth_at(b, x, y)
+        one_depth, other_depth = depth_at(a, x, y), depth_at(b, x, y)
         drift = abs(a.plane[0] - b.plane[0]) * (right - left)
         drift += abs(a.plane[1] - b.plane[1]) * (bottom - top)
-        step = abs(near - far)
-        if left > right or not drift * pitch * near * far < PARALLEL + STEP_PRECISION * step:
+        step, spread = abs(one_depth - other_depth), drift * pitch * one_depth * other_depth
+        is_parallel = spread < PARALLEL + STEP_PRECISION * step
+        if left > right or not is_parallel:
             u, v = border_pixel(labels, box, one, other, columns)
             if u < 0:
                 u, v, step = labels.shape[1] - 1, seam_row(labels, one, other), np.nan

@@ -45,6 +45,7 @@ SAMPLES = 32  # rows, and as many columns, at which noise and contrast are measu
 SAMPLED_REACH = 0.25  # sides of a region, over which a bend is taken there; contrast over half
 WINDOWS, WINDOW_SIDE = 8, 8  # across and down, and pixels: where the density of readings is taken
 DENSE = 0.8  # the share of a window's pixels that have a reading, unless depth is sparse
+ONE_SURFACE = np.float32(1.03)  # the most by which readings round a hole differ, as a ratio
 AROUND = np.ones((3, 3), np.uint8)
 
 
@@ -116,14 +117,19 @@ def reading_density(depth: Depth) -> float:
 
 
 def filled(depth: Depth, reach: int) -> np.ndarray:
-    """Give each hole within so many pixels of a reading that of a nearest one."""
+    """Give each hole within so many pixels of a reading that of a nearest one.
+
+    A hole midway between the two sides of a step stays, so that the border favours neither.
+    """
     is_known = (depth.readings > 0) & (depth.readings < SATURATED)
     if depth.valid.size:
         is_known &= depth.valid != 0
-    readings = np.where(is_known, depth.readings, 0)
+    far, near = np.where(is_known, depth.readings, 0), np.where(is_known, depth.readings, SATURATED)
     for _ in range(reach):
-        cv2.copyTo(cv2.dilate(readings, AROUND), (readings == 0).view(np.uint8), readings)
-    return readings
+        is_hole = (far == 0).view(np.uint8)
+        cv2.copyTo(cv2.dilate(far, AROUND), is_hole, far)
+        cv2.copyTo(cv2.erode(near, AROUND), is_hole, near)
+    return far * (far <= near * ONE_SURFACE)
 
 
 @lru_cache(maxsize=16)

@@ -28,7 +28,7 @@ from superpixel_ros.images.level import CHROMA_WEIGHT, COLOUR_PLANES
 from superpixel_ros.kernels.clock import NEVER, now_ns
 from superpixel_ros.kernels.jit import inline, kernel, read_only
 
-GROWTH_CHROMA = 1.5 * CHROMA_WEIGHT  # Chroma counts for more on a coarse, less noisy level.
+GROWTH_CHROMA = 1.5 * CHROMA_WEIGHT  # in the distance by which regions grow
 BATCH = 256  # cells that join between two looks at the clock
 SWEEP_SHARE = 0.15  # what filling the gaps costs per cell, as a share of what growing does
 COST_BITS = 3  # the cost rises by 2 ** COST_BITS when the squared distance doubles

@@ -9,7 +9,7 @@ from superpixel_ros.kernels.jit import inline, kernel, read_only
 from superpixel_ros.kernels.lane_memory import prefetch_at
 from superpixel_ros.kernels.quads import Quad, load_quad, quad_of, store_quad
 
-SPLIT_CHROMA = 2 * CHROMA_WEIGHT  # Chroma counts for more in a rectangle, whose noise averages out.
+SPLIT_CHROMA = 2 * CHROMA_WEIGHT  # in the squared error by which a cut is scored
 NO_SUMS = np.empty((0, 0, 4))
 
 Box = tuple[int, int, int, int]  # top, left, bottom, right
