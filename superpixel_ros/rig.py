@@ -181,9 +181,8 @@ class Rig:
                 if image.ndim not in (2, 3) or not image.size:
                     raise ValueError(f"an image must be height × width, got {image.shape}")
                 shape = frame_size(image, frame["encoding"] or "mono8")
-            self.joiner.view(name, shape)
-            frame["mask"] = self.joiner.within_lens(name, frame["mask"])
-            if frame.get("depth") is not None:
+            # The join measures bearings itself, so only a lens's mask and depth need the camera.
+            if self.joiner.view(name, shape).valid is not None or frame.get("depth") is not None:
                 frame["camera"] = camera
             frames[name], sizes[name] = frame, math.prod(shape)
         return frames, sizes

@@ -259,7 +259,9 @@ def test_time_and_threads_are_shared_by_pixels():
     ],
 )
 def test_pixels_beyond_a_fisheyes_reach_are_masked(lens):
-    graph = Rig({"a": (lens, np.eye(4))})({"a": drawn_panorama()[:200, :200]})
+    image = drawn_panorama()[:200, :200]
+    graph = Rig({"a": (lens, np.eye(4))})({"a": image})
+    np.testing.assert_array_equal(graph.labels["a"], Segmenter()(image, camera=lens).labels)
     np.testing.assert_array_equal(graph.labels["a"] != MASKED, lens.lens_mask(200, 200))
     assert np.isfinite(bearings_of(graph.regions)).all()
     assert (graph.regions["solid_angle"] > 0).all()

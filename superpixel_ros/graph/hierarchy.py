@@ -10,6 +10,7 @@ import numpy as np
 from numba import int64
 
 from superpixel_ros.graph.contraction import extents, mean_colours
+from superpixel_ros.images.level import CHROMA_WEIGHT
 from superpixel_ros.kernels.heap import INDEX, pop, push
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.regions.union_find import number_sets, root, unite
@@ -19,7 +20,7 @@ NONE = -1
 # many equal regions would swallow the others one by one.
 LEAST_DISTANCE = 1e-12
 COLOUR_NOISE = 6e-4  # in its place for colours, whose smallest differences say nothing
-CHROMA_WEIGHT = 4.0  # Light and shade change luma within an object, more than they do chroma.
+COARSE_CHROMA = 2 * CHROMA_WEIGHT  # Across a whole object, shade changes luma still more.
 BLACK = 0.03  # of the brightest value; added, so that a root does not magnify noise
 
 LINK = np.dtype([("other", np.int32), ("next", np.int32), ("length", np.float64)])
@@ -69,24 +70,13 @@ def appearance(regions: np.ndarray) -> np.ndarray:
     means = mean_colours(regions)
     if len(means) < 3:
         return means.T
-    looks = np.empty(means.shape[::-1])
     black = BLACK * np.fmax.reduce(means[-3:], None, initial=0)
-    weigh_colours(means[-3:], black, looks)
+    red, green, blue = np.sqrt(np.maximum(means[-3:], 0) + black)  # Shadows count as highlights do.
+    luma = 0.299 * red + 0.587 * green + 0.114 * blue
+    looks = [luma, COARSE_CHROMA * 0.564 * (blue - luma), COARSE_CHROMA * 0.713 * (red - luma)]
     if len(means) > 3:  # a rig's greys
-        looks[:, 3:] = scaled(means[:-3]).T * np.fmax.reduce(looks[:, 0], initial=0)
-    return looks
-
-
-@kernel
-def weigh_colours(colours: np.ndarray, black: float, looks: np.ndarray) -> None:
-    """A root makes shadows count as highlights do."""
-    for region, look in enumerate(looks):
-        red = np.sqrt(np.maximum(colours[0, region], 0.0) + black)
-        green = np.sqrt(np.maximum(colours[1, region], 0.0) + black)
-        blue = np.sqrt(np.maximum(colours[2, region], 0.0) + black)
-        look[0] = 0.299 * red + 0.587 * green + 0.114 * blue
-        look[1] = CHROMA_WEIGHT * 0.564 * (blue - look[0])
-        look[2] = CHROMA_WEIGHT * 0.713 * (red - look[0])
+        looks += [*scaled(means[:-3]) * np.fmax.reduce(luma, initial=0)]
+    return np.transpose(looks)
 
 
 def scaled(features: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from superpixel_ros.rigs import tables
 from superpixel_ros.rigs.bearings import measure_bearings
 from superpixel_ros.rigs.links import Side, with_links
 from superpixel_ros.rigs.seams import find_seam, survey_view
-from superpixel_ros.rigs.views import MatchingSurface, Mount, Tile, View, naming_camera
+from superpixel_ros.rigs.views import Mount, Tile, View, naming_camera, surface_around
 from superpixel_ros.settings.options import Options
 
 BACK_TO_BACK = np.eye(4), np.diag([-1.0, 1, -1, 1])
@@ -42,7 +42,8 @@ class DualFisheye:
         self.valid = read_only(np.any(np.array([view.valid for view in views.values()]), axis=0))
         self._centres = [optical_centre(view) for view in views.values()]
         self._grids = first.grid, second.grid
-        self._seam = find_seam(first, second, MatchingSurface(first.view.origin))
+        poses = {name: view.mount.pose for name, view in views.items()}
+        self._seam = find_seam(first, second, surface_around(poses, math.inf, None))
 
     def join(
         self, labels: np.ndarray, flat_regions: np.ndarray, flat_edges: np.ndarray

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from superpixel_ros.graph.tables import BOX, EDGE
-from superpixel_ros.images.masks import both_masks
 from superpixel_ros.kernels.jit import read_only
 from superpixel_ros.rigs import tables
 from superpixel_ros.rigs.bearings import measure_bearings
@@ -87,11 +86,6 @@ class Joiner:
             if name in (a, b):
                 self._seams[a, b] = find_seam(self._surveys[a], self._surveys[b], self.surface)
         return self._surveys[name].view
-
-    def within_lens(self, name: str, mask: np.ndarray | None) -> np.ndarray | None:
-        """Return a frame's mask, less what lies outside the image circle of its `view`."""
-        with naming_camera(name):
-            return both_masks(self._surveys[name].view.valid, mask)
 
     def require_known(self, names: Any) -> None:
         for name in (name for name in names if name not in self.mounts):

@@ -11,10 +11,9 @@ from superpixel_ros.camera.model import CameraModel
 from superpixel_ros.camera.poses import OPTICAL_TO_BODY, TransformTree, as_pose, states_axes
 from superpixel_ros.rigs.calibration import mounts_in, unstated_axes
 from superpixel_ros.rigs.views import CLEAR_HEIGHT, Mount, naming_camera
-from superpixel_ros.settings.join import JoinSettings, open_calibration
+from superpixel_ros.settings.join import JoinSettings, RigCalibration, open_calibration
 
 USUAL_FRAME = "base_link"
-UPWARD, LEVEL = 0.4, 0.2  # sines: a body may be pitched by 65° and rolled by 12°
 WRITTEN_CURE = "give its pose `axes: body`, or `axes: optical` if it does look up"
 PUBLISHED_CURE = "give it `frame_axes: body`, or `frame_axes: optical` if it does look up"
 
@@ -37,39 +36,37 @@ class RigMounts:
         self._poses: dict[str, np.ndarray] = {}
         self._filed: dict[str, Mount] = {}
         self._known: dict[str, Mount] = {}
-        file = open_calibration(path) if (path := settings.calibration_file) else None
-        mounts = mounts_in(file) if file else {}
-        self._is_chain = bool(file and file.is_chain)
         self._with_lens: set[str] = set()  # in the file
-        self._cures: dict[str, str] = {}  # for the cameras whose axes nobody has stated
-        keys: dict[str, str] = {}
+        self._cures: dict[str, str] = {}  # by camera, if it looks up; "" if its axes are stated
+        file = open_calibration(settings.calibration_file) if settings.calibration_file else None
+        self._is_chain = bool(file and file.is_chain)
+        if file:
+            self._take_from(file)
         for name, member in self._members.items():
             with naming_camera(name):
-                if file:
-                    key = file.name_of(member)
-                    if keys.setdefault(key, name) != name:
-                        raise ValueError(f"it and {keys[key]} are both {key}; see calibrated_as")
-                    self._filed[name] = mounts[key]
-                    if file.has_lens_of(member):
-                        self._with_lens.add(name)
-                elif member.calibrated_as:
+                if member.calibrated_as and not file:
                     raise ValueError("calibrated_as needs a calibration_file under join")
-                if member.pose is not None:
-                    self._poses[name] = as_pose(member.pose)
-                    if self._is_chain and name != self._first:
-                        raise ValueError(
-                            f"the camchain places it, so give only {self._first} a pose"
-                        )
-                    if not states_axes(member.pose):
-                        self._cures[name] = WRITTEN_CURE
-                elif file and key in unstated_axes(file):
-                    self._cures[name] = WRITTEN_CURE
+                if member.pose is None:
+                    continue
+                self._poses[name] = as_pose(member.pose)
+                self._cures[name] = "" if states_axes(member.pose) else WRITTEN_CURE
+                if self._is_chain and name != self._first:
+                    raise ValueError(f"the camchain places it, so give only {self._first} a pose")
         self._is_own_frame = self._is_chain and not (settings.frame or self._poses)
-        self._cures |= {
-            name: PUBLISHED_CURE
-            for name in self.needing_tf
-            if self._members[name].frame_axes == "auto"
-        }
+        for name in self.needing_tf:
+            self._cures[name] = PUBLISHED_CURE if self._members[name].frame_axes == "auto" else ""
+
+    def _take_from(self, file: RigCalibration) -> None:
+        mounts, unstated, takers = mounts_in(file), unstated_axes(file), dict[str, str]()
+        for name, member in self._members.items():
+            with naming_camera(name):
+                key = file.name_of(member)
+                if takers.setdefault(key, name) != name:
+                    raise ValueError(f"it and {takers[key]} are both {key}; see calibrated_as")
+            self._filed[name] = mounts[key]
+            self._cures[name] = WRITTEN_CURE if key in unstated else ""
+            if file.has_lens_of(member):
+                self._with_lens.add(name)
 
     @property
     def frame(self) -> str:
@@ -88,7 +85,7 @@ class RigMounts:
     @property
     def doubts(self) -> dict[str, str]:
         """A line for each camera, of those mounted so far, that seems to have the wrong axes."""
-        poses = {name: mount.pose for name, mount in self._known.items() if name in self._cures}
+        poses = {name: mount.pose for name, mount in self._known.items() if self._cures[name]}
         is_z_up = basename(self.frame).startswith("base_")  # by REP 105
         return {name: skyward(name, self._cures[name]) for name in body_poses(poses, is_z_up)}
 
@@ -172,16 +169,15 @@ def body_poses(poses: Mapping[str, np.ndarray], is_z_up: bool = False) -> list[s
     A camera in a frame whose z is forward has such a pose too. So unless z is known to be up, one
     of them must stand high, or be turned about z.
     """
-    found = {
-        name: pose
-        for name, pose in poses.items()
-        if pose[2, 2] > UPWARD and abs(pose[2, 1]) < LEVEL
-    }
+    found = {name: pose for name, pose in poses.items() if is_skyward(pose)}
     is_z_up |= any(pose[2, 3] >= CLEAR_HEIGHT or pose[1, 1] < 0.9 for pose in found.values())
     return list(found) if is_z_up else []
 
 
+def is_skyward(pose: np.ndarray) -> bool:
+    """Allow for a body that is pitched by 65° and rolled by 12°."""
+    return pose[2, 2] > 0.4 and abs(pose[2, 1]) < 0.2
+
+
 def skyward(name: str, cure: str = WRITTEN_CURE) -> str:
-    return (
-        f"camera {name}: it looks at the sky, as if its pose were that of an x-forward link; {cure}"
-    )
+    return f"camera {name}: it looks at the sky, as if posed as an x-forward link; {cure}"
