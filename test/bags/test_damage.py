@@ -79,6 +79,19 @@ def test_a_power_loss_near_the_end_of_a_frame_costs_only_that_frame(name, fillin
         assert damage and frames == PIXELS[:6], missing
 
 
+def test_a_message_shorter_than_a_page_is_not_filled_up_where_sqlite3_is_cut():
+    small = FRAMES[:, :30, :30] | 1
+    bag = write_bag(
+        Path("in"), [image_entry("/image", *each) for each in enumerate(small)], "sqlite3"
+    )
+
+    def forms(whole):
+        yield 0, whole[: whole.index(small[6].tobytes()) + 1000]
+
+    [(_, frames, damage)] = outcomes(bag, forms)
+    assert damage and frames == [frame.tobytes() for frame in small[:6]]
+
+
 @pytest.mark.parametrize(
     ("name", "command"),
     [("mcap", "mcap recover"), ("sqlite3", ".recover"), ("ros1", "rosbag reindex")],

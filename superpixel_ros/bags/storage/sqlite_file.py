@@ -12,10 +12,10 @@ from superpixel_ros.bags.records import Record, Topic
 from superpixel_ros.bags.storage import Storage
 
 # The index on time is left aside, so that damage to it costs no message.
-ROWS = "SELECT id, topic_id, timestamp, length(data) FROM messages NOT INDEXED"
+ROWS = "SELECT id, topic_id, timestamp FROM messages NOT INDEXED"
 ROW_OVERHEAD = 64  # bytes, at most; a row that is longer than a page goes on in further pages
 
-Row = tuple[int, int, int, int]
+Row = tuple[int, int, int]
 
 
 class SqliteFile(Storage):
@@ -39,7 +39,7 @@ class SqliteFile(Storage):
             names = topic_names(database)
             wanted = ", ".join(str(number) for number in names if names[number][0] in topics)
             query = f"{ROWS} WHERE topic_id IN ({wanted}) ORDER BY timestamp, id"
-            for number, topic, time, _ in database.execute(query):
+            for number, topic, time in database.execute(query):
                 if (data := message_data(database, number)) is not None:
                     yield Record(*names[topic], time, data)
 
@@ -50,9 +50,13 @@ class SqliteFile(Storage):
             with suppress(sqlite3.DatabaseError):
                 topic_names(database)
             names, rows = topic_names(database), list(readable_rows(database))
-            cut = cut_message(database, rows)
-            for number, topic, time, _ in rows:
-                if topic in names and number != cut and (data := message_data(database, number)):
+            cut = cut_messages(database, rows, self.path.stat().st_size)
+            for number, topic, time in rows:
+                if (
+                    topic in names
+                    and number not in cut
+                    and (data := message_data(database, number))
+                ):
                     yield Record(*names[topic], time, data)
         raise ValueError("the database is damaged")
 
@@ -88,13 +92,18 @@ def readable_rows(database: sqlite3.Connection) -> Iterator[Row]:
             yield row
 
 
-def cut_message(database: sqlite3.Connection, rows: list[Row]) -> int | None:
-    """Return the id of the message that SQLite may have filled up with zeros, where the file ends.
+def cut_messages(database: sqlite3.Connection, rows: list[Row], file_size: int) -> list[int]:
+    """Return the ids of the messages that SQLite may have filled up with zeros at the file's end.
 
-    Messages get their further pages in turn, so it is the last long one that can be read.
+    Pages are used in turn, so that is the last long message that can be read, or a short one after.
     """
-    longest_in_page = page_size(database) - ROW_OVERHEAD
-    for number, _, _, size in reversed(rows):
-        if (size or 0) > longest_in_page and (data := message_data(database, number)):
-            return number if data.endswith(b"\0") else None
-    return None
+    page = page_size(database)
+    filling = bytes(-file_size % page)
+    cut: list[int] = []
+    for number, *_ in reversed(rows):
+        data = message_data(database, number) or b""
+        if len(data) > page - ROW_OVERHEAD:
+            return [*cut, number] if data.endswith(b"\0") else cut
+        if filling and data.endswith(filling) and not cut:
+            cut = [number]
+    return cut
