@@ -76,7 +76,8 @@ def describe(
     extras = metric if picture.band is None else ("band_mean", *metric)
     regions = widened(common, region_type(colour, spherical, options.temporal, extras))
     if picture.band is not None:
-        regions["band_mean"] = pool(labels, count, picture.band, "mean")
+        with np.errstate(over="ignore"):  # A mean beyond float32 is infinite.
+            regions["band_mean"] = pool(labels, count, picture.band, "mean")
     edges = np.empty(len(sides), EDGE)
     fill_edges(sides, means, 3 if colour else 1, edges)
     if depth is not None:
