@@ -35,9 +35,9 @@ class LiveRig:
             session.add(kind(context=session.context, cli_args=words))
         return self
 
-    def send(self, *names):
+    def send(self, *names, stamp=None):
         """Publish a frame of each camera, a millisecond apart, and return the first's stamp."""
-        stamp = time.time_ns()
+        stamp = time.time_ns() if stamp is None else stamp
         for index, name in enumerate(names):
             image = frame(IMAGES[name], stamp + index * 1_000_000)
             image.header.frame_id = f"{name}_optical"

@@ -72,10 +72,10 @@ def transforms():
         yield "mast", f"{name}_optical", (pose[:3, 3] - (0, 0, 0.5)).tolist(), turn.tolist()
 
 
-def tf_entries(time):
+def tf_entries(time, links=None):
     """Return a message on /tf_static for each link."""
     entries = []
-    for parent, child, translation, quaternion in transforms():
+    for parent, child, translation, quaternion in links or transforms():
         transform = build(
             "geometry_msgs/msg/Transform",
             translation=build(

@@ -1,8 +1,10 @@
 """Compare outputs with those of an earlier run, and say how they differ."""
 
+from bisect import bisect_left
 from collections.abc import Mapping
+from itertools import islice
 from posixpath import basename, dirname, join
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,11 +15,15 @@ from superpixel_ros.bags.provenance import (
     stored_origins,
 )
 from superpixel_ros.bags.reader import Bag
-from superpixel_ros.bags.records import IMAGE
-from superpixel_ros.bags.replay import START, after, is_same_camera, recorded_origin
-from superpixel_ros.bags.topics import the_only, topics_of
-from superpixel_ros.io.messages import read_labels, read_stamp, read_table
+from superpixel_ros.bags.records import POINT_CLOUD
+from superpixel_ros.bags.replay import IndexedTopic, is_same_camera, recorded_origin
+from superpixel_ros.bags.topics import IMAGE_TYPES, named, the_only, topics_of
+from superpixel_ros.images.stream import read_frame
+from superpixel_ros.io.messages import checksum, read_labels, read_stamp, read_table
+from superpixel_ros.settings.topics import without_transport
 
+LABELS = ("labels", "labels/compressed")
+MOST_ALIKE = 8  # tables of one stamp and equal sizes, as of a still scene, that are compared
 TOLERANCE = 1e-6  # Sines and square roots may differ in their last bit between machines.
 
 
@@ -26,7 +32,11 @@ class GoldenBag:
 
     def __init__(self, bag: Bag) -> None:
         self.bag = bag
-        self._labels = [name for name in topics_of(bag, [IMAGE]) if basename(name) == "labels"]
+        self._labels = [
+            base
+            for name in topics_of(bag, IMAGE_TYPES)
+            if basename(base := without_transport(name)) == "labels"
+        ]
         metadata = original_metadata(bag.path)
         self.is_recording = not is_our_output(metadata)
         self.stored = stored_origins(metadata)
@@ -34,7 +44,7 @@ class GoldenBag:
         self.origins = {node: origin for node, origin in recorded.items() if origin} | self.stored
 
     def nodes(self) -> list[str]:
-        return [dirname(name) for name in self._labels]
+        return list(dict.fromkeys(map(dirname, self._labels)))
 
     def node_for(self, image_topic: str, node: str, is_named: bool) -> str:
         """Return the node that answered a camera. `node` is the user's choice, or the usual one."""
@@ -46,32 +56,51 @@ class GoldenBag:
         candidates = self.nodes() if is_named else readers or self.nodes()
         if node in candidates:
             return node
-        labels = [join(name, "labels") for name in candidates]
-        return dirname(the_only(self.bag, labels, "labels", "choose the node with --node"))
+        labels = [named(self.bag, join(name, "labels"), IMAGE_TYPES) for name in candidates]
+        only = the_only(self.bag, labels, "labels", "choose the node with --node")
+        return dirname(without_transport(only))
 
 
-class GoldenTopic:
-    """The messages of one golden topic. `next` is None after the last."""
+class Difference(NamedTuple):
+    frame: str  # which one
+    how: str
+
+
+class GoldenTopic(IndexedTopic):
+    """One output in a golden bag, and which of its messages a frame has equalled."""
 
     def __init__(self, bag: Bag, topic: str) -> None:
-        self._unread = bag.records([topic])
-        self.next: Any = None
-        self.place = START
-        self.take()
+        super().__init__(bag, topic, shape_checksum)
+        self.equalled: set[int] = set()
+        self.suspects: dict[int, Difference] = {}  # by the number of a golden message
+        self._next = 0
 
-    def take(self) -> Any:
-        taken, record = self.next, next(self._unread, None)
-        self.next = record and record.message()
-        if record:
-            self.place = after(self.place, read_stamp(self.next))
-        return taken
+    def find(self, ours: Any, frame: str) -> bool:
+        """Look for an equal message in a recording, which may lack any frame.
+
+        Without one, the next message of this stamp is suspect, until another frame equals it.
+        """
+        marks, shape = self.by_stamp[read_stamp(ours)], shape_checksum(ours)
+        ahead = bisect_left(marks, self._next, key=lambda mark: mark.number)
+        in_turn = (marks[at % len(marks)] for at in range(ahead, ahead + len(marks)))
+        alike = (x.number for x in in_turn if x.checksum == shape and x.number not in self.equalled)
+        for number in islice(alike if shape in self.by_checksum else (), MOST_ALIKE):
+            if not message_difference(ours, self.message(number)):
+                self.equalled.add(number)
+                self._next = number + 1
+                return True
+        if ahead < len(marks) and (number := marks[ahead].number) not in self.suspects:
+            self.suspects[number] = Difference(
+                frame, message_difference(ours, self.message(number))
+            )
+        return False
 
 
 class GoldenNode:
     """One node's labels in a golden bag, and the tables beside them; a rig has only tables.
 
-    A recorder joins and leaves topics some frames apart, so a recording is compared from where all
-    have begun to where the first ends. An output of `superpixels bag` is compared in full.
+    An output of `superpixels bag` is compared in full. A recorder may lose any message, and joins
+    and leaves topics some frames apart, so a recording is compared wherever it has the frame.
     """
 
     def __init__(self, golden: GoldenBag, node: str) -> None:
@@ -80,63 +109,67 @@ class GoldenNode:
         self.origin: OutputOrigin | None = golden.origins.get(node)
         stored = golden.stored.get(node)
         self.is_first_hand = bool(stored and not stored.replayed)  # made from the frames alone
-        self.compared = 0  # frames
-        self.passed_over = 0  # frames of the recording that were not done again
-        self.has_unrecorded = False
-        self._place = START
-        self._streams = {
-            name: GoldenTopic(bag, topic)
-            for name in ("labels", "regions", "edges")
-            if (topic := join(node, name)) in bag.topics and bag.topics[topic].messages
-        }
+        self.frames = self.compared = 0  # frames of ours, and those that equalled in every topic
+        present = topics_of(bag, [*IMAGE_TYPES, POINT_CLOUD])
+        names = [name for name in (*LABELS, "regions", "edges") if join(node, name) in present]
+        if set(LABELS) <= set(names):
+            names.remove(LABELS[1])  # A live node may skip frames there.
+        self._topics = {name: GoldenTopic(bag, join(node, name)) for name in names}
 
-    def difference(
-        self, messages: Mapping[str, Any], has_inputs: bool = True, may_resume: bool = False
-    ) -> str:
-        """Say how the next frame's outputs differ from the golden ones; "" if they do not.
+    @property
+    def unmatched(self) -> int:
+        """How many frames of a recording have no counterpart of ours."""
+        topics = self._topics.values() if self.is_recording else ()
+        return max((len(each.marks) - len(each.equalled) for each in topics), default=0)
 
-        `has_inputs` is false for a frame whose camera info was sent before the recording began.
-        `may_resume` is true for a key frame, at which a replay picks up again after a gap.
-        """
-        self._place = after(self._place, read_stamp(next(iter(messages.values()))))
-        if self.is_recording and may_resume:
-            self._skip_to_place()
-        if self.is_recording and not (has_inputs and self._is_recorded()):
-            self.has_unrecorded = True
-            return ""
-        self.compared += 1
-        for name, stream in self._streams.items():
-            if (golden := stream.take()) is None:
-                return f"the golden bag's {name} end before it"
-            if name not in messages:
-                return f"the golden bag has {name}, and this run has no graph"
-            ours = messages[name]
-            compare = labels_difference if name == "labels" else table_difference
-            if difference := header_difference(ours, golden) or compare(ours, golden):
-                return f"{name}: {difference}"
-        return ""
+    def difference(self, number: int, messages: Mapping[str, Any]) -> Difference | None:
+        """Compare the next frame's outputs. A recording's differences show only at the end."""
+        frame, is_whole = f"{number} (stamp {read_stamp(next(iter(messages.values())))} ns)", True
+        for name, topic in self._topics.items():
+            if (ours := messages.get(without_transport(name))) is None:
+                return Difference(frame, f"the golden bag has {name}, and this run has no graph")
+            if self.is_recording:
+                is_whole &= topic.find(ours, frame)
+            elif (golden := topic.message(self.frames)) is None:
+                return Difference(frame, f"the golden bag's {name} end before it")
+            elif how := message_difference(ours, golden):
+                return Difference(frame, f"{name}: {how}")
+        self.frames += 1
+        self.compared += is_whole
+        return None
 
-    def difference_at_end(self) -> str:
-        """Say what is amiss once the input has ended; "" if nothing is."""
-        left = sum(1 for _ in iter(next(iter(self._streams.values())).take, None))
-        if not self.is_recording:
-            return f"the input has ended, and the golden bag has {left} more" if left else ""
-        self.has_unrecorded |= left > 0
-        return "" if self.compared else "the input has ended, and the golden bag has none of it"
-
-    def _is_recorded(self) -> bool:
-        streams = self._streams.values()
+    def difference_at_end(self) -> Difference | None:
+        """Say what is amiss once the input has ended, if anything is."""
+        for name, topic in self._topics.items():
+            for number, (frame, how) in topic.suspects.items():
+                if how and number not in topic.equalled:
+                    return Difference(frame, f"{name}: {how}")
+            if not self.is_recording and topic.message(self.frames):
+                left = len(topic.marks) - self.frames
+                how = f"the input has ended, and the golden bag has {left} more"
+                return Difference(str(self.frames), how)
         if self.compared:
-            return all(stream.next is not None for stream in streams)
-        self._skip_to_place()
-        return all(stream.next is not None and stream.place == self._place for stream in streams)
+            return None
+        return Difference(
+            str(self.frames), "the input has ended, and the golden bag has none of it"
+        )
 
-    def _skip_to_place(self) -> None:
-        for index, stream in enumerate(self._streams.values()):
-            while stream.next is not None and stream.place < self._place:
-                stream.take()
-                self.passed_over += index == 0
-                self.has_unrecorded = True
+
+def labels_of(message: Any) -> np.ndarray:
+    return read_frame(message)[0] if hasattr(message, "format") else read_labels(message)
+
+
+def shape_checksum(message: Any) -> str:
+    """Return a checksum of what must be exactly equal: labels, or a table's sizes."""
+    if not hasattr(message, "fields"):
+        return checksum(labels_of(message))
+    table = read_table(message)
+    return checksum(table["area" if "area" in (table.dtype.names or ()) else "length"])
+
+
+def message_difference(ours: Any, golden: Any) -> str:
+    compare = table_difference if hasattr(ours, "fields") else labels_difference
+    return header_difference(ours, golden) or compare(ours, golden)
 
 
 def header_difference(ours: Any, golden: Any) -> str:
@@ -148,7 +181,7 @@ def header_difference(ours: Any, golden: Any) -> str:
 
 
 def labels_difference(our_image: Any, golden_image: Any) -> str:
-    ours, golden = read_labels(our_image), read_labels(golden_image)
+    ours, golden = labels_of(our_image), labels_of(golden_image)
     if ours.shape != golden.shape:
         return "the size is {1}x{0}, golden {3}x{2}".format(*ours.shape, *golden.shape)
     differs = ours != golden

@@ -33,6 +33,9 @@ class OutputOrigin(NamedTuple):
     labels_version: int = LABELS_VERSION
     attention_file: str = ""
     depth_tolerance_ms: float = DEPTH_TOLERANCE_MS
+    depth_aligned: bool = False
+    calibration_file: str = ""
+    calibrated_as: str = ""
 
     def to_record(self) -> dict[str, Any]:
         sides = {f"{name}_topic": topic for name, topic in self.side_topics.items()}

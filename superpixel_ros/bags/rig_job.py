@@ -1,56 +1,54 @@
 """Join the graphs of a bag's cameras as the joining node would."""
 
-from collections import Counter, deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from posixpath import join
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import DIAGNOSTICS, POINT_CLOUD, build
-from superpixel_ros.bags.replay import stamped_values
-from superpixel_ros.bags.topics import topics_of
-from superpixel_ros.io.messages import cloud_fields, read_stamp
+from superpixel_ros.bags.topics import readable, static_transforms, topics_of
+from superpixel_ros.io.messages import cloud_fields, read_stamp, read_values
 from superpixel_ros.settings.join import JoinSettings
-from superpixel_ros.stream.processor import ProcessedFrame
-from superpixel_ros.stream.rig import STAMP_KEY, JoinedFrame, RigProcessor
-from superpixel_ros.stream.rig_synchronizer import MOST_FRAMES, FrameSet
-from superpixel_ros.stream.synchronizer import PairedFrame
+from superpixel_ros.stream.processor import Answer
+from superpixel_ros.stream.rig import CHECKSUM_KEY, STAMP_KEY, CameraGraph, JoinedFrame, RigStream
+from superpixel_ros.stream.rig_pairing import MOST_FRAMES, FrameSet
 
-TRANSFORMS = "tf2_msgs/msg/TFMessage"
-
-
-class StampedGraph(NamedTuple):
-    labels: np.ndarray
-    regions: np.ndarray | None
-    edges: np.ndarray | None
-    header: Any
+Identity = tuple[str, int, str]  # a camera, a stamp, and a checksum if the stamp is not enough
 
 
 class RecordedSets:
     """The frames that a joining node put together, from its `~/stats`. Timing had a part in it."""
 
     def __init__(self, bag: Bag, topic: str, names: list[str]) -> None:
-        self._unread = stamped_values(bag, topic)
-        self._next = next(self._unread, None)
-        self._frames: dict[str, deque] = {name: deque(maxlen=4 * MOST_FRAMES) for name in names}
+        self._waiting: dict[Identity, list[tuple[int, list[Identity]]]] = defaultdict(list)
+        for _, message in readable(bag, topic):
+            values = read_values(message)
+            parts = [
+                (name, int(stamp), values.get(CHECKSUM_KEY + name, ""))
+                for name in names
+                if (stamp := values.get(STAMP_KEY + name))
+            ]
+            for part in parts:
+                self._waiting[part].append((read_stamp(message), parts))
+        self._frames: dict[Identity, CameraGraph] = {}
+        self._recent: deque[Identity] = deque()
+        self._most_frames = 8 * MOST_FRAMES * len(names)
 
-    def add(self, name: str, frame: StampedGraph) -> None:
-        self._frames[name].append(frame)
-
-    def released(self, now: int | None) -> Iterator[FrameSet]:
-        """Yield each set once its frames are there. One that the bag lacks a frame of is passed."""
-        while self._next:
-            stamp, values = self._next
-            used = {n: int(text) for n in self._frames if (text := values.get(STAMP_KEY + n))}
-            kept = {name: {read_stamp(each): each for each in self._frames[name]} for name in used}
-            lacking = [name for name in used if used[name] not in kept[name]]
-            if now is not None and any(max(kept[n], default=0) < used[n] for n in lacking):
-                return
-            self._next = next(self._unread, None)
-            if not lacking and (leads := [name for name in used if used[name] == stamp]):
-                yield FrameSet(leads[0], {name: kept[name][used[name]] for name in used})
+    def completed_by(self, name: str, frame: CameraGraph) -> Iterator[FrameSet]:
+        """Yield the sets that lacked only this frame of a camera."""
+        for identity in ((name, read_stamp(frame), own) for own in ("", frame.checksum)):
+            if identity not in self._frames:
+                self._recent.append(identity)
+            self._frames[identity] = frame
+            if len(self._recent) > self._most_frames:
+                del self._frames[self._recent.popleft()]
+            for stamp, parts in list(self._waiting.get(identity, ())):
+                if all(part in self._frames for part in parts):
+                    for part in parts:
+                        self._waiting[part].remove((stamp, parts))
+                    lead = next((part for part in parts if part[1] == stamp), parts[0])[0]
+                    yield FrameSet(lead, {part[0]: self._frames[part] for part in parts})
 
 
 class RigJob:
@@ -59,70 +57,54 @@ class RigJob:
     def __init__(
         self, bag: Bag, settings: JoinSettings, recording: Bag | None, warn: Callable[[str], None]
     ) -> None:
-        self.node = join("/", settings.name)
-        self.processor = RigProcessor(settings)
-        self.frames, self.joined = 0, Counter[str]()
+        self.node, self.stream = join("/", settings.name), RigStream(settings)
+        self.time = 0  # when the last camera's frame was recorded
         self._names = {join("/", member.node): member.name for member in settings.members}
-        self._warn, self._warned = warn, set[tuple[str, str]]()
-        self._time = 0
+        self._warn, self._warned = warn, set[str]()
         self._recorded = None
         stats = join(self.node, "stats")
         if recording and stats in topics_of(recording, [DIAGNOSTICS]):
-            self._recorded = RecordedSets(recording, stats, self.processor.names)
-        if self.processor.mounts.needing_tf:
-            self._read_transforms(bag, settings.tf_topic)
+            self._recorded = RecordedSets(recording, stats, self.stream.names)
+        if cameras := self.stream.mounts.needing_tf:
+            if not (transforms := static_transforms(bag, settings.tf_topic)):
+                raise ValueError(
+                    f"camera {cameras[0]}: it has no pose in the rig file, and {bag.path} has no "
+                    f"{settings.tf_topic}"
+                )
+            self.stream.mounts.add_transforms(transforms)
 
-    def add(self, node: str, frame: PairedFrame, processed: ProcessedFrame) -> None:
-        """Note the answer of a camera's node."""
+    def add(self, node: str, answer: Answer) -> Iterator[dict[str, Any]]:
+        """Add the answer of a camera's node, and yield the messages of the graphs now decided."""
         if name := self._names.get(node):
-            result, self._time = processed.result, frame.time
-            graph = StampedGraph(result.labels, result.regions, result.edges, processed.header)
-            if (info := frame.sides["camera_info"].value) is not None:
-                self.processor.mounts.add_camera_info(name, info)
-            self.processor.add(name, graph, frame.time)
+            self.time = answer.frame.time
+            if (info := answer.frame.side("camera_info").message) is not None:
+                self.stream.mounts.add_camera_info(name, info)
+            part = self.stream.add(name, answer.result, answer.header, self.time)
             if self._recorded:
-                self._recorded.add(name, graph)
+                yield from self._join(self._recorded.completed_by(name, part))
+            else:
+                yield from self._join(self.stream.pairing.paired(self.time))
 
-    def released(self, has_ended: bool = False) -> Iterator[tuple[int, dict[str, Any]]]:
-        """Yield the time and the messages of each frame of the rig that is decided."""
-        sets = self._recorded or self.processor.synchronizer
-        for chosen in sets.released(None if has_ended else self._time):
-            joined = self.processor.join(chosen)
-            self._mention_left_out(chosen)
+    def finish(self) -> Iterator[dict[str, Any]]:
+        return self._join(iter(()) if self._recorded else self.stream.pairing.paired(None))
+
+    def _join(self, sets: Iterator[FrameSet]) -> Iterator[dict[str, Any]]:
+        stream = self.stream
+        for chosen in sets:
+            joined = stream.join(chosen)
+            for name in stream.names:
+                if name in stream.faults or not (name in chosen.frames or self._recorded):
+                    cause, details = stream.why_left_out(name, self.time)
+                    self._warn_once(cause, f"{details}; left out")
+            for line in stream.mounts.doubts.values():
+                self._warn_once(line)
             if joined:
-                self.frames += 1
-                self.joined.update(joined.stamps.keys())
-                yield self._time, rig_messages(joined)
+                yield rig_messages(joined)
 
-    def summary(self) -> str:
-        absences = {name: self.frames - self.joined[name] for name in self.processor.names}
-        details = "".join(f", {count} without {name}" for name, count in absences.items() if count)
-        return f"{self.node}: {self.frames} frames joined{details}."
-
-    def _mention_left_out(self, chosen: FrameSet) -> None:
-        faults = self.processor.faults
-        for name in self.processor.names:
-            if name in faults or not (name in chosen.frames or self._recorded):
-                line = faults.get(name) or self.processor.why_left_out(name, self._time)
-                if (cause := (name, line.partition(";")[0])) not in self._warned:
-                    self._warned.add(cause)
-                    self._warn(f"{line}; left out")
-
-    def _read_transforms(self, bag: Bag, wanted: str) -> None:
-        """Static transforms hold for the whole bag, wherever in it they were recorded."""
-        topics = [
-            name for name in topics_of(bag, [TRANSFORMS]) if name.strip("/") == wanted.strip("/")
-        ]
-        if not topics:
-            name = self.processor.mounts.needing_tf[0]
-            raise ValueError(
-                f"camera {name}: it has no pose in the rig file, and {bag.path} has no {wanted}"
-            )
-        for record in bag.records(topics):
-            try:
-                self.processor.mounts.add_transforms(record.message().transforms)
-            except ValueError:
-                bag.note(f"{bag.path} has a damaged message on {record.topic}")
+    def _warn_once(self, cause: str, details: str = "") -> None:
+        if cause not in self._warned:
+            self._warned.add(cause)
+            self._warn(cause + details)
 
 
 def rig_messages(joined: JoinedFrame) -> dict[str, Any]:

@@ -1,18 +1,19 @@
 """Find a camera's topics in a bag."""
 
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache, partial
 from posixpath import basename, join, split
 from typing import Any, NamedTuple
 
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
-from superpixel_ros.settings.topics import beside, without_transport
-from superpixel_ros.stream.side_inputs import SIDE_INPUTS
+from superpixel_ros.camera.poses import TransformTree
+from superpixel_ros.images.stream import misalignment, with_transforms
+from superpixel_ros.settings.topics import SIDE_INPUTS, STATIC_TRANSFORMS, beside, without_transport
 
 IMAGE_TYPES = (IMAGE, COMPRESSED_IMAGE)
-OUTPUTS = ("labels", "overlay", "regions", "edges", "stats")
+TRANSFORMS = "tf2_msgs/msg/TFMessage"
+OUTPUTS = ("labels", "overlay", "regions", "edges", "stats", "classes")
 
 
 class CameraTopics(NamedTuple):
@@ -29,11 +30,11 @@ def camera_topics(bag: Bag, image: str | None = None, **given: str | None) -> Ca
     in the namespaces above it, never in another camera's. Depth is not sought.
     """
     image, sides = image_topic(bag, image, given.values()), {}
-    for name, kind in SIDE_INPUTS.items():
+    for name in SIDE_INPUTS:
         if (topic := given.get(name)) is None:
             sides[name] = own_side_topic(bag, image, side_topics(bag, name))
         else:
-            types = [CAMERA_INFO] if kind.is_calibration else IMAGE_TYPES
+            types = [CAMERA_INFO] if name == "camera_info" else IMAGE_TYPES
             sides[name] = topic and named(bag, topic, types)
     return CameraTopics(image, sides)
 
@@ -60,31 +61,43 @@ def cameras_of(bag: Bag) -> list[str]:
 
 def side_topics(bag: Bag, name: str) -> list[str]:
     """Return the topics that hold this side input, for whichever camera."""
-    if SIDE_INPUTS[name].is_calibration:
+    if name == "camera_info":
         return topics_of(bag, [CAMERA_INFO])
-    images = [] if SIDE_INPUTS[name].is_named_only else topics_of(bag, IMAGE_TYPES)
+    images = [] if name == "depth" else topics_of(bag, IMAGE_TYPES)
     return [topic for topic in images if basename(without_transport(topic)) == name]
 
 
+def depth_likeness(bag: Bag, topic: str) -> int:
+    """Rank a topic by its encoding, and then by its name. 0 cannot be depth."""
+    message = first_message(bag, topic)
+    layout = getattr(message, "encoding", "") or getattr(message, "format", "")
+    if "compressedDepth" in topic + layout or layout.startswith(("16UC1", "32FC1")):
+        rank = 2
+    elif layout.startswith("mono16"):  # Some drivers send depth so, and more send infrared.
+        rank = 1
+    else:
+        return 0
+    return rank + 2 * ("depth" in topic.lower())
+
+
 def depth_topics(bag: Bag) -> list[str]:
-    """Return the image topics whose first message is depth, or is named so and could be."""
-
-    def is_depth(topic: str) -> bool:
-        message = first_message(bag, topic)
-        layout = getattr(message, "encoding", "") or getattr(message, "format", "")
-        is_deep = layout.startswith(("16UC1", "32FC1", "mono16"))
-        return "compressedDepth" in topic + layout or (is_deep and "depth" in topic.lower())
-
-    return [topic for topic in cameras_of(bag) if is_depth(topic)]
+    """Return the image topics that are more like depth than another one is."""
+    ranks = {topic: depth_likeness(bag, topic) for topic in cameras_of(bag)}
+    return [topic for topic in ranks if ranks[topic] > min(ranks.values())]
 
 
 def own_depth_topic(bag: Bag, image: str) -> str:
-    """Return the depth that has this camera's frame id, or else the only one, or else ""."""
+    """Return the likeliest depth that is aligned with a camera, or that is all there is, or ""."""
     found = [topic for topic in depth_topics(bag) if topic != image]
+    is_only_camera = set(cameras_of(bag)) <= {image, *found}
     found = [topic for topic in found if without_transport(topic) not in set(found) - {topic}]
-    aligned = [name for name in found if first_frame_id(bag, name) == first_frame_id(bag, image)]
-    is_only_camera = set(cameras_of(bag)) <= {image, *depth_topics(bag)}
-    likely = aligned or (found if is_only_camera else [])
+    transforms = with_transforms(TransformTree(), static_transforms(bag))
+    first = {topic: first_message(bag, topic) for topic in (image, *found)}
+    aligned = [
+        x for x in found if first[image] and not misalignment(first[x], first[image], transforms)
+    ]
+    ranks = {x: depth_likeness(bag, x) for x in aligned or (found if is_only_camera else [])}
+    likely = [topic for topic in ranks if ranks[topic] == max(ranks.values())]
     return the_only(bag, likely, "depth", "choose one with --depth-topic") if likely else ""
 
 
@@ -119,9 +132,7 @@ def may_describe(side_topic: str, image: str) -> bool:
     if scope[-1:] == ["info"]:  # The RealSense SDK has <stream>/image/data and <stream>/info/….
         scope = scope[:-1]
     words = set(basename(without_transport(side_topic)).split("_"))
-    words -= {
-        w for name, kind in SIDE_INPUTS.items() if not kind.is_named_only for w in name.split("_")
-    }
+    words -= {"camera", "info", "mask", "attention"}
     return image_parts[: len(scope)] == scope and words <= set("_".join(image_parts).split("_"))
 
 
@@ -129,13 +140,26 @@ def namespace(topic: str) -> list[str]:
     return without_transport(topic).strip("/").split("/")[:-1]
 
 
-def first_message(bag: Bag, topic: str) -> Any:
-    """Return a topic's first message, or None if that is damaged."""
+def readable(bag: Bag, topic: str) -> Iterator[tuple[int, Any]]:
+    """Yield the time and the message of each record that is whole."""
     for record in bag.records([topic]):
-        with suppress(ValueError):
-            return record.message()
-        break
-    return None
+        try:
+            message = record.message()
+        except ValueError:
+            if record.type not in (*IMAGE_TYPES, CAMERA_INFO):  # Those only cost their frame.
+                bag.note(f"{bag.path} has a damaged message on {topic}")
+        else:
+            yield record.time, message
+
+
+def first_message(bag: Bag, topic: str) -> Any:
+    return next((message for _, message in readable(bag, topic)), None)
+
+
+def static_transforms(bag: Bag, topic: str = STATIC_TRANSFORMS) -> list[Any]:
+    """Return a topic's transforms. They hold for the whole bag, wherever they were recorded."""
+    names = [name for name in topics_of(bag, [TRANSFORMS]) if name.strip("/") == topic.strip("/")]
+    return [each for name in names for _, got in readable(bag, name) for each in got.transforms]
 
 
 def first_frame_id(bag: Bag, topic: str) -> str:

@@ -1,31 +1,30 @@
 """`superpixels bag`: segment a bag into a new bag, or check it against an earlier output."""
 
 import argparse
-import heapq
 import time
-import warnings
-from contextlib import ExitStack, closing
-from itertools import repeat
+from collections import deque
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import cv2
 
 from superpixel_ros.bags.golden import GoldenBag
+from superpixel_ros.bags.paths import storage_files
+from superpixel_ros.bags.provenance import custom_data
 from superpixel_ros.bags.reader import Bag
-from superpixel_ros.bags.writer import STORAGES
-from superpixel_ros.cli.bag_outputs import BagOutputs, paths_of_bags
-from superpixel_ros.cli.bag_plan import USUAL_NODE, CameraPlan, plan_cameras
-from superpixel_ros.cli.bag_report import likely_causes, summary, verdict
-from superpixel_ros.cli.bag_rig import JoinPlan, plan_join, plan_rig_cameras
+from superpixel_ros.bags.run import BagRun, CameraPlan
+from superpixel_ros.bags.writer import STORAGES, BagWriter, OverlayVideo, frame_rate
+from superpixel_ros.cli.bag_plan import USUAL_NODE, plan_cameras
+from superpixel_ros.cli.bag_report import failures, inexactness, rig_summary, summary, verdict
+from superpixel_ros.cli.bag_rig import plan_join, plan_rig_cameras
 from superpixel_ros.cli.flags import add_offline_flags, flag_name, node_name, warn, with_progress
 from superpixel_ros.io.interruption import Interruption
-from superpixel_ros.io.messages import read_stamp
+from superpixel_ros.io.staging import lies_in
 from superpixel_ros.kernels.buffers import keep_freed_memory
-from superpixel_ros.pipeline.work import VersionWarning
 from superpixel_ros.ros.launching.rig import plan_rig
 from superpixel_ros.settings.parameters import NODE_OPTIONS
-from superpixel_ros.stream.side_inputs import SIDE_INPUTS
+from superpixel_ros.settings.topics import SIDE_INPUTS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,6 +57,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     calibration = NODE_OPTIONS["calibration"]
     add("--calibration", choices=calibration.choices, help=calibration.description)
     add("--depth-tolerance-ms", type=float, help=NODE_OPTIONS["depth_tolerance_ms"].description)
+    aligned = NODE_OPTIONS["depth_aligned"].description
+    add("--depth-aligned", action="store_true", default=None, help=aligned)
     add_offline_flags(parser, per_camera)
     parser.set_defaults(node=None)
 
@@ -66,8 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not (arguments.output or arguments.check or arguments.video):
         raise ValueError("nothing to do; give -o OUT_BAG, --check GOLDEN or --video FILE")
     keep_freed_memory()
-    with Interruption() as interruption, warnings.catch_warnings(), ExitStack() as files:
-        warnings.simplefilter("ignore", VersionWarning)  # The command says it in one line.
+    with Interruption() as interruption, ExitStack() as files:
         bags = {path: files.enter_context(Bag(path)) for path in paths_of_bags(arguments)}
         golden = GoldenBag(bags[arguments.check]) if arguments.check else None
         sources = bags[arguments.input], golden, bags.get(arguments.replay_from)
@@ -77,68 +77,84 @@ def run(arguments: argparse.Namespace) -> int:
             cameras = plan_cameras(arguments, *sources)
         joining = plan_join(rig, bags[arguments.input], golden)
         cv2.setNumThreads(max(each.job.processor.segmenter.options.threads for each in cameras))
-        outputs = BagOutputs(arguments, cameras, files)
+        outputs: list[BagWriter | OverlayVideo] = []
+        files.callback(name_detours, outputs)  # once they are closed, however the run ends
+        work = BagRun(cameras, joining, *open_outputs(arguments, cameras, files, outputs))
+        total = sum(job.bag.topics[job.topics.image].messages for _, job, *_ in cameras)
         started = time.monotonic()
-        differences = answer_frames(cameras, joining, outputs, interruption)
+        deque(with_progress(work.frames(interruption), total, "frame"), maxlen=0)
         seconds, status = time.monotonic() - started, interruption.status
         damage = [line for bag in bags.values() for line in bag.damage]
-        failures = [f"{line}; only whole messages were read" for line in damage] + differences
-        if status:
-            failures.append("interrupted; the outputs hold the frames so far")
-        elif not differences:
-            failures += without_frames(cameras, joining)
-        for output in outputs.files:
-            output.is_complete = not failures
+        faults = [f"{line}; only whole messages were read" for line in damage]
+        faults += ["interrupted; the outputs hold the frames so far"] if status else failures(work)
+        for output in outputs:
+            output.is_complete = not faults
 
     for camera in cameras:
         print(summary(camera.job, seconds))
     if joining:
-        print(joining.job.summary())
-    for line in failures:
+        print(rig_summary(joining.job))
+    for line in *(line for camera in cameras for line in inexactness(camera.job)), *faults:
         warn(line)
-    if golden and not failures:
-        print(verdict(cameras))
-    return status or int(bool(failures))
+    if golden and not faults:
+        print(verdict(work))
+    return status or int(bool(faults))
 
 
-def without_frames(cameras: list[CameraPlan], joining: JoinPlan | None) -> list[str]:
-    topics = [each.job.topics.image for each in cameras if not each.job.tally.times_ms]
-    lines = [f"no frame was segmented on {topic}" for topic in topics]
-    return lines + (["no frame was joined"] if joining and not joining.job.frames else [])
+def paths_of_bags(arguments: argparse.Namespace) -> list[Path]:
+    paths = arguments.input, arguments.check, arguments.replay_from
+    return [path for path in dict.fromkeys(paths) if path]
 
 
-def answer_frames(
+def open_outputs(
+    arguments: argparse.Namespace,
     cameras: list[CameraPlan],
-    joining: JoinPlan | None,
-    outputs: BagOutputs,
-    interruption: Interruption,
-) -> list[str]:
-    """Work until the end, a signal or a difference from the golden bag, and describe that."""
-    totals = [job.bag.topics[job.topics.image].messages for _, job, *_ in cameras]
-    streams = [zip(enumerate(each.job.frames()), repeat(each)) for each in cameras]
-    in_order = heapq.merge(*streams, key=lambda entry: entry[0][1].time)
+    files: ExitStack,
+    opened: list[BagWriter | OverlayVideo],
+) -> tuple[BagWriter | None, dict[str, OverlayVideo]]:
+    """Return the output bag and each node's video, and list them in `opened`."""
+    paths, bag, videos = video_paths(arguments.video, cameras), None, {}
+    refuse_overlaps(arguments, list(paths.values()))
+    if arguments.output:
+        settings = arguments.storage, arguments.compress, arguments.overwrite
+        origins = custom_data({camera.node: camera.origin for camera in cameras})
+        bag = files.enter_context(BagWriter(arguments.output, *settings, origins))
+        opened.append(bag)
+    for node, job, *_ in cameras if paths else ():
+        video = OverlayVideo(
+            paths[node], frame_rate(job.bag, job.topics.image), arguments.overwrite
+        )
+        videos[node] = files.enter_context(video)
+        opened.append(video)
+    return bag, videos
 
-    def described(camera: CameraPlan, frame: str, difference: str) -> list[str]:
-        topic = f"{camera.job.topics.image}: " if len(cameras) > 1 else ""
-        return [f"{topic}frame {frame} differs: {difference}", *likely_causes(camera)]
 
-    with closing(with_progress(in_order, sum(totals), "frame")) as frames:
-        for (index, frame), camera in frames:
-            if processed := camera.job.answer(frame):
-                interruption.is_held = True
-                if difference := outputs.send(camera, processed, frame.time):
-                    stamp = read_stamp(processed)
-                    return described(camera, f"{index} (stamp {stamp} ns)", difference)
-                if joining:
-                    joining.job.add(camera.node, frame, processed)
-                    if difference := outputs.send_joined(joining):
-                        return [difference]
-            if interruption.status:
-                return []
-    for camera, total in zip(cameras, totals, strict=True):
-        if camera.golden and (difference := camera.golden.difference_at_end()):
-            return described(camera, str(total), difference)
-        if camera.golden and (lost := camera.job.tally.unreplayed):
-            return [f"{lost} frames that the node answered could not be replayed, so not checked"]
-    difference = outputs.send_joined(joining, has_ended=True) if joining else ""
-    return [difference] if difference else []
+def name_detours(outputs: list[BagWriter | OverlayVideo]) -> None:
+    for output in outputs:
+        if output.place not in (None, output.path.resolve()):
+            warn(f"{output.path} stays as it was; this run's frames are in {output.place}")
+
+
+def video_paths(video: Path | None, cameras: list[CameraPlan]) -> dict[str, Path]:
+    """Return each node's video. Among several, `film.mp4` is `film_front.mp4` for `/front`."""
+    if video is None or len(cameras) == 1:
+        return {camera.node: video for camera in cameras if video}
+    names = {each.node: each.node.removesuffix(USUAL_NODE) or USUAL_NODE for each in cameras}
+    paths = {
+        node: video.with_name(video.stem + name.replace("/", "_") + video.suffix)
+        for node, name in names.items()
+    }
+    if len({path.name.casefold() for path in paths.values()}) < len(paths):
+        raise ValueError(f"the videos of {' and '.join(paths)} would share a name; see --node")
+    return paths
+
+
+def refuse_overlaps(arguments: argparse.Namespace, videos: list[Path]) -> None:
+    """Raise a ValueError if an output would take the place of an input or of another output."""
+    bag = arguments.output
+    for source in paths_of_bags(arguments):
+        for output in filter(None, (bag, *videos)):
+            if any(lies_in(file, output) for file in storage_files(source)):
+                raise ValueError(f"{source} is being read, so the output cannot be {output}")
+    if bag and any(lies_in(video, bag) or lies_in(bag, video) for video in videos):
+        raise ValueError(f"put the video beside {bag}, not inside the bag")

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from contextlib import suppress
 from posixpath import dirname, join
-from typing import Any, NamedTuple
+from typing import Any
 
 from superpixel_ros.bags.golden import GoldenBag, GoldenNode
 from superpixel_ros.bags.job import Job
@@ -11,11 +11,11 @@ from superpixel_ros.bags.provenance import OutputOrigin
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import DIAGNOSTICS
 from superpixel_ros.bags.replay import RecordedRun, stats_topic
+from superpixel_ros.bags.run import CameraPlan
 from superpixel_ros.bags.topics import (
     IMAGE_TYPES,
     CameraTopics,
     camera_topics,
-    cameras_of,
     depth_topics,
     first_message,
     image_topic,
@@ -26,27 +26,16 @@ from superpixel_ros.bags.topics import (
 )
 from superpixel_ros.cli.flags import chosen_options, chosen_parameters, flag_name, warn
 from superpixel_ros.images.encodings import frame_size
-from superpixel_ros.images.stream import read_frame
+from superpixel_ros.images.stream import aspect_misfit, misalignment, read_frame
 from superpixel_ros.pipeline.work import version_note
 from superpixel_ros.settings.options import Options
-from superpixel_ros.settings.topics import SIDE_FILES, without_transport
-from superpixel_ros.stream.depth import ALIGN, IN_COLOUR, read_depth_message
-from superpixel_ros.stream.side_inputs import SIDE_INPUTS
+from superpixel_ros.settings.topics import SIDE_FILES, SIDE_INPUTS, without_transport
+from superpixel_ros.stream.processor import IN_COLOUR, RECORDED_SETTINGS, FrameProcessor
 
 USUAL_NODE = "/superpixels"
 # Flags that come once for each camera. The parser lists the values of each under its plural.
 PER_CAMERA = ("node", *(f"{name}_topic" for name in SIDE_INPUTS), "stats_topic", *SIDE_FILES)
-INHERITED_PARAMETERS = (*SIDE_FILES, "calibration", "depth_tolerance_ms")
-
-
-class CameraPlan(NamedTuple):
-    """One camera's part in a run."""
-
-    node: str  # the prefix of its outputs
-    job: Job
-    origin: OutputOrigin
-    golden: GoldenNode | None
-    draws_graph: bool
+INHERITED_PARAMETERS = (*RECORDED_SETTINGS, "depth_tolerance_ms", "depth_aligned")
 
 
 def plan_cameras(
@@ -132,13 +121,15 @@ def plan_camera(
     settings = {name: parameters.get(name, getattr(base, name)) for name in INHERITED_PARAMETERS}
     given = {name: base.side_topics.get(name) if t is None else t for name, t in given.items()}
     topics = checked_topics(bag, image, given, run, seeks_depth)
-    try:
-        job = Job(bag, topics, vars(repeatable(base.options)) | options | settings, run, warn)
-    except ValueError as error:
-        if (name := str(error).partition(":")[0]) in SIDE_FILES and name not in parameters:
+    for name in (name for name in SIDE_FILES if settings[name] and name not in parameters):
+        try:
+            FrameProcessor({name: settings[name]})
+        except ValueError as error:
             cure = f"the golden bag was made with it, so give a copy with {flag_name(name)}"
             raise ValueError(f"{error}; {cure}") from error
-        raise
+    job = Job(bag, topics, vars(repeatable(base.options)) | options | settings, run, warn)
+    if topics.sides["depth"] and not run:
+        refuse_unaligned(job)
     # Threads change no output.
     record = job.processor.segmenter.options.changed(threads=1).to_record()
     origin = OutputOrigin(image, record, side_topics=given, replayed=bool(run), **settings)
@@ -149,8 +140,7 @@ def chosen_topics(flags: Namespace, bag: Bag, seeks_depth: bool) -> tuple[str, d
     """Return the image's topic, and each side input's or else None."""
     given = {name: getattr(flags, f"{name}_topic") for name in SIDE_INPUTS}
     depths = depth_topics(bag) if seeks_depth else []
-    has_colour = bool(depths) and len(depths) < len(cameras_of(bag))
-    image = image_topic(bag, flags.topic, [*given.values(), *(depths if has_colour else ())])
+    image = image_topic(bag, flags.topic, [*given.values(), *depths])
     if seeks_depth:
         given["depth"] = own_depth_topic(bag, image) or None
     return image, given
@@ -188,12 +178,9 @@ def inherited(
         base = golden.origin  # A file is a whole configuration, in which a missing line counts.
     if not run:
         return base
-    no_files: dict[str, Any] = dict.fromkeys(SIDE_FILES, "")  # Each frame's record names its own.
-    return base._replace(
-        options=run.first_work.options.to_record(),
-        calibration=run.first.get("calibration", base.calibration),
-        **no_files,
-    )
+    settings: dict[str, Any] = dict.fromkeys(RECORDED_SETTINGS, "")  # Each frame's record says.
+    settings["calibration"] = run.first.get("calibration", base.calibration)
+    return base._replace(options=run.first_work.options.to_record(), **settings)
 
 
 def checked_topics(
@@ -204,25 +191,25 @@ def checked_topics(
         with suppress(ValueError):  # Each frame that needs it then says that it is missing.
             given["depth"] = named(bag, used, IMAGE_TYPES)
     topics = camera_topics(bag, image, **given)
-    if topics.sides["depth"] and not run:
-        refuse_unaligned(bag, image, topics.sides["depth"])
-    elif seeks_depth and not topics.sides["depth"]:
+    if seeks_depth and not topics.sides["depth"]:
         warn(f"found no depth for {image}, so it is {IN_COLOUR}; see --depth-topic")
     mention_unclaimed(bag, topics, given)
     return topics
 
 
-def refuse_unaligned(bag: Bag, image: str, depth: str) -> None:
+def refuse_unaligned(job: Job) -> None:
     """Raise a ValueError, before any output is made, if the first depth is not this camera's."""
-    if depth == image:
+    image, topic, processor = job.topics.image, job.topics.sides["depth"], job.processor
+    if topic == image:
         raise ValueError(f"{image} is both the image and its depth; leave out --depth-topic")
-    frame, message = first_message(bag, image), first_message(bag, depth)
-    try:
-        if frame and message:
-            read_depth_message(message, frame.header, *frame_size(*read_frame(frame)))
-    except ValueError as error:
-        if ALIGN in str(error):  # A damaged message costs only its own frame.
-            raise ValueError(f"{depth}: {error}") from error
+    frame, depth, cause = first_message(job.bag, image), first_message(job.bag, topic), ""
+    if frame and depth:
+        with suppress(ValueError):  # A damaged message costs only its own frame.
+            cause = aspect_misfit(read_frame(depth)[0].shape[:2], *frame_size(*read_frame(frame)))
+        if not processor.settings["depth_aligned"]:
+            cause = misalignment(depth, frame, processor.transforms) or cause
+    if cause:
+        raise ValueError(f"{topic}: {cause}")
 
 
 def mention_unclaimed(bag: Bag, topics: CameraTopics, given: dict[str, str | None]) -> None:

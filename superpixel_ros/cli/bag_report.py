@@ -6,59 +6,104 @@ import numpy as np
 
 from superpixel_ros.bags.job import Job
 from superpixel_ros.bags.provenance import OutputOrigin
-from superpixel_ros.cli.bag_plan import CameraPlan, repeatable
+from superpixel_ros.bags.rig_job import RigJob
+from superpixel_ros.bags.run import BagRun, CameraPlan
+from superpixel_ros.cli.bag_plan import repeatable
 from superpixel_ros.pipeline.work import version_note
 from superpixel_ros.settings.topics import SIDE_FILES
+from superpixel_ros.stream.processor import NO_KEY_FRAME
 
 
 def summary(job: Job, seconds: float) -> str:
-    tally, frames = job.tally, len(job.tally.times_ms)
-    info_topic = job.topics.sides["camera_info"]
-    counts = {
-        "dropped by the node": tally.dropped,
-        "unrecorded": tally.unrecorded,
-        "not replayed for want of a key frame": tally.before_key,
-        "cut by the deadline": tally.cut,
-        f"with camera info from {info_topic}": tally.with_camera,
-        "with NaN bearings since the calibration does not fit them": tally.misfits,
-        f"unusable calibrations on {info_topic}": tally.unusable_infos,
-        "masked": tally.with_mask,
-        f"with depth from {job.topics.sides['depth']}": tally.with_depth,
-        "in colour alone for lack of depth": tally.without_depth,
+    counts, frames, sides = job.counts, len(job.times_ms), job.topics.sides
+    lens = job.processor.settings["calibration_file"] or sides["camera_info"]
+    described = {
+        "dropped by the node": counts["dropped"],
+        "unrecorded": counts["unrecorded"] + (job.run.without_frame if job.run else 0),
+        NO_KEY_FRAME: counts["before_key"],
+        "cut by the deadline": counts["cut"],
+        f"with camera info from {lens}": counts["with_camera"],
+        "with NaN bearings since the calibration does not fit them": counts["misfits"],
+        f"unusable calibrations on {lens}": counts["unusable_infos"],
+        "masked": counts["with_mask"],
+        f"with depth from {sides['depth']}": counts["with_depth"],
+        "in colour alone for lack of depth": job.processor.counts["frames_without_depth"],
     }
-    details = "".join(f", {count} {what}" for what, count in counts.items() if count)
-    line = f"{job.topics.image}: {frames} frames segmented, {tally.skipped} skipped{details}."
+    details = "".join(f", {count} {what}" for what, count in described.items() if count)
+    line = f"{job.topics.image}: {frames} frames segmented, {counts['skipped']} skipped{details}."
     if not frames:
         return line
-    # The first frame waits for the kernels to load.
-    median, p99 = np.percentile(tally.times_ms[1:] or tally.times_ms, (50, 99))
+    # The first frames wait for the kernels to load.
+    median, p99 = np.percentile(job.times_ms[2:] or job.times_ms[-1:], (50, 99))
     return (
         f"{line}\n{seconds:.2f} s in all, {frames / seconds:.1f} frames/s; "
         f"segmenting took {median:.2f} ms at the median and {p99:.2f} ms at p99."
     )
 
 
-def verdict(cameras: list[CameraPlan]) -> str:
+def rig_summary(job: RigJob) -> str:
+    stream = job.stream
+    absences = {name: stream.frames - stream.joined[name] for name in stream.names}
+    details = "".join(f", {count} without {name}" for name, count in absences.items() if count)
+    return f"{job.node}: {stream.frames} frames joined{details}."
+
+
+def inexactness(job: Job) -> list[str]:
+    """Say why a replay's frames are not, or may not be, those of the node."""
+    causes = {
+        "inexact": "is not exact: {} frames have other labels than the node gave them; its "
+        "version, its files or the transport of its frames differed",
+        "guessed": "may not be exact: {} frames were matched by time, since stamps repeat and "
+        "its ~/stats are of a release that wrote no checksums",
+    }
+    return [
+        f"the replay of {job.topics.image} {cause.format(job.counts[name])}"
+        for name, cause in causes.items()
+        if job.counts[name]
+    ]
+
+
+def failures(run: BagRun) -> list[str]:
+    """Say why a run that has reached its end, or a difference, has failed."""
+    if run.difference:
+        plan, (frame, how) = run.difference
+        if not isinstance(plan, CameraPlan):
+            return [f"{plan.job.node}: frame {frame} differs: {how}"]
+        topic = f"{plan.job.topics.image}: " if len(run.cameras) > 1 else ""
+        return [f"{topic}frame {frame} differs: {how}", *likely_causes(plan)]
+    lines = []
+    for _, job, _, golden, _ in run.cameras:
+        if golden and (lost := job.counts["unreplayed"]):
+            lines.append(f"{lost} frames that the node answered could not be replayed or checked")
+        if golden and job.counts["inexact"]:
+            lines.append(f"not every frame on {job.topics.image} equals what its ~/stats record")
+        if not job.times_ms:
+            lines.append(f"no frame was segmented on {job.topics.image}")
+    return lines + ["no frame was joined"] * bool(run.joining and not run.joining.job.stream.frames)
+
+
+def verdict(run: BagRun) -> str:
     """Say what a check that passed has compared."""
-    goldens = [camera.golden for camera in cameras if camera.golden]
-    line = f"Every frame equals {goldens[0].bag.path}"
-    lost = sum(
-        max(each.job.tally.before_key, each.golden.passed_over)
-        for each in cameras
-        if each.golden and each.job.run and each.job.run.first_work.options.temporal
-    )
-    if lost:
-        return (
-            f"{line} where it could be replayed: {sum(each.compared for each in goldens)} frames. "
-            f"{lost} could not be, as tracking needs a key frame after each gap in the recording."
-        )
-    if any(each.has_unrecorded for each in goldens) or any(
-        camera.job.tally.unrecorded for camera in cameras
+    checked = [(camera.job, camera.golden) for camera in run.cameras if camera.golden]
+    line = f"Every frame equals {checked[0][1].bag.path}"
+    compared = sum(golden.compared for _, golden in checked)
+    if lost := sum(
+        max(job.counts["before_key"], golden.unmatched)
+        for job, golden in checked
+        if job.run and job.run.first_work.options.temporal
     ):
         return (
-            f"{line} where all topics were recorded: {sum(each.compared for each in goldens)} "
-            "frames. The rest, at the start or the end, are unrecorded."
+            f"{line} where it could be replayed: {compared} frames. "
+            f"{lost} could not be, as tracking needs a key frame after each gap in the recording."
         )
+    rest = sum(
+        max(len(job.times_ms) - golden.compared, golden.unmatched, job.counts["unrecorded"])
+        for job, golden in checked
+    )
+    if run.joining and (rig := run.joining.golden):
+        rest += max(rig.frames - rig.compared, rig.unmatched)
+    if rest:
+        return f"{line} where all topics were recorded: {compared} frames. The rest are unrecorded."
     return f"{line}."
 
 

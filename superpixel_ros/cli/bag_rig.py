@@ -2,26 +2,19 @@
 
 from argparse import Namespace
 from posixpath import join
-from typing import NamedTuple
 
 from superpixel_ros.bags.golden import GoldenBag, GoldenNode
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import POINT_CLOUD
 from superpixel_ros.bags.rig_job import RigJob
+from superpixel_ros.bags.run import CameraPlan, JoinPlan
 from superpixel_ros.bags.topics import IMAGE_TYPES, named, topics_of
-from superpixel_ros.cli.bag_plan import PER_CAMERA, CameraPlan, plan_camera
+from superpixel_ros.cli.bag_plan import PER_CAMERA, plan_camera
 from superpixel_ros.cli.flags import flag_name, warn
 from superpixel_ros.rigs.views import naming_camera
 from superpixel_ros.ros.launching.rig import RigPlan, topic_of
 from superpixel_ros.settings.parameter_files import NODE_NAME
-from superpixel_ros.stream.side_inputs import SIDE_INPUTS
-
-
-class JoinPlan(NamedTuple):
-    """The join's part in a run."""
-
-    job: RigJob
-    golden: GoldenNode | None
+from superpixel_ros.settings.topics import SIDE_INPUTS
 
 
 def plan_rig_cameras(
@@ -65,7 +58,9 @@ def plan_join(rig: RigPlan | None, bag: Bag, golden: GoldenBag | None) -> JoinPl
         if rigs:
             print(f"Not checking the graph of {', '.join(rigs)}; see --rig.")
         return None
-    job = RigJob(bag, rig.join, golden.bag if golden and golden.is_recording else None, warn)
+    versions = [origin.labels_version for origin in golden.origins.values()] if golden else []
+    settings = rig.join.at_infinity_by_default() if min(versions, default=4) < 4 else rig.join
+    job = RigJob(bag, settings, golden.bag if golden and golden.is_recording else None, warn)
     if golden and job.node not in rigs:
         raise ValueError(f"{golden.bag.path} has no {job.node}/regions; make it with --rig")
     return JoinPlan(job, GoldenNode(golden, job.node) if golden else None)

@@ -22,6 +22,9 @@ OFFLINE_PARAMETERS = (
     "calibration",
     "use_depth",
     "depth_tolerance_ms",
+    "depth_aligned",
+    "calibration_file",
+    "calibrated_as",
 )
 
 

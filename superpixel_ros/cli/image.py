@@ -37,8 +37,7 @@ from superpixel_ros.io.staging import (
 from superpixel_ros.kernels.buffers import keep_freed_memory
 from superpixel_ros.settings.topics import SIDE_FILES
 from superpixel_ros.settings.user_text import user_path
-from superpixel_ros.stream.depth import IN_COLOUR
-from superpixel_ros.stream.processor import FrameProcessor, ProcessedFrame
+from superpixel_ros.stream.processor import IN_COLOUR, Answer, FrameProcessor
 
 # Threads. Deflating an image's PNGs takes several times as long as segmenting it.
 ENCODERS = min(os.cpu_count() or 1, 4)
@@ -105,7 +104,7 @@ def segmented(
     depths: dict[Path, Path],
     processor: FrameProcessor,
     arguments: argparse.Namespace,
-) -> Iterator[tuple[Path, ProcessedFrame]]:
+) -> Iterator[tuple[Path, Answer]]:
     """Yield each image that can be segmented, and warn of the others."""
     segmenter, options = processor.segmenter, processor.segmenter.options
     for source in sources:
@@ -129,7 +128,7 @@ def read_ahead(items: Iterable[Item], ahead: int) -> Iterator[Item]:
     yield from made
 
 
-def start_encoding(pool: Executor, frame: ProcessedFrame, graph: bool) -> list[Future[bytes]]:
+def start_encoding(pool: Executor, frame: Answer, graph: bool) -> list[Future[bytes]]:
     """Return the labels, the overlay and, with the graph, the regions and the edges."""
     result = frame.result
     overlay = pool.submit(as_png, frame.overlay(graph))  # first, since it takes longest

@@ -4,6 +4,7 @@ Keys are the ROS message's field names, less `header`. Nested messages are dicts
 flat uint8 array. The readers take any object that has a message's attributes.
 """
 
+import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,6 +15,7 @@ from superpixel_ros.result import Stats
 LABELS_ENCODING = "16UC1"
 OK, WARN, ERROR = 0, 1, 2  # DiagnosticStatus levels
 POINT_FIELD_TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8"}
+CHECKSUM_WORDS = 509  # a prime, so that no usual row of pixels is a multiple of it
 POINT_FIELD_CODES = {np.dtype(name): code for code, name in POINT_FIELD_TYPES.items()}
 
 
@@ -110,3 +112,28 @@ def read_values(diagnostics: Any) -> dict[str, str]:
 def read_stamp(message: Any) -> int:
     """Return the stamp of a message's header in nanoseconds."""
     return int(message.header.stamp.sec) * 1_000_000_000 + int(message.header.stamp.nanosec)
+
+
+def checksum(data: Any, seed: int = 0) -> str:
+    """Return eight hex digits that depend on every byte of an array.
+
+    Summing blocks first makes it as quick as reading the memory, and several times a CRC's speed.
+    """
+    octets = flat_bytes(np.asarray(data))
+    blocks, rest = np.split(octets, [len(octets) - len(octets) % (8 * CHECKSUM_WORDS)])
+    sums = blocks.view("<u8").reshape(-1, CHECKSUM_WORDS).sum(axis=0, dtype="<u8")
+    return f"{zlib.crc32(rest.data, zlib.crc32(sums.data, seed)):08x}"
+
+
+def message_checksum(message: Any) -> str:
+    """Return a checksum of an image or a camera info, but for its header."""
+    if hasattr(message, "roi"):
+        roi, binning = message.roi, (message.binning_x, message.binning_y)
+        window = roi.x_offset, roi.y_offset, roi.width, roi.height, message.width, message.height
+        content = np.concatenate((message.d, message.k, message.r, message.p, window, binning))
+        layout = message.distortion_model
+    else:
+        content = np.frombuffer(message.data, np.uint8)
+        layout = getattr(message, "format", None)
+        layout = f"{message.encoding} {message.width}" if layout is None else layout
+    return checksum(content, zlib.crc32(layout.encode()))

@@ -13,18 +13,16 @@ from std_msgs.msg import Header
 
 from superpixel_ros.camera.model import CameraModel
 from superpixel_ros.graph.carrying import Past, frames_apart
-from superpixel_ros.images.stream import read_frame
+from superpixel_ros.images.stream import Calibration, read_frame
 from superpixel_ros.io.messages import read_labels, read_stamp, read_table
 from superpixel_ros.result import Stats, StreamSuperpixels
-from superpixel_ros.ros.endpoints import POLL_S, Throttle, steady_timer
-from superpixel_ros.ros.node.inputs import image_types
+from superpixel_ros.ros.endpoints import POLL_S, Throttle, retire, steady_timer
 from superpixel_ros.ros.pairing import GraphPairer, Waiting, image_fits
-from superpixel_ros.ros.subscription import MatchingSubscription, drain
+from superpixel_ros.ros.subscription import MatchingSubscription, image_types
 from superpixel_ros.settings.parameter_files import NODE_NAME
 from superpixel_ros.settings.parameters import NODE_OPTIONS
 from superpixel_ros.settings.topics import beside, is_rectified
-from superpixel_ros.stream.calibration import Calibration
-from superpixel_ros.stream.synchronizer import Stamped
+from superpixel_ros.stream.processor import NO_BEARINGS
 
 Topics = Mapping[str, tuple[Any, str]]  # a message type and a topic, by a name of the user's
 
@@ -73,7 +71,7 @@ class WaitingTopic(Waiting):
         super().__init__(queue_depth)
         self._arrived, self._newest = arrived, newest
         self.subscription = MatchingSubscription(
-            node, types, topic, self._store, self._wake, queue_depth, latched=latched
+            node, types, topic, self._store, queue_depth, latched=latched
         )
 
     def _store(self, message: Any) -> None:
@@ -81,9 +79,6 @@ class WaitingTopic(Waiting):
         if self._newest and self.items and self.items[-1][0] == stamp:
             self.items.pop()
         self.add(stamp, message)
-
-    def _wake(self) -> None:
-        drain([self.subscription])
         self._arrived()
 
 
@@ -136,9 +131,9 @@ class Delivery:
     def close(self) -> None:
         self._frames.items.clear()
         if self._topics:
-            self._node.destroy_timer(self._timer)
+            retire(self._timer, self._node.destroy_timer)
         while self._topics:
-            self._topics.pop().subscription.pause()
+            self._topics.pop().subscription.close()
 
     def _follow(self) -> None:
         for each in self._topics:
@@ -225,7 +220,7 @@ class SuperpixelClient:
     ) -> None:
         self._node, self._source = node, source
         self._throttle = Throttle(node.get_logger())
-        self._calibration = Calibration(self._throttle.warn)
+        self._calibration = Calibration()
         picture = image and node.resolve_topic_name(image)
         self._is_rectified = is_rectified(picture, NODE_OPTIONS["calibration"].checked(calibration))
         self._delivery = Delivery(node, callback, depth, topics or {}, image)
@@ -245,7 +240,7 @@ class SuperpixelClient:
         """Unsubscribe. A superpixel node with no other reader then idles."""
         self._delivery.close()
         while self._subscriptions:
-            self._node.destroy_subscription(self._subscriptions.pop())
+            retire(self._subscriptions.pop(), self._node.destroy_subscription)
 
     def _receive(self, part: str, topic: str, read: Callable[[Any], Any], message: Any) -> None:
         stamp = read_stamp(message)
@@ -266,6 +261,9 @@ class SuperpixelClient:
         if not (self._infos and self._infos.items):
             return None
         message = (self._infos.of_stamp(stamp) or [self._infos.items[-1][1]])[-1]
-        info = Stamped(value=message, topic=self._infos.subscription.topic)
-        with self._calibration.fitted(info, self._is_rectified, width, height) as camera:
-            return camera
+        camera = self._calibration.fitted(message, self._is_rectified, height, width)
+        if self._calibration.fault:
+            self._throttle.warn(
+                self._infos.subscription.topic, self._calibration.fault, NO_BEARINGS
+            )
+        return camera

@@ -7,11 +7,13 @@ from typing import Any
 
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
+from rclpy.qos import QoSPolicyKind
+from rclpy.qos_overriding_options import QoSOverridingOptions
 from rclpy.timer import Timer
 
 from superpixel_ros.settings.user_text import cause_line
 
-POLL_S = 0.1  # how often a node looks for new publishers, and at frames that wait
+POLL_S = 0.1  # how often a node looks for new publishers
 PERIOD_S = 5.0
 MOST_CAUSES = 20  # in one period, should every frame be bad in a new way
 
@@ -28,6 +30,26 @@ NO_SUBSCRIPTION_EVENTS = event_handler.SubscriptionEventCallbacks(use_default_ca
 
 def steady_timer(node: Node, period_s: float, callback: Callable[[], None]) -> Timer:
     return node.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+
+def retire(entity: Any, destroy: Callable[[Any], object]) -> None:
+    """Take an endpoint, a timer or a guard off its node, given the node's method for that.
+
+    An executor may have queued it already. If its handle is gone by then, Humble's never runs
+    that callback group again. So the handle is left to end with the last reference to it.
+    """
+    entity.destroy = lambda: None
+    destroy(entity)
+
+
+def qos_overrides(node: Node, topic: str, entity: str) -> QoSOverridingOptions:
+    """Return the overrides that were given for a topic's "publisher" or "subscription".
+
+    Declaring the other policies too would fix them at their first values for good.
+    """
+    prefix = f"qos_overrides.{node.resolve_topic_name(topic)}.{entity}"
+    given = [kind for kind in QoSPolicyKind if node.has_parameter(f"{prefix}.{kind.name.lower()}")]
+    return QoSOverridingOptions(given)
 
 
 class Throttle:

@@ -2,15 +2,18 @@
 
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from typing import Any
 
 from rclpy.node import Node
 
+from superpixel_ros.images.encodings import checked_depth
 from superpixel_ros.kernels.buffers import freeze_objects, keep_freed_memory
+from superpixel_ros.result import Stats
 from superpixel_ros.ros.client import Delivery, SuperpixelFrame, Topics
-from superpixel_ros.ros.node.parameters import declare_beside_others
-from superpixel_ros.ros.node.stream import CameraStream
-from superpixel_ros.stream.processor import ProcessedFrame
+from superpixel_ros.ros.node.camera import CameraLoop
+from superpixel_ros.ros.node.parameters import declare_beside_others, undeclare
+from superpixel_ros.stream.processor import Answer
 
 
 class InProcessSegmenter:
@@ -32,25 +35,32 @@ class InProcessSegmenter:
         parameters: Mapping[str, Any] | None = None,
     ) -> None:
         settings = declare_beside_others(node, parameters or {})
-        self._delivery = Delivery(node, callback, depth, topics or {})
         named = {"image": image, "camera_info": camera_info}
-        inputs = {name: topic for name, topic in named.items() if topic}
         keep_freed_memory()
-        self._stream = CameraStream(node, settings, sys.argv, inputs, self._deliver)
+        with ExitStack() as closing:  # A segmenter that fails to start leaves the node free, too.
+            closing.callback(undeclare, node)
+            self._delivery = Delivery(node, callback, depth, topics or {})
+            closing.callback(self._delivery.close)
+            self._loop = CameraLoop(node, settings, sys.argv, named, self._deliver)
+            closing.callback(self._loop.close)
+            self._closing = closing.pop_all()
         freeze_objects()
 
     def set_active(self, is_active: bool) -> None:
         """Pause or resume, as the superpixel node does when it is deactivated or activated."""
-        self._stream.set_active(is_active)
+        self._loop.set_active(is_active)
 
     def close(self) -> None:
-        """Stop taking frames, for good."""
-        self._stream.close()
-        self._delivery.close()
+        """Stop for good, and leave the node free for another `InProcessSegmenter`."""
+        self._closing.close()
 
-    def _deliver(self, frame: ProcessedFrame) -> None:
-        result = frame.result
+    def _deliver(self, answer: Answer, stats: Stats) -> None:
+        result, scale = answer.result, stats.work.options.depth_scale
+        depth = answer.depth
+        if depth is not None:
+            depth = checked_depth(depth, result.labels.shape, scale)
         arrays = result.labels, result.regions, result.edges
+        image: dict[str, Any] = {"image": answer.image, "encoding": answer.encoding, "depth": depth}
         self._delivery.add(
-            SuperpixelFrame(*arrays, frame.header, frame.image, frame.encoding, frame.camera)
+            SuperpixelFrame(*arrays, answer.header, camera=answer.camera, stats=stats, **image)
         )

@@ -25,11 +25,10 @@ from superpixel_ros.ros.node.compiling import warm_up
 from superpixel_ros.ros.node.diagnostics import REPORT_S
 from superpixel_ros.ros.node.markers import graph_markers
 from superpixel_ros.ros.process import run_node
-from superpixel_ros.ros.static_transforms import subscribe_to_transforms
-from superpixel_ros.ros.subscription import MatchingSubscription
+from superpixel_ros.ros.subscription import MatchingSubscription, subscribe_to_transforms
 from superpixel_ros.segmenter import Segmenter
 from superpixel_ros.settings.join import JOIN_OPTIONS, JoinSettings
-from superpixel_ros.stream.rig import JoinedFrame, RigProcessor
+from superpixel_ros.stream.rig import JoinedFrame, RigStream
 
 JOINING = "ready to join"
 RIG_TYPES = {
@@ -48,8 +47,9 @@ class RigNode(Node):
     def __init__(self, stopping: Event | None = None, **node_options: Any) -> None:
         super().__init__(JOIN_OPTIONS["name"].default, **node_options)
         settings = self._read_settings()
-        self._processor = RigProcessor(settings)
-        mounts = self._processor.mounts
+        self._stream = RigStream(settings)
+        mounts = self._stream.mounts
+        self._inputs: list[MatchingSubscription] = []
         self._subscribe_to_transforms(settings.tf_topic, mounts.needing_tf)
         warm_up(Segmenter(), self.get_logger(), stopping or Event())
         self._outputs = {
@@ -57,22 +57,19 @@ class RigNode(Node):
             for name, message_type in RIG_TYPES.items()
         }
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self._frames, self._joined = 0, Counter[str]()  # since the last report
         self._logged: dict[str, str] = {}
+        self._doubts: set[str] = set()  # that have been logged
         self._busy_ns, self._markers_due = 0, 0.0
-        self._infos = []
         for name, node, _, info_topic, *_ in settings.members:
             SuperpixelClient(self, partial(self._receive, name), node)
             if mounts.needs_camera_info(name):
                 store = partial(mounts.add_camera_info, name)
-                self._infos.append(
-                    MatchingSubscription(
-                        self, [CameraInfo], info_topic, store, lambda: None, 1, latched=True
-                    )
+                self._inputs.append(
+                    MatchingSubscription(self, [CameraInfo], info_topic, store, 1, latched=True)
                 )
-        steady_timer(self, POLL_S, self._release)
+        steady_timer(self, POLL_S, self._poll)
         steady_timer(self, REPORT_S, self._report)
-        self.get_logger().info(f"{JOINING} {', '.join(self._processor.names)}")
+        self.get_logger().info(f"{JOINING} {', '.join(self._stream.names)}")
 
     def _read_settings(self) -> JoinSettings:
         described = ParameterDescriptor(description=RIG_FILE.description, read_only=True)
@@ -86,7 +83,8 @@ class RigNode(Node):
     def _subscribe_to_transforms(self, topic: str, cameras: list[str]) -> None:
         try:
             if cameras:
-                subscribe_to_transforms(self, topic, self._processor.mounts.add_transforms)
+                store = self._stream.mounts.add_transforms
+                self._inputs.append(subscribe_to_transforms(self, topic, store))
         except ModuleNotFoundError as error:
             raise ValueError(
                 f"camera {cameras[0]}: it has no pose in the rig file, and reading {topic} needs "
@@ -98,16 +96,18 @@ class RigNode(Node):
         return time.monotonic_ns() - self._busy_ns
 
     def _receive(self, name: str, frame: SuperpixelFrame) -> None:
-        self._processor.add(name, frame, self._now())
+        self._stream.add(name, frame, frame.header, self._now())
+        self._release()
+
+    def _poll(self) -> None:
+        for subscription in self._inputs:
+            subscription.follow()
         self._release()
 
     def _release(self) -> None:
         began_ns = time.monotonic_ns()
-        for chosen in self._processor.synchronizer.released(self._now()):
-            if joined := self._processor.join(chosen):
-                self._frames += 1
-                self._joined.update(joined.stamps.keys())
-                self._publish(joined)
+        for joined in self._stream.ready(self._now()):
+            self._publish(joined)
         self._busy_ns += time.monotonic_ns() - began_ns
 
     def _publish(self, joined: JoinedFrame) -> None:
@@ -123,39 +123,40 @@ class RigNode(Node):
             self._markers_due = began + (time.monotonic() - began) / MARKER_SHARE
 
     def _report(self) -> None:
-        for subscription in self._infos:
-            subscription.follow()
-        processor, now = self._processor, self._now()
+        stream, now = self._stream, self._now()
         left_out = {
-            name: processor.why_left_out(name, now)
-            for name in processor.names
-            if name in processor.faults
-            or processor.synchronizer.is_silent(name, now)
-            or self._joined[name] < self._frames / 2
+            name: stream.why_left_out(name, now)
+            for name in stream.names
+            if name in stream.faults
+            or stream.pairing.is_silent(name, now)
+            or stream.joined[name] < stream.frames / 2
         }
         self._log_changes(left_out)
-        level = ERROR if len(left_out) == len(processor.names) else WARN if left_out else OK
-        summary = "; ".join(left_out.values()) or "joining every camera"
+        lines = [*map("".join, left_out.values()), *stream.mounts.doubts.values()]
+        level = ERROR if len(left_out) == len(stream.names) else WARN if lines else OK
         values = {
-            "frames": str(self._frames),
+            "frames": str(stream.frames),
             "left_out": " ".join(left_out),
-            **{f"joined.{name}": str(self._joined[name]) for name in processor.names},
+            **{f"joined.{name}": str(stream.joined[name]) for name in stream.names},
         }
-        node = self.get_fully_qualified_name()
+        node, summary = self.get_fully_qualified_name(), "; ".join(lines) or "joining every camera"
         fields = status_fields(f"{node.lstrip('/')}: cameras", level, summary, values)
         header = Header(stamp=self.get_clock().now().to_msg())
         self._diagnostics.publish(diagnostics_message(header, fields | {"hardware_id": node}))
-        self._frames, self._joined = 0, Counter()
+        stream.frames, stream.joined = 0, Counter()
 
-    def _log_changes(self, left_out: dict[str, str]) -> None:
-        if not (self._frames or self._processor.faults):
+    def _log_changes(self, left_out: dict[str, tuple[str, str]]) -> None:
+        for line in set(self._stream.mounts.doubts.values()) - self._doubts:
+            self._doubts.add(line)
+            self.get_logger().warning(line)
+        if not (self._stream.frames or self._stream.faults):
             return  # The cameras may yet be starting.
-        causes = {name: line.partition(";")[0] for name, line in left_out.items()}
-        for name in (name for name in causes if causes[name] != self._logged.get(name)):
-            self.get_logger().warning(f"{left_out[name]}; left out")
-        for name in self._logged.keys() - causes.keys():
+        for name, (cause, details) in left_out.items():
+            if cause != self._logged.get(name):
+                self.get_logger().warning(f"{cause}{details}; left out")
+        for name in self._logged.keys() - left_out.keys():
             self.get_logger().info(f"camera {name} is joined")
-        self._logged = causes
+        self._logged = {name: cause for name, (cause, _) in left_out.items()}
 
 
 def with_bearings(graph: RigGraph) -> tuple[np.ndarray, np.ndarray]:

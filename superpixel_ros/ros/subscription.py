@@ -1,24 +1,28 @@
 """A subscription whose type and QoS follow its publishers'."""
 
-import heapq
-import time
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
+from sensor_msgs.msg import CompressedImage, Image
 
-from superpixel_ros.ros.endpoints import NO_SUBSCRIPTION_EVENTS
-from superpixel_ros.ros.node.parameters import qos_overrides
+from superpixel_ros.ros.endpoints import NO_SUBSCRIPTION_EVENTS, qos_overrides, retire
+from superpixel_ros.settings.topics import without_transport
 
-# From Iron on, a callback may ask for a message's sequence number.
-NUMBERS_MESSAGES = hasattr(Subscription, "CallbackType")
+HAS_DETAILS = hasattr(Subscription, "CallbackType")  # From Iron on, a callback may ask for them.
+MOST_BROADCASTERS = 100  # Each latches one message of transforms, and all of them come at once.
 
 
 def type_name(message_type: Any) -> str:
     return f"{message_type.__module__.partition('.')[0]}/msg/{message_type.__name__}"
+
+
+def image_types(topic: str) -> list[Any]:
+    """Return the types that a topic may have, the likelier first."""
+    is_plain = without_transport(topic) == topic
+    return [Image, CompressedImage] if is_plain else [CompressedImage, Image]
 
 
 def is_remapped(node: Node, topic: str) -> bool:
@@ -28,10 +32,8 @@ def is_remapped(node: Node, topic: str) -> bool:
 class MatchingSubscription:
     """Reliable when every publisher is, since best effort can lose most large frames.
 
-    It has whichever of `message_types` is published, and the first until one is. Each message
-    goes to `store`, and `wake` says that one has come. With a `queue_depth` above 1, `wake`
-    must call `drain`, which does the storing.
-    With `latched`, it also gets a message that was published, transient local, before it began.
+    It has whichever of `message_types` is published, and the first until one is. With `latched`,
+    it also gets a message that was published, transient local, before it began.
     """
 
     def __init__(
@@ -39,8 +41,7 @@ class MatchingSubscription:
         node: Node,
         message_types: Sequence[Any],
         topic: str,
-        store: Callable[[Any], None],
-        wake: Callable[[], None],
+        receive: Callable[[Any], None],
         queue_depth: int,
         reliability: str = "auto",
         latched: bool = False,
@@ -49,16 +50,16 @@ class MatchingSubscription:
         self.topic = node.resolve_topic_name(topic)
         self.publishers: list[Any] = []  # as of the last `follow`
         self.qos = QoSProfile(depth=queue_depth)  # the profile in force, after any overrides
-        self.is_paused = False
-        self._node, self._name, self._store, self._wake = node, topic, store, wake
+        self.is_closed = False
+        self.sent_ns = 0  # when the last message was published; 0 if rclpy did not say
+        self.is_counting = True  # The last message showed how many before it went untaken.
+        self._node, self._name, self._receive = node, topic, receive
         self._queue_depth, self._reliability, self._latched = queue_depth, reliability, latched
         self._subscription: Any = None
         self._policies: dict[str, Any] = {}
         self._senders: list[Any] = []  # the ids of the last publishers that there were
         self._last_number: int | None = None
         self._skipped = 0
-        self._is_drained = queue_depth > 1
-        self._held: list[tuple[Any, Any]] = []  # from the executor, until `drain`
         self.follow()
 
     def follow(self) -> None:
@@ -73,61 +74,48 @@ class MatchingSubscription:
         offers = [p.qos_profile for p in self.publishers if p.topic_type == type_name(message_type)]
         policies = self._policies_for(offers)
         if (message_type, policies) != (self.message_type, self._policies):
-            self.close()
+            self._unsubscribe()
             self.message_type, self._policies = message_type, policies
-        if self._subscription is None and not self.is_paused:
+        if self._subscription is None and not self.is_closed:
             self._subscribe()
 
-    def pause(self) -> None:
-        """Unsubscribe until `resume`. What is published meanwhile does not count as skipped."""
-        self.is_paused, self._last_number = True, None
-        self._held.clear()
-        self.close()
+    def close(self) -> None:
+        """Unsubscribe until `reopen`. What is published meanwhile does not count as skipped."""
+        self.is_closed, self._last_number = True, None
+        self._unsubscribe()
 
-    def resume(self) -> None:
-        self.is_paused = False
+    def reopen(self) -> None:
+        self.is_closed = False
         self.follow()
 
-    def arrivals(self, until_ns: int) -> Iterator[tuple[int, Callable[[], None]]]:
-        """Yield, for each queued message, when it came and the call that stores it."""
-        for _ in range(self._queue_depth + len(self._held)):
-            taken = self._held.pop(0) if self._held else self._take()
+    def queued(self) -> Iterator[Any]:
+        """Take what waits in DDS, whose queues are limited only in messages and not in bytes."""
+        for _ in range(self._queue_depth if self._subscription else 0):
+            with self._subscription.handle:
+                taken = self._subscription.handle.take_message(self.message_type, False)
             if taken is None:
                 return
-            came_ns = taken[1].get("received_timestamp", 0)
-            yield came_ns, partial(self._count_and_store, *taken)
-            if came_ns > until_ns:
-                return
+            self._note(taken[1])
+            yield taken[0]
 
     def limit_queue(self, queue_depth: int) -> None:
         """Shorten DDS's queue to this, if it is far longer. Messages on their way are skipped."""
         if self._queue_depth > 2 * queue_depth:
             self._queue_depth = queue_depth
-            self.close()
+            self._unsubscribe()
             self.follow()
 
     def take_skipped(self) -> int:
-        """Return how many messages went untaken since the last call. On Humble that is 0."""
+        """Return how many messages are known to have gone untaken since the last call."""
         skipped, self._skipped = self._skipped, 0
         return skipped
-
-    def close(self) -> None:
-        if self._subscription is not None:
-            self._node.destroy_subscription(self._subscription)
-            self._subscription = None
-
-    def _take(self) -> tuple[Any, Any] | None:
-        if self._subscription is None:
-            return None
-        with self._subscription.handle:
-            return self._subscription.handle.take_message(self.message_type, False)
 
     def _subscribe(self) -> None:
         try:
             self._subscription = self._node.create_subscription(
                 self.message_type,
                 self._name,
-                self._receive if NUMBERS_MESSAGES else lambda message: self._receive(message, {}),
+                self._deliver if HAS_DETAILS else lambda message: self._deliver(message, {}),
                 QoSProfile(depth=self._queue_depth, **self._policies),
                 event_callbacks=NO_SUBSCRIPTION_EVENTS,  # The next `follow` mends a mismatch.
                 qos_overriding_options=qos_overrides(self._node, self._name, "subscription"),
@@ -139,6 +127,11 @@ class MatchingSubscription:
                 raise
         else:
             self.qos = self._subscription.qos_profile
+
+    def _unsubscribe(self) -> None:
+        if self._subscription is not None:
+            retire(self._subscription, self._node.destroy_subscription)
+            self._subscription = None
 
     def _published_type(self) -> Any:
         published = {each.topic_type for each in self.publishers}
@@ -158,27 +151,28 @@ class MatchingSubscription:
             ],
         }
 
-    def _receive(self, message: Any, details: Any) -> None:
-        if self.is_paused:  # The executor had taken it already.
-            return
-        if self._is_drained:
-            self._held.append((message, details))
-        else:
-            self._count_and_store(message, details)
-        self._wake()
+    def _deliver(self, message: Any, details: Any) -> None:
+        if not self.is_closed:  # The executor may have taken it already.
+            self._note(details)
+            self._receive(message)
 
-    def _count_and_store(self, message: Any, details: Any) -> None:
-        # Each publisher counts for itself, so gaps mean something only while there is one.
+    def _note(self, details: Any) -> None:
+        # Not every middleware gives a time of arrival, or numbers. Each publisher counts for
+        # itself, so gaps mean something only while there is one.
+        self.sent_ns = details.get("source_timestamp", 0)
         number = details.get("publication_sequence_number") if len(self._senders) <= 1 else None
-        if number is not None and self._last_number is not None:
+        if number and self._last_number:
             self._skipped += max(number - self._last_number - 1, 0)
-        self._last_number = number
-        self._store(message)
+        self._last_number, self.is_counting = number, bool(number)
 
 
-def drain(subscriptions: Sequence[MatchingSubscription]) -> None:
-    """Store all that has arrived by now, in that order. DDS limits its queues only in messages."""
-    now_ns = time.time_ns()
-    queues = (each.arrivals(now_ns) for each in subscriptions)
-    for _, store in heapq.merge(*queues, key=lambda arrival: arrival[0]):
-        store()
+def subscribe_to_transforms(
+    node: Node, topic: str, store: Callable[[Any], object]
+) -> MatchingSubscription:
+    """Give `store` the transforms of each message, or raise if tf2_msgs is not installed."""
+    from tf2_msgs.msg import TFMessage
+
+    def receive(message: Any) -> None:
+        store(message.transforms)
+
+    return MatchingSubscription(node, [TFMessage], topic, receive, MOST_BROADCASTERS, latched=True)

@@ -10,9 +10,8 @@ from superpixel_ros.settings.options import OPTIONS, Option, Options
 from superpixel_ros.settings.parameter_files import read_preset
 from superpixel_ros.settings.topics import SIDE_FILES, TRANSPORTS
 
-DEPTH_TOLERANCE_MS = (
-    20.0  # over half a period at 30 Hz, for sensors that are not triggered together
-)
+# Over half a period at 30 Hz, for sensors that are not triggered together.
+DEPTH_TOLERANCE_MS = 20.0
 NODE_OPTIONS = {
     each.name: each
     for each in (
@@ -67,7 +66,8 @@ NODE_OPTIONS = {
         Option(
             "calibration",
             "auto",
-            "raw uses K and D; rectified uses P and R. auto is rectified on topics image_rect*.",
+            "raw uses K and D; rectified uses P and R. auto is rectified on topics named "
+            "image_rect* or image_undistorted*.",
             choices=("auto", "raw", "rectified"),
         ),
         Option("calibration_file", "", "A rig's calibration file, read in place of camera_info."),
@@ -82,6 +82,7 @@ NODE_OPTIONS = {
         Option("mask_file", "", "An image that is 0 where pixels are masked; scaled to the frame."),
         Option("attention_file", "", "An image that is brightest where regions should be densest."),
         Option("use_depth", False, "Read the topic depth. Remapping that topic does so too."),
+        Option("depth_aligned", False, "Take depth as aligned, whatever its frame_id says."),
         Option(
             "depth_tolerance_ms",
             DEPTH_TOLERANCE_MS,

@@ -1,9 +1,12 @@
 """A camera's topics, and what their names say by the conventions of image_transport."""
 
 import re
+from functools import cache
 from posixpath import basename, dirname
 
 TRANSPORTS = ("compressed", "compressedDepth")
+RECTIFIED_NAMES = ("image_rect", "image_undistorted")  # from image_proc, and from an Orbbec
+STATIC_TRANSFORMS = "/tf_static"
 # The optional topics whose messages go with frames. Each is a topic of the node, a launch argument
 # of this description, and a `--<name>-topic` flag of `bag`.
 SIDE_INPUTS = {
@@ -26,10 +29,11 @@ def beside(topic: str, name: str) -> str:
     return namespace + slash + name
 
 
+@cache
 def is_rectified(topic: str, calibration: str = "auto") -> bool:
     """Tell whether a topic's frames are rectified, given the node's `calibration` parameter."""
     if calibration == "auto":
-        return basename(without_transport(topic)).startswith("image_rect")
+        return basename(without_transport(topic)).startswith(RECTIFIED_NAMES)
     return calibration == "rectified"
 
 

@@ -1,20 +1,36 @@
-"""From the cameras' graphs to the rig's: for the joining node and for `bag`."""
+"""A rig's stream: the cameras' graphs go in, and the rig's come out."""
 
 import math
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from superpixel_ros.io.messages import OK, WARN, read_stamp, status_fields
+from superpixel_ros.io.messages import OK, WARN, checksum, read_stamp, status_fields
 from superpixel_ros.rigs.joiner import Joiner
 from superpixel_ros.rigs.mounts import RigMounts
 from superpixel_ros.rigs.result import RigGraph
 from superpixel_ros.rigs.views import Mount
 from superpixel_ros.settings.join import JoinSettings
-from superpixel_ros.stream.rig_synchronizer import FrameSet, RigSynchronizer
+from superpixel_ros.stream.rig_pairing import FrameSet, RigPairing
 
-STAMP_KEY = "stamp."  # and a camera's name, in ~/stats
+STAMP_KEY, CHECKSUM_KEY = "stamp.", "checksum."  # and a camera's name, in ~/stats
+
+
+class CameraGraph(NamedTuple):
+    """One camera's part in a frame of the rig."""
+
+    labels: np.ndarray
+    regions: np.ndarray
+    edges: np.ndarray
+    header: Any
+    has_new_stamp: bool = True  # It is later than all before, and so names this frame alone.
+
+    @property
+    def checksum(self) -> str:
+        return checksum(self.edges["contrast"])
 
 
 class JoinedFrame(NamedTuple):
@@ -23,21 +39,24 @@ class JoinedFrame(NamedTuple):
     graph: RigGraph
     stamp: Any  # the lead camera's, as its header has it
     frame_id: str
-    stamps: dict[str, int]  # of each camera's frame in it, in nanoseconds
+    parts: dict[str, CameraGraph]
 
     def stats_fields(self) -> dict[str, Any]:
         """Lay out the rig's `~/stats`, which says whose labels the rows belong to."""
-        cameras = self.graph.cameras
-        values = {STAMP_KEY + name: str(self.stamps.get(name, "")) for name in cameras}
-        if absent := [name for name in cameras if name not in self.stamps]:
+        values = {STAMP_KEY + name: "" for name in self.graph.cameras}
+        for name, part in self.parts.items():
+            values[STAMP_KEY + name] = str(read_stamp(part))
+            if not part.has_new_stamp:
+                values[CHECKSUM_KEY + name] = part.checksum
+        if absent := [name for name in self.graph.cameras if name not in self.parts]:
             return status_fields("rig", WARN, f"without {', '.join(absent)}", values)
         return status_fields("rig", OK, "every camera", values)
 
 
-class RigProcessor:
-    """Joins frames that have `labels`, `regions`, `edges` and a `header`.
+class RigStream:
+    """A camera that cannot be joined is left out, with a line in `faults`, and the others go on.
 
-    A camera that cannot be joined is left out, with a line in `faults`, and the others go on.
+    `joined` counts the graphs that each camera was in, and `frames` all graphs.
     """
 
     def __init__(self, settings: JoinSettings) -> None:
@@ -45,8 +64,10 @@ class RigProcessor:
         self.names = [member.name for member in settings.members]
         self.mounts = RigMounts(settings)
         limits_ns = round(settings.tolerance_ms * 1e6), round(settings.timeout_ms * 1e6)
-        self.synchronizer = RigSynchronizer(self.names, *limits_ns)
+        self.pairing = RigPairing(self.names, *limits_ns)
         self.faults: dict[str, str] = {}  # as of each camera's last frame
+        self.frames, self.joined = 0, Counter[str]()
+        self._highest_stamps = dict.fromkeys(self.names, -math.inf)
         self._deep: set[str] = set()
         self._joiner: Joiner | None = None
         self._mounted: dict[str, Mount] = {}
@@ -56,9 +77,19 @@ class RigProcessor:
             for name, (camera, _) in known.items():
                 joiner.view(name, (camera.window[3], camera.window[2]))
 
-    def add(self, name: str, frame: Any, now: int) -> None:
-        self.mounts.add_frame_id(name, frame.header.frame_id)
-        self.synchronizer.add(name, frame, read_stamp(frame), now)
+    def add(self, name: str, superpixels: Any, header: Any, now: int) -> CameraGraph:
+        """Add a camera's next `labels`, `regions` and `edges`."""
+        part = CameraGraph(superpixels.labels, superpixels.regions, superpixels.edges, header)
+        stamp, highest = read_stamp(part), self._highest_stamps[name]
+        part = part._replace(has_new_stamp=stamp > highest)
+        self._highest_stamps[name] = max(stamp, highest)
+        self.mounts.add_frame_id(name, header.frame_id)
+        self.pairing.add(name, part, stamp, now)
+        return part
+
+    def ready(self, now: int | None) -> Iterator[JoinedFrame]:
+        """Join the frames that need wait no longer. With no time, that is all of them."""
+        return filter(None, map(self.join, self.pairing.paired(now)))
 
     def join(self, chosen: FrameSet) -> JoinedFrame | None:
         """Return the graph of those frames that can be joined, or None if none can."""
@@ -76,15 +107,17 @@ class RigProcessor:
                     self._deep.add(name)
         if not parts:
             return None
+        self.frames += 1
+        self.joined.update(parts.keys())
         graph = self._joiner_for(known)(parts, {name: name in self._deep for name in parts})
-        stamps = {name: read_stamp(frame) for name, frame in parts.items()}
-        stamp = chosen.frames[chosen.lead].header.stamp
-        return JoinedFrame(graph, stamp, self.mounts.frame, stamps)
+        return JoinedFrame(graph, chosen.frames[chosen.lead].header.stamp, self.mounts.frame, parts)
 
-    def why_left_out(self, name: str, now: int) -> str:
-        if name in self.faults and not self.synchronizer.is_silent(name, now):
-            return self.faults[name]
-        return f"camera {name}: {self.synchronizer.why_left_out(name, now)}"
+    def why_left_out(self, name: str, now: int) -> tuple[str, str]:
+        """Return a cause, and further words that may vary from frame to frame."""
+        if name in self.faults and not self.pairing.is_silent(name, now):
+            return self.faults[name], ""
+        cause, details = self.pairing.why_left_out(name, now)
+        return f"camera {name}: {cause}", details
 
     def _known_mounts(self) -> dict[str, Mount]:
         known = {}
@@ -104,7 +137,7 @@ class RigProcessor:
             self._joiner = Joiner(
                 {name: known.get(name, vacancy) for name in self.names},
                 settings.distance,
-                None if math.isnan(settings.ground_z) else settings.ground_z,
+                settings.ground_z,
                 max(member.n_segments for member in settings.members),
             )
         self._mounted = known

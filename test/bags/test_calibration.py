@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from superpixel_ros.bags.frames import paired_frames
+from superpixel_ros.bags.job import Job
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.topics import camera_topics, unclaimed_side_topics
 from superpixel_ros.stream.processor import FrameProcessor
@@ -73,7 +73,7 @@ def test_topics_that_no_camera_takes_are_listed():
 
 def frames_of(entries):
     with Bag(write_bag(Path("in"), sorted(entries, key=lambda entry: entry.time))) as bag:
-        return list(paired_frames(bag, camera_topics(bag), print))
+        return list(Job(bag, camera_topics(bag), {}, None, print).frames())
 
 
 def focal_lengths(frames):
@@ -81,10 +81,13 @@ def focal_lengths(frames):
     return [info and info.k[0] for info in infos]
 
 
-def focal_lengths_used(frames, topic="/image", warn=print, **parameters):
+def focal_lengths_used(frames, topic="/image", complaints=None, **parameters):
     """Return the focal length that each frame's bearings show, or None where they are NaN."""
-    processor = FrameProcessor(parameters, warn)
-    tables = [processor.process(frame, topic).result.regions for frame in frames]
+    processor = FrameProcessor(parameters)
+    answers = [processor.process(frame, topic) for frame in frames]
+    if complaints is not None:
+        complaints.extend(fault.cause for answer in answers for fault in answer.faults)
+    tables = [answer.result.regions for answer in answers]
     # Distortion is slight near the principal point, which is at u = 32, v = 24.
     central = [each[np.hypot(each["u"] - 36, each["v"] - 24).argmin()] for each in tables]
     found = [(each["u"] - 32) * each["z"] / each["x"] for each in central]
@@ -139,7 +142,7 @@ def test_a_mask_by_another_clock_is_used():
 def test_an_unusable_calibration_ends_the_one_before_it():
     entries, complaints = zooming(int, int), []
     entries[len(TIMES) + 1].message.distortion_model = "unheard_of"
-    used = focal_lengths_used(frames_of(entries)[:3], warn=lambda *line: complaints.append(line[1]))
+    used = focal_lengths_used(frames_of(entries)[:3], complaints=complaints)
     assert used == [50, None, 52]
     assert len(complaints) == 1 and "unheard_of" in complaints[0]
 
@@ -149,6 +152,7 @@ def test_an_unusable_calibration_ends_the_one_before_it():
     [
         ("/image_raw", "auto", 50),
         ("/image_rect_color", "auto", 40),
+        ("/color/image_undistorted", "auto", 40),
         ("/image_raw", "rectified", 40),
         ("/image_rect", "raw", 50),
     ],

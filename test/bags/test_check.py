@@ -176,19 +176,17 @@ def test_a_recording_is_compared_where_all_its_topics_run(run, hasty, late, earl
     bag = recording_without(hasty, lost)
     ran = run(bag, "--check", bag)
     assert (ran.status, ran.err) == (0, "")
-    assert "dropped" not in ran.out and "0 skipped" in ran.out and "unrecorded" in ran.out
-    frames = 3 + (early == "camera_info")  # The last calibration still holds.
-    assert f"were recorded: {frames} frames" in ran.out
+    assert "dropped" not in ran.out and "0 skipped" in ran.out
+    # Every mask and calibration is the same, so any of them serves.
+    lacking = sum(len(frames) for name, frames in lost.items() if name not in TOPICS[1:3])
+    verdict = f"were recorded: {6 - lacking} frames" if lacking else "equals recording.\n"
+    assert verdict in ran.out
 
 
-@pytest.mark.parametrize(
-    "lost",
-    [{"labels": [3]}, {"mask": [3]}, {"labels": [0, 1, 2], "image": [3, 4, 5]}],
-    ids=["a gap", "a lost mask", "nothing in common"],
-)
-def test_a_recording_is_forgiven_only_its_ends(run, hasty, lost):
-    bag = recording_without(hasty, lost)
-    assert run(bag, "--check", bag).status == 1
+def test_a_recording_with_no_frame_in_common_fails(run, hasty):
+    bag = recording_without(hasty, {"labels": [0, 1, 2], "image": [3, 4, 5]})
+    ran = run(bag, "--check", bag)
+    assert ran.status == 1 and "has none of it" in ran.err
 
 
 def test_a_recording_that_begins_late_still_shows_a_difference(run, hasty):

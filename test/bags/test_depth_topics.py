@@ -12,6 +12,7 @@ from superpixel_ros.demo.camera.sources import source_frames
 from superpixel_ros.demo.scenes.garden import Garden
 from superpixel_ros.io.messages import read_labels
 from testbed.camera_bag import STAMPS, image_entry, write_bag
+from testbed.rig_files import tf_entries
 
 IMAGE, DEPTH = Garden(160, 120).draw_with_depth(0)
 WEIGHTS = np.array([[10, 250]], np.uint8)
@@ -61,6 +62,49 @@ def test_depth_that_is_not_aligned_is_refused_before_anything_is_written(run):
     ran = run(rgbd_bag(), "-o", "out", "--topic", COLOUR, "--depth-topic=/eye/depth/image_rect_raw")
     assert ran.status and "'infrared'" in ran.err and "'eye'" in ran.err
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("encoding", ["16UC1", "mono16"])
+def test_the_preset_finds_depth_whatever_its_topic_is_called(run, read, encoding):
+    stereo = image_entry("/oak/stereo/image_raw", 5, DEPTH, encoding)
+    bag = write_bag(Path("in"), [image_entry("/oak/rgb/image_raw", 5, IMAGE), stereo])
+    assert run(bag, "-o", "out", "--preset=rgbd", "--n-segments=60").status == 0
+    assert np.array_equal(read_labels(read("out")[0]), labels_with(depth=DEPTH))
+
+
+@pytest.mark.parametrize(
+    ("apart", "words", "cause"),
+    [
+        (0.0, [], ""),
+        (0.015, [], "static transforms set them apart"),
+        (None, [], "--depth-aligned"),
+        (None, ["--depth-aligned"], ""),
+    ],
+)
+def test_depth_of_another_frame_needs_the_same_pose_or_the_users_word(
+    run, read, apart, words, cause
+):
+    depth = image_entry("/depth/image", 5, DEPTH, "16UC1")
+    depth.message.header.frame_id = "twin"
+    links = [
+        ("base", "eye", (1, 0, 0), (0, 0, 0, 1)),
+        ("base", "twin", (1, apart, 0), (0, 0, 0, 1)),
+    ]
+    static = [] if apart is None else tf_entries(9, links)
+    bag = write_bag(Path("in"), [image_entry(COLOUR, 5, IMAGE), depth, *static])
+    ran = run(bag, "-o", "out", "--preset=rgbd", "--n-segments=60", *words)
+    assert ran.status == bool(cause) and cause in ran.err
+    if not cause:
+        assert np.array_equal(read_labels(read("out")[0]), labels_with(depth=DEPTH))
+        assert run(bag, "--check", "out").status == 0
+
+
+def test_float_millimetres_cost_the_depth_until_depth_scale_is_set(run, read):
+    depth = image_entry(ALIGNED, 5, DEPTH.astype(np.float32), "32FC1")
+    bag = write_bag(Path("in"), [image_entry(COLOUR, 5, IMAGE), depth])
+    assert "depth_scale" in run(bag, "-o", "a", "--preset=rgbd", "--n-segments=60").err
+    assert np.array_equal(read_labels(read("a")[0]), labels_with())
+    assert "1 with depth" in run(bag, "-o", "b", "--preset=rgbd", "--depth-scale=0.001").out
 
 
 def test_attention_comes_from_the_file_until_its_topic_begins(run, read):

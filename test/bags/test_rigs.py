@@ -162,3 +162,16 @@ def test_contrast_is_nan_between_8_and_16_bits(run, tmp_path, monkeypatch):
     edges = read_table(outputs(tmp_path, "edges")[0])
     assert 0 < np.isnan(edges["contrast"]).sum() < (edges["overlap"] > 0).sum()
     assert_same_table(edges, expected().edges)
+
+
+@pytest.mark.parametrize("period", [0, 1000 * MS], ids=["unset", "whole seconds"])
+def test_every_frame_is_joined_whatever_the_stamps(run, tmp_path, period):
+    entries = rig_entries(
+        {name: range(own.start, 2200 * MS, 40 * MS) for name, own in STAMPS.items()}
+    )
+    for entry in entries:
+        stamp = entry.message.header.stamp
+        stamp.sec, stamp.nanosec = stamp.sec * bool(period), 0
+    assert run(write_rig(tmp_path), entries) == 0
+    joined = [read_values(each) for each in outputs(tmp_path, "stats")]
+    assert len(joined) == 30 and all(all(values.values()) for values in joined)

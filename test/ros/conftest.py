@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 
-from superpixel_ros.ros.node import diagnostics, stream
+from superpixel_ros.ros.node import camera, diagnostics
 from testbed.session import Session
 
 
@@ -27,7 +27,7 @@ def picture():
 @pytest.fixture
 def report_saying(session, monkeypatch):
     """Return a function that waits for a report whose summary holds a text. Time runs faster."""
-    monkeypatch.setattr(stream, "REPORT_S", 0.1)
+    monkeypatch.setattr(camera, "REPORT_S", 0.1)
     monkeypatch.setattr(diagnostics, "SILENCE_S", 0.25)
     reports = session.collect("/diagnostics", DiagnosticArray)
 

@@ -1,3 +1,4 @@
+import itertools
 import time
 
 import numpy as np
@@ -7,9 +8,9 @@ from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CompressedImage, Image
 
-from superpixel_ros.io.messages import read_values
+from superpixel_ros.io.messages import read_stamp, read_values
 from superpixel_ros.ros.node import diagnostics
-from superpixel_ros.ros.subscription import NUMBERS_MESSAGES
+from superpixel_ros.ros.subscription import HAS_DETAILS
 from testbed.session import frame
 
 
@@ -87,7 +88,7 @@ def test_the_figures_count_what_happened(session, report_saying, picture):
         camera.publish(Image(encoding="bgr8"))
     values = read_values(report_saying("bad frames: bgr8 0x0 is empty"))
     assert (values["overruns"], values["bad_frames"]) == (str(len(labels)), "1")
-    assert values["skipped_frames"] == ("3" if NUMBERS_MESSAGES else "0")
+    assert values["skipped_frames"] == ("3" if HAS_DETAILS else "unknown")
 
 
 @pytest.mark.parametrize("algorithm", ["plant", "snic"])
@@ -146,3 +147,42 @@ def test_a_camera_that_stops_is_not_told_to_remap(session, report_saying, pictur
     session.ask(camera, frame(picture()), labels)
     session.probe.destroy_publisher(camera)
     assert report_saying("it has stopped").status[0].level == DiagnosticStatus.ERROR
+
+
+def test_a_replay_that_knows_its_bag_counts_frames_that_never_came(session, report_saying, picture):
+    session.node(preset="replay", replay_frames=5)
+    labels, player = session.output("labels"), session.publisher()
+    session.ask(player, frame(picture()), labels)
+    session.probe.destroy_publisher(player)
+    (status,) = report_saying("the replay has ended; 1 of 5 frames were answered").status
+    assert status.level == DiagnosticStatus.WARN
+
+
+def test_frames_that_do_not_reach_an_idle_node_are_a_warning(session, report_saying, picture):
+    session.node(budget_ms=0, n_segments=4)
+    labels, camera = session.output("labels"), session.publisher()
+    stamps, bursts = itertools.count(10**9, 33 * 10**6), itertools.cycle((1, 12, 9))
+
+    def send():  # Only the last of a burst is left for the node to take.
+        for stamp in itertools.islice(stamps, next(bursts)):
+            camera.publish(frame(picture(0, 16, 16), stamp))
+        session.wait_for(lambda: labels and read_stamp(labels[-1]) == stamp)
+        session.spin(0.01)
+
+    assert report_saying("lost on the way", send).status[0].level == DiagnosticStatus.WARN
+
+
+@pytest.mark.parametrize(
+    ("frames", "infos", "expected"),
+    [
+        ([0, 7, 10, 21, 23, 44], range(45), (6, 39)),
+        ([0, 7, 10, 21, 23, 44], [], (6, 17)),
+        (range(0, 45, 5), range(45), (9, 0)),
+        ([0, 1, 2, 30, 31], [0, 1, 2, 30, 31], (5, 0)),
+        ([0] * 9, [0] * 45, (1, 0)),
+    ],
+    ids=["lost", "lost without camera info", "throttled", "triggered", "unstamped"],
+)
+def test_without_numbers_losses_are_judged_by_stamps(frames, infos, expected):
+    stamps = ([33 * 10**6 * turn for turn in turns] for turns in (frames, infos))
+    assert diagnostics.losses_by_stamps(*stamps) == expected

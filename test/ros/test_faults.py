@@ -130,8 +130,8 @@ def test_a_bad_mask_leaves_the_last_good_one(session, picture, capfd):
 
 def test_an_error_in_any_callback_leaves_the_node_running(session, picture):
     program = (
-        "from superpixel_ros.ros import node, stream; "
-        "stream.CameraStream._report = lambda self: {}['key']; node.main()"
+        "from superpixel_ros.ros.node import camera, lifecycle; "
+        "camera.CameraLoop._report = lambda self: {}['key']; lifecycle.main()"
     )
     process = session.start_ready([NODE[0], "-c", program])
     session.wait_for(lambda: process.has_said("KeyError: 'key'; carrying on"))

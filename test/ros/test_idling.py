@@ -71,12 +71,12 @@ def test_a_replay_never_unsubscribes_and_has_no_rate_limit(session, picture):
     session.wait_for(lambda: [read_stamp(each) for each in labels[-3:]] == [1, 2, 3])
 
 
-@pytest.mark.parametrize(("camera_hz", "limit_hz"), [(60, 10), (15, 10), (30, 30), (5, 30), (9, 0)])
+@pytest.mark.parametrize(("camera_hz", "limit_hz"), [(60, 10), (15, 10), (30, 30), (5, 30)])
 def test_the_rate_is_the_lower_of_the_cameras_and_the_limit(camera_hz, limit_hz):
     count, limit = 20 * camera_hz, RateLimit()
     times = (np.arange(count) + np.random.default_rng(0).uniform(-0.2, 0.2, count)) / camera_hz
     admitted = sum(limit.admits(now, limit_hz) for now in times)
-    expected = 20 * min(camera_hz, limit_hz or camera_hz)
+    expected = 20 * min(camera_hz, limit_hz)
     assert 0.97 * expected <= admitted <= expected + 1
 
 

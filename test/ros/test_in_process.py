@@ -71,3 +71,17 @@ def test_a_misspelt_or_taken_name_is_refused(session):
     node.declare_parameter("threads", 3)
     with pytest.raises(ValueError, match="already declared threads"):
         InProcessSegmenter(node, print)
+
+
+def test_a_closed_segmenter_leaves_the_node_free_for_another(session, picture):
+    node, frames = users_node(session), []
+    before = [len(list(each)) for each in (node.subscriptions, node.publishers, node.timers)]
+    InProcessSegmenter(node, frames.append, parameters={"n_segments": 30}).close()
+    assert [len(list(x)) for x in (node.subscriptions, node.publishers, node.timers)] == before
+    parameters = {"n_segments": 7, "queue_depth": 3, "use_depth": True, "budget_ms": 0}
+    InProcessSegmenter(node, frames.append, parameters=parameters | {"depth_wait_ms": 10_000})
+    depth = np.full((64, 96), 2000, np.uint16)
+    session.publisher("depth").publish(frame(depth, 5, "16UC1"))
+    got = session.ask(session.publisher(), frame(picture(), 5), frames)
+    assert got.count == 7 and got.stats.work.depth and np.array_equal(got.depth, depth)
+    assert node.set_parameters([Parameter("n_segments", value=9)])[0].successful

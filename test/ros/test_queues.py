@@ -8,7 +8,7 @@ import pytest
 
 from superpixel_ros.io.messages import read_stamp, read_values
 from superpixel_ros.ros.node import bounded_publisher as history
-from superpixel_ros.ros.subscription import NUMBERS_MESSAGES
+from superpixel_ros.ros.subscription import HAS_DETAILS
 from testbed.process import READER
 from testbed.session import frame
 
@@ -28,7 +28,7 @@ def test_frames_beyond_the_memory_are_dropped_and_the_log_has_their_total(
     assert [read_stamp(each) for each in stats[:10]] == list(range(20, 30))
     (reader,) = [each for each in node.subscriptions if each.topic_name.endswith("/image")]
     assert reader.qos_profile.depth * IMAGE.nbytes <= 1_000_000
-    if NUMBERS_MESSAGES:
+    if HAS_DETAILS:
         report_saying(f"the replay has ended; {len(stats)} of 90 frames were answered")
         totals = re.findall(r"(\d+) frames were lost", capfd.readouterr().err)
         assert int(totals[-1]) == 90 - len(stats)

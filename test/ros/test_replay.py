@@ -8,7 +8,7 @@ from sensor_msgs.msg import CameraInfo
 from superpixel_ros import Segmenter
 from superpixel_ros.io.messages import read_labels, read_stamp, read_table, read_values
 from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.ros.node import inputs
+from superpixel_ros.stream import camera as stream
 from testbed.session import frame, header
 
 
@@ -67,7 +67,7 @@ def test_calibrations_pair_by_stamp_after_the_player_has_left(session, picture):
 
 
 def test_a_mask_that_is_sent_once_holds_no_frame_for_ever(session, picture, monkeypatch):
-    monkeypatch.setattr(inputs, "PATIENCE", 2)
+    monkeypatch.setattr(stream, "PATIENCE_NS", 2 * 10**8)
     session.node(preset="replay")
     labels, camera = session.output("labels"), session.publisher()
     session.publisher("mask").publish(mask_of(4))

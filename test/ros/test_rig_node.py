@@ -13,8 +13,9 @@ from std_msgs.msg import Header
 from superpixel_ros.bags.records import DIAGNOSTICS, IMAGE, POINT_CLOUD, TYPES
 from superpixel_ros.cli.main import main
 from superpixel_ros.io.messages import read_stamp, read_table, read_values
-from superpixel_ros.ros import rig_node, static_transforms
+from superpixel_ros.ros import rig_node
 from superpixel_ros.ros.node.outputs import MESSAGE_TYPES
+from superpixel_ros.ros.subscription import MatchingSubscription
 from testbed.camera_bag import Entry, write_bag
 from testbed.live_rig import LiveRig
 from testbed.process import RIG_NODE
@@ -137,8 +138,8 @@ def test_poses_come_from_transforms_that_were_latched_before_the_node_began(
         messages = links()
 
         def subscribe(node, topic, store):
-            qos = static_transforms.LATCHED
-            node.create_subscription(TransformStamped, topic, lambda link: store([link]), qos)
+            kinds, receive = [TransformStamped], lambda link: store([link])
+            return MatchingSubscription(node, kinds, topic, receive, 100, latched=True)
 
         monkeypatch.setattr(rig_node, "subscribe_to_transforms", subscribe)
 
@@ -169,3 +170,13 @@ def test_a_faulty_rig_ends_the_node_with_one_line(session, tmp_path, rig, cause)
     assert node.popen.wait(60) == 1
     (line,) = node.log.splitlines()
     assert cause in line
+
+
+def test_frames_that_repeat_a_stamp_each_give_a_graph(session, tmp_path):
+    rig = LiveRig(session).with_nodes(write_rig(tmp_path))
+    rig.graph_of(*NAMES)
+    graphs = rig.outputs["stats"]
+    for count in range(1, 9):
+        rig.send(*NAMES, stamp=7 * 10**9)
+        session.wait_for(lambda count=count: sum(read_stamp(x) < 10**10 for x in graphs) >= count)
+    assert all(read_values(graphs[-1]).values())

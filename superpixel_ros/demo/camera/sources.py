@@ -17,10 +17,9 @@ from superpixel_ros.demo.scenes.garden import Garden
 from superpixel_ros.images.attention import checked_attention
 from superpixel_ros.images.encodings import checked_depth, frame_size
 from superpixel_ros.images.files import SUFFIXES, image_paths, read_image
-from superpixel_ros.images.stream import read_frame
+from superpixel_ros.images.stream import read_depth_message, read_frame
 from superpixel_ros.settings.topics import is_rectified
 from superpixel_ros.settings.user_text import utf8_path
-from superpixel_ros.stream.depth import DepthInput
 
 USUAL_RATE = 30.0  # Hz, for sources that have none of their own
 KEPT_BYTES = 256 << 20  # of decoded images, so that a loop over a short folder decodes it once
@@ -131,16 +130,15 @@ def bag_frames(
     source: Path, topic: str | None, depth_topic: str | None = None
 ) -> Iterator[SourceFrame]:
     """Yield the frames of a bag's image topic, decoded, with the gaps that were recorded."""
-    from superpixel_ros.bags.frames import paired_frames  # These need the [bags] extra.
+    from superpixel_ros.bags.job import Job  # These need the [bags] extra.
     from superpixel_ros.bags.reader import Bag
     from superpixel_ros.bags.topics import camera_topics
 
     with Bag(source) as bag:
         topics, before = camera_topics(bag, image=topic, depth=depth_topic), None
-        depths = DepthInput(lambda topic, why, _: warn(f"{topic}: {why}"))
         even = np.ones((1, 1), np.float32) if topics.sides["attention"] else None
         unmasked = np.ones((1, 1), np.uint8) if topics.sides["mask"] else None
-        for paired in paired_frames(bag, topics, lambda topic, _, why: warn(f"{topic}: {why}")):
+        for paired in Job(bag, topics, {}, None, say).frames():
             try:
                 image, encoding = read_frame(paired.message)
             except ValueError as error:
@@ -148,15 +146,19 @@ def bag_frames(
                 continue
             gap = 1 / USUAL_RATE if before is None else (paired.time - before) / 1e9
             before = paired.time
-            info, mask = paired.sides["camera_info"].value, paired.sides["mask"].value
+            info, mask = paired.side("camera_info").value, paired.side("mask").value
             mask = unmasked if mask is None else mask
             header, rectified = paired.message.header, is_rectified(topics.image)
-            weights, size = paired.sides["attention"].value, frame_size(image, encoding)
+            weights, size = paired.side("attention").value, frame_size(image, encoding)
             weights = even if weights is None else checked_attention(weights)
-            depth = depths.fitted(paired.sides["depth"], header, *size)
-            # Floats go out as they were recorded. Their unit is for the node's depth_scale to say.
-            scale = 1.0 if depth is not None and depth.dtype.kind == "f" else 0.0
-            depth = checked_depth(depth, size, scale)
+            depth = None
+            try:
+                if message := paired.side("depth").message:
+                    # Floats go out as recorded. Their unit is for the node's depth_scale to say.
+                    depth = read_depth_message(message, *size, scale=1)
+                    depth = checked_depth(depth, size, scale=float(depth.dtype.kind == "f"))
+            except ValueError as error:
+                warn(f"{topics.sides['depth']}: {error}")
             sides = info, mask, rectified, weights, depth, bool(depth_topic)
             yield SourceFrame(image, encoding, gap, header, *sides)
         if bag.damage:
@@ -164,7 +166,11 @@ def bag_frames(
 
 
 def warn(cause: str) -> None:
-    print(f"superpixels: {cause}; skipped", file=sys.stderr)
+    say(f"{cause}; skipped")
+
+
+def say(line: str) -> None:
+    print(f"superpixels: {line}", file=sys.stderr)
 
 
 def paced(frames: Iterable[SourceFrame], rate: float | None) -> Iterator[SourceFrame]:

@@ -5,8 +5,7 @@ from typing import Any
 from rclpy.duration import Duration
 from rclpy.node import Node
 
-from superpixel_ros.ros.endpoints import NO_PUBLISHER_EVENTS
-from superpixel_ros.ros.node.parameters import qos_overrides
+from superpixel_ros.ros.endpoints import NO_PUBLISHER_EVENTS, qos_overrides
 
 LIVE_DEPTH = 5  # messages kept to be sent again; older ones are dropped, so no reader holds us up
 ACKNOWLEDGE_S = 4.0  # Fast DDS asks its readers every 3 s

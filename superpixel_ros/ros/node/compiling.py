@@ -7,9 +7,9 @@ from typing import Any
 
 from numba.core import event
 
+from superpixel_ros.kernels.compiling import COMPILING
 from superpixel_ros.segmenter import Segmenter
 
-COMPILING = "compiling kernels, which can take a minute; `superpixels warmup` does it beforehand"
 PROGRESS_S = 3.0
 
 

@@ -36,8 +36,6 @@ class RateLimit:
         self._admitted = self._slot = -math.inf  # when the last frame was, and when it was due
 
     def admits(self, now: float, rate_hz: float) -> bool:
-        if not rate_hz:
-            return True
         period = 1 / rate_hz
         if now < max(self._slot + period, self._admitted + period / 2):
             return False

@@ -1,8 +1,8 @@
 """The node's health on /diagnostics: its rates and times, and why no frame comes if none does."""
 
 import time
-from collections import Counter, deque
-from collections.abc import Mapping
+from collections import Counter, defaultdict, deque
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,18 +11,18 @@ from rclpy.node import Node
 from std_msgs.msg import Header
 
 from superpixel_ros.io.messages import ERROR, OK, WARN, status_fields
-from superpixel_ros.pipeline.work import USUAL_DEGRADED, degradation
-from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.result import Result, Stats
-from superpixel_ros.rigs.unstitched import FRAMES_PER_CHECK
+from superpixel_ros.pipeline.work import USUAL_DEGRADED
 from superpixel_ros.ros.conversion import diagnostics_message
-from superpixel_ros.ros.endpoints import PERIOD_S
-from superpixel_ros.ros.node.advice import cure_for_absence, cure_for_silence, mismatch
+from superpixel_ros.ros.endpoints import PERIOD_S, retire
+from superpixel_ros.ros.node.advice import (
+    cure_for_absence,
+    cure_for_loss,
+    cure_for_silence,
+    mismatch,
+)
 from superpixel_ros.ros.subscription import MatchingSubscription
 from superpixel_ros.settings.parameters import is_replay
-from superpixel_ros.settings.user_text import cause_line
-from superpixel_ros.stream.depth import IN_COLOUR
-from superpixel_ros.stream.processor import FrameProcessor
+from superpixel_ros.stream.processor import IN_COLOUR, FrameProcessor
 
 REPORT_S = 1.0
 SILENCE_S = 2.5  # without a frame, before that is a fault
@@ -30,8 +30,12 @@ PLAYER_START_S = 15.0  # for a replay's player to appear, before its absence is 
 TIMED_FRAMES = 500  # the latest, over which the percentiles are taken
 USUAL_OVERRUNS = 0.05  # share of frames; a general-purpose kernel causes a few
 USUAL_DEPTH_LOSS = 0.1  # share of frames; a driver drops a few
-TOTALS = ("overruns", "degraded_frames", "bad_frames", "skipped_frames", "frames_without_depth")
+USUAL_LOSS, FEWEST_LOSSES = 0.3, 5  # a share of the frames, and a count; fewer pass for chance
+LOSS_SPAN_NS = 5 * 10**9
+TOTALS = ("overruns", "degraded_frames", "bad_frames", "frames_without_depth")
 MORE_TIME = "raise budget_ms, send smaller frames, or give the node a core of its own"
+SLOWER = "play the bag more slowly, or raise queue_mb and queue_depth"
+UNCALIBRATED = "the camera is not calibrated, so bearings are NaN"
 NO_LISTENERS = "nobody listens to any output"
 INACTIVE = "inactive"
 ALL_MASKED = (
@@ -41,7 +45,7 @@ ALL_MASKED = (
 
 
 class Diagnostics:
-    """Counts what becomes of frames, and reports it."""
+    """Reports the processor's counts, and what the loop notes in the public attributes."""
 
     def __init__(
         self,
@@ -50,67 +54,33 @@ class Diagnostics:
         own_topics: list[str],
         processor: FrameProcessor,
     ) -> None:
-        self._node, self._settings = node, settings
-        self._own_topics, self._calibration = own_topics, processor.calibration
-        self._depth, self._depth_fault = processor.depth, ""
+        self.times_ms: deque[float] = deque(maxlen=TIMED_FRAMES)
+        self.stamps: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=TIMED_FRAMES))
+        self.taken: tuple[int, Any] | None = None  # the last frame's stamp, and the node's time
+        self.busy_ns = 0  # with frames, since the last report
+        self.arrived_at = self._reported_at = self._started_at = time.monotonic()
+        self._node, self._settings, self._own_topics = node, settings, own_topics
+        self._total, self._causes = processor.counts, processor.causes
+        self._calibration = processor.calibration
+        self._reported: Counter[str] = Counter()
+        self._recent: Counter[str] = Counter()  # between the last two reports
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self._total: Counter[str] = Counter()
-        self._recent: Counter[str] = Counter()  # since the last report
-        self._times_ms: deque[float] = deque(maxlen=TIMED_FRAMES)
-        self._age_ms: float | None = None
-        self._refusal = self._logged_fault = self._logged_end = self._degradation = ""
+        self._logged_fault = self._logged_end = ""
         self._warnings: dict[str, str] = {}  # by kind, as of the last report that had answers
-        self._reported_at = self._silent_since = self._started_at = time.monotonic()
         self._warned_at: dict[str, float] = {}
-        self._doubt, self._doubted_frames = "", 0  # how many more the doubt holds for
         self._logged_losses, self._has_said_uncalibrated = 0, False
 
-    def arrived(self, stamp: int) -> None:
-        now = self._node.get_clock().now().nanoseconds
-        # An unset stamp, or simulated time before its first tick, tells no age.
-        self._age_ms = (now - stamp) / 1e6 if now and stamp else None
-        self._silent_since = time.monotonic()
-        self._recent["arrived"] += 1
-
-    def answered(self, result: Result, stats: Stats) -> None:
-        self._times_ms.append(stats.elapsed_ms)
-        self._recent["answered"] += 1
-        self._recent["overruns"] += stats.overran
-        # The first test spares nearly every frame the second.
-        self._recent["masked"] += bool(result.labels.flat[0] == MASKED and not result.count)
-        if cost := degradation(stats.stopped_by, stats.work):
-            self._degradation = cost
-            self._recent["degraded_frames"] += 1
-        if self._doubted_frames and stats.work.options.projection == "equirectangular":
-            self._doubted_frames -= 1
-            self._recent["doubted"] += 1
-        if self._depth.fault:
-            self._depth_fault = self._depth.fault
-            self._recent["frames_without_depth"] += 1
-        if self._calibration.state == "uncalibrated" and not self._has_said_uncalibrated:
-            self._has_said_uncalibrated = True  # Many cameras are so on purpose.
-            line = f"{self._calibration.topic}: the camera is not calibrated, so bearings are NaN"
-            self._node.get_logger().info(line)
-
-    def doubt_projection(self, cause: str) -> None:
-        """Warn until the frames' projection is checked again."""
-        self._doubt, self._doubted_frames = cause, FRAMES_PER_CHECK
-
-    def refused(self, cause: object) -> None:
-        self._refusal = cause_line(cause)
-        self._recent["bad_frames"] += 1
-
-    def report(self, image: MatchingSubscription, skipped: int, idle_reason: str) -> None:
-        """Publish one status. `skipped` counts frames since the last."""
+    def report(self, image: MatchingSubscription, idle_reason: str) -> None:
+        """Publish one status."""
         now = time.monotonic()
-        self._recent["skipped_frames"] = skipped
-        self._total += self._recent
-        if image.is_paused or not image.publishers:
-            self._silent_since = now
-        if not skipped or self._is_due("losses"):
-            self.log_losses(image.topic)
+        self._total["unreceived"] += image.take_skipped()
+        self._recent, self._reported = self._total - self._reported, self._total.copy()
+        if image.is_closed or not image.publishers:
+            self.arrived_at = now
+        if not lost_frames(self._recent) or self._is_due("losses"):
+            self._log_losses(image)
         if self._recent["answered"]:
-            self._update_warnings()
+            self._update_warnings(image, now - self._reported_at)
         fault = "" if idle_reason == INACTIVE else self._input_fault(image, now)
         if fault and fault != self._logged_fault:
             self._node.get_logger().warning(fault)
@@ -120,15 +90,19 @@ class Diagnostics:
         fields = status_fields(name, level, summary, self._values(image, now - self._reported_at))
         header = Header(stamp=self._node.get_clock().now().to_msg())
         self._publisher.publish(diagnostics_message(header, {**fields, "hardware_id": image.topic}))
-        self._recent, self._reported_at = Counter(), now
+        self._reported_at, self.busy_ns, self.taken = now, 0, None
 
-    def log_losses(self, topic: str, unreported: int = 0) -> None:
+    def close(self, image: MatchingSubscription) -> None:
+        self._total["unreceived"] += image.take_skipped()
+        self._log_losses(image)
+        retire(self._publisher, self._node.destroy_publisher)
+
+    def _log_losses(self, image: MatchingSubscription) -> None:
         """Log the total of frames that a replay has lost, if it has grown."""
-        total = self._total["skipped_frames"] + unreported
-        if is_replay(self._settings) and total > self._logged_losses:
-            self._logged_losses = total
-            cure = "play the bag more slowly, or raise queue_mb and queue_depth"
-            self._node.get_logger().warning(f"{topic}: {total} frames were lost in all; {cure}")
+        if is_replay(self._settings) and (total := lost_frames(self._total)) > self._logged_losses:
+            self._logged_losses, least = total, "" if image.is_counting else "at least "
+            line = f"{image.topic}: {least}{total} frames were lost in all; {SLOWER}"
+            self._node.get_logger().warning(line)
 
     def _is_due(self, kind: str) -> bool:
         """Tell whether this kind of line may be logged now, and if so hold back the next."""
@@ -138,22 +112,39 @@ class Diagnostics:
         self._warned_at[kind] = now
         return True
 
-    def _update_warnings(self) -> None:
-        recent, found = self._recent, {}
+    def _update_warnings(self, image: MatchingSubscription, seconds: float) -> None:
+        recent, causes, found = self._recent, self._causes, {}
         if recent["masked"] == recent["answered"]:
             found["masked"] = ALL_MASKED
         if recent["doubted"]:
-            found["projection"] = self._doubt
+            found["projection"] = causes["doubted"]
         if recent["overruns"] > USUAL_OVERRUNS * recent["answered"]:
             found["late"] = "frames overrun the budget; raise budget_ms or send smaller frames"
         if recent["degraded_frames"] > USUAL_DEGRADED * recent["answered"]:
-            found["degraded"] = f"the deadline leaves {self._degradation}; {MORE_TIME}"
+            found["degraded"] = f"the deadline leaves {causes['degraded_frames']}; {MORE_TIME}"
         if recent["frames_without_depth"] > USUAL_DEPTH_LOSS * recent["answered"]:
-            found["depth"] = f"no depth, so frames are {IN_COLOUR}: {self._depth_fault}"
+            found["depth"] = (
+                f"no depth, so frames are {IN_COLOUR}: {causes['frames_without_depth']}"
+            )
+        # A busy node skips frames by design.
+        if self.busy_ns < seconds * 1e9 / 2 and (arrivals := self._arrivals_if_few(image)):
+            found["loss"] = f"frames are lost on the way ({arrivals}): {cure_for_loss(image)}"
         for kind in found.keys() - self._warnings.keys() - {"late"}:
             if self._is_due(kind):
                 self._node.get_logger().warning(found[kind])
         self._warnings = found
+        if self._calibration.state == "uncalibrated" and not self._has_said_uncalibrated:
+            self._has_said_uncalibrated = True  # Many cameras are so on purpose.
+            self._node.get_logger().info(f"{image.topic}: {UNCALIBRATED}")
+
+    def _arrivals_if_few(self, image: MatchingSubscription) -> str:
+        if image.is_counting:
+            got, lost = self._recent["arrived"], self._recent["unreceived"]
+        else:
+            got, lost = losses_by_stamps(self.stamps["image"], self.stamps["camera_info"])
+        if is_replay(self._settings) or lost < max(FEWEST_LOSSES, USUAL_LOSS * (got + lost)):
+            return ""
+        return f"{got} of {got + lost} came{'' if image.is_counting else ', to judge by stamps'}"
 
     def _input_fault(self, image: MatchingSubscription, now: float) -> str:
         if self._recent["arrived"]:
@@ -168,7 +159,7 @@ class Diagnostics:
             else:
                 cure = cure_for_absence(self._node, image, self._own_topics, start)
             return f"no publisher on {image.topic}; {cure}"
-        if now - self._silent_since <= SILENCE_S:
+        if now - self.arrived_at <= SILENCE_S:
             return ""
         # A player is silent during its delay, when paused, and where the bag has a gap.
         cure = mismatch(image) or ("" if replays else cure_for_silence(image))
@@ -177,38 +168,76 @@ class Diagnostics:
     def _condition(self, image: MatchingSubscription, idle_reason: str) -> tuple[int, str]:
         if idle_reason == INACTIVE:
             return OK, idle_reason
-        recent, total = self._recent, self._total
-        if not (recent["arrived"] or image.publishers) and total["arrived"]:
-            counts = total["answered"], total["arrived"] + total["skipped_frames"]
-            summary = "the replay has ended; {} of {} frames were answered".format(*counts)
-            if summary != self._logged_end:
-                self._logged_end = summary
-                self._node.get_logger().info(summary)
-            return OK if counts[0] == counts[1] else WARN, summary
+        recent = self._recent
+        if (
+            not (recent["arrived"] or recent["answered"] or image.publishers)
+            and self._total["arrived"]
+        ):
+            return self._end_of_replay(image)
         if idle_reason:
             return OK, idle_reason
-        warnings = [*self._warnings.values(), self._calibration.fault]
+        warnings = [*self._warnings.values(), self._causes.get("calibration", "")]
         if recent["bad_frames"]:
+            warnings.insert(0, f"bad frames: {self._causes['bad_frames']}")
             if not recent["answered"]:
-                return ERROR, f"bad frames: {self._refusal}"
-            warnings.insert(0, f"bad frames: {self._refusal}")
+                return ERROR, warnings[0]
         if any(warnings):
             return WARN, ". ".join(filter(None, warnings))
         return OK, "running" if recent["arrived"] else "waiting for a frame"
 
+    def _end_of_replay(self, image: MatchingSubscription) -> tuple[int, str]:
+        answered, known = (
+            self._total["answered"],
+            self._total["arrived"] + self._total["unreceived"],
+        )
+        if (listed := self._settings["replay_frames"]) or image.is_counting:
+            known = max(known, listed)
+            outcome = f"{answered} of {known} frames were answered"
+        else:
+            outcome = f"{answered} frames were answered, and how many were sent is unknown"
+        if (summary := f"the replay has ended; {outcome}") != self._logged_end:
+            self._logged_end, logger = summary, self._node.get_logger()
+            if answered < known:
+                logger.warning(f"{summary}; {SLOWER}")
+            else:
+                logger.info(summary)
+        return OK if answered == known else WARN, summary
+
     def _values(self, image: MatchingSubscription, seconds: float) -> dict[str, str]:
         recent = self._recent
-        p50, p99 = np.percentile(self._times_ms, (50, 99)) if self._times_ms else (None, None)
+        p50, p99 = np.percentile(self.times_ms, (50, 99)) if self.times_ms else (None, None)
+        # An unset stamp, or simulated time before its first tick, tells no age.
+        stamp, now = (self.taken[0], self.taken[1].nanoseconds) if self.taken else (0, 0)
         measured = {
-            "input_rate_hz": (recent["arrived"] + recent["skipped_frames"]) / seconds,
+            "input_rate_hz": (recent["arrived"] + recent["unreceived"]) / seconds,
             "output_rate_hz": recent["answered"] / seconds,
             "p50_ms": p50,
             "p99_ms": p99,
-            "input_age_ms": self._age_ms if recent["arrived"] else None,
+            "input_age_ms": (now - stamp) / 1e6 if now and stamp else None,
         }
         return {
             **{key: "unknown" if x is None else f"{x:.2f}" for key, x in measured.items()},
             **{key: str(self._total[key]) for key in TOTALS},
+            "skipped_frames": str(lost_frames(self._total)) if image.is_counting else "unknown",
             "calibration": self._calibration.state,
             "reliability": image.qos.reliability.name.lower(),
         }
+
+
+def lost_frames(counts: Counter[str]) -> int:
+    """Count the frames that DDS never gave us, and those that found no room in our queue."""
+    return counts["unreceived"] + counts["dropped"]
+
+
+def losses_by_stamps(frames: Sequence[int], infos: Sequence[int]) -> tuple[int, int]:
+    """Estimate how many frames came lately and how many were lost, where none is numbered.
+
+    A camera's frames are evenly spaced, and its camera infos are too small to be lost.
+    """
+    recent = np.unique([each for each in frames if 0 <= frames[-1] - each <= LOSS_SPAN_NS])
+    gaps = np.diff(recent)
+    if len(gaps) < 2 or gaps.max() < 1.5 * gaps.min():
+        return len(recent), 0
+    described = len({each for each in infos if recent[0] <= each <= recent[-1]})
+    sent = described if described >= len(recent) else round(gaps.sum() / gaps.min()) + 1
+    return len(recent), sent - len(recent)

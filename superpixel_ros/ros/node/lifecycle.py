@@ -8,8 +8,8 @@ from typing import Any
 import cv2
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
+from superpixel_ros.ros.node.camera import CameraLoop
 from superpixel_ros.ros.node.parameters import declare_parameters, on_change
-from superpixel_ros.ros.node.stream import CameraStream
 from superpixel_ros.ros.process import run_node
 from superpixel_ros.ros.transport import mark_segments
 from superpixel_ros.settings.parameter_files import NODE_NAME
@@ -27,25 +27,25 @@ class SuperpixelNode(LifecycleNode):
         mark_segments()  # now, since it may be killed while it compiles
         settings = declare_parameters(self)
         cv2.setNumThreads(settings["threads"])
-        # Callbacks run newest first, so this one sees only what the stream has accepted.
+        # Callbacks run newest first, so this one sees only what the loop has accepted.
         on_change(self, lambda _changes: cv2.setNumThreads(settings["threads"]))
         arguments = [*sys.argv, *(node_options.get("cli_args") or ())]
-        self._stream = CameraStream(self, settings, arguments, {}, stopping=stopping)
-        self._closing.callback(self._stream.close)
+        self._loop = CameraLoop(self, settings, arguments, {}, stopping=stopping)
+        self._closing.callback(self._loop.close)
         if settings["autostart"]:
             self.trigger_configure()
             self.trigger_activate()
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._stream.set_active(True)
+        self._loop.set_active(True)
         return super().on_activate(state)
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._stream.set_active(False)
+        self._loop.set_active(False)
         return super().on_deactivate(state)
 
     def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._stream.set_active(False)
+        self._loop.set_active(False)
         return super().on_shutdown(state)
 
     def destroy_node(self) -> None:

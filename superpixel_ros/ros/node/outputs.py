@@ -14,12 +14,12 @@ from visualization_msgs.msg import MarkerArray
 from superpixel_ros.io.messages import cloud_fields, image_fields, labels_fields, stats_fields
 from superpixel_ros.result import Result, Stats
 from superpixel_ros.ros.conversion import cloud_message, diagnostics_message, image_message
-from superpixel_ros.ros.endpoints import Throttle
+from superpixel_ros.ros.endpoints import Throttle, retire
 from superpixel_ros.ros.node.bounded_publisher import BoundedPublisher
 from superpixel_ros.ros.node.compression import CODECS, NewestJob, compressed_message
 from superpixel_ros.ros.node.markers import graph_markers
 from superpixel_ros.settings.parameters import is_replay, queue_bytes
-from superpixel_ros.stream.processor import ProcessedFrame
+from superpixel_ros.stream.processor import Answer
 
 MESSAGE_TYPES = {
     "labels": Image,
@@ -41,18 +41,18 @@ class Publishers:
     """Publishes labels and graph at once, and the views for people when no frame is waiting."""
 
     def __init__(self, node: Node, settings: Mapping[str, Any], throttle: Throttle) -> None:
-        self._settings, self._throttle = settings, throttle
+        self._node, self._settings, self._throttle = node, settings, throttle
         # Labels and overlay are the large ones, and leave half for the rest.
         most_bytes, self._publishers = queue_bytes(settings) // 4, {}
-        self._compresses_all = is_replay(settings)
+        self._is_replay = is_replay(settings)
         for name, message_type in MESSAGE_TYPES.items():
             # A shallow publisher never replaces itself, so another thread may use it.
-            depth = 1 if name in CODECS and not self._compresses_all else settings["queue_depth"]
+            depth = 1 if name in CODECS and not self._is_replay else settings["queue_depth"]
             self._publishers[name] = BoundedPublisher(
                 node, message_type, f"~/{name}", depth, most_bytes
             )
         self._compressors = {name: NewestJob() for name in CODECS}
-        self._undrawn: ProcessedFrame | None = None
+        self._undrawn: Answer | None = None
         self._overtaken = False
         self._drawn_at = 0.0
         # The executor serves waiting subscriptions before a guard condition.
@@ -81,23 +81,25 @@ class Publishers:
                 self._publish(name, cloud_message(header, cloud_fields(table)))
 
     def publish_stats(self, header: Header, stats: Stats, inputs: Mapping[str, str]) -> None:
-        if self.has_subscribers("stats"):
-            fields = stats_fields(stats, inputs)
-            self._publishers["stats"].publish(diagnostics_message(header, fields))
+        self._publishers["stats"].publish(diagnostics_message(header, stats_fields(stats, inputs)))
 
-    def offer_views(self, frame: ProcessedFrame, is_overtaken: bool) -> None:
+    def offer_views(self, frame: Answer, is_overtaken: bool) -> None:
         """Draw this frame, unless a newer one takes its place first. A replay draws them all."""
         self._compress("labels/compressed", frame.header, frame.result.labels)
-        if is_replay(self._settings):
+        if self._is_replay:
             self._draw(frame)
         elif self.has_subscribers(*VIEWS):
             self._overtaken, self._undrawn = is_overtaken or self._undrawn is not None, frame
             self._idle.trigger()
 
     def close(self) -> None:
-        """Finish the compression that is under way."""
+        """Finish the compression that is under way, and take the topics off the node."""
         for each in self._compressors.values():
             each.close()
+        self._undrawn = None
+        retire(self._idle, self._node.destroy_guard_condition)
+        for output in self._publishers.values():
+            retire(output.publisher, self._node.destroy_publisher)
 
     def _compress(self, name: str, header: Header, image: np.ndarray) -> None:
         def publish() -> None:
@@ -108,7 +110,7 @@ class Publishers:
 
         if not self.has_subscribers(name):
             return
-        if self._compresses_all:
+        if self._is_replay:
             publish()
         else:
             self._compressors[name].submit(publish)
@@ -125,7 +127,7 @@ class Publishers:
     def _publish(self, name: str, message: Image | CompressedImage | PointCloud2) -> None:
         self._publishers[name].publish(message, len(message.data))
 
-    def _draw(self, frame: ProcessedFrame) -> None:
+    def _draw(self, frame: Answer) -> None:
         for names, draw in (OVERLAYS, self._draw_overlay), (("markers",), self._draw_markers):
             try:
                 if self.has_subscribers(*names):
@@ -134,13 +136,13 @@ class Publishers:
                 topic = self._publishers[names[0]].publisher.topic_name
                 self._throttle.warn(topic, error, "not drawn")
 
-    def _draw_overlay(self, frame: ProcessedFrame) -> None:
+    def _draw_overlay(self, frame: Answer) -> None:
         canvas = frame.overlay(self._settings["overlay_graph"])
         self._compress("overlay/compressed", frame.header, canvas)
         if self.has_subscribers("overlay"):
             self._publish("overlay", image_message(frame.header, image_fields(canvas, "bgr8")))
 
-    def _draw_markers(self, frame: ProcessedFrame) -> None:
+    def _draw_markers(self, frame: Answer) -> None:
         header, result = frame.header, frame.result
         if result.regions is not None and result.edges is not None:
             drawn = graph_markers(header, result.regions, result.edges, *result.labels.shape)

@@ -11,8 +11,6 @@ from rcl_interfaces.msg import (
 )
 from rclpy.node import Node
 from rclpy.parameter import Parameter
-from rclpy.qos import QoSPolicyKind
-from rclpy.qos_overriding_options import QoSOverridingOptions
 
 from superpixel_ros.settings.options import Option
 from superpixel_ros.settings.parameters import (
@@ -48,6 +46,13 @@ def declare_beside_others(node: Node, defaults: Mapping[str, Any]) -> dict[str, 
         if name in PARAMETERS or is_ros_parameter(name)
     }
     return declare(node, {**defaults, **ours})
+
+
+def undeclare(node: Node) -> None:
+    """Take our parameters off a node. rclpy's own way refuses those that are read-only."""
+    for name in PARAMETERS:
+        node._parameters.pop(name, None)
+        node._descriptors.pop(name, None)
 
 
 def overrides_of(node: Node) -> dict[str, Any]:
@@ -102,8 +107,11 @@ def descriptor(option: Option) -> ParameterDescriptor:
     return described
 
 
-def on_change(node: Node, apply: Callable[[dict[str, Any]], None]) -> None:
-    """Call `apply` with changed values. Any exception refuses them, and gives the reason."""
+def on_change(node: Node, apply: Callable[[dict[str, Any]], None]) -> Callable[[], None]:
+    """Call `apply` with changed values, until what this returns is called.
+
+    Any exception refuses them, and gives the reason.
+    """
 
     def consider(parameters: list[Parameter]) -> SetParametersResult:
         try:
@@ -120,6 +128,7 @@ def on_change(node: Node, apply: Callable[[dict[str, Any]], None]) -> None:
         return SetParametersResult(successful=True)
 
     node.add_on_set_parameters_callback(consider)
+    return lambda: node.remove_on_set_parameters_callback(consider)
 
 
 def checked(parameter: Parameter) -> Any:
@@ -127,13 +136,3 @@ def checked(parameter: Parameter) -> Any:
         raise ValueError(f"{parameter.name} cannot be unset")
     # `ros2 param set` and `load` send nan and 1e-06 as text, and a list with them as one text.
     return from_text(parameter.value, PARAMETERS[parameter.name])
-
-
-def qos_overrides(node: Node, topic: str, entity: str) -> QoSOverridingOptions:
-    """Return the overrides that were given for a topic's "publisher" or "subscription".
-
-    Declaring the other policies too would fix them at their first values for good.
-    """
-    prefix = f"qos_overrides.{node.resolve_topic_name(topic)}.{entity}"
-    given = [kind for kind in QoSPolicyKind if node.has_parameter(f"{prefix}.{kind.name.lower()}")]
-    return QoSOverridingOptions(given)

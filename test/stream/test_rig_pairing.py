@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from superpixel_ros.stream.rig_synchronizer import MOST_FRAMES, RigSynchronizer
+from superpixel_ros.stream.rig_pairing import MOST_FRAMES, RigPairing
 
 MS = 1_000_000
 
 
 def sets_of(streams, tolerance=60, delays=None, clocks=None, speed=1, polls=()):
     """Return each set's stamps in ms, and when it left. `streams` has each camera's stamps."""
-    synchronizer = RigSynchronizer(streams, tolerance * MS, 250 * MS)
+    pairing = RigPairing(streams, tolerance * MS, 250 * MS)
     events = sorted(
         (stamp // speed + (delays or {}).get(name, 0), name, stamp + (clocks or {}).get(name, 0))
         for name, stamps in streams.items()
@@ -18,11 +18,11 @@ def sets_of(streams, tolerance=60, delays=None, clocks=None, speed=1, polls=()):
     sets, times = [], []
     for now, name, stamp in [*events, (None, None, None)]:
         if name:
-            synchronizer.add(name, stamp, (stamp + 1) * MS, now * MS)
-        for chosen in synchronizer.released(None if now is None else now * MS):
+            pairing.add(name, stamp, (stamp + 1) * MS, now * MS)
+        for chosen in pairing.paired(None if now is None else now * MS):
             sets.append(chosen.frames)
             times.append(now)
-    return sets, times, synchronizer
+    return sets, times, pairing
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -68,11 +68,11 @@ def test_a_camera_that_takes_the_lead_back_loses_no_frame():
 @pytest.mark.parametrize("delays", [{"b": 3, "c": 6}, {"a": 6, "b": 3}])
 def test_cameras_slower_than_the_timeout_are_joined_at_once(period, delays):
     stamps = range(0, 10 * period, period)
-    sets, times, synchronizer = sets_of(dict.fromkeys("abc", stamps), delays=delays)
+    sets, times, pairing = sets_of(dict.fromkeys("abc", stamps), delays=delays)
     assert sets == [dict.fromkeys("abc", stamp) for stamp in stamps]
     assert times == [stamp + 6 for stamp in stamps]
-    assert not synchronizer.is_silent("b", stamps.stop * MS)
-    assert synchronizer.is_silent("b", (stamps.stop + 260) * MS)
+    assert not pairing.is_silent("b", stamps.stop * MS)
+    assert pairing.is_silent("b", (stamps.stop + 260) * MS)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -130,39 +130,46 @@ def test_a_stopped_camera_is_left_out_and_taken_back(stopping):
 
 
 @pytest.mark.parametrize("offset", [10**6, -5000])
-def test_a_camera_on_another_clock_is_named_and_holds_nothing_up(offset):
+def test_a_camera_on_another_clock_is_named_and_awaited_only_until_its_next_frame(offset):
     streams = {name: range(10_000, 14_000, 40) for name in "ab"}
     streams["b"] = range(10_010, 14_000, 40)
     sets, times, _ = sets_of(streams, clocks={"b": offset})
     assert sets[:100] == [{"a": stamp} for stamp in streams["a"]]
-    assert times[20:100] == list(streams["a"])[20:]
-    synchronizer = RigSynchronizer("ab", 60 * MS, 250 * MS)
+    assert times[:100] == list(streams["b"])
+    pairing = RigPairing("ab", 60 * MS, 250 * MS)
     for name, stamp in ("a", 10_000), ("b", 10_000 + offset):
-        synchronizer.add(name, None, stamp * MS, 0)
-    synchronizer.add("a", None, 10_000 * MS + 1, 0)
-    next(synchronizer.released(None))
-    assert "within tolerance_ms, 60" in synchronizer.why_left_out("b", 0)
+        pairing.add(name, None, stamp * MS, 0)
+    pairing.add("a", None, 10_000 * MS + 1, 0)
+    next(pairing.paired(None))
+    assert "within tolerance_ms, 60" in pairing.why_left_out("b", 0)[0]
 
 
 def test_a_camera_that_is_near_enough_is_not_said_to_be_too_far():
-    *_, synchronizer = sets_of({"a": range(0, 500, 40), "b": [472]})
-    assert "just begun, or is much slower than a" in synchronizer.why_left_out("b", 500 * MS)
+    *_, pairing = sets_of({"a": range(0, 500, 40), "b": [472]})
+    assert "just begun, or is much slower than a" in pairing.why_left_out("b", 500 * MS)[0]
 
 
-def test_a_bag_that_loops_and_stamps_of_zero_are_joined():
-    for stamps in [40, 80, 120, 160, 200] * 2, [0] * 10:
-        synchronizer, sets = RigSynchronizer("ab", 10 * MS, 250 * MS), []
-        for index, stamp in enumerate(stamps):
-            for name in "ab":
-                synchronizer.add(name, index, stamp * MS, (index + 1) * 40 * MS)
-                sets += [each.frames for each in synchronizer.released((index + 1) * 40 * MS)]
-        assert sets == [{"a": index, "b": index} for index in range(10)]
+@pytest.mark.parametrize("tolerance", [10, 60])
+@pytest.mark.parametrize("order", ["ab", "ba"])
+@pytest.mark.parametrize(
+    "stamps",
+    [[40, 80, 120, 160, 200] * 6, [0] * 30, [7] * 30, [1000 * (1 + n // 9) for n in range(30)]],
+    ids=["looping", "unset", "constant", "whole seconds"],
+)
+def test_frames_of_one_turn_are_joined_whatever_their_stamps(stamps, order, tolerance):
+    pairing, sets = RigPairing("ab", tolerance * MS, 250 * MS), []
+    for turn, stamp in enumerate(stamps):
+        for place, name in enumerate(order):
+            now = (40 * turn + 3 * place) * MS
+            pairing.add(name, turn, stamp * MS, now)
+            sets += [each.frames for each in pairing.paired(now)]
+    assert sets == [{"a": turn, "b": turn} for turn in range(30)]
 
 
 def test_a_long_timeout_loses_no_frame():
-    synchronizer, sets = RigSynchronizer("ab", MS, 10**6 * MS), []
+    pairing, sets = RigPairing("ab", MS, 10**6 * MS), []
     for index in range(1, 3 * MOST_FRAMES):
-        synchronizer.add("a", index, index * 10 * MS, index)
-        sets += synchronizer.released(index)
-    sets += synchronizer.released(None)
+        pairing.add("a", index, index * 10 * MS, index)
+        sets += pairing.paired(index)
+    sets += pairing.paired(None)
     assert [each.frames["a"] for each in sets] == list(range(1, 3 * MOST_FRAMES))
