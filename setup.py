@@ -66,7 +66,7 @@ setup(
             "ros-sensor-msgs",
             "ros-visualization-msgs",
         ],
-        "bags": ["apsw>=3.44", "lz4>=4", "mcap>=1.2.1", "rosbags>=0.11", "zstandard>=0.17"],
+        "bags": ["lz4>=4", "mcap>=1.2.1", "rosbags>=0.11", "zstandard>=0.17"],
         "test": ["hypothesis", "networkx", "pillow", "pytest>=7"],
         # A new release of a linter may bring new findings, so those come by choice.
         "dev": [

@@ -1,24 +1,30 @@
 """What a frame yields: labels, the two tables of the graph, and how the time was spent."""
 
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
 from superpixel_ros.camera.model import CameraModel
 from superpixel_ros.camera.poses import as_pose
+from superpixel_ros.classes import NO_CLASS
 from superpixel_ros.graph import ground, pooling, shapes
-from superpixel_ros.graph.carrying import Past, carry
+from superpixel_ros.graph.carrying import Past, carry, moves_of, sources_of
 from superpixel_ros.graph.contraction import place_on_panorama
 from superpixel_ros.graph.outlines import outlines
 from superpixel_ros.graph.region_graph import RegionGraph
 from superpixel_ros.images.encodings import decode
 from superpixel_ros.images.projection import vertical_fov
+from superpixel_ros.kernels.jit import read_only
 from superpixel_ros.pipeline.work import Work
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.region_runs import RegionRuns, region_runs
+from superpixel_ros.rigs.calibration import read_lens_pair
+from superpixel_ros.rigs.dual_fisheye import DualFisheye, dual_fisheye
 from superpixel_ros.rigs.result import place_in_cameras
 from superpixel_ros.settings.options import Options, is_number
+
+DEFAULTS = Options()
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,17 @@ class Superpixels(RegionGraph["MergedSuperpixels"]):
     def paint(self, values: np.ndarray, fill: object = None) -> np.ndarray:
         """Spread a row per region over its pixels. Masked ones get `fill`: by default NaN or 0."""
         return pooling.paint(self.labels, self.count, values, fill)
+
+    @property
+    def has_classes(self) -> bool:
+        """Whether the regions have a `class_id` and a `score`."""
+        return self.regions is not None and "class_id" in (self.regions.dtype.names or ())
+
+    def class_image(self) -> np.ndarray:
+        """Return each pixel's `class_id` as uint8, and 255 where masked."""
+        if not self.has_classes:
+            raise ValueError("the regions have no class_id; segment with a classifier")
+        return self.paint(self._tables[0]["class_id"].astype(np.uint8), NO_CLASS)
 
     def second_moments(self) -> np.ndarray:
         """Return regions × 2 × 2: the covariance of each one's u and v, in square pixels."""
@@ -112,14 +129,48 @@ class Superpixels(RegionGraph["MergedSuperpixels"]):
         """
         pose, (height, width) = as_pose(pose), self.labels.shape
         if self.wraps:
-            options = Options().changed(vertical_fov_deg=vertical_fov_deg)
-            field = vertical_fov(height, width, options)
+            field = self._vertical_field(vertical_fov_deg)
             lens = partial(ground.panorama_bearings, width=width, height=height, field=field)
         elif isinstance(camera, CameraModel):
             lens = partial(camera.bearings, width=width, height=height)
         else:
             raise ValueError(f"camera must be the frame's CameraModel, got {camera!r}")
         return ground.meet_ground(ground.lowest_bearings(self._runs, lens, pose), pose)
+
+    def scan(
+        self,
+        free: np.ndarray,
+        pose: np.ndarray,
+        camera: CameraModel | DualFisheye | None = None,
+        beams: int = 360,
+        depth: np.ndarray | None = None,
+        *,
+        vertical_fov_deg: float = 0.0,
+    ) -> np.ndarray:
+        """Return float32 metres to the first thing that is not free, in each direction.
+
+        free: a bool per region.
+        pose: 4×4, from the optical frame to the scan's. Without depth, z = 0 there is the ground.
+        camera: the frame's. A panorama needs none, nor a dual fisheye that has `stats`.
+        beams: beam i points at −π + 2πi / beams, from the origin of the scan's frame.
+        depth: aligned readings, which then say where things are.
+
+        A beam is infinite if all that it sees is free, and NaN if it sees nothing.
+        """
+        shape, free, options = self.labels.shape, self._checked_free(free), self._options
+        if self.wraps:
+            rays = ground.pixel_rays(self._vertical_field(vertical_fov_deg), *shape)
+        elif isinstance(camera, DualFisheye) or options.projection == "dual_fisheye":
+            rays = fisheye_rays(camera if isinstance(camera, DualFisheye) else options, shape)
+        elif isinstance(camera, CameraModel) and "camera" not in (
+            self._tables[0].dtype.names or ()
+        ):
+            rays = ground.pixel_rays(camera, *shape)
+        else:
+            wanted = "the frame's CameraModel, or for a dual fisheye a Segmenter's lenses(shape)"
+            raise ValueError(f"camera must be {wanted}, got {camera!r}")
+        metres = ground.depth_in_metres(depth, shape, options.depth_scale)
+        return ground.scan([ground.Sight(free, self.labels, rays, as_pose(pose), metres)], beams)
 
     @property
     def wraps(self) -> bool:
@@ -139,8 +190,27 @@ class Superpixels(RegionGraph["MergedSuperpixels"]):
 
     @property
     def yuv_range(self) -> str:
-        """How YUV images are read. A result knows its own, and otherwise it is the default."""
-        return "limited"
+        """How YUV images are read."""
+        return self._options.yuv_range
+
+    @property
+    def _options(self) -> Options:
+        """The frame's own if it has `stats`, and otherwise the defaults."""
+        stats = getattr(self, "stats", None)
+        return stats.work.options if stats else DEFAULTS
+
+    def _vertical_field(self, degrees: float) -> float:
+        options = DEFAULTS.changed(vertical_fov_deg=degrees) if degrees else self._options
+        return vertical_fov(self.labels.shape[0], self.labels.shape[1], options)
+
+    def _frame_size(self) -> tuple[int, ...]:
+        return self.labels.shape
+
+    def _sources(self, previous: RegionGraph) -> np.ndarray:
+        if not isinstance(previous, Superpixels):
+            raise ValueError(f"previous must be one camera's merged result, got {previous!r}")
+        moves = moves_of(self._tables[0])
+        return sources_of(self.labels, moves, previous.labels, previous.count, self.wraps)
 
     def _summary(self) -> list[str]:
         return ["{1}x{0}".format(*self.labels.shape), *super()._summary()]
@@ -173,8 +243,11 @@ class MergedSuperpixels(Superpixels):
         return self._parts.paint(self.parents.astype(np.uint16), MASKED)
 
     @property
-    def yuv_range(self) -> str:
-        return self._parts.yuv_range
+    def _options(self) -> Options:
+        return self._parts._options
+
+    def _frame_size(self) -> tuple[int, ...]:
+        return self._parts._frame_size()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -202,9 +275,18 @@ class Result(StreamSuperpixels):
     def wraps(self) -> bool:
         return self.stats.work.options.projection == "equirectangular"
 
-    @property
-    def yuv_range(self) -> str:
-        return self.stats.work.options.yuv_range
-
     def _summary(self) -> list[str]:
         return [*super()._summary(), f"{self.stats.elapsed_ms:.1f} ms"]
+
+
+@lru_cache(maxsize=2)
+def fisheye_rays(given: DualFisheye | Options, shape: tuple[int, int]) -> np.ndarray:
+    """Return `ground.pixel_rays` for two lenses, which count as lying at one place."""
+    if isinstance(given, Options):
+        path = given.lens_calibration
+        given = dual_fisheye(shape, given, read_lens_pair(path) if path else None)
+    first, second = given.views.values()
+    if first.shape != shape:
+        raise ValueError(f"camera has the lenses of a frame of {first.shape}, and this is {shape}")
+    tables = (ground.ray_table(view.rays, *shape) for view in (first, second))
+    return read_only(np.where(np.atleast_3d(np.asarray(first.valid)), *tables))

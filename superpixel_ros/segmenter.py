@@ -9,6 +9,7 @@ from typing import Any, cast
 import numpy as np
 
 from superpixel_ros.camera.model import CameraModel
+from superpixel_ros.classes import Classifier
 from superpixel_ros.images.tone.intensity import IntensityScale
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.cache import prune_cache
@@ -27,7 +28,7 @@ from superpixel_ros.pipeline.work import Work
 from superpixel_ros.result import Result, Stats
 from superpixel_ros.rigs.calibration import read_lens_pair
 from superpixel_ros.rigs.dual_fisheye import DualFisheye, LensPair, dual_fisheye
-from superpixel_ros.settings.options import Options, is_number
+from superpixel_ros.settings.options import OPTIONS, Options, is_number
 from superpixel_ros.settings.parameters import preset_options
 from superpixel_ros.temporal.tracker import TrackerState
 from superpixel_ros.warm_up import play_sample, sample_calls, use_every_method
@@ -38,7 +39,8 @@ FRAME_KEYWORDS = ("camera", "stamp", "started_ns", "contours", "attention", "dep
 class Segmenter:
     """Segments the frames of one stream, from one thread at a time.
 
-    Keywords are options. They win over those of `preset`, which is a name or a YAML file.
+    Keywords are options. They win over those of `preset`, which is a name or a YAML file,
+    and those over the options that a `classifier` was trained with.
     `doubts` holds the last frame's warnings. Set `warns` to False to get them only there.
     """
 
@@ -48,6 +50,9 @@ class Segmenter:
     def __init__(self, preset: str | Path = "", **options: Any) -> None:
         self.options = Options()
         self._calibration: tuple[str, LensPair | None] = "", None
+        self._chosen: dict[str, Any] = {}  # the options that were given, and so are no default
+        self._classifier: Classifier | None = None
+        self._recorded: Classifier | None = None  # the one that the last replay named
         self.configure(preset, **options)
         self._buffers, self._threads = BufferPool(), ThreadPool(self.options.threads)
         self._state = StreamState(IntensityScale(), Costs(), TrackerState())
@@ -59,9 +64,15 @@ class Segmenter:
 
     def configure(self, preset: str | Path = "", **changes: Any) -> None:
         """Change options for the frames to come, or raise a ValueError and change none."""
-        options = self.options.changed(**preset_options(preset) | changes)
+        changes, classifier = preset_options(preset) | changes, self._classifier
+        if "classifier" in changes:
+            path = OPTIONS["classifier"].checked(changes["classifier"])
+            classifier = Classifier.read(path) if path else None
+        chosen = self._chosen | changes
+        options = Options().changed(**(classifier.options if classifier else {}) | chosen)
         self._lens_pair(options)
-        self.options = options
+        self.options, self._classifier = options, classifier
+        self._chosen = {name: getattr(options, name) for name in chosen}
 
     def lenses(self, shape: tuple[int, ...]) -> DualFisheye:
         """Return how a dual-fisheye frame of this height and width maps to directions."""
@@ -72,6 +83,14 @@ class Segmenter:
         if path != self._calibration[0]:
             self._calibration = path, read_lens_pair(path) if path else None
         return self._calibration[1]
+
+    def _classifier_for(self, replay: Work | None) -> Classifier | None:
+        """This stream's own model also serves a replay, whose recorded file may have moved."""
+        if self._classifier or not (replay and (path := replay.options.classifier)):
+            return self._classifier
+        if not (self._recorded and self._recorded.path == path):
+            self._recorded = Classifier.read(path)
+        return self._recorded
 
     def reset(self) -> None:
         """Forget the frames so far. Their track ids are not given out again."""
@@ -130,9 +149,11 @@ class Segmenter:
         if not self._threads.is_fit_for(self.options.threads):
             self._buffers, self._threads = BufferPool(), ThreadPool(self.options.threads)
 
-        lenses = self._lens_pair(options)
+        lenses, model = self._lens_pair(options), self._classifier_for(work)
+        if model and options.classifier != model.path:
+            options = options.changed(classifier=model.path)
         given = FrameInput(
-            image, encoding, mask, camera, stamp, contours, work, lenses, attention, depth
+            image, encoding, mask, camera, stamp, contours, work, lenses, attention, depth, model
         )
         with nullcontext() if self._state.frames else compile_notice():
             state, outcome = run_frame(
@@ -188,5 +209,7 @@ def segment(
     image: np.ndarray, encoding: str | None = None, mask: np.ndarray | None = None, **keywords: Any
 ) -> Result:
     """Segment one image, keeping no state. Keywords are options, and those of a frame."""
+    if is_number(encoding):  # as scikit-image's `slic` takes it
+        raise ValueError(f"the second argument is the encoding; write n_segments={encoding}")
     of_frame = {name: keywords.pop(name) for name in FRAME_KEYWORDS if name in keywords}
     return Segmenter(**keywords)(image, encoding, mask, **of_frame)

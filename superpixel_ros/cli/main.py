@@ -29,13 +29,17 @@ COMMANDS = {
     "camera": "Publish images, a video, a V4L2 device, a bag or a drawn scene as a camera.",
     "image": "Write labels, tables and an overlay for an image or a folder of images.",
     "bag": "Segment every frame of a bag into a new bag, or check it against an earlier one.",
+    "train": "Train a classifier of regions on a few labelled frames.",
     "evaluate": "Score the superpixels of a labelled folder.",
     "transport": "Print the line that lets your middleware carry large frames.",
     "warmup": "Compile every algorithm now, so that later starts are quick.",
 }
 
 ROS_CURE = "source your ROS 2 installation, or install this package with its [ros] extra"
-BAG_MODULES = ("apsw", "lz4", "mcap", "rosbags", "zstandard")
+EXTRAS = {
+    **dict.fromkeys(("lz4", "mcap", "rosbags", "zstandard"), "bags"),
+    **dict.fromkeys(("PIL", "sklearn", "threadpoolctl"), "train"),
+}
 
 
 class StoreOnce(argparse.Action):
@@ -128,7 +132,8 @@ def mention_other_nodes(params_file: Path) -> None:
 def cure_for_missing(module: str) -> str:
     if module == "rclpy" or module.endswith(("_msgs", "_interfaces")):
         return ROS_CURE
-    return "install this package with its [bags] extra" if module in BAG_MODULES else "install it"
+    extra = EXTRAS.get(module)
+    return f"install this package with its [{extra}] extra" if extra else "install it"
 
 
 def fail(reason: str) -> int:

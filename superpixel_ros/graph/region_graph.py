@@ -5,12 +5,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
 from numbers import Integral
-from typing import TYPE_CHECKING, Generic, TypeVar
+from types import EllipsisType
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
+from superpixel_ros.classes.features import feature_names, features_of, links_of, pool_neighbours
+from superpixel_ros.graph.carrying import Tracks, follow_tracks
 from superpixel_ros.graph.contraction import contract_edges, contract_regions
-from superpixel_ros.graph.hierarchy import agglomerate
+from superpixel_ros.graph.hierarchy import agglomerate, border_lengths
+from superpixel_ros.graph.tables import extended, widened
 from superpixel_ros.regions.union_find import group_regions
 from superpixel_ros.settings.options import is_number
 
@@ -19,6 +23,7 @@ if TYPE_CHECKING:
     import scipy.sparse
 
 Merged = TypeVar("Merged")
+TRACK_FIELDS = ("track", np.uint32), ("age", np.uint32)
 
 
 class RegionGraph(ABC, Generic[Merged]):
@@ -26,6 +31,8 @@ class RegionGraph(ABC, Generic[Merged]):
 
     regions: np.ndarray | None
     edges: np.ndarray | None
+    _classes: np.ndarray | None = None  # of merged regions; an id stays within its class
+    _unused_track = 0  # after `previous`: no region has had this id, or a higher one
 
     @property
     def count(self) -> int:
@@ -47,6 +54,28 @@ class RegionGraph(ABC, Generic[Merged]):
         starts, others = self._neighbourhoods
         return others[starts[label] : starts[label + 1]].copy()
 
+    def pool_neighbours(self, values: np.ndarray, reduction: str = "mean") -> np.ndarray:
+        """Reduce a row per region over each region's neighbours, to a float64 row per region.
+
+        `reduction` is mean or std, both weighted by the length of the border, or min or max.
+        NaN is left out, and a region with nothing left gets NaN.
+        """
+        regions, edges = self._tables
+        if (values := self._per_region(values, "values")).dtype.kind not in "buif":
+            raise ValueError(f"values must be real numbers, got {values.dtype}")
+        links = links_of(self.count, edges, border_lengths(regions, edges))
+        rows = values.reshape(self.count, math.prod(values.shape[1:])).astype(float)
+        return pool_neighbours(links, rows, reduction).reshape(values.shape)
+
+    def features(self) -> np.ndarray:
+        """Return a float32 row that describes each region and its surroundings, with no NaN."""
+        return np.ascontiguousarray(features_of(*self._tables, *self._frame_size()).T)
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        """The name of each column of `features()`."""
+        return feature_names(self._tables[0].dtype.names)
+
     def groups(self, joined: np.ndarray) -> np.ndarray:
         """Return each region's group, from 0 up, given a bool per edge that joins its two ends."""
         _, edges = self._tables
@@ -55,12 +84,19 @@ class RegionGraph(ABC, Generic[Merged]):
         return group_regions(self.count, edges["source"], edges["target"], joined)
 
     def coarsen(
-        self, n: int, features: np.ndarray | None = None, classes: np.ndarray | None = None
+        self,
+        n: int,
+        features: np.ndarray | None = None,
+        classes: np.ndarray | None = None,
+        *,
+        previous: Merged | EllipsisType | None = ...,
     ) -> Merged:
         """Return `n` regions, by merging the cheapest pair of neighbours again and again.
 
         features: a row per region to compare, in place of its mean colour. NaN is left out.
         classes: a value per region. Regions of different classes never merge.
+        previous: the last frame's merged result, or None in the first frame. Each region then takes
+            the `track` of the one that it overlaps most, and `age` counts the frames of that id.
 
         Only neighbours merge, so each island of a mask, and each patch of a class, keeps a region
         even if that makes more than `n`. With `n` regions or fewer, all stay.
@@ -79,25 +115,38 @@ class RegionGraph(ABC, Generic[Merged]):
             edges = edges[self._within_class(classes)]
         unlike = np.isnan(edges["contrast"]) if features is None else np.zeros(0, bool)
         if not unlike.any():
-            return self._contracted(agglomerate(regions, edges, int(n), features))
+            return self._contracted(
+                agglomerate(regions, edges, int(n), features), previous, classes
+            )
         # Between cameras whose values do not compare, regions merge only once nothing else can.
         parents = agglomerate(regions, edges[~unlike], int(n), None)
         merged = contract_regions(regions, parents)
         further = agglomerate(merged, contract_edges(edges, parents, merged), int(n), None)
-        return self._contracted(further[parents])
+        return self._contracted(further[parents], previous, classes)
 
-    def merge_by_class(self, classes: np.ndarray) -> Merged:
-        """Return a region for each patch of touching regions that have the same class."""
-        return self._contracted(self.groups(self._within_class(classes)))
+    def merge_by_class(
+        self, classes: np.ndarray, *, previous: Merged | EllipsisType | None = ...
+    ) -> Merged:
+        """Return a region for each patch of touching regions that have the same class.
 
-    def merge(self, threshold: float, costs: str | np.ndarray = "contrast") -> Merged:
+        `previous` is as for `coarsen`.
+        """
+        return self._contracted(self.groups(self._within_class(classes)), previous, classes)
+
+    def merge(
+        self,
+        threshold: float,
+        costs: str | np.ndarray = "contrast",
+        *,
+        previous: Merged | EllipsisType | None = ...,
+    ) -> Merged:
         """Return new labels and tables, with each edge that costs less than `threshold` contracted.
 
-        `costs` is a field of `edges`, or a number per edge.
+        `costs` is a field of `edges`, or a number per edge. `previous` is as for `coarsen`.
         """
         if not is_number(threshold) or np.isnan(threshold):
             raise ValueError(f"threshold must be a number, got {threshold!r}")
-        return self._contracted(self.groups(self._per_edge(costs, "costs") < threshold))
+        return self._contracted(self.groups(self._per_edge(costs, "costs") < threshold), previous)
 
     def to_scipy(self, weights: str | np.ndarray = "length") -> "scipy.sparse.csr_array":
         """Return the symmetric adjacency matrix, of a field of `edges` or a number per edge."""
@@ -121,15 +170,49 @@ class RegionGraph(ABC, Generic[Merged]):
     def _relabelled(self, parents: np.ndarray, regions: np.ndarray, edges: np.ndarray) -> Merged:
         """Return the result in which region i is part of `parents[i]`, given its new tables."""
 
+    @abstractmethod
+    def _frame_size(self) -> tuple[int | np.ndarray, ...]:
+        """Return the height and the width of the frame: for a rig, of each region's."""
+
+    @abstractmethod
+    def _sources(self, previous: Any) -> np.ndarray:
+        """Return `carrying.sources_of` for an earlier result of the same cameras."""
+
     def _summary(self) -> list[str]:
         if self.edges is None:
             return [f"{self.count} regions", "no graph"]
         return [f"{self.count} regions", f"{len(self.edges)} edges"]
 
-    def _contracted(self, parents: np.ndarray) -> Merged:
+    def _contracted(
+        self, parents: np.ndarray, previous: Any, classes: np.ndarray | None = None
+    ) -> Merged:
         regions, edges = self._tables
-        merged = contract_regions(regions, parents)
-        return self._relabelled(parents, merged, contract_edges(edges, parents, merged))
+        rows = contract_regions(regions, parents)
+        if previous is not ... and "track" not in (rows.dtype.names or ()):
+            rows = widened(rows, extended(rows.dtype, TRACK_FIELDS))
+        merged: Any = self._relabelled(parents, rows, contract_edges(edges, parents, rows))
+        if classes is not None:
+            vars(merged)["_classes"] = np.asarray(classes)[np.unique(parents, True)[1]]
+        if previous is not ...:
+            vars(merged)["_unused_track"] = merged._follow(previous)
+        return merged
+
+    def _follow(self, previous: Any) -> int:
+        """Take up the ids of an earlier result, and return the first id that is still unused."""
+        regions, _ = self._tables
+        if previous is None:
+            return follow_tracks(regions, Tracks(), np.zeros((0, 3), np.uint16))
+        if not isinstance(previous, RegionGraph):
+            raise ValueError(f"previous must be a merged result or None, got {previous!r:.60}")
+        old, sources = previous._tables[0], self._sources(previous)
+        if self._classes is not None and previous._classes is not None:
+            sources = sources[alike(self._classes[sources[:, 0]], previous._classes[sources[:, 1]])]
+        has_ids = "track" in (old.dtype.names or ())
+        ids, ages = (
+            (old["track"], old["age"]) if has_ids else (np.arange(len(old)), 0 * old["area"])
+        )
+        unused = previous._unused_track or int(ids.max(initial=0)) + 1
+        return follow_tracks(regions, Tracks(ids, ages, old["area"], unused), sources)
 
     @property
     def _tables(self) -> tuple[np.ndarray, np.ndarray]:
@@ -150,14 +233,21 @@ class RegionGraph(ABC, Generic[Merged]):
         return ends.ravel(), ends[::-1].ravel()
 
     def _within_class(self, classes: np.ndarray) -> np.ndarray:
-        """Tell for each edge whether its ends have one class. NaN is a class like any other."""
+        """Tell for each edge whether its ends have one class."""
         _, edges = self._tables
         if (classes := self._per_region(classes, "classes")).ndim != 1:
             raise ValueError(
                 f"classes must be one value per region, got {classes.shape}; use argmax"
             )
-        one, other = classes[edges["source"]], classes[edges["target"]]
-        return (one == other) | ((one != one) & (other != other))
+        return alike(classes[edges["source"]], classes[edges["target"]])
+
+    def _checked_free(self, free: np.ndarray) -> np.ndarray:
+        if (free := self._per_region(free, "free")).dtype != bool or free.ndim != 1:
+            raise ValueError(
+                f"free must be true or false for each region, got {free.dtype} {free.shape}; "
+                'compare first, as in regions["class_id"] == 1'
+            )
+        return free
 
     def _per_region(self, values: np.ndarray, name: str) -> np.ndarray:
         values = np.asarray(values)
@@ -174,6 +264,11 @@ class RegionGraph(ABC, Generic[Merged]):
         if column.shape != edges.shape:
             raise ValueError(f"{name} must have the edges' shape {edges.shape}, got {column.shape}")
         return column
+
+
+def alike(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Compare classes. NaN is a class like any other."""
+    return (one == other) | ((one != one) & (other != other))
 
 
 def as_dicts(table: np.ndarray) -> Iterator[dict[str, float]]:

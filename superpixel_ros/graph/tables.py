@@ -7,6 +7,8 @@ from functools import cache
 import numpy as np
 
 from superpixel_ros.camera.model import CameraModel
+from superpixel_ros.classes import CLASS_FIELDS, Classifier
+from superpixel_ros.classes.features import feature_names, features_of
 from superpixel_ros.depth.fields import DEPTH_FIELDS, PLANE_FIELDS, describe_depth
 from superpixel_ros.graph.pooling import pool
 from superpixel_ros.graph.spherical import describe_on_sphere
@@ -94,6 +96,21 @@ def describe(
         if doubt:
             warn(doubt)
     return regions, edges
+
+
+def with_classes(
+    regions: np.ndarray, edges: np.ndarray, shape: tuple[int, ...], classifier: Classifier
+) -> np.ndarray:
+    """Return the regions of a frame of this shape, with `class_id` and `score`."""
+    features, names = features_of(regions, edges, *shape), feature_names(regions.dtype.names)
+    regions = widened(regions, extended(regions.dtype, CLASS_FIELDS))
+    regions["class_id"], regions["score"] = classifier(features, names)
+    return regions
+
+
+@cache
+def extended(row: np.dtype, fields: tuple[tuple[str, type], ...]) -> np.dtype:
+    return np.dtype([*row.descr, *fields])
 
 
 def as_bytes(table: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from superpixel_ros.classes import NO_CLASS
 from superpixel_ros.graph.shapes import borders
 from superpixel_ros.images.encodings import decode
 from superpixel_ros.images.picture import Picture
@@ -14,12 +15,18 @@ from superpixel_ros.result import Result, Superpixels
 
 BORDER_COLOUR, EDGE_COLOUR, CENTRE_COLOUR = (0, 255, 255), (255, 255, 0), (0, 0, 255)  # BGR
 MASKED_DIMMING = (96, 96, 96)  # grey levels taken off, so that a mask's fit can be judged
+TINT = 0.45  # the share of a class's colour
+# In hue, each class lies three eighths of the circle from the last. Every other eight are paler.
+CLASS_COLOURS = cv2.cvtColor(
+    np.array([[((120 + 67 * n) % 180, 255 - n // 8 % 2 * 130, 255)] for n in range(256)], np.uint8),
+    cv2.COLOR_HSV2BGR,
+)
 
 
 def overlay(
     image: np.ndarray, result: Superpixels, encoding: str | None = None, graph: bool = False
 ) -> np.ndarray:
-    """Return a copy of the image in 8-bit colour, with the regions' borders drawn on it.
+    """Return a copy of the image in 8-bit colour, with the regions' borders and classes on it.
 
     It is RGB if the image is, and otherwise BGR. `graph` also draws the edges and centroids.
     """
@@ -48,17 +55,30 @@ def draw_overlay(
         intensity = result.stats.work.intensity
     else:
         intensity = IntensityScale().measure(picture.pixels, (~masked).view(np.uint8), ())
-    pixels = to_8bit(picture.pixels, intensity)
-    if pixels.ndim == 2:
-        canvas = cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
-    else:
-        canvas = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if picture.rgb else pixels.copy()
+    canvas = in_8bit_bgr(picture, intensity)
+    if result.has_classes:
+        canvas = tinted(canvas, result.class_image())
     if masked.any():
         cv2.copyTo(cv2.subtract(canvas, filled(canvas, MASKED_DIMMING)), masked.view("u1"), canvas)
     cv2.copyTo(filled(canvas, BORDER_COLOUR), borders(labels, wraps).view("u1"), canvas)
     if graph and result.regions is not None and result.edges is not None:
         draw_graph(canvas, result.regions, result.edges, wraps)
     return canvas
+
+
+def in_8bit_bgr(picture: Picture, intensity: tuple[float, ...]) -> np.ndarray:
+    """Return a new image. `intensity` maps deep pixels to 8 bits."""
+    pixels = to_8bit(picture.pixels, intensity)
+    if pixels.ndim == 2:
+        return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if picture.rgb else pixels.copy()
+
+
+def tinted(canvas: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Return a bgr8 image with the colour of each pixel's class laid over it, if it has one."""
+    colours = cv2.applyColorMap(classes, CLASS_COLOURS)
+    blend = cv2.addWeighted(canvas, 1 - TINT, colours, TINT, 0)
+    return cv2.copyTo(canvas, (classes == NO_CLASS).view("u1"), blend)
 
 
 def filled(canvas: np.ndarray, colour: tuple[int, int, int]) -> np.ndarray:

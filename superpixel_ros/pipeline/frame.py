@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from superpixel_ros.camera.model import CameraModel
+from superpixel_ros.classes import Classifier
 from superpixel_ros.images.attention import Attention, scaled_attention
 from superpixel_ros.images.bayer import Mosaic, demosaic
 from superpixel_ros.images.encodings import checked_depth, decode
@@ -37,6 +38,7 @@ class FrameInput(NamedTuple):
     lens_pair: LensPair | None = None  # what `lens_calibration` holds
     attention: np.ndarray | None = None
     depth: np.ndarray | None = None
+    classifier: Classifier | None = None
 
 
 class Decoded(NamedTuple):

@@ -25,6 +25,7 @@ MOTION = Step(("motion",), 150_000)
 TRACKING_NS_PER_CELL = 35
 TRACKED_CELLS = 40  # per region; with fewer, noise would decide too much at the finer levels
 NS_PER_REGION = 300
+CLASSES_NS_PER_REGION = 300
 DEPTH_FIELDS_NS_PER_PIXEL = 6
 
 
@@ -151,13 +152,20 @@ class Plan:
             guess_ns * self.options.graph,
         )
 
+    @remembered("classes")
+    def classes_step(self) -> Step:
+        guess_ns = 50_000 + CLASSES_NS_PER_REGION * self.options.n_segments
+        return Step(("classes", self.options.classifier, *self._load), guess_ns)
+
     def _tracking(self, factor: int) -> tuple[Step, ...]:
         """Return what tracking is still to come, once the labels have reached a level."""
         is_to_come = self.tracks and factor >= self.tracking_factor
         return (self.tracking_step(factor),) if is_to_come else ()
 
     def _closing(self, finest: int) -> tuple[Step, ...]:
-        return self.labels_step(finest), self.graph_step(finest), DELIVERY
+        steps = self.labels_step(finest), self.graph_step(finest), DELIVERY
+        has_classes = self.options.classifier and self.options.graph
+        return (*steps, self.classes_step()) if has_classes else steps
 
     def _worth_refining(self, algorithm: str, factor: int) -> tuple[Step, ...]:
         """Return what must fit after a partition for it to beat the next cheaper start.

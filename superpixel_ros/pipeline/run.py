@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from superpixel_ros.algorithms.partition import Segmentation
+from superpixel_ros.classes import ModelWarning
 from superpixel_ros.graph.carrying import Past
-from superpixel_ros.graph.tables import describe
+from superpixel_ros.graph.tables import describe, with_classes
 from superpixel_ros.images.attention import Attention
 from superpixel_ros.images.tone.intensity import IntensityScale
 from superpixel_ros.kernels.buffers import BufferPool
@@ -29,6 +30,10 @@ from superpixel_ros.settings.options import Options
 from superpixel_ros.temporal.tracker import Recorded, TrackerState, predict, update
 
 NOT_TRACKED = Recorded()
+OTHER_MODEL = (
+    "replay: classifier {} is not the model that the frame was recorded with, so classes may "
+    "differ; for equal ones, give that model"
+)
 UNSTITCHED = (
     "this frame looks like two fisheye circles, not a panorama, so its bearings are wrong; "
     "use the dual_fisheye preset"
@@ -64,12 +69,15 @@ def run_frame(
     threads: ThreadPool,
 ) -> tuple[StreamState, Outcome]:
     """Do what the budget allows, or what `given.replay` records, and book each step's time."""
-    replay, costs = given.replay, state.costs
+    replay, costs, classifier = given.replay, state.costs, given.classifier
     decoded = decode_frame(given, options, state.tone, buffers)
     picture = decoded.picture
     doubts: list[Warning] = []
     if replay and replay.version != LABELS_VERSION:
         doubts.append(VersionWarning(f"replay: {version_note(replay.version)}"))
+    checksum = classifier.checksum if classifier else None
+    if replay and classifier and replay.classifier != checksum:
+        doubts.append(ModelWarning(OTHER_MODEL.format(classifier.path)))
     is_due = options.projection == "equirectangular" and state.frames % FRAMES_PER_CHECK == 0
     if is_due and has_two_circles(picture.values):
         doubts.append(ProjectionWarning(UNSTITCHED))
@@ -81,6 +89,8 @@ def run_frame(
 
     attention = attention_of(given, picture.shape[:2], state.attention)
     frame = build_frame(decoded, given, attention, options, buffers, threads)
+    if classifier:
+        classifier.check_frame(picture, frame.depth is not None)
     factor = start_factor(frame, options)
     frame.pyramid.level(factor)
     budget.done(features_step(frame) if budget.limited else FEATURES, calibrates=True)
@@ -126,15 +136,23 @@ def run_frame(
     if decoded.lenses and regions is not None and edges is not None:
         regions, edges = decoded.lenses.join(found.labels, regions, edges)
     budget.done(plan.graph_step(finest))
+    if classifier and regions is not None and edges is not None:
+        regions = with_classes(regions, edges, found.labels.shape, classifier)
+        budget.done(plan.classes_step())
 
     stopped_by = "deadline" if plan.degraded else found.coarse.stopped_by
-    work = work_of(frame, found, options, record, decoded.has_lens_mask)
+    work = work_of(frame, found, options, record, decoded.has_lens_mask, checksum)
     outcome = Outcome(found.labels, regions, edges, stopped_by, work, past, tuple(doubts))
     return StreamState(decoded.scale, costs, tracker, state.frames + 1, attention), outcome
 
 
 def work_of(
-    frame: Frame, found: Segmentation, options: Options, tracked: Recorded, lens_mask: bool
+    frame: Frame,
+    found: Segmentation,
+    options: Options,
+    tracked: Recorded,
+    lens_mask: bool,
+    classifier: int | None,
 ) -> Work:
     return Work(
         options,
@@ -148,4 +166,5 @@ def work_of(
         attention=frame.attention.checksum if frame.attention else None,
         depth=frame.depth is not None,
         lens_mask=lens_mask,
+        classifier=classifier,
     )

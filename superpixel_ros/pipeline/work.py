@@ -50,6 +50,7 @@ class Work:
     depth: bool = False  # The frame came with depth.
     key: bytes = field(default=b"", repr=False)  # of a key frame: the state that it ended in
     lens_mask: bool = False  # What its camera's fisheye model does not reach was masked.
+    classifier: int | None = None  # a checksum of the model, if there was one
 
     def check(self) -> None:
         """Raise a ValueError unless a frame could have been segmented so."""
@@ -96,6 +97,7 @@ class Work:
                 bool(record.get("depth")),
                 key=zlib.decompress(b64decode(record["key"])) if record.get("key") else b"",
                 lens_mask=bool(record.get("lens_mask")),
+                classifier=record.get("classifier"),
             )
             work.check()
         except (

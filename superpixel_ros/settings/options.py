@@ -4,6 +4,7 @@ import difflib
 import math
 from dataclasses import dataclass, field, fields
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ class Option:
             self._require(isinstance(value, bool | np.bool_), "true or false", value)
             return bool(value)
         if isinstance(self.default, str):
+            value = str(value) if isinstance(value, Path) else value
             self._require(isinstance(value, str), "text", value)
             if self.choices:
                 self._require(value in self.choices, f"one of {', '.join(self.choices)}", value)
@@ -149,6 +151,9 @@ class Options:
     contour_seeding: bool = option(True, "cici adds and removes seeds by contour density.")
     contour_distance: bool = option(True, "cici makes growth across a contour costly.")
     temporal: bool = option(False, "Track regions from frame to frame, with ids and motion.")
+    classifier: str = option(
+        "", "A model from `superpixels train`, which gives each region a class. Empty is none."
+    )
     graph: bool = option(True, "Build the region and edge tables.")
     threads: int = option(1, "Cores used, for frames of half a megapixel or more.", limits=(1, 64))
 

@@ -62,6 +62,13 @@ NODE_OPTIONS = {
             unit="Hz",
             limits=(0, 10_000),
         ),
+        Option(
+            "thread_priority",
+            0,
+            "A SCHED_FIFO priority for the thread that segments, on a busy computer. 0 leaves "
+            "the scheduler alone.",
+            limits=(0, 99),
+        ),
         Option("autostart", True, "Activate at once. false waits for a lifecycle manager."),
         Option(
             "calibration",
