@@ -32,7 +32,8 @@ def lens_fields(name):
     """Return the fields of a camera's `CameraInfo` that matter."""
     lens = MOUNTS[name].camera
     k = np.array([lens.fx, 0, lens.cx, 0, lens.fy, lens.cy, 0, 0, 1])
-    return {"width": lens.window[2], "height": lens.window[3], "k": k}
+    sensor = {"width": lens.window[2], "height": lens.window[3], "k": k}
+    return sensor | {"distortion_model": lens.distortion_model, "d": [lens.xi, 0.0, 0.0, 0.0, 0.0]}
 
 
 def write_rig(folder, join=True, posed=NAMES, prefix="", **extras):
@@ -53,8 +54,8 @@ def write_camchain(folder):
     chain, previous = {}, None
     for index, (name, (lens, pose)) in enumerate(MOUNTS.items()):
         chain[f"cam{index}"] = {
-            "camera_model": "pinhole",
-            "intrinsics": [lens.fx, lens.fy, lens.cx, lens.cy],
+            "camera_model": "omni" if lens.xi else "pinhole",
+            "intrinsics": [lens.xi] * bool(lens.xi) + [lens.fx, lens.fy, lens.cx, lens.cy],
             "resolution": lens.window[2:],
             "rostopic": f"/{name}/image",
             **({"T_cn_cnm1": (np.linalg.inv(pose) @ previous).tolist()} if index else {}),
@@ -100,7 +101,7 @@ def rig_entries(stamps, with_info=True):
     for name, own in stamps.items():
         for stamp in own:
             info = calibration_entry(f"/{name}/camera_info", stamp)
-            vars(info.message).update(lens_fields(name), d=np.zeros(5))
+            vars(info.message).update(fields := lens_fields(name), d=np.array(fields["d"]))
             image = image_entry(f"/{name}/image", stamp, IMAGES[name])
             image.message.header.frame_id = info.message.header.frame_id = f"{name}_optical"
             entries += [info, image] if with_info else [image]
