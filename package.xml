@@ -33,8 +33,11 @@
 
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-networkx</test_depend>
+  <test_depend>python3-pandas</test_depend>
   <test_depend>python3-pil</test_depend>
   <test_depend>python3-pytest</test_depend>
+  <test_depend>python3-skimage</test_depend>
+  <test_depend>python3-sklearn</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

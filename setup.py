@@ -67,7 +67,15 @@ setup(
             "ros-visualization-msgs",
         ],
         "bags": ["lz4>=4", "mcap>=1.2.1", "rosbags>=0.11", "zstandard>=0.17"],
-        "test": ["hypothesis", "networkx", "pillow", "pytest>=7"],
+        "train": ["pillow>=9", "scikit-learn>=1.0.2", "threadpoolctl"],
+        "test": [
+            f"{NAME}[train]",
+            "hypothesis",
+            "networkx",
+            "pandas",
+            "pytest>=7",
+            "scikit-image>=0.20",
+        ],
         # A new release of a linter may bring new findings, so those come by choice.
         "dev": [
             f"{NAME}[bags,test]",
