@@ -28,7 +28,9 @@ OFFLINE_PARAMETERS = (
 )
 
 
-def add_option_flags(parser: argparse.ArgumentParser) -> None:
+def add_option_flags(
+    parser: argparse.ArgumentParser, syntax: Callable[[Option], dict[str, Any]] | None = None
+) -> None:
     """Add `--preset`, `--params-file`, `--node` and one flag per option."""
     group = parser.add_argument_group(
         "options of the segmenter", "A flag wins over the parameter file, and that over the preset."
@@ -42,7 +44,9 @@ def add_option_flags(parser: argparse.ArgumentParser) -> None:
         unit = f" {option.unit}" if option.unit else ""
         default = "" if option.default == () else f" Default: {option.default}{unit}."
         described = (option.description + default).replace("%", "%%")
-        group.add_argument(flag_name(option.name), help=described, **value_syntax(option))
+        group.add_argument(
+            flag_name(option.name), help=described, **(syntax or value_syntax)(option)
+        )
 
 
 def flag_name(option_name: str) -> str:

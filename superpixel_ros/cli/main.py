@@ -30,7 +30,7 @@ COMMANDS = {
     "image": "Write labels, tables and an overlay for an image or a folder of images.",
     "bag": "Segment every frame of a bag into a new bag, or check it against an earlier one.",
     "train": "Train a classifier of regions on a few labelled frames.",
-    "evaluate": "Score the superpixels of a labelled folder.",
+    "evaluate": "Compare settings on your frames by time and quality, and suggest a budget.",
     "transport": "Print the line that lets your middleware carry large frames.",
     "warmup": "Compile every algorithm now, so that later starts are quick.",
 }

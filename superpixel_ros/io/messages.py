@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from superpixel_ros.pipeline.work import degradation
 from superpixel_ros.result import Stats
 
 LABELS_ENCODING = "16UC1"
@@ -68,9 +69,10 @@ def stats_fields(stats: Stats, inputs: Mapping[str, str] | None = None) -> dict[
         "work": stats.work.to_json(),
         **(inputs or {}),
     }
-    if stats.overran:
-        return status_fields("superpixels", WARN, "overran its budget", values)
-    return status_fields("superpixels", OK, f"stopped by {stats.stopped_by}", values)
+    cost = degradation(stats.stopped_by, stats.work)
+    faults = ["overran its budget"] * stats.overran + [f"degraded: {cost}"] * bool(cost)
+    message = "; ".join(faults) or f"stopped by {stats.stopped_by}"
+    return status_fields("superpixels", WARN if faults else OK, message, values)
 
 
 def status_fields(name: str, level: int, message: str, values: dict[str, str]) -> dict[str, Any]:

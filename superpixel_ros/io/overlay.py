@@ -10,11 +10,13 @@ from superpixel_ros.graph.shapes import borders
 from superpixel_ros.images.encodings import decode
 from superpixel_ros.images.picture import Picture
 from superpixel_ros.images.tone.intensity import IntensityScale, to_8bit
+from superpixel_ros.pipeline.work import degradation
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.result import Result, Superpixels
 
 BORDER_COLOUR, EDGE_COLOUR, CENTRE_COLOUR = (0, 255, 255), (255, 255, 0), (0, 0, 255)  # BGR
 MASKED_DIMMING = (96, 96, 96)  # grey levels taken off, so that a mask's fit can be judged
+DEGRADED, WARNING_COLOUR, WHITE = "DEGRADED: out of time", (0, 0, 208), (255, 255, 255)
 TINT = 0.45  # the share of a class's colour
 # In hue, each class lies three eighths of the circle from the last. Every other eight are paler.
 CLASS_COLOURS = cv2.cvtColor(
@@ -46,7 +48,7 @@ def draw_overlay(
 
     `picture` is the frame from `images.encodings.decode`. `graph` adds a line for each edge and a
     dot for each region, if the result has its tables. A picture that may not be the result's
-    source gets a tone curve of its own.
+    source gets a tone curve of its own. A degraded frame gets a red banner.
     """
     labels, wraps = result.labels, result.wraps
     masked = labels == MASKED
@@ -63,6 +65,12 @@ def draw_overlay(
     cv2.copyTo(filled(canvas, BORDER_COLOUR), borders(labels, wraps).view("u1"), canvas)
     if graph and result.regions is not None and result.edges is not None:
         draw_graph(canvas, result.regions, result.edges, wraps)
+    if (stats := getattr(result, "stats", None)) and degradation(stats.stopped_by, stats.work):
+        scale = min(labels.shape) / 240
+        cv2.rectangle(canvas, (0, 0), (labels.shape[1], round(20 * scale)), WARNING_COLOUR, -1)
+        cv2.putText(
+            canvas, DEGRADED, (2, round(14 * scale)), 0, 0.4 * scale, WHITE, 1 + int(scale / 2)
+        )
     return canvas
 
 

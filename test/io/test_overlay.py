@@ -1,12 +1,21 @@
 """The overlay shows the frame as it is, with borders exactly where labels change."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import superpixel_ros
 from superpixel_ros import segment
 from superpixel_ros.images.encodings import decode
-from superpixel_ros.io.overlay import BORDER_COLOUR, CENTRE_COLOUR, EDGE_COLOUR, draw_overlay
+from superpixel_ros.io.messages import OK, WARN, stats_fields
+from superpixel_ros.io.overlay import (
+    BORDER_COLOUR,
+    CENTRE_COLOUR,
+    EDGE_COLOUR,
+    WARNING_COLOUR,
+    draw_overlay,
+)
 
 SCENE = np.full((60, 120, 3), (200, 150, 110), np.uint8)
 
@@ -74,3 +83,18 @@ def test_the_public_overlay_keeps_the_order_of_the_channels_and_takes_merged_res
 def test_no_edge_is_drawn_from_one_fisheye_circle_to_the_other():
     overlay = superpixel_ros.overlay(SCENE, segment(SCENE, preset="dual_fisheye"), graph=True)
     assert has(overlay, EDGE_COLOUR).any() and not has(overlay[:20, 59:61], EDGE_COLOUR).any()
+
+
+@pytest.mark.parametrize(
+    ("stopped_by", "steps", "is_degraded"),
+    [("deadline", 3, True), ("deadline", 39, False), ("priority", 3, False)],
+)
+def test_only_a_degraded_frame_has_a_banner_and_a_warning(stopped_by, steps, is_degraded):
+    result = segment(SCENE, n_segments=40)
+    work = replace(result.stats.work, steps=steps)
+    result = replace(result, stats=replace(result.stats, stopped_by=stopped_by, work=work))
+    red = has(superpixel_ros.overlay(SCENE, result), WARNING_COLOUR)
+    assert red[0].all() == is_degraded and not red[10:].any()
+    status = stats_fields(result.stats)
+    assert status["level"] == (WARN if is_degraded else OK)
+    assert status["message"].startswith("degraded: time for only 4") == is_degraded
