@@ -136,13 +136,13 @@ class Rig:
         started_ns = time.monotonic_ns() if started_ns is None else int(started_ns)
         frames, sizes = self._frames(images, {"encoding": encoding, "mask": mask, **keywords})
         kept_back_ns = JOIN_SAFETY_FACTOR * median(self._join_ns)
-        deadline_ns = started_ns + round(self.options.budget_ms * 1e6 - kept_back_ns)
+        usable_ns = round(self.options.budget_ms * 1e6 - kept_back_ns)
 
         if not self._threads.is_fit_for(self.options.threads):
             self._threads = ThreadPool(self.options.threads)
         queues = share_out(sizes, self.options.threads)
         jobs: list[Callable[[], Any]] = [
-            partial(self._segment, queue, frames, deadline_ns) for queue in queues
+            partial(self._segment, queue, frames, started_ns, usable_ns) for queue in queues
         ]
         results: dict[str, Result] = {}
         for outcome in self._threads.together(jobs, math.inf):
@@ -188,19 +188,21 @@ class Rig:
         return frames, sizes
 
     def _segment(
-        self, queue: dict[str, int], frames: dict[str, Keywords], deadline_ns: int
+        self, queue: dict[str, int], frames: dict[str, Keywords], started_ns: int, usable_ns: int
     ) -> dict[str, Result] | Exception:
         """Segment one thread's cameras. An error is returned, to be raised once all have ended."""
         results, budget_ns = {}, round(self.options.budget_ms * 1e6)
+        deadline_ns, cpu_deadline_ns = started_ns + usable_ns, time.thread_time_ns() + usable_ns
         try:
             for name in list(queue):
-                now_ns = time.monotonic_ns()
-                # A Segmenter has the whole budget, so its share is set by when that began.
-                began_ns = deadline_of_next(queue, now_ns, deadline_ns) - budget_ns
+                # A Segmenter has the whole budget, so its share is set by how much has gone. A
+                # share is of the time left, so that what one camera saves goes to the rest.
+                now_ns, share = time.monotonic_ns(), queue[name] / sum(queue.values())
+                gone_ns = budget_ns - round(share * (deadline_ns - now_ns))
+                spent_ns = budget_ns - round(share * (cpu_deadline_ns - time.thread_time_ns()))
+                times = {"started_ns": now_ns - gone_ns, "spent_ns": spent_ns} if budget_ns else {}
                 with naming_camera(name):
-                    result = self._segmenters[name](
-                        **frames[name], started_ns=began_ns if budget_ns else now_ns
-                    )
+                    result = self._segmenters[name](**frames[name], **times)
                 if budget_ns:
                     own = replace(result.stats, elapsed_ms=(time.monotonic_ns() - now_ns) / 1e6)
                     result = replace(result, stats=own)
@@ -217,8 +219,3 @@ def share_out(sizes: dict[str, int], threads: int) -> list[dict[str, int]]:
     for name in sorted(sizes, key=lambda name: -sizes[name]):
         min(queues, key=lambda queue: sum(queue.values()))[name] = sizes[name]
     return queues
-
-
-def deadline_of_next(queue: dict[str, int], now_ns: int, deadline_ns: int) -> int:
-    """Give the first camera its share of the time left, so that what one saves goes to the rest."""
-    return now_ns + (deadline_ns - now_ns) * next(iter(queue.values())) // sum(queue.values())

@@ -33,7 +33,8 @@ from superpixel_ros.settings.parameters import preset_options
 from superpixel_ros.temporal.tracker import TrackerState
 from superpixel_ros.warm_up import play_sample, sample_calls, use_every_method
 
-FRAME_KEYWORDS = ("camera", "stamp", "started_ns", "contours", "attention", "depth", "replay")
+TIMES = ("stamp", "started_ns", "spent_ns")
+FRAME_KEYWORDS = (*TIMES, "camera", "contours", "attention", "depth", "replay")
 
 
 class Segmenter:
@@ -117,6 +118,7 @@ class Segmenter:
         camera: CameraModel | None = None,
         stamp: int | None = None,
         started_ns: int | None = None,
+        spent_ns: int = 0,
         contours: np.ndarray | None = None,
         attention: np.ndarray | None = None,
         replay: Work | str | None = None,
@@ -131,13 +133,15 @@ class Segmenter:
         camera: gives each region its bearing. What a fisheye's model does not reach is masked.
         stamp: the frame's time in nanoseconds. With `temporal`, a step back starts afresh.
         started_ns: when the budget began, as `time.monotonic_ns()`. The default is now.
+        spent_ns: the CPU time that the frame has had since. The rest was waiting, which costs
+            refinement but no regions.
         contours: for cici, contour strength per pixel, as uint8 or from 0 to 1.
         attention: weights of any size, 0 or more. Regions are densest where they are highest.
         replay: an earlier `stats.work` or its JSON. Its options take the place of this stream's.
         """
-        if stamp is not None or started_ns is not None:
-            check_times(stamp=stamp, started_ns=started_ns)
-        budget, self.doubts = Budget(started_ns), ()
+        if stamp is not None or started_ns is not None or spent_ns:
+            check_times(stamp=stamp, started_ns=started_ns, spent_ns=spent_ns)
+        budget, self.doubts = Budget(started_ns, spent_ns), ()
         work = None if replay is None else replayable(replay)
         if camera is not None and not isinstance(camera, CameraModel):
             raise ValueError("camera must be a CameraModel; see CameraModel.from_camera_info")

@@ -1,6 +1,7 @@
 """A rig, on drawn scenes whose geometry is known."""
 
 import copy
+import time
 import warnings
 from functools import cache
 
@@ -14,7 +15,7 @@ from superpixel_ros.camera.poses import as_pose
 from superpixel_ros.demo.scenes.lenses import pinhole, pixel_rays, ring
 from superpixel_ros.io.rig_view import draw_rig
 from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.rig import deadline_of_next, share_out
+from superpixel_ros.rig import share_out
 from superpixel_ros.rigs.views import Mount
 from testbed.rigs import (
     Truth,
@@ -245,9 +246,24 @@ def test_one_budget_covers_all_cameras_and_the_frame_can_be_replayed():
     assert sum(each.elapsed_ms for each in calm.stats.cameras.values()) < calm.stats.elapsed_ms
 
 
-def test_time_and_threads_are_shared_by_pixels():
+def test_a_stall_costs_no_camera_its_regions():
+    _, _, images, whole = scene()
+    stalled = Rig(ring(6), budget_ms=60_000)(images, started_ns=time.monotonic_ns() - 10**11)
+    assert stalled.stats.overran and stalled.count == whole.count
+
+
+def test_time_and_threads_are_shared_by_pixels(monkeypatch):
     assert share_out({"a": 1, "b": 3, "c": 2}, 2) == [{"b": 3}, {"c": 2, "a": 1}]
-    assert deadline_of_next({"b": 3, "a": 1}, 100, 500) == 400
+    spent_ns, call = [], Segmenter.__call__
+
+    def watched(segmenter, **frame):
+        spent_ns.append(frame["spent_ns"])
+        return call(segmenter, **frame)
+
+    monkeypatch.setattr(Segmenter, "__call__", watched)
+    small = drawn_panorama()[:180, :240]
+    Rig(two_cameras(60), budget_ms=10**6)({"a": small, "b": cv2.resize(small, (480, 360))})
+    assert [1 - each / 1e12 for each in spent_ns] == pytest.approx([0.8, 1], abs=0.03)
 
 
 @pytest.mark.parametrize(

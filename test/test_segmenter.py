@@ -53,11 +53,21 @@ def test_without_the_graph_the_labels_are_the_same():
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
-def test_a_frame_that_is_already_late_gets_the_floor_and_says_so(algorithm):
+def test_a_frame_whose_cpu_time_is_spent_gets_the_floor_and_says_so(algorithm):
     long_ago = time.monotonic_ns() - 10**9
-    result = segment(IMAGE, algorithm=algorithm, budget_ms=500, started_ns=long_ago)
+    result = segment(IMAGE, algorithm=algorithm, budget_ms=500, started_ns=long_ago, spent_ns=10**9)
     assert result.stats.overran and result.stats.stopped_by == "deadline"
     assert result.count == 64 and not any(result.stats.work.passes)
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_stall_costs_the_finer_refinement_and_no_region(algorithm):
+    options = {"algorithm": algorithm, "downscale": 2, "n_segments": 100}
+    whole = segment(IMAGE, **options)
+    stalled = segment(IMAGE, **options, budget_ms=60_000, started_ns=time.monotonic_ns() - 10**11)
+    assert stalled.stats.overran and stalled.stats.stopped_by == "deadline"
+    assert stalled.count == whole.count and stalled.stats.work.algorithm == algorithm
+    assert stalled.stats.work.passes == (0, whole.stats.work.passes[1])
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)

@@ -16,7 +16,7 @@ STRENGTH_PER_BARRIER = 8  # the strongest contour makes what lies behind it 3.8 
 
 def partition(task: Task) -> Partition:
     """Grow about `n_segments` regions. The first step reads the contours, and the rest grow."""
-    level, options, started_ns = task.level, task.options, time.monotonic_ns()
+    level, options, started_ns = task.level, task.options, time.thread_time_ns()
     seeds = fibonacci_seeds(level, options.n_segments, task.attention)
     metric = Metric(COMPACTNESS_SCALE * options.compactness)
     if not task.max_steps or started_ns >= task.deadline_ns:
@@ -31,7 +31,7 @@ def partition(task: Task) -> Partition:
     seeds, deadline_ns = distinct(seeds), task.deadline_ns
     has_surplus = len(seeds) > wanted
     if has_surplus and deadline_ns != NEVER:  # Joining takes about as long as seeding did.
-        deadline_ns -= time.monotonic_ns() - started_ns
+        deadline_ns -= time.thread_time_ns() - started_ns
     growth = task._replace(max_steps=task.max_steps - 1, deadline_ns=deadline_ns)
     grown, regions = grow(growth, seeds, metric)
     count = join_alike(task, grown.labels, seeds, regions, wanted) if has_surplus else grown.count

@@ -19,7 +19,7 @@ class Task(NamedTuple):
 
     level: Level  # has at least one valid cell
     options: Options
-    deadline_ns: int  # return by then, on the monotonic clock; NEVER without a budget
+    deadline_ns: int  # return by then, in the thread's CPU time; NEVER without a budget
     max_steps: int  # stop here, just as an earlier run did that reported these steps; else NEVER
     contours: np.ndarray | None = None  # the caller's, for cici: uint8 at the level's size
     buffers: BufferPool | None = None  # the stream's, to borrow buffers from

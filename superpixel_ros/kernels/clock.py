@@ -1,4 +1,4 @@
-"""The monotonic clock, as kernels read it. It is the clock of `time.monotonic_ns`."""
+"""The calling thread's CPU time, as kernels read it. It is the clock of `time.thread_time_ns`."""
 
 import time
 from typing import Any
@@ -22,7 +22,7 @@ def now_ns(_typing: Any) -> Any:
         timespec = cgutils.alloca_once(builder, ir.ArrayType(word, 2))
         prototype = ir.FunctionType(integer, [integer, timespec.type])
         clock_gettime = cgutils.get_or_insert_function(builder.module, prototype, "clock_gettime")
-        builder.call(clock_gettime, [integer(time.CLOCK_MONOTONIC), timespec])
+        builder.call(clock_gettime, [integer(time.CLOCK_THREAD_CPUTIME_ID), timespec])
         seconds, nanoseconds = cgutils.unpack_tuple(builder, builder.load(timespec), 2)
         return builder.add(builder.mul(seconds, word(10**9)), nanoseconds)
 
@@ -31,5 +31,5 @@ def now_ns(_typing: Any) -> Any:
 
 @inline
 def expired(deadline_ns: int) -> bool:
-    """Tell whether the deadline has passed. One look costs about 30 ns."""
+    """Tell whether the deadline has passed. One look is a system call, of about 300 ns."""
     return deadline_ns != NEVER and now_ns() >= deadline_ns

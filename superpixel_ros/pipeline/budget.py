@@ -1,4 +1,8 @@
-"""One frame's time: what its steps took, and whether another still fits before the deadline."""
+"""One frame's time: what its steps took, and whether another still fits before the deadline.
+
+There are two clocks. What makes regions regions answers to the frame's own CPU time, which a stall
+does not use up. What only polishes them answers to the wall clock.
+"""
 
 import time
 from collections import deque
@@ -52,7 +56,8 @@ class Costs:
         self._speed_ratios: dict[object, float] = {}  # a family's time over its guess
         self._frame = 0
         self._measured: dict[object, Measured] = {}
-        self._stretches = deque([1.0, 1.0], maxlen=RECENT)  # frames' wall time over the expected
+        # Frames' CPU time and wall time, each over the expected.
+        self._stretches = deque([(1.0, 1.0)] * 2, maxlen=RECENT)
 
     def for_frames(self, frames: object) -> "Costs":
         """Return these costs or, for other frames, new ones that know only the machine's speed."""
@@ -73,19 +78,23 @@ class Costs:
         # It may have been dropped over one bad run, and must get another chance.
         return min(samples) if len(samples) > 1 else min(samples[0], step.guess_ns * speed_ratio)
 
-    def safety_factor(self) -> float:
-        """Return how much longer than usual work may take. One slow frame counts only in part."""
-        *_, second, worst = sorted(self._stretches)
-        return max(LEAST_SAFETY_FACTOR, 1.1 * min(worst, 1.5 * second))
+    def safety_factors(self) -> list[float]:
+        """Return how much longer than usual work may take, on each clock.
+
+        One slow frame counts only in part.
+        """
+        slowest = (sorted(each)[-2:] for each in zip(*self._stretches, strict=True))
+        return [max(LEAST_SAFETY_FACTOR, 1.1 * min(worst, 1.5 * other)) for other, worst in slowest]
 
     def learn(self, runs: list[Run], wall_ns: int, speed_ratio: float) -> None:
         """Take in a finished frame: its steps, and how much longer than expected they all took."""
-        expected_ns = 0.0
+        expected_ns, spent_ns = 1.0, 0
         for step, cpu_ns, cut_short in runs:
+            spent_ns += cpu_ns
             if not cut_short or cpu_ns > self.usual_ns(step, speed_ratio):
                 self.record(step, cpu_ns)
             expected_ns += cpu_ns if cut_short else self.usual_ns(step, speed_ratio)
-        self._stretches.append(wall_ns / max(expected_ns, 1))
+        self._stretches.append((spent_ns / expected_ns, wall_ns / expected_ns))
         self._frame += 1
 
     def record(self, step: Step, cpu_ns: int) -> None:
@@ -101,16 +110,17 @@ class Costs:
 class Budget:
     """The clock of one frame. It only reads the stream's costs, until it is closed."""
 
-    def __init__(self, started_ns: int | None = None) -> None:
+    def __init__(self, started_ns: int | None = None, spent_ns: int = 0) -> None:
         self.stages_ms: dict[str, float] = {}
         self._began_ns = self._wall_ns = time.monotonic_ns()
         self._cpu_ns = time.thread_time_ns()
         self._started_ns = self._began_ns if started_ns is None else int(started_ns)
-        self._deadline_ns = NEVER
+        self._cpu_started_ns = self._cpu_ns - int(spent_ns or 0)
+        self._deadline_ns = self._cpu_deadline_ns = NEVER
         self._costs: Costs | None = None
         self.limited = False
         self._runs: list[Run] = []
-        self._safety_factor, self._speed_ratio = LEAST_SAFETY_FACTOR, 1.0
+        self._cpu_factor = self._wall_factor = self._speed_ratio = 1.0
 
     @property
     def elapsed_ms(self) -> float:
@@ -118,20 +128,27 @@ class Budget:
         return (self._wall_ns - self._started_ns) / 1e6
 
     def limit(self, budget_ms: float, costs: Costs) -> None:
-        self._deadline_ns = self._started_ns + round(budget_ms * 1e6 * (1 - SPARE)) - SPARE_NS
-        self._costs, self._safety_factor, self.limited = costs, costs.safety_factor(), True
+        usable_ns = round(budget_ms * 1e6 * (1 - SPARE)) - SPARE_NS
+        self._deadline_ns = self._started_ns + usable_ns
+        self._cpu_deadline_ns = self._cpu_started_ns + usable_ns
+        self._cpu_factor, self._wall_factor = costs.safety_factors()
+        self._costs, self.limited = costs, True
 
-    def deadline_before(self, *steps: Step) -> int:
-        """Return the last moment at which these steps can start and still end in time."""
-        if self._costs is None:
-            return NEVER
-        usual_ns = 0.0
-        for step in steps:
-            usual_ns += self._costs.usual_ns(step, self._speed_ratio)
-        return self._deadline_ns - round(self._safety_factor * usual_ns)
+    def cpu_deadline_before(self, *steps: Step) -> int:
+        """Return the last CPU time at which these steps can start and still fit the budget."""
+        return self._cpu_deadline_ns - round(self._cpu_factor * self._usual_ns(steps))
+
+    def affords(self, *steps: Step) -> bool:
+        """Tell whether these steps would end in time if the frame had the CPU to itself."""
+        return time.thread_time_ns() <= self.cpu_deadline_before(*steps)
 
     def allows(self, *steps: Step) -> bool:
-        return time.monotonic_ns() <= self.deadline_before(*steps)
+        """Tell whether these steps will end in time, with the load as it has been lately."""
+        return time.monotonic_ns() <= self._deadline_ns - self._wall_factor * self._usual_ns(steps)
+
+    def _usual_ns(self, steps: tuple[Step, ...]) -> float:
+        costs, ratio = self._costs, self._speed_ratio
+        return sum(costs.usual_ns(step, ratio) for step in steps) if costs else 0
 
     def done(self, step: Step, cut_short: bool = False, calibrates: bool = False) -> None:
         """Book the time since the last step ended. One that `calibrates` scales the guesses."""

@@ -50,7 +50,8 @@ def remembered(stage: str) -> Callable[[Callable[..., Step]], Callable[..., Step
 class Plan:
     """Spends a budget in order of value, keeping back the time for what cannot be cut.
 
-    The order is the partition, then refinement from coarse to fine.
+    The order is the partition, then refinement from coarse to fine. A busy computer costs only the
+    finer levels: the partition and its first refinement take too little time to buy any.
     """
 
     max_steps = NEVER
@@ -61,6 +62,7 @@ class Plan:
         self.frame, self.options, self.budget = frame, options, budget
         self._factor = factor  # the `start_factor`
         self.tracks = tracks  # The last frame's regions are to be taken up.
+        self._is_refined = False
         self.degraded = False  # Something was left out for lack of time.
         if budget.limited:
             alike = options, frame.pyramid.layout, tracks, frame.attention is None
@@ -81,7 +83,7 @@ class Plan:
             return self.options.algorithm, self._factor
         for algorithm, factor in self._starts():
             after = *self._tracking(factor), *self._worth_refining(algorithm, factor)
-            if self.budget.allows(self.partition_step(algorithm, factor), *after):
+            if self.budget.affords(self.partition_step(algorithm, factor), *after):
                 break
             self.degraded = True
         return algorithm, factor
@@ -97,15 +99,17 @@ class Plan:
     def partition_deadline_ns(self, factor: int) -> int:
         if not self.budget.limited:
             return NEVER
-        return self.budget.deadline_before(*self._tracking(factor), *self._closing(0))
+        return self.budget.cpu_deadline_before(*self._tracking(factor), *self._closing(0))
 
     def passes(self, factor: int, wanted: int) -> int:
         """Return how many refinement passes to make at a level."""
         if not self.budget.limited:
             return wanted
         after = *self._tracking(factor), *self._closing(factor)
+        fits = self.budget.allows if self._is_refined else self.budget.affords
+        self._is_refined = True
         for passes in range(wanted, 0, -1):
-            if self.budget.allows(self.refine_step(factor, passes), *after):
+            if fits(self.refine_step(factor, passes), *after):
                 return passes
             self.degraded = True
         return 0

@@ -117,6 +117,7 @@ FIXED_AT_START = (
     "pair_by_stamp",
     "input_mode",
     "autostart",
+    "thread_priority",
 )
 MISSPELT = 0.8  # difflib's similarity, from which an unknown name is taken for one of ours
 READY = "ready for frames"  # logged once, when the kernels are warm and the node has subscribed

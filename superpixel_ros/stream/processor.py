@@ -186,7 +186,8 @@ class FrameProcessor:
         return values | {"labels_checksum": checksum(answer.result.labels)}
 
     def _answer(self, frame: PairedFrame, topic: str, replay: Work | None) -> Answer:
-        started_ns, options = time.monotonic_ns(), (replay or self.segmenter).options
+        started_ns, cpu_ns = time.monotonic_ns(), time.thread_time_ns()
+        options = (replay or self.segmenter).options
         image, encoding = read_frame(frame.message)
         size = frame_size(image, encoding)
         info, weights = frame.side("camera_info"), frame.side("attention").value
@@ -204,6 +205,7 @@ class FrameProcessor:
             camera=camera,
             stamp=read_stamp(frame.message),
             started_ns=started_ns,
+            spent_ns=time.thread_time_ns() - cpu_ns,
             replay=replay,
         )
         faults += self._calibration_faults(self.settings["calibration_file"] or info.topic)

@@ -214,7 +214,7 @@ def test_wherever_the_deadline_falls_the_labels_are_valid_and_replay(masked, mon
     valid = (blobs(seed=1) > 100).astype(np.uint8) if masked else None
     for deadline in range(60):
         with monkeypatch.context() as patch:
-            patch.setattr(ssce.time, "monotonic_ns", itertools.count().__next__)
+            patch.setattr(ssce.time, "thread_time_ns", itertools.count().__next__)
             cut = ssce.partition(task_for(image, valid, deadline, n_segments=30))
         assert_valid(cut, valid)
         again = ssce.partition(task_for(image, valid, max_steps=cut.steps, n_segments=30))

@@ -12,11 +12,17 @@ OPTIONAL, CLOSING = Step(("refine",), MS), Step(("graph",), MS)
 
 
 @pytest.fixture
-def frame(monkeypatch):
-    """Return a function that runs one frame, and tells whether the optional step ran and fitted."""
-    clock, costs = SimpleNamespace(wall=0, cpu=0), Costs()
-    reads = SimpleNamespace(monotonic_ns=lambda: clock.wall, thread_time_ns=lambda: clock.cpu)
+def clock(monkeypatch):
+    now = SimpleNamespace(wall=0, cpu=0)
+    reads = SimpleNamespace(monotonic_ns=lambda: now.wall, thread_time_ns=lambda: now.cpu)
     monkeypatch.setattr(module, "time", reads)
+    return now
+
+
+@pytest.fixture
+def frame(clock):
+    """Return a function that runs one frame, and tells whether the optional step ran and fitted."""
+    costs = Costs()
 
     def run(budget_ms=10, optional_ms=4, load=1):
         budget = Budget()
@@ -48,3 +54,17 @@ def test_load_is_answered_within_ten_frames_and_forgotten_when_it_leaves(frame):
 def test_one_slow_run_does_not_ban_a_step(frame):
     frame(optional_ms=50)
     assert [frame() for _ in range(40)][-1] == (True, True)
+
+
+def test_only_the_frames_own_cpu_time_decides_what_it_affords(clock):
+    costs = Costs()
+    for _ in range(20):
+        budget = Budget()
+        budget.limit(10, costs)
+        clock.wall += 30 * MS  # a stall
+        assert budget.affords(OPTIONAL, CLOSING) and not budget.allows(CLOSING)
+        clock.cpu += 3 * MS
+        budget.done(CLOSING)
+        budget.close()
+    clock.cpu += 4 * MS
+    assert not budget.affords(CLOSING)

@@ -1,6 +1,5 @@
 """What always holds, and exact replay, on random streams with random options."""
 
-import time
 from contextlib import suppress
 from dataclasses import replace
 
@@ -145,8 +144,8 @@ def test_ids_last_when_no_frame_has_time():
 
 
 def test_a_few_late_frames_cost_neither_the_count_nor_the_ids():
-    segmenter, late = Segmenter(temporal=True, budget_ms=60_000), time.monotonic_ns() - 10**11
-    results = [segmenter(PICTURE, started_ns=late if 1 < at < 5 else None) for at in range(8)]
+    segmenter = Segmenter(temporal=True, budget_ms=60_000)
+    results = [segmenter(PICTURE, spent_ns=10**11 * (1 < at < 5)) for at in range(8)]
     assert results[3].stats.stopped_by == "deadline"
     assert min(each.count for each in results) >= 320
     assert np.isin(results[0].regions["track"], results[-1].regions["track"]).mean() > 0.8
@@ -181,7 +180,7 @@ def test_a_first_frame_with_few_valid_pixels_does_not_fix_the_count(algorithm):
 def test_a_late_first_frame_is_named_for_what_it_is_until_there_is_time_for_the_algorithm():
     image, replayer = SCENES["soccer"]().draw(0.0), Segmenter()
     stream = Segmenter(algorithm="ssce", temporal=True, budget_ms=60_000)
-    late = {"started_ns": time.monotonic_ns() - 10**11}
+    late = {"spent_ns": 10**11}
     results = [stream(image, **late), stream(image, **late), stream(image), stream(image)]
     assert [each.stats.work.algorithm for each in results] == ["plant", "plant", "ssce", "ssce"]
     assert [each.stats.stopped_by for each in results] == ["deadline"] * 2 + ["count"] * 2

@@ -133,13 +133,17 @@ def run(
         u, v = seeds[label, 0], seeds[label, 1]
         cells.claims[v, u] = 1 << COST_SHIFT | label
         used = push(queue, used, u, v, 1, True)
-    steps, cost = 0, 1
+    steps, cost, next_look = 0, 1, 0
     while cost < COSTS and steps < limits.cells:
         if not queue.heads[cost]:
             cost += 1
             continue
-        if steps >= limits.steps or out_of_time(limits, started_ns, steps, cells.claims.size):
+        if steps >= limits.steps:
             return steps, True
+        if steps >= next_look:
+            if out_of_time(limits, started_ns, steps, cells.claims.size):
+                return steps, True
+            next_look = steps + BATCH // 2
         size = pop_batch(queue, cost, cells.claims, batch, min(BATCH, limits.steps - steps))
         offered = 0
         for i in range(size):

@@ -67,4 +67,4 @@ def last_cut_ns(deadline_ns: int) -> int:
     """Return when cutting must stop, so that the leaves can still be painted and joined."""
     if deadline_ns == NEVER:
         return NEVER
-    return deadline_ns - int(FINISHING_SHARE * max(deadline_ns - time.monotonic_ns(), 0))
+    return deadline_ns - int(FINISHING_SHARE * max(deadline_ns - time.thread_time_ns(), 0))

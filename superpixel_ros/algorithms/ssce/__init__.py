@@ -37,11 +37,11 @@ class Countdown:
     """Tells whether more work fits before a deadline, judging by the work so far."""
 
     def __init__(self, deadline_ns: int) -> None:
-        self._deadline_ns, self._started_ns = deadline_ns, time.monotonic_ns()
+        self._deadline_ns, self._started_ns = deadline_ns, time.thread_time_ns()
 
     def too_late_for(self, share: float) -> bool:
         """Tell whether this share of the time spent so far is more than is left."""
-        now_ns = time.monotonic_ns()
+        now_ns = time.thread_time_ns()
         return now_ns + share * (now_ns - self._started_ns) > self._deadline_ns
 
 

@@ -15,7 +15,7 @@ from superpixel_ros.io.messages import read_stamp
 from superpixel_ros.result import Stats
 from superpixel_ros.ros.endpoints import POLL_S, Throttle, retire, steady_timer
 from superpixel_ros.ros.node.compiling import warm_up
-from superpixel_ros.ros.node.demand import Demand, RateLimit
+from superpixel_ros.ros.node.demand import Demand, RateLimit, ThreadPriority
 from superpixel_ros.ros.node.diagnostics import INACTIVE, NO_LISTENERS, REPORT_S, Diagnostics
 from superpixel_ros.ros.node.inputs import input_topics, subscribe
 from superpixel_ros.ros.node.outputs import Publishers
@@ -60,6 +60,11 @@ class CameraLoop:
         self._outputs = Publishers(node, settings, self._throttle)
         warm_up(self._processor.segmenter, node.get_logger(), stopping or Event())
         self._diagnostics = Diagnostics(node, settings, self._outputs.topics, self._processor)
+        self._priority = ThreadPriority(settings["thread_priority"])
+        self._priority.claim()  # only now, or compiling would starve the robot's other work
+        self._diagnostics.refusal = self._priority.refusal
+        if self._priority.refusal:
+            node.get_logger().warning(self._priority.refusal)
         self._next_turn = node.create_guard_condition(self._turn)
         self._wait_timer = steady_timer(node, WAIT_STEP_S, self._turn)
         self._poll_timer = steady_timer(node, POLL_S, self._poll)
@@ -97,6 +102,7 @@ class CameraLoop:
             retire(self._next_turn, self._node.destroy_guard_condition)
             self._stop_watching_parameters()
             self._outputs.close()
+            self._priority.release()
             self._is_closed = True
 
     def _receive(self, name: str, message: Any) -> None:
@@ -162,7 +168,12 @@ class CameraLoop:
         if (graph := self._needs_graph()) != segmenter.options.graph:
             segmenter.configure(graph=graph)
         self._diagnostics.taken = read_stamp(frame.message), self._node.get_clock().now()
+        if self._settings["thread_priority"]:  # An executor may have several threads.
+            self._priority.claim()
+        began_ns, cpu_ns = time.monotonic_ns(), time.thread_time_ns()
         answer = self._processor.process(frame, topic)
+        self._processor.counts["cpu_ns"] += time.thread_time_ns() - cpu_ns
+        self._processor.counts["wall_ns"] += time.monotonic_ns() - began_ns
         if isinstance(answer, Fault):
             self._throttle.warn(*answer)
             return None
@@ -170,6 +181,7 @@ class CameraLoop:
         stats = segmenter.delivered(answer.result)
         self._diagnostics.times_ms.append(stats.elapsed_ms)
         self._processor.counts["overruns"] += stats.overran
+        self._processor.counts["hurried"] += stats.overran or stats.stopped_by == "deadline"
         if self._outputs.has_subscribers("stats"):
             self._outputs.publish_stats(answer.header, stats, self._processor.inputs(answer, topic))
         self._outputs.offer_views(answer, is_overtaken=self._stream.is_ready)

@@ -1,9 +1,16 @@
-"""Which frames are worth segmenting, and when a subscription is worth keeping."""
+"""What a node asks of its computer: a subscription, which frames, and a claim on the CPU."""
 
 import math
+import os
+import threading
 from collections.abc import Collection
 
 IDLE_S = 1.0  # from the first frame that nobody wanted, until the node unsubscribes
+NOT_PERMITTED = (
+    "thread_priority {0} is not permitted, so frames run at normal priority; add the line "
+    "'<user> - rtprio {0}' to /etc/security/limits.conf and log in again, or set LimitRTPRIO={0} "
+    "in systemd, or --ulimit rtprio={0} in Docker"
+)
 
 
 class Demand:
@@ -42,3 +49,29 @@ class RateLimit:
         within_slot = max(self._slot + 1.5 * period, now - period / 2)
         self._admitted, self._slot = now, within_slot // period * period
         return True
+
+
+class ThreadPriority:
+    """Puts the threads that segment under SCHED_FIFO. Those that they start inherit it."""
+
+    def __init__(self, priority: int) -> None:
+        self.refusal = ""  # why it is not in force, and the cure
+        self._priority = priority
+        self._before: dict[threading.Thread, tuple[int, os.sched_param]] = {}
+
+    def claim(self) -> None:
+        """Raise the calling thread, the first time that it asks."""
+        thread = threading.current_thread()
+        if not self._priority or self.refusal or thread in self._before:
+            return
+        before = os.sched_getscheduler(0), os.sched_getparam(0)
+        try:
+            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(self._priority))
+            self._before[thread] = before
+        except PermissionError:
+            self.refusal = NOT_PERMITTED.format(self._priority)
+
+    def release(self) -> None:
+        for thread, before in self._before.items():
+            if thread.is_alive() and thread.native_id:  # A dead one's id may be another's by now.
+                os.sched_setscheduler(thread.native_id, *before)

@@ -29,11 +29,13 @@ SILENCE_S = 2.5  # without a frame, before that is a fault
 PLAYER_START_S = 15.0  # for a replay's player to appear, before its absence is a fault
 TIMED_FRAMES = 500  # the latest, over which the percentiles are taken
 USUAL_OVERRUNS = 0.05  # share of frames; a general-purpose kernel causes a few
+USUAL_WAITING = 0.2  # share of the frames' time; `threads` and Python's lock cause some
 USUAL_DEPTH_LOSS = 0.1  # share of frames; a driver drops a few
 USUAL_LOSS, FEWEST_LOSSES = 0.3, 5  # a share of the frames, and a count; fewer pass for chance
 LOSS_SPAN_NS = 5 * 10**9
 TOTALS = ("overruns", "degraded_frames", "bad_frames", "frames_without_depth")
-MORE_TIME = "raise budget_ms, send smaller frames, or give the node a core of its own"
+MORE_TIME = "raise budget_ms or send smaller frames"
+WAITING = "frames wait for the CPU for {:.0%} of their time; {}"
 SLOWER = "play the bag more slowly, or raise queue_mb and queue_depth"
 UNCALIBRATED = "the camera is not calibrated, so bearings are NaN"
 NO_LISTENERS = "nobody listens to any output"
@@ -57,6 +59,7 @@ class Diagnostics:
         self.times_ms: deque[float] = deque(maxlen=TIMED_FRAMES)
         self.stamps: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=TIMED_FRAMES))
         self.taken: tuple[int, Any] | None = None  # the last frame's stamp, and the node's time
+        self.refusal = ""  # of `thread_priority`
         self.busy_ns = 0  # with frames, since the last report
         self.arrived_at = self._reported_at = self._started_at = time.monotonic()
         self._node, self._settings, self._own_topics = node, settings, own_topics
@@ -118,8 +121,10 @@ class Diagnostics:
             found["masked"] = ALL_MASKED
         if recent["doubted"]:
             found["projection"] = causes["doubted"]
-        if recent["overruns"] > USUAL_OVERRUNS * recent["answered"]:
-            found["late"] = "frames overrun the budget; raise budget_ms or send smaller frames"
+        if recent["hurried"] > USUAL_OVERRUNS * recent["answered"] and self._waiting():
+            found["waiting"] = self._waiting()
+        elif recent["overruns"] > USUAL_OVERRUNS * recent["answered"]:
+            found["late"] = f"frames overrun the budget; {MORE_TIME}"
         if recent["degraded_frames"] > USUAL_DEGRADED * recent["answered"]:
             found["degraded"] = f"the deadline leaves {causes['degraded_frames']}; {MORE_TIME}"
         if recent["frames_without_depth"] > USUAL_DEPTH_LOSS * recent["answered"]:
@@ -136,6 +141,15 @@ class Diagnostics:
         if self._calibration.state == "uncalibrated" and not self._has_said_uncalibrated:
             self._has_said_uncalibrated = True  # Many cameras are so on purpose.
             self._node.get_logger().info(f"{image.topic}: {UNCALIBRATED}")
+
+    def _waiting(self) -> str:
+        """Say so if the last frames spent much of their time waiting for the CPU."""
+        share = 1 - (self._recent["cpu_ns"] + 1) / (self._recent["wall_ns"] + 1)
+        if share <= USUAL_WAITING or is_replay(self._settings):
+            return ""
+        has_priority = self._settings["thread_priority"] and not self.refusal
+        cure = "raise thread_priority" if has_priority else "set thread_priority, to 20 say"
+        return WAITING.format(share, f"{cure}, or give the node a core of its own")
 
     def _arrivals_if_few(self, image: MatchingSubscription) -> str:
         if image.is_counting:
@@ -176,14 +190,16 @@ class Diagnostics:
             return self._end_of_replay(image)
         if idle_reason:
             return OK, idle_reason
-        warnings = [*self._warnings.values(), self._causes.get("calibration", "")]
+        warnings = [*self._warnings.values(), self._causes.get("calibration", ""), self.refusal]
         if recent["bad_frames"]:
             warnings.insert(0, f"bad frames: {self._causes['bad_frames']}")
             if not recent["answered"]:
                 return ERROR, warnings[0]
         if any(warnings):
             return WARN, ". ".join(filter(None, warnings))
-        return OK, "running" if recent["arrived"] else "waiting for a frame"
+        if not recent["arrived"]:
+            return OK, "waiting for a frame"
+        return OK, f"running, but {waiting}" if (waiting := self._waiting()) else "running"
 
     def _end_of_replay(self, image: MatchingSubscription) -> tuple[int, str]:
         answered, known = (
