@@ -170,13 +170,13 @@ class RegionGraph(ABC, Generic[Merged]):
     def _relabelled(self, parents: np.ndarray, regions: np.ndarray, edges: np.ndarray) -> Merged:
         """Return the result in which region i is part of `parents[i]`, given its new tables."""
 
-    @abstractmethod
     def _frame_size(self) -> tuple[int | np.ndarray, ...]:
         """Return the height and the width of the frame: for a rig, of each region's."""
+        raise NotImplementedError
 
-    @abstractmethod
     def _sources(self, previous: Any) -> np.ndarray:
         """Return `carrying.sources_of` for an earlier result of the same cameras."""
+        raise NotImplementedError
 
     def _summary(self) -> list[str]:
         if self.edges is None:
