@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from superpixel_ros.graph import pooling
+from superpixel_ros.graph.carrying import moves_of, sources_of
 from superpixel_ros.graph.contraction import contract_regions
 from superpixel_ros.graph.overlaps import nearest
 from superpixel_ros.graph.region_graph import RegionGraph
@@ -59,6 +60,22 @@ class RigGraph(RegionGraph["RigGraph"]):
             name: pooling.paint(self.labels[name], len(values[rows]), values[rows], fill)
             for name, rows in self.rows.items()
         }
+
+    def _frame_size(self) -> tuple[np.ndarray, ...]:
+        sizes = [
+            self.labels[name].shape if name in self.labels else (0, 0) for name in self.cameras
+        ]
+        return tuple(np.array(sizes)[self.regions["camera"]].T)
+
+    def _sources(self, previous: RegionGraph) -> np.ndarray:
+        if not isinstance(previous, RigGraph):
+            raise ValueError(f"previous must be a rig's merged result, got {previous!r}")
+        moves, found = moves_of(self.regions), [np.zeros((0, 3), np.int64)]
+        for name in (name for name in self.labels if name in previous.labels):
+            before, rows = previous.labels[name], previous.rows[name]
+            own = sources_of(self.labels[name], moves, before, rows.stop - rows.start, False)
+            found.append(own + np.array([0, rows.start, 0]))
+        return np.concatenate(found)
 
     def _relabelled(
         self, parents: np.ndarray, regions: np.ndarray, edges: np.ndarray
