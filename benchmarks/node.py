@@ -1,11 +1,10 @@
-"""The node in a process of its own: latency, rest, start-up, and a busy neighbour."""
+"""The node in a process of its own: latency, rest and start-up."""
 
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -17,7 +16,7 @@ from benchmarks.relay import GRAPH, REGIONS
 from benchmarks.tables import print_table
 from benchmarks.timing import interleaved_ms
 from superpixel_ros import Segmenter
-from superpixel_ros.io.messages import read_stamp, read_values
+from superpixel_ros.io.messages import read_stamp
 from superpixel_ros.kernels.buffers import keep_freed_memory
 from superpixel_ros.ros.node.demand import IDLE_S
 from superpixel_ros.ros.node.outputs import MESSAGE_TYPES
@@ -29,7 +28,6 @@ RELAY = (sys.executable, "-m", "benchmarks.relay")
 CONSUMER = (sys.executable, "-m", "benchmarks.consumer")
 TYPES = {**MESSAGE_TYPES, "latency": Temperature}
 IDLE_HZ, IDLE_FRAMES = 15, 120
-BUSY = (sys.executable, "-c", "import time\nwhile time.process_time() < 60: pass")
 PERIOD_S = {VGA: 1 / 60, FULL_HD: 1 / 30}
 FRAMES = 200  # for each figure
 SETTLING = 10  # frames
@@ -158,49 +156,6 @@ def first_answer_s(data: Path, environment: dict[str, str]) -> float:
         return time.monotonic() - started
 
 
-def pin(process: subprocess.Popen, core: int) -> None:
-    for thread in Path(f"/proc/{process.pid}/task").iterdir():
-        os.sched_setaffinity(int(thread.name), {core})
-
-
-def stats_around_a_busy_process(data: Path, budget_ms: float) -> Iterator[list[dict[str, str]]]:
-    """Yield the stats of 1080p frames before, beside and after a busy process on the same core."""
-    messages = [frame(image) for image in timing_frames(data, FULL_HD)]
-    core = max(os.sched_getaffinity(0))
-    with Session() as session:
-        node = session.start(n_segments=REGIONS, budget_ms=budget_ms)
-        link = Link(session, "superpixels", "image", ("stats", *GRAPH))
-        link.await_answer(messages[0])
-        pin(node.popen, core)
-
-        def stats_of(count: int) -> list[dict[str, str]]:
-            answers = [link.send(m, PERIOD_S[FULL_HD]) for m in islice(cycle(messages), count)]
-            return [read_values(answer[1]) for answer in answers if answer]
-
-        stats_of(SETTLING)
-        yield stats_of(FRAMES // 2)
-        busy = session.start(BUSY)
-        pin(busy.popen, core)
-        yield stats_of(FRAMES // 2)
-        busy.stop()
-        yield stats_of(FRAMES // 2)
-
-
-def busy_rows(phases: list[list[dict[str, str]]]) -> Iterator[list[object]]:
-    before, during, after = phases
-    for name, stats in {
-        "Alone": before,
-        "Busy, the first ten": during[:SETTLING],
-        "Busy, the rest": during[SETTLING:],
-        "Alone again, the first ten": after[:SETTLING],
-        "Alone again, the rest": after[SETTLING:],
-    }.items():
-        in_time = np.mean([each["overran"] == "false" for each in stats])
-        cut = np.mean([each["stopped_by"] == "deadline" for each in stats])
-        times = np.percentile([float(each["elapsed_ms"]) for each in stats], (50, 100))
-        yield [name, len(stats), f"{in_time:.0%}", f"{cut:.0%}", *times]
-
-
 def main() -> None:
     parser = data_parser(__doc__)
     parser.add_argument("--quick", action="store_true", help="Only the first three tables.")
@@ -237,14 +192,6 @@ def main() -> None:
             ("Compile cache", "Seconds"),
             ((name, first_answer_s(data, changed)) for name, changed in caches.items()),
         )
-    unlimited = next(stats_around_a_busy_process(data, 0))
-    budget_ms = round(1.5 * float(np.median([float(each["elapsed_ms"]) for each in unlimited])), 1)
-    print_table(
-        f"A busy process on the node's core: 1080p at 30 Hz, a budget of {budget_ms} ms "
-        "(1.5× the time with no deadline)",
-        ("Frames", "Count", "In time", "Cut short", "p50, ms", "Worst, ms"),
-        busy_rows(list(stats_around_a_busy_process(data, budget_ms))),
-    )
 
 
 if __name__ == "__main__":

@@ -262,8 +262,8 @@ def test_time_and_threads_are_shared_by_pixels(monkeypatch):
 
     monkeypatch.setattr(Segmenter, "__call__", watched)
     small = drawn_panorama()[:180, :240]
-    Rig(two_cameras(60), budget_ms=10**6)({"a": small, "b": cv2.resize(small, (480, 360))})
-    assert [1 - each / 1e12 for each in spent_ns] == pytest.approx([0.8, 1], abs=0.03)
+    Rig(two_cameras(60), budget_ms=60_000)({"a": small, "b": cv2.resize(small, (480, 360))})
+    assert [1 - each / 6e10 for each in spent_ns] == pytest.approx([0.8, 1], abs=0.03)
 
 
 @pytest.mark.parametrize(
