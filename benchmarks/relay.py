@@ -10,7 +10,7 @@ from std_msgs.msg import Header
 from superpixel_ros import segment
 from superpixel_ros.images.stream import read_frame
 from superpixel_ros.io.messages import cloud_fields, labels_fields
-from superpixel_ros.ros.conversion import cloud_message, image_message
+from superpixel_ros.ros.endpoints import cloud_message, image_message
 from superpixel_ros.ros.node.bounded_publisher import LIVE_DEPTH
 from superpixel_ros.ros.node.outputs import MESSAGE_TYPES
 from superpixel_ros.ros.process import run_node

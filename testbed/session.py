@@ -24,7 +24,7 @@ from std_msgs.msg import Header
 
 from superpixel_ros.images.encodings import encoding_of
 from superpixel_ros.io.messages import image_fields
-from superpixel_ros.ros.conversion import image_message
+from superpixel_ros.ros.endpoints import image_message
 from superpixel_ros.ros.node.lifecycle import SuperpixelNode
 from superpixel_ros.ros.node.outputs import MESSAGE_TYPES
 from superpixel_ros.ros.transport import middleware, transport_environment

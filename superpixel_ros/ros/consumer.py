@@ -12,7 +12,7 @@ from sensor_msgs.msg import Image, PointCloud2
 from std_msgs.msg import Header
 
 from superpixel_ros.io.messages import cloud_fields, image_fields
-from superpixel_ros.ros.conversion import cloud_message, image_message
+from superpixel_ros.ros.endpoints import cloud_message, image_message
 from superpixel_ros.ros.process import run_node
 from superpixel_ros.settings.options import Option
 

@@ -1,15 +1,18 @@
-"""What all our nodes need of rclpy: steady timers, quiet endpoints and throttled warnings."""
+"""What all our nodes need of rclpy: endpoints, timers, throttled warnings and messages."""
 
 import re
 import time
 from collections.abc import Callable
 from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import QoSPolicyKind
 from rclpy.qos_overriding_options import QoSOverridingOptions
 from rclpy.timer import Timer
+from sensor_msgs.msg import Image, PointCloud2, PointField
+from std_msgs.msg import Header
 
 from superpixel_ros.settings.user_text import cause_line
 
@@ -67,3 +70,28 @@ class Throttle:
         if key not in self._quiet_until and len(self._quiet_until) < MOST_CAUSES:
             self._quiet_until[key] = now + PERIOD_S
             self._logger.warning(f"{topic}: {line}; {consequence}")
+
+
+def image_message(header: Header, fields: dict[str, Any]) -> Image:
+    """Build what `image_fields` or `labels_fields` laid out."""
+    return with_data(Image, header, **fields)
+
+
+def cloud_message(header: Header, fields: dict[str, Any]) -> PointCloud2:
+    """Build what `cloud_fields` laid out."""
+    columns = [PointField(**column) for column in fields["fields"]]
+    return with_data(PointCloud2, header, **{**fields, "fields": columns})
+
+
+def diagnostics_message(header: Header, fields: dict[str, Any]) -> DiagnosticArray:
+    """Build an array of the one status that `stats_fields` or `status_fields` laid out."""
+    values = [KeyValue(**pair) for pair in fields["values"]]
+    status = DiagnosticStatus(**{**fields, "level": bytes([fields["level"]]), "values": values})
+    return DiagnosticArray(header=header, status=[status])
+
+
+def with_data(message_type: Any, header: Header, data: Any, **fields: Any) -> Any:
+    """Build a message that has a byte array, `data`."""
+    message = message_type(header=header, **fields)
+    message.data.frombytes(data)  # Assigning to it would check every byte in Python.
+    return message

@@ -18,8 +18,7 @@ from visualization_msgs.msg import MarkerArray
 from superpixel_ros.io.messages import ERROR, OK, WARN, cloud_fields, status_fields
 from superpixel_ros.rigs.result import RigGraph
 from superpixel_ros.ros.client import SuperpixelClient, SuperpixelFrame
-from superpixel_ros.ros.conversion import cloud_message, diagnostics_message
-from superpixel_ros.ros.endpoints import POLL_S, steady_timer
+from superpixel_ros.ros.endpoints import POLL_S, cloud_message, diagnostics_message, steady_timer
 from superpixel_ros.ros.launching.rig import RIG_FILE, plan_rig
 from superpixel_ros.ros.node.compiling import warm_up
 from superpixel_ros.ros.node.diagnostics import REPORT_S

@@ -8,7 +8,7 @@ from std_msgs.msg import Header
 from superpixel_ros import Segmenter, segment
 from superpixel_ros.io.messages import cloud_fields, labels_fields, read_stamp
 from superpixel_ros.ros.client import SuperpixelClient
-from superpixel_ros.ros.conversion import cloud_message, image_message
+from superpixel_ros.ros.endpoints import cloud_message, image_message
 from testbed.footage import mosaic, panned
 from testbed.session import frame, header
 

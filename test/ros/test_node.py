@@ -9,7 +9,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage
 from superpixel_ros import segment
 from superpixel_ros.io.messages import read_labels, read_stamp, read_table, read_values
 from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.ros.conversion import with_data
+from superpixel_ros.ros.endpoints import with_data
 from superpixel_ros.ros.node.outputs import MESSAGE_TYPES
 from testbed.session import frame, header
 

@@ -3,7 +3,7 @@ import pytest
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 
-from superpixel_ros.ros.conversion import with_data
+from superpixel_ros.ros.endpoints import with_data
 from testbed.session import Session, frame, header
 
 RELIABLE, BEST_EFFORT = ReliabilityPolicy.RELIABLE, ReliabilityPolicy.BEST_EFFORT

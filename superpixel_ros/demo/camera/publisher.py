@@ -12,7 +12,7 @@ from std_msgs.msg import Header
 from superpixel_ros.demo.camera.sources import SourceFrame
 from superpixel_ros.images.encodings import frame_size
 from superpixel_ros.io.messages import image_fields
-from superpixel_ros.ros.conversion import image_message
+from superpixel_ros.ros.endpoints import image_message
 from superpixel_ros.ros.subscription import is_remapped
 from superpixel_ros.settings.topics import beside, is_rectified
 

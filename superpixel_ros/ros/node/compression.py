@@ -10,7 +10,7 @@ from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import Header
 
 from superpixel_ros.io.messages import LABELS_ENCODING
-from superpixel_ros.ros.conversion import with_data
+from superpixel_ros.ros.endpoints import with_data
 
 
 class Codec(NamedTuple):

@@ -12,8 +12,7 @@ from std_msgs.msg import Header
 
 from superpixel_ros.io.messages import ERROR, OK, WARN, status_fields
 from superpixel_ros.pipeline.work import USUAL_DEGRADED
-from superpixel_ros.ros.conversion import diagnostics_message
-from superpixel_ros.ros.endpoints import PERIOD_S, retire
+from superpixel_ros.ros.endpoints import PERIOD_S, diagnostics_message, retire
 from superpixel_ros.ros.node.advice import (
     cure_for_absence,
     cure_for_loss,

@@ -13,8 +13,13 @@ from visualization_msgs.msg import MarkerArray
 
 from superpixel_ros.io.messages import cloud_fields, image_fields, labels_fields, stats_fields
 from superpixel_ros.result import Result, Stats
-from superpixel_ros.ros.conversion import cloud_message, diagnostics_message, image_message
-from superpixel_ros.ros.endpoints import Throttle, retire
+from superpixel_ros.ros.endpoints import (
+    Throttle,
+    cloud_message,
+    diagnostics_message,
+    image_message,
+    retire,
+)
 from superpixel_ros.ros.node.bounded_publisher import BoundedPublisher
 from superpixel_ros.ros.node.compression import CODECS, NewestJob, compressed_message
 from superpixel_ros.ros.node.markers import graph_markers
