@@ -1,18 +1,25 @@
 """`superpixels camera`: publish frames as a camera driver would."""
 
 import argparse
-import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 from superpixel_ros.camera.calibration import read_camera_info
-from superpixel_ros.cli.flags import count, positive
-from superpixel_ros.demo.camera.sources import SourceFrame, paced, scene_frames, source_frames
+from superpixel_ros.cli.flags import count, filed_parameters, positive
 from superpixel_ros.demo.scenes import SCENES
-from superpixel_ros.images.encodings import check_size, frame_size
+from superpixel_ros.demo.sources import (
+    SourceFrame,
+    calibrated,
+    calibrated_size,
+    paced,
+    scene_frames,
+    source_frames,
+)
+from superpixel_ros.images.encodings import check_size
+from superpixel_ros.io.staging import is_same_file
 from superpixel_ros.ros.transport import mark_segments
 
 SMALLEST_SIDE = 16  # pixels
@@ -24,20 +31,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--rate", type=positive, metavar="HZ", help="Default: as recorded, or else 30.")
     add("--loop", action="store_true", help="Start again at the end. A lone image always repeats.")
     add("--frames", type=count, metavar="N", help="Stop after this many frames.")
-    add(
-        "--wait",
-        type=float,
-        default=5.0,
-        metavar="SECONDS",
-        help="Hold the first frame until someone subscribes, for at most this long. Default: 5.",
-    )
+    wait = "Hold the first frame until someone subscribes, for at most this long. Default: 5."
+    add("--wait", type=float, default=5.0, metavar="SECONDS", help=wait)
     add("--restamp", action="store_true", help="Stamp a bag's frames with the present time.")
     add("--frame-id", default="camera", help="For frames not from a bag. Default: camera.")
-    add(
-        "--calibration-file",
-        metavar="YAML",
-        help="Publish this file of camera_calibration's as camera_info. A file:// URL will do.",
-    )
+    calibration = "Publish this file of camera_calibration's as camera_info. A file:// URL will do."
+    add("--calibration-file", metavar="YAML", help=calibration)
     add("--ros-args", nargs=argparse.REMAINDER, default=[], help="Such as: -r image:=/cam/rgb")
 
 
@@ -46,13 +45,7 @@ def add_source_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("source", nargs="?", type=Path, help="An image, folder, video, bag or /dev/videoN.")
     add("--scene", choices=SCENES, help="What to draw when there is no source. Default: soccer.")
-    add(
-        "--size",
-        type=size_in_pixels,
-        default=(),
-        metavar="WxH",
-        help="Of a scene or a V4L2 device.",
-    )
+    add("--size", type=size_in_pixels, default=(), metavar="WxH", help="Of a scene or a device.")
     add("--topic", help="The image topic to play, if a bag has several.")
     add("--depth-topic", metavar="TOPIC", help="A bag's aligned depth, to play on depth.")
 
@@ -81,22 +74,20 @@ def chosen_frames(arguments: argparse.Namespace, loop: bool) -> Iterator[SourceF
     return scene_frames(arguments.scene or "soccer", arguments.size, arguments.rate)
 
 
-def calibrated_size(info: Any) -> tuple[int, int]:
-    """Return the width and height of the frames that a camera info describes."""
-    width, height = info.roi.width or info.width, info.roi.height or info.height
-    return width // (info.binning_x or 1), height // (info.binning_y or 1)
+def choose_scene(arguments: argparse.Namespace) -> None:
+    """Without a source, draw the scene that suits the preset."""
+    preset = filed_parameters(arguments).get("preset")
+    if not (arguments.source or arguments.scene) and preset in SCENES:
+        arguments.scene = preset
 
 
-def calibrated(frames: Iterable[SourceFrame], info: Any) -> Iterator[SourceFrame]:
-    """Give each frame this calibration, or raise a ValueError at one of another size."""
-    for frame in frames:
-        height, width = frame_size(frame.image, frame.encoding)
-        if (width, height) != calibrated_size(info):
-            raise ValueError(
-                "the calibration is for frames of {}x{}, ".format(*calibrated_size(info))
-                + f"but a frame is {width}x{height}; give one that was made at that size"
-            )
-        yield frame._replace(camera_info=info)
+def check_picture(arguments: argparse.Namespace, *suffixes: str) -> None:
+    """Raise a ValueError if the output has another format, or would become one of the frames."""
+    output, source = arguments.output, arguments.source
+    if output.suffix.lower() not in suffixes:
+        raise ValueError(f"the picture must be a {' or '.join(suffixes)} file, got {output}")
+    if source and any(is_same_file(source, each) for each in (output, output.parent)):
+        raise ValueError(f"{output} would change the source; name another picture with -o")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -108,20 +99,12 @@ def run(arguments: argparse.Namespace) -> int:
     if info:
         frames = calibrated(frames, info)
     first = next(frames)  # A bad source is refused before ROS starts.
-    from superpixel_ros.demo.camera.publisher import CameraNode
+    from superpixel_ros.demo.publisher import CameraNode
     from superpixel_ros.ros.process import ros_session
 
     with suppress(KeyboardInterrupt), ros_session(arguments.ros_args):
         camera = CameraNode(arguments.frame_id, arguments.restamp, first)
         mark_segments()
-        camera.get_logger().info(f"publishing {first.encoding} on {camera.topic}")
-        camera.await_subscriber(arguments.wait)
-        wanted = itertools.islice(itertools.chain([first], frames), arguments.frames)
-        try:
-            for frame in paced(wanted, arguments.rate):
-                camera.publish(frame)
-        except ValueError:  # A damaged bag has still given its whole frames.
-            camera.await_delivery()
-            raise
-        camera.await_delivery()
+        wanted = islice(chain([first], frames), arguments.frames)
+        camera.play(paced(wanted, arguments.rate), arguments.wait)
     return 0

@@ -1,1 +1,1 @@
-"""The demo: a camera, the node and a subscriber, as three processes. `watcher` needs ROS."""
+"""A stand-in for a camera, and the demo around it. Only `publisher` and `watcher` need ROS."""

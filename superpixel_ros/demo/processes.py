@@ -6,11 +6,13 @@ import os
 import signal
 import subprocess
 import sys
-import tempfile
-from collections.abc import Iterator, Mapping, MutableMapping, Sequence
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import MutableMapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from posixpath import join
+from tempfile import TemporaryDirectory
 
+from superpixel_ros.ros.launching.plan import NodePlan
 from superpixel_ros.settings.parameter_files import SECTION
 
 PR_SET_PDEATHSIG = 1  # from linux/prctl.h
@@ -30,38 +32,47 @@ def confine_to_loopback(environ: MutableMapping[str, str]) -> None:
         environ.pop(name, None)
 
 
-@contextmanager
-def running(module: str, words: Sequence[str]) -> Iterator[subprocess.Popen[bytes]]:
-    """Run a module as a process for the length of the block. Call it before any thread starts."""
-    prctl = ctypes.CDLL(None).prctl
-    process = subprocess.Popen(
-        [sys.executable, "-m", module, *words],
-        # It imports what we do, whatever lies in the working folder.
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "PYTHONSAFEPATH": "1"},
-        stdin=subprocess.DEVNULL,
-        start_new_session=True,  # Ctrl-C reaches only the demo, which then stops its children.
-        preexec_fn=lambda: prctl(PR_SET_PDEATHSIG, signal.SIGTERM),
-    )
-    try:
-        yield process
-    finally:
-        process.terminate()
-        try:
-            process.wait(GRACE_S)
-        except subprocess.TimeoutExpired:
-            process.kill()
-            process.wait()
+class Children(ExitStack):
+    """Processes that stop, last first, at the end of a `with`. Start them before any thread."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        confine_to_loopback(os.environ)
+        self.namespace = f"/demo_{os.getpid()}"  # apart from a robot that runs on this machine
+        self.folder = Path(self.enter_context(TemporaryDirectory()))
+        self.processes: dict[str, subprocess.Popen[bytes]] = {}
 
-@contextmanager
-def running_node(
-    module: str, namespace: str, parameters: Mapping[str, Any], remappings: Mapping[str, str] = {}
-) -> Iterator[subprocess.Popen[bytes]]:
-    """Run a node's module as `running` does."""
-    rules = [f"{name}:={value}" for name, value in {"__ns": namespace, **remappings}.items()]
-    with tempfile.NamedTemporaryFile("w", suffix=".yaml", encoding="utf-8") as file:
+    def start(self, name: str, module: str, *words: str) -> None:
+        prctl = ctypes.CDLL(None).prctl
+        self.processes[name] = subprocess.Popen(
+            [sys.executable, "-m", module, *words],
+            # It imports what we do, whatever lies in the working folder.
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "PYTHONSAFEPATH": "1"},
+            stdin=subprocess.DEVNULL,
+            start_new_session=True,  # Ctrl-C reaches only the demo, which then stops its children.
+            preexec_fn=lambda: prctl(PR_SET_PDEATHSIG, signal.SIGTERM),
+        )
+        self.callback(stop, self.processes[name])
+
+    def start_node(self, name: str, module: str, plan: NodePlan) -> None:
         # JSON is YAML in which all text is quoted, so ROS takes none of it for a number.
-        print(json.dumps({"/**": {SECTION: parameters}}, ensure_ascii=False), file=file, flush=True)
-        words = ["--ros-args", *(word for rule in rules for word in ("-r", rule))]
-        with running(module, words + ["--params-file", file.name] * bool(parameters)) as process:
-            yield process
+        text = json.dumps({"/**": {SECTION: plan.parameters}}, ensure_ascii=False)
+        (file := self.folder / f"{name}.yaml").write_text(text, "utf-8")
+        rules = {"__ns": join(self.namespace, plan.namespace).rstrip("/"), **plan.remappings}
+        words = [word for rule in rules.items() for word in ("-r", ":=".join(rule))]
+        words += ["--params-file", str(file)] * bool(plan.parameters)
+        self.start(name, module, "--ros-args", *words)
+
+    def check(self) -> None:
+        """Raise a ValueError if one of them has ended."""
+        for name, process in self.processes.items():
+            if process.poll() is not None:
+                raise ValueError(f"the {name} stopped with exit status {process.returncode}")
+
+
+def stop(process: subprocess.Popen[bytes]) -> None:
+    process.terminate()
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(GRACE_S)
+    process.kill()
+    process.wait()

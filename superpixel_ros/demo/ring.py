@@ -2,19 +2,23 @@
 
 import json
 import sys
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from itertools import cycle
-from pathlib import Path
 from posixpath import join
-from subprocess import Popen
 from typing import Any
 
-from superpixel_ros.demo.camera.sources import SourceFrame, paced
-from superpixel_ros.demo.processes import running, running_node
+import numpy as np
+
+from superpixel_ros.demo.processes import Children
 from superpixel_ros.demo.scenes.lenses import pinhole, pixel_rays, places_in_panorama, ring, sampled
 from superpixel_ros.demo.scenes.panorama import Panorama
+from superpixel_ros.demo.sources import SourceFrame, paced
+from superpixel_ros.images.stream import read_frame
+from superpixel_ros.io.messages import read_labels, read_table
+from superpixel_ros.io.rig_view import draw_rig
+from superpixel_ros.rigs.joiner import Joiner
+from superpixel_ros.rigs.result import RigGraph
 from superpixel_ros.rigs.views import Mount
 from superpixel_ros.ros.launching.rig import plan_rig
 from superpixel_ros.ros.transport import mark_segments
@@ -29,33 +33,36 @@ def ring_mounts(width: int, height: int) -> dict[str, Mount]:
     return dict(zip(NAMES, mounts.values(), strict=True))
 
 
-@contextmanager
-def running_ring(
-    namespace: str, size: tuple[int, int], rate: float, parameters: Mapping[str, Any]
-) -> Iterator[dict[str, Popen[bytes]]]:
-    """Run the cameras, a node for each and the joining node, for the length of the block."""
-    mounts = ring_mounts(*size)
+def start_ring(
+    children: Children, size: tuple[int, int], rate: float, parameters: Mapping[str, Any]
+) -> None:
+    """Start the cameras, a node for each and the joining node."""
+    mounts, file = ring_mounts(*size), children.folder / "rig.yaml"
     cameras = [{"namespace": name, "pose": mounts[name].pose.tolist()} for name in mounts]
-    with ExitStack() as stack:
-        file = Path(stack.enter_context(tempfile.TemporaryDirectory()), "rig.yaml")
-        file.write_text(json.dumps({"defaults": parameters, "join": True, "cameras": cameras}))
-        rig = plan_rig(file)
-        # The cameras start first and so stop last, or their nodes would warn of that.
-        starts = {"ring": running(__name__, [json.dumps([namespace, *size, rate])])}
-        for plan in *rig.cameras, rig.joining_node():
-            module = f"superpixel_ros.ros.{'node' if plan.namespace else 'rig_node'}"
-            starts[f"{plan.namespace or 'joining'} node"] = running_node(
-                module,
-                join(namespace, plan.namespace).rstrip("/"),
-                plan.parameters,
-                plan.remappings,
-            )
-        yield {name: stack.enter_context(start) for name, start in starts.items()}
+    file.write_text(json.dumps({"defaults": parameters, "join": True, "cameras": cameras}))
+    rig = plan_rig(file)
+    # The cameras start first and so stop last, or their nodes would warn of that.
+    children.start("ring", __name__, json.dumps([children.namespace, *size, rate]))
+    for plan in rig.cameras:
+        children.start_node(f"{plan.namespace} node", "superpixel_ros.ros.node", plan)
+    children.start_node("joining node", "superpixel_ros.ros.rig_node", rig.joining_node())
+
+
+def draw_ring(messages: Mapping[str, Any]) -> np.ndarray:
+    """Draw the published `regions` and `edges` over each `<camera>/image` and its `labels`."""
+    regions, edges = read_table(messages["regions"]), read_table(messages["edges"])
+    images = {name: read_frame(messages[f"{name}/image"])[0] for name in NAMES}
+    labels = {name: read_labels(messages[f"{name}/labels"]) for name in NAMES}
+    firsts = np.searchsorted(regions["camera"], np.arange(len(NAMES) + 1))
+    rows = {name: slice(*firsts[index : index + 2]) for index, name in enumerate(NAMES)}
+    graph = RigGraph(labels, regions, edges, NAMES, rows, np.zeros(len(NAMES), int))
+    picture = draw_rig(Joiner(ring_mounts(*labels[NAMES[0]].shape[::-1])), graph, images)
+    return picture[picture.any(axis=(1, 2))]  # A ring sees neither pole.
 
 
 def publish_ring(namespace: str, width: int, height: int, rate: float) -> None:
     """Let the cameras take turns, until a signal."""
-    from superpixel_ros.demo.camera.publisher import CameraNode  # These need ROS.
+    from superpixel_ros.demo.publisher import CameraNode  # These need ROS.
     from superpixel_ros.ros.process import ros_session
 
     square, frames = Panorama(2048, 1024), []

@@ -8,8 +8,8 @@ import pytest
 
 from superpixel_ros import segment
 from superpixel_ros.cli.main import main
-from superpixel_ros.demo.camera.sources import source_frames
 from superpixel_ros.demo.scenes.garden import Garden
+from superpixel_ros.demo.sources import source_frames
 from superpixel_ros.io.messages import read_labels
 from testbed.camera_bag import STAMPS, image_entry, write_bag
 from testbed.rig_files import tf_entries

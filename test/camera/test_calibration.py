@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 from superpixel_ros.camera.calibration import read_camera_info
-from superpixel_ros.cli.camera import calibrated
 from superpixel_ros.cli.main import main
-from superpixel_ros.demo.camera.sources import SourceFrame
+from superpixel_ros.demo.sources import SourceFrame, calibrated
 
 TEXT = """\
 image_width: 64

@@ -12,13 +12,22 @@ def work(chosen="plant", ran="plant", steps=399, passes=(0, 2)):
     return Work(options, ran, 2, steps, passes).to_json()
 
 
+def answers(stats):
+    pairs = zip((3.0, 4.0, 104.0), stats, strict=True)
+    return [ReceivedFrame(latency, (48, 64), 10, 21, each) for latency, each in pairs]
+
+
+def test_a_rings_report_counts_the_frames_that_have_every_camera():
+    stats = [{"stamp.front": "1", "stamp.back": back} for back in ("2", "", "3")]
+    assert report(SENT, answers(stats)).endswith("Joined       2 of 3 frames with all 2 cameras")
+
+
 def test_the_report_counts_lost_late_and_cut_frames():
-    answers = [ReceivedFrame(latency, (48, 64), 10, 21) for latency in (3.0, 4.0, 104.0)]
     stats = [
         {"elapsed_ms": "2.0", "overran": overran, "stopped_by": stopped_by, "work": work()}
         for overran, stopped_by in [("false", "count"), ("false", "deadline"), ("true", "deadline")]
     ]
-    assert report(SENT, answers, stats).splitlines() == [
+    assert report(SENT, answers(stats)).splitlines() == [
         "Camera       4 frames of 64x48 at 50.0 Hz",
         "Answered     3 frames (75.0%) at 37.5 Hz",
         "Graph        10 regions and 21 edges a frame",
@@ -30,7 +39,7 @@ def test_the_report_counts_lost_late_and_cut_frames():
 
 def test_a_run_with_no_answer_is_a_failure():
     with pytest.raises(ValueError, match="0 of 4 frames were answered"):
-        report(SENT, [], [])
+        report(SENT, [])
 
 
 @pytest.mark.parametrize(
@@ -44,7 +53,6 @@ def test_a_run_with_no_answer_is_a_failure():
 def test_a_budget_that_spoils_most_frames_is_explained(done, words):
     cut = {"elapsed_ms": "2.0", "overran": "false", "stopped_by": "deadline"}
     spoilt, fine = {**cut, "work": work(**done)}, {**cut, "work": work()}
-    answers = [ReceivedFrame(3.0, (48, 64), 64, 100)] * 3
-    text = " ".join(report(SENT, answers, [spoilt, spoilt, fine]).split())
+    text = " ".join(report(SENT, answers([spoilt, spoilt, fine])).split())
     assert "budget of 3 ms: in 2 of 3 frames" in text and words in text
-    assert "Note" not in report(SENT, answers, [spoilt, fine, fine])
+    assert "Note" not in report(SENT, answers([spoilt, fine, fine]))

@@ -1,7 +1,7 @@
 """The camera's node."""
 
 import time
-from typing import Any
+from collections.abc import Iterable
 
 from builtin_interfaces.msg import Time
 from rclpy.duration import Duration
@@ -9,7 +9,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image, RegionOfInterest
 from std_msgs.msg import Header
 
-from superpixel_ros.demo.camera.sources import SourceFrame
+from superpixel_ros.demo.sources import SourceFrame
 from superpixel_ros.images.encodings import frame_size
 from superpixel_ros.io.messages import image_fields
 from superpixel_ros.ros.endpoints import image_message
@@ -19,7 +19,7 @@ from superpixel_ros.settings.topics import beside, is_rectified
 QUEUE_DEPTH = 10  # frames kept to be sent again
 SIDE_ENCODINGS = {"uint8": "mono8", "uint16": "16UC1", "float32": "32FC1"}
 SETTLE_S = 0.5  # a subscriber that has found one topic takes a moment to find the others
-PARTING_S = 5.0  # for the last frames to arrive; Fast DDS asks after lost ones every 3 s
+PARTING = Duration(seconds=5)  # for the last frames; Fast DDS asks after lost ones every 3 s
 
 
 class CameraNode(Node):
@@ -42,14 +42,20 @@ class CameraNode(Node):
         }
         self._sides = {n: self.create_publisher(Image, n, QUEUE_DEPTH) for n in sides if sides[n]}
 
-    def await_subscriber(self, seconds: float) -> None:
-        """Return once someone subscribes to the image, or after this long."""
-        deadline = time.monotonic() + seconds
-        while time.monotonic() < deadline:
-            if self._image.get_subscription_count():
-                time.sleep(SETTLE_S)
-                return
+    def play(self, frames: Iterable[SourceFrame], wait_s: float) -> None:
+        """Publish frames, once someone subscribes to the image or else after `wait_s`."""
+        self.get_logger().info(f"publishing on {self.topic}")
+        deadline = time.monotonic() + wait_s
+        while not self._image.get_subscription_count() and time.monotonic() < deadline:
             time.sleep(0.02)
+        time.sleep(SETTLE_S if wait_s and self._image.get_subscription_count() else 0)
+        try:
+            for frame in frames:
+                self.publish(frame)
+        except ValueError:  # A damaged bag has still given its whole frames.
+            self._image.wait_for_all_acked(PARTING)
+            raise
+        self._image.wait_for_all_acked(PARTING)
 
     def publish(self, frame: SourceFrame) -> None:
         header = Header(stamp=self.get_clock().now().to_msg(), frame_id=self._frame_id)
@@ -68,17 +74,10 @@ class CameraNode(Node):
             if plane is not None:
                 fields = image_fields(plane, SIDE_ENCODINGS[plane.dtype.name])
                 self._sides[name].publish(image_message(header, fields))
-        self._image.publish(image_message(header, frame_fields(frame)))
-
-    def await_delivery(self) -> None:
-        self._image.wait_for_all_acked(Duration(seconds=PARTING_S))
-
-
-def frame_fields(frame: SourceFrame) -> dict[str, Any]:
-    """Lay out a frame of any encoding. The array's rows may include planes of chroma."""
-    pixels = frame.image.astype(frame.image.dtype.newbyteorder("<"), copy=False)
-    height, _ = frame_size(pixels, frame.encoding)
-    return image_fields(pixels, frame.encoding) | {"height": height}
+        pixels = frame.image.astype(frame.image.dtype.newbyteorder("<"), copy=False)
+        height, _ = frame_size(pixels, frame.encoding)  # Further rows are planes of chroma.
+        fields = image_fields(pixels, frame.encoding) | {"height": height}
+        self._image.publish(image_message(header, fields))
 
 
 def info_message(header: Header, frame: SourceFrame) -> CameraInfo:

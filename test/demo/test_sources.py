@@ -8,8 +8,8 @@ import pytest
 
 from superpixel_ros.bags.records import COMPRESSED_IMAGE
 from superpixel_ros.cli.main import main
-from superpixel_ros.demo.camera import sources as pacing
-from superpixel_ros.demo.camera.sources import SourceFrame, source_frames
+from superpixel_ros.demo import sources as pacing
+from superpixel_ros.demo.sources import SourceFrame, source_frames
 from testbed.camera_bag import image_entry, stamped, write_bag
 
 

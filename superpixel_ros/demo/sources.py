@@ -184,3 +184,18 @@ def paced(frames: Iterable[SourceFrame], rate: float | None) -> Iterator[SourceF
         due = now if due is None else max(now, due + (1 / rate if rate else frame.gap))
         time.sleep(due - now)
         yield frame
+
+
+def calibrated_size(info: Any) -> tuple[int, int]:
+    """Return the width and height of the frames that a camera info describes."""
+    width, height = info.roi.width or info.width, info.roi.height or info.height
+    return width // (info.binning_x or 1), height // (info.binning_y or 1)
+
+
+def calibrated(frames: Iterable[SourceFrame], info: Any) -> Iterator[SourceFrame]:
+    """Give each frame this calibration, or raise a ValueError at one of another size."""
+    for frame in frames:
+        if (size := frame_size(frame.image, frame.encoding)[::-1]) != calibrated_size(info):
+            sizes = "{}x{}, but a frame is {}x{}".format(*calibrated_size(info), *size)
+            raise ValueError(f"the calibration is for frames of {sizes}; give one of that size")
+        yield frame._replace(camera_info=info)

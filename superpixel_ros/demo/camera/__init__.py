@@ -1,1 +1,0 @@
-"""A stand-in for a camera driver. Only `publisher` needs ROS."""
