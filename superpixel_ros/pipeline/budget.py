@@ -2,6 +2,10 @@
 
 There are two clocks. What makes regions regions answers to the frame's own CPU time, which a stall
 does not use up. What only polishes them answers to the wall clock.
+
+Reading the CPU clock lets Linux preempt a thread before the next tick, which on a busy computer
+halves the frames that are in time. So it is the wall clock less the stalls, and is read only when
+there seems to have been one.
 """
 
 import time
@@ -14,6 +18,7 @@ from superpixel_ros.kernels.clock import NEVER
 SAMPLES = 9  # of each step's cost
 RECENT = 10  # frames
 LEAST_SAFETY_FACTOR = 1.25  # what is planned may take this many times its usual time
+LEAST_STALL_NS = 200_000  # A step that is late by less is not worth a look at the CPU clock.
 SPARE, SPARE_NS = 0.07, 120_000  # of a budget are never planned: for the result, and an interrupt
 
 
@@ -113,9 +118,10 @@ class Budget:
     def __init__(self, started_ns: int | None = None, spent_ns: int = 0) -> None:
         self.stages_ms: dict[str, float] = {}
         self._began_ns = self._wall_ns = time.monotonic_ns()
-        self._cpu_ns = time.thread_time_ns()
         self._started_ns = self._began_ns if started_ns is None else int(started_ns)
-        self._cpu_started_ns = self._cpu_ns - int(spent_ns or 0)
+        # The wall clock less the CPU clock: at the last look, and when the last step ended.
+        self._lag_ns = self._booked_lag_ns = self._began_ns - (cpu_ns := time.thread_time_ns())
+        self._cpu_started_ns = cpu_ns - int(spent_ns or 0)
         self._deadline_ns = self._cpu_deadline_ns = NEVER
         self._costs: Costs | None = None
         self.limited = False
@@ -140,11 +146,17 @@ class Budget:
 
     def affords(self, *steps: Step) -> bool:
         """Tell whether these steps would end in time if the frame had the CPU to itself."""
-        return time.thread_time_ns() <= self.cpu_deadline_before(*steps)
+        latest_ns = self.cpu_deadline_before(*steps)
+        return time.monotonic_ns() - self._lag_ns <= latest_ns or self._read_cpu() <= latest_ns
 
     def allows(self, *steps: Step) -> bool:
         """Tell whether these steps will end in time, with the load as it has been lately."""
         return time.monotonic_ns() <= self._deadline_ns - self._wall_factor * self._usual_ns(steps)
+
+    def _read_cpu(self) -> int:
+        wall_ns, cpu_ns = time.monotonic_ns(), time.thread_time_ns()
+        self._lag_ns = wall_ns - cpu_ns
+        return cpu_ns
 
     def _usual_ns(self, steps: tuple[Step, ...]) -> float:
         costs, ratio = self._costs, self._speed_ratio
@@ -153,11 +165,13 @@ class Budget:
     def done(self, step: Step, cut_short: bool = False, calibrates: bool = False) -> None:
         """Book the time since the last step ended. One that `calibrates` scales the guesses."""
         wall_ns, stage = time.monotonic_ns(), step.name[0]
-        self.stages_ms[stage] = self.stages_ms.get(stage, 0.0) + (wall_ns - self._wall_ns) / 1e6
-        self._wall_ns = wall_ns
+        spent_ns, self._wall_ns = wall_ns - self._wall_ns, wall_ns
+        self.stages_ms[stage] = self.stages_ms.get(stage, 0.0) + spent_ns / 1e6
         if self._costs is not None:
-            cpu_ns = time.thread_time_ns()
-            spent_ns, self._cpu_ns = cpu_ns - self._cpu_ns, cpu_ns
+            if spent_ns > LEAST_SAFETY_FACTOR * self._usual_ns((step,)) + LEAST_STALL_NS:
+                self._read_cpu()
+            spent_ns = max(spent_ns - (self._lag_ns - self._booked_lag_ns), 1)
+            self._booked_lag_ns = self._lag_ns
             self._runs.append(Run(step, spent_ns, cut_short))
             if calibrates:
                 usual_ns = self._costs.usual_ns(step, spent_ns / step.guess_ns)

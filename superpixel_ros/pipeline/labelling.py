@@ -83,7 +83,7 @@ def find_labels(
 
 def partition(plan: Plan, algorithm: str, factor: int) -> Partition:
     pyramid = plan.frame.pyramid
-    limits = plan.partition_deadline_ns(factor), plan.max_steps
+    limits = plan.partition_deadline_ns(algorithm, factor), plan.max_steps
     contours = plan.frame.contours_at(factor)
     attention = plan.frame.attention_at(factor, plan.options.n_segments)
     task = Task(pyramid.level(factor), plan.options, *limits, contours, pyramid.buffers, attention)

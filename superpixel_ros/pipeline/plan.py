@@ -96,10 +96,14 @@ class Plan:
             factor //= 2
         return factor
 
-    def partition_deadline_ns(self, factor: int) -> int:
+    def partition_deadline_ns(self, algorithm: str, factor: int) -> int:
+        """In CPU time. A partition that would fit twice over need not watch the clock."""
         if not self.budget.limited:
             return NEVER
-        return self.budget.cpu_deadline_before(*self._tracking(factor), *self._closing(0))
+        step, after = self.partition_step(algorithm, factor), self._tracking(factor)
+        after += self._closing(0)
+        is_safe = self.budget.affords(step, step, *after)
+        return NEVER if is_safe else self.budget.cpu_deadline_before(*after)
 
     def passes(self, factor: int, wanted: int) -> int:
         """Return how many refinement passes to make at a level."""

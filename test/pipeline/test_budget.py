@@ -68,3 +68,12 @@ def test_only_the_frames_own_cpu_time_decides_what_it_affords(clock):
         budget.close()
     clock.cpu += 4 * MS
     assert not budget.affords(CLOSING)
+
+
+def test_a_frame_that_goes_as_usual_reads_the_cpu_clock_only_as_it_starts(frame, clock):
+    for _ in range(20):
+        frame()
+    reads = []
+    module.time.thread_time_ns = lambda: reads.append(clock.cpu) or clock.cpu
+    started = clock.cpu
+    assert frame() == (True, True) and reads == [started]

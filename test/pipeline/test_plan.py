@@ -42,7 +42,7 @@ def test_without_a_deadline_nothing_is_left_out(clock):
     plan = plan_for(algorithm="ssce")
     clock.ns = 10**12
     assert (plan.start(), plan.passes(4, 3)) == (("ssce", 4), 3)
-    assert plan.partition_deadline_ns(4) == NEVER and not plan.degraded
+    assert plan.partition_deadline_ns("ssce", 4) == NEVER and not plan.degraded
 
 
 def test_less_time_gives_a_coarser_level_then_the_fallback_then_the_floor(clock):
@@ -54,9 +54,9 @@ def test_less_time_gives_a_coarser_level_then_the_fallback_then_the_floor(clock)
 
 
 def test_time_is_kept_back_for_tracking_until_it_is_done(clock):
-    tracked, untracked = plan_for(50, tracks=True), plan_for(50)
-    assert tracked.partition_deadline_ns(4) < untracked.partition_deadline_ns(4)
-    assert tracked.partition_deadline_ns(2) == untracked.partition_deadline_ns(2)
+    tracked, untracked = plan_for(3, tracks=True), plan_for(3)
+    assert tracked.partition_deadline_ns("plant", 4) < untracked.partition_deadline_ns("plant", 4)
+    assert tracked.partition_deadline_ns("plant", 2) == untracked.partition_deadline_ns("plant", 2)
 
 
 def test_passes_fall_one_by_one_as_the_time_runs_out(clock):
@@ -68,9 +68,9 @@ def test_passes_fall_one_by_one_as_the_time_runs_out(clock):
 
 def test_the_partition_must_end_in_time_for_the_graph(clock):
     with_graph, without = (
-        plan_for(20, graph=graph).partition_deadline_ns(4) for graph in (True, False)
+        plan_for(4, graph=graph).partition_deadline_ns("plant", 4) for graph in (True, False)
     )
-    assert 0 < with_graph < without < 20_000_000
+    assert 0 < with_graph < without < 4_000_000
 
 
 def test_a_replay_does_what_was_done_however_late_it_is(clock):

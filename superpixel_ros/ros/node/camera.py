@@ -172,13 +172,13 @@ class CameraLoop:
             self._priority.claim()
         began_ns, cpu_ns = time.monotonic_ns(), time.thread_time_ns()
         answer = self._processor.process(frame, topic)
-        self._processor.counts["cpu_ns"] += time.thread_time_ns() - cpu_ns
-        self._processor.counts["wall_ns"] += time.monotonic_ns() - began_ns
         if isinstance(answer, Fault):
             self._throttle.warn(*answer)
             return None
         self._outputs.publish_result(answer.header, answer.result)
         stats = segmenter.delivered(answer.result)
+        self._processor.counts["wall_ns"] += time.monotonic_ns() - began_ns
+        self._processor.counts["cpu_ns"] += time.thread_time_ns() - cpu_ns
         self._diagnostics.times_ms.append(stats.elapsed_ms)
         self._processor.counts["overruns"] += stats.overran
         self._processor.counts["hurried"] += stats.overran or stats.stopped_by == "deadline"
