@@ -63,10 +63,10 @@ def test_only_the_frames_own_cpu_time_decides_what_it_affords(clock):
         budget.limit(10, costs)
         clock.wall += 30 * MS  # a stall
         assert budget.affords(OPTIONAL, CLOSING) and not budget.allows(CLOSING)
-        clock.cpu += 3 * MS
+        clock.cpu, clock.wall = clock.cpu + 3 * MS, clock.wall + 3 * MS
         budget.done(CLOSING)
         budget.close()
-    clock.cpu += 4 * MS
+    clock.cpu, clock.wall = clock.cpu + 4 * MS, clock.wall + 4 * MS
     assert not budget.affords(CLOSING)
 
 
