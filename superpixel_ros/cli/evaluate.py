@@ -1,72 +1,151 @@
-"""`superpixels evaluate`: the usual scores, over a labelled folder."""
+"""`superpixels evaluate`: time beside quality, for one setting or several."""
 
 import argparse
 import json
-import sys
+import math
+import os
+from collections.abc import Iterator
+from itertools import islice, product
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
-from superpixel_ros.cli.flags import add_option_flags, chosen_options
-from superpixel_ros.evaluation.labelled import labelled_images, read_truth
-from superpixel_ros.evaluation.scores import SCORE_HEADINGS, Scores, mean_scores, score, score_cells
-from superpixel_ros.images.encodings import decode
-from superpixel_ros.images.files import image_paths, read_image
-from superpixel_ros.images.level import EQUATOR
-from superpixel_ros.images.projection import row_scales
-from superpixel_ros.segmenter import Segmenter
+from superpixel_ros.cli.camera import (
+    add_source_arguments,
+    check_picture,
+    choose_scene,
+    chosen_frames,
+)
+from superpixel_ros.cli.flags import (
+    add_option_flags,
+    chosen_options,
+    chosen_parameters,
+    count,
+    number,
+    value_syntax,
+    warn,
+)
+from superpixel_ros.cli.image import as_png, first_stranger, write_together
+from superpixel_ros.demo.sources import SourceFrame, labelled_frames
+from superpixel_ros.evaluation.scores import SCORE_HEADINGS, mean_scores, score_cells
+from superpixel_ros.evaluation.tuning import Trial, draw_sheet, run_trials
+from superpixel_ros.io.staging import not_ours
+from superpixel_ros.kernels.buffers import keep_freed_memory
+from superpixel_ros.settings.options import Option
+
+FRAMES, MOST_TRIALS, MOST_COLUMNS = 30, 64, 4
+SHEET = Path("out/evaluate.png")
+
+
+class StoreSeveral(argparse.Action):
+    """Keeps an option's first value in its usual place, and all of them in `several`."""
+
+    def __call__(self, _parser: Any, namespace: Any, values: Any, _flag: Any = None) -> None:
+        setattr(namespace, self.dest, values[0])
+        namespace.several = namespace.several | {self.dest: list(dict.fromkeys(values))}
+
+
+def listing_syntax(option: Option) -> dict[str, Any]:
+    """Let numbers and choices come with commas. Spaces would swallow a source that follows."""
+    if not option.choices and type(option.default) not in (int, float):
+        return value_syntax(option)
+
+    def values(text: str) -> list[Any]:
+        return [
+            each if option.choices else number(each) for each in map(str.strip, text.split(","))
+        ]
+
+    return {
+        "action": StoreSeveral,
+        "type": values,
+        "metavar": f"{'|'.join(option.choices) or 'N'},...",
+    }
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "folder", type=Path, help="Holds images/<id>.<ext> and ground truths labels/<id>_<n>.png."
-    )
-    parser.add_argument("--each", action="store_true", help="Print a row for each image too.")
-    parser.add_argument("--json", action="store_true", help="Print every score, as JSON.")
-    add_option_flags(parser)
+    add_source_arguments(parser)
+    add = parser.add_argument
+    add("--frames", type=count, metavar="N", help=f"Default: {FRAMES}, or all that are labelled.")
+    add("--each", action="store_true", help="Print a row for each frame too.")
+    add("--json", action="store_true", help="Print every score, as JSON.")
+    add("-o", "--output", type=Path, default=SHEET, metavar="PNG", help="Default: %(default)s.")
+    add_option_flags(parser, listing_syntax)
+    parser.set_defaults(several={}, rate=None)
+    parser.epilog = "A labelled source holds images/<id>.<ext> and labels/<id>_<n>.png."
 
 
 def run(arguments: argparse.Namespace) -> int:
-    labelled = labelled_images(arguments.folder)
-    if unlabelled := len(image_paths(arguments.folder / "images")) - len(labelled):
-        print(f"Leaving out {unlabelled} image(s) with no ground truth.", file=sys.stderr)
-    segmenter = Segmenter(**chosen_options(arguments))
-    if segmenter.options.budget_ms:
-        segmenter.warmup()  # Compiling would use up the first image's budget.
-    scores = {
-        image.name: score_file(segmenter, image, truths)
-        for image, truths in tqdm(labelled.items(), unit="image", disable=None, leave=False)
-    }
-    mean = mean_scores(scores.values())
+    varied = {name: values for name, values in arguments.several.items() if values[1:]}
+    if (total := math.prod(map(len, varied.values()))) > MOST_TRIALS:
+        raise ValueError(f"these values make {total} settings; try at most {MOST_TRIALS} at once")
+    options = chosen_options(arguments)
+    trials = [Trial(options, dict(zip(varied, x, strict=True))) for x in product(*varied.values())]
+    check_sheet(arguments)
+    keep_freed_memory()  # as the node does
+    frames = tqdm(frames_of(arguments), unit="frame", disable=None, leave=False)
+    run_trials(trials, frames, chosen_parameters(arguments))
     if arguments.json:
-        images = {name: each._asdict() for name, each in scores.items()}
-        print(json.dumps({"mean": mean._asdict(), "images": images}, indent=2))
+        records = list(map(record_of, trials))
+        print(json.dumps(records if varied else records[0], indent=2))
     else:
-        print_scores({**(scores if arguments.each else {}), f"Mean of {len(scores)}": mean})
+        print_table(trials, arguments.each)
+    columns = min(len([[0], *varied.values()][-1]), MOST_COLUMNS)
+    try:
+        check_sheet(arguments)  # A file may have come meanwhile.
+        write_together([arguments.output], [as_png(draw_sheet(trials, columns))])
+        warn(f"the overlays of the last frame are in {arguments.output}")
+    except OSError as error:
+        if arguments.output != SHEET:
+            raise
+        warn(str(error))  # Scores are wanted in a read-only folder too.
     return 0
 
 
-def score_file(segmenter: Segmenter, path: Path, truth_paths: list[Path]) -> Scores:
-    image, encoding = read_image(path)
-    truths = [read_truth(truth) for truth in truth_paths]
-    options = segmenter.options
-    if not options.temporal:
-        segmenter.reset()  # One image's intensity range must not shape the next one's labels.
+def check_sheet(arguments: argparse.Namespace) -> None:
+    check_picture(arguments, ".png")
+    if os.path.lexists(arguments.output) and first_stranger([arguments.output]):
+        raise ValueError(not_ours(arguments.output))
+
+
+def frames_of(arguments: argparse.Namespace) -> Iterator[SourceFrame]:
+    choose_scene(arguments)
+    if arguments.source and (arguments.source / "images").is_dir():
+        if (arguments.source / "labels").is_dir():
+            yield from islice(labelled_frames(arguments.source), arguments.frames)
+            return
+        arguments.source /= "images"
+    frames = islice(chosen_frames(arguments, loop=False), arguments.frames or FRAMES)
+    yield next(frames)
     try:
-        labels = segmenter(image, encoding).labels
-        return score(
-            labels,
-            truths,
-            decode(image, encoding).pixels,
-            row_weights=row_scales(labels.shape[0], labels.shape[1], 1, options) / EQUATOR,
-            wraps=options.projection == "equirectangular",
-        )
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
+        yield from frames
+    except ValueError as error:  # A damaged bag has still given its whole frames.
+        warn(str(error))
 
 
-def print_scores(scores: dict[str, Scores]) -> None:
-    width = max(map(len, scores))
-    rows = {"": SCORE_HEADINGS} | {name: score_cells(each) for name, each in scores.items()}
-    for name, cells in rows.items():
-        print(name.ljust(width), *(cell.rjust(8) for cell in cells))
+def record_of(trial: Trial) -> dict[str, Any]:
+    """JSON has no NaN, so what was not measured is null."""
+
+    def known(values: dict[str, float]) -> dict[str, float | None]:
+        return {name: None if math.isnan(value) else value for name, value in values.items()}
+
+    return {
+        "options": trial.varied,
+        **known(trial.timing()),
+        "mean": known(mean_scores(trial.scores.values())._asdict()),
+        "images": {name: known(each._asdict()) for name, each in trial.scores.items()},
+    }
+
+
+def print_table(trials: list[Trial], each: bool) -> None:
+    """Print a row for each trial, without the columns that nothing was measured for."""
+    rows = [["", *SCORE_HEADINGS, "p50_ms", "p90_ms", "budget_ms"]]
+    for trial in trials:
+        for name, scores in trial.scores.items() if each else ():
+            rows.append([name, *score_cells(scores), f"{trial.times_ms[name]:.2f}", "nan", "nan"])
+        timing = "{:.2f} {:.2f} {:.0f}".format(*trial.timing().values()).split()
+        mean = score_cells(mean_scores(trial.scores.values()))
+        rows.append([trial.name or f"Mean of {len(trial.scores)}", *mean, *timing])
+    names, *columns = (cells for cells in zip(*rows, strict=True) if set(cells[1:]) != {"nan"})
+    for name, *cells in zip(names, *columns, strict=True):
+        print(name.ljust(max(map(len, names))), *(x.replace("nan", "-").rjust(9) for x in cells))

@@ -1,10 +1,10 @@
-"""Frames from a drawn scene, images, a video, a V4L2 device or a bag."""
+"""Frames from a drawn scene, images, a labelled folder, a video, a V4L2 device or a bag."""
 
 import itertools
 import math
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ import numpy as np
 from superpixel_ros.bags.paths import is_bag
 from superpixel_ros.demo.scenes import SCENES
 from superpixel_ros.demo.scenes.garden import Garden
+from superpixel_ros.evaluation.labelled import labelled_images, read_truth
 from superpixel_ros.images.attention import checked_attention
 from superpixel_ros.images.encodings import checked_depth, frame_size
 from superpixel_ros.images.files import SUFFIXES, image_paths, read_image
@@ -27,7 +28,7 @@ SIDES = cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
 
 
 class SourceFrame(NamedTuple):
-    """One frame to publish."""
+    """One frame, with all that its source has for it."""
 
     image: np.ndarray
     encoding: str
@@ -40,6 +41,9 @@ class SourceFrame(NamedTuple):
     depth: np.ndarray | None = None  # aligned, at the image's size
     has_depth: bool = False  # whether any frame of the source may have
     focal: float = 0.0  # pixels, of a drawn pinhole camera
+    decoding_ms: float = 0.0  # that a bag's message took, as it would in the node
+    name: str = ""  # of its file
+    truths: Sequence[np.ndarray] = ()
 
 
 def scene_frames(name: str, size: tuple[int, ...], rate: float | None) -> Iterator[SourceFrame]:
@@ -93,7 +97,7 @@ def folder_frames(
     """Yield the folder's images. A bad one costs one warning; `kept` lasts from pass to pass."""
     for path in image_paths(folder):
         try:
-            frame = kept[path] if path in kept else SourceFrame(*read_image(path))
+            frame = kept[path] if path in kept else SourceFrame(*read_image(path), name=path.name)
         except ValueError as error:
             warn(str(error))
             frame = kept[path] = None
@@ -102,6 +106,14 @@ def folder_frames(
             if room >= 0:
                 kept[path] = frame
             yield frame
+
+
+def labelled_frames(folder: Path) -> Iterator[SourceFrame]:
+    labelled = labelled_images(folder)
+    if unlabelled := len(image_paths(folder / "images")) - len(labelled):
+        say(f"Leaving out {unlabelled} image(s) with no ground truth.")
+    for path, truths in labelled.items():
+        yield SourceFrame(*read_image(path), name=path.name, truths=list(map(read_truth, truths)))
 
 
 def video_frames(source: Path, size: tuple[int, ...]) -> Iterator[SourceFrame]:
@@ -140,7 +152,9 @@ def bag_frames(
         unmasked = np.ones((1, 1), np.uint8) if topics.sides["mask"] else None
         for paired in Job(bag, topics, {}, None, say).frames():
             try:
+                began = time.perf_counter()
                 image, encoding = read_frame(paired.message)
+                decoding_ms = 1e3 * (time.perf_counter() - began)
             except ValueError as error:
                 warn(f"{topics.image}: {error}")
                 continue
@@ -160,7 +174,7 @@ def bag_frames(
             except ValueError as error:
                 warn(f"{topics.sides['depth']}: {error}")
             sides = info, mask, rectified, weights, depth, bool(depth_topic)
-            yield SourceFrame(image, encoding, gap, header, *sides)
+            yield SourceFrame(image, encoding, gap, header, *sides, decoding_ms=decoding_ms)
         if bag.damage:
             raise ValueError("; ".join(bag.damage))
 
