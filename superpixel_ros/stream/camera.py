@@ -11,7 +11,7 @@ from superpixel_ros.images.stream import read_attention_message, read_mask_messa
 from superpixel_ros.io.messages import read_stamp
 from superpixel_ros.settings.parameters import queue_bytes
 from superpixel_ros.settings.user_text import cause_line
-from superpixel_ros.stream.pairing import Arrival, ArrivalClock, InForce, Nearest
+from superpixel_ros.stream.pairing import Arrival, InForce, Nearest
 from superpixel_ros.stream.processor import Answer, Fault, FrameProcessor, PairedFrame, Side
 
 PATIENCE_NS = 2 * 10**9  # With `pair_by_stamp`, how long a frame waits on a silent topic.
@@ -26,6 +26,19 @@ READERS = {"mask": read_mask_message, "attention": read_attention_message}
 
 def read_side(name: str, topic: str, message: Any) -> Side:
     return Side(topic, message, READERS[name](message) if name in READERS else message)
+
+
+class ArrivalClock:
+    """Turns the caller's times into ones that only rise, so that they also give the order."""
+
+    def __init__(self) -> None:
+        self._given: int | None = None
+        self._time = 0
+
+    def __call__(self, now: int) -> int:
+        self._time += 1 if self._given is None else max(now - self._given, 1)
+        self._given = now
+        return self._time
 
 
 class SideInput:

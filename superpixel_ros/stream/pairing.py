@@ -25,19 +25,6 @@ class Arrival:
     reach: int = 0  # It serves stamps this near its own without a wait for a nearer message.
 
 
-class ArrivalClock:
-    """Turns the caller's times into ones that only rise, so that they also give the order."""
-
-    def __init__(self) -> None:
-        self._given: int | None = None
-        self._time = 0
-
-    def __call__(self, now: int) -> int:
-        self._time += 1 if self._given is None else max(now - self._given, 1)
-        self._given = now
-        return self._time
-
-
 class Pairing:
     """A topic's messages from the last one that a frame took. Frames take theirs in order.
 

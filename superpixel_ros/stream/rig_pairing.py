@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from superpixel_ros.stream.pairing import SKEW_NS, Arrival, ArrivalClock, Nearest
+from superpixel_ros.stream.camera import ArrivalClock
+from superpixel_ros.stream.pairing import SKEW_NS, Arrival, Nearest
 
 MOST_FRAMES = 32  # kept of each camera
 
