@@ -1,7 +1,9 @@
 """What a frame yields: labels, the two tables of the graph, and how the time was spent."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -9,13 +11,12 @@ from superpixel_ros.camera.model import CameraModel
 from superpixel_ros.camera.poses import as_pose
 from superpixel_ros.classes import NO_CLASS
 from superpixel_ros.graph import ground, pooling, shapes
-from superpixel_ros.graph.carrying import Past, carry, moves_of, sources_of
+from superpixel_ros.graph.carrying import Past, carry
 from superpixel_ros.graph.contraction import place_on_panorama
 from superpixel_ros.graph.outlines import outlines
 from superpixel_ros.graph.region_graph import RegionGraph
-from superpixel_ros.images.encodings import decode
+from superpixel_ros.images.encodings import checked_depth, decode
 from superpixel_ros.images.projection import vertical_fov
-from superpixel_ros.kernels.jit import read_only
 from superpixel_ros.pipeline.work import Work
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.region_runs import RegionRuns, region_runs
@@ -101,8 +102,7 @@ class Superpixels(RegionGraph["MergedSuperpixels"]):
 
     def colour_spread(self, image: np.ndarray, encoding: str | None = None) -> np.ndarray:
         """Return the RMS distance of each region's pixels from its mean, in `contrast`'s units."""
-        spread = self.pool(self._decoded(image, encoding), "std")
-        return spread if spread.ndim == 1 else np.linalg.norm(spread, axis=1)
+        return shapes.colour_spread(self.labels, self.count, self._decoded(image, encoding))
 
     def peaks(self, image: np.ndarray, encoding: str | None = None) -> np.ndarray:
         """Return regions × 2: the u and v of each one's highest value in a one-channel image."""
@@ -137,46 +137,21 @@ class Superpixels(RegionGraph["MergedSuperpixels"]):
             raise ValueError(f"camera must be the frame's CameraModel, got {camera!r}")
         return ground.meet_ground(ground.lowest_bearings(self._runs, lens, pose), pose)
 
-    def scan(
-        self,
-        free: np.ndarray,
-        pose: np.ndarray,
-        camera: CameraModel | DualFisheye | None = None,
-        beams: int = 360,
-        depth: np.ndarray | None = None,
-        *,
-        vertical_fov_deg: float = 0.0,
-    ) -> np.ndarray:
-        """Return float32 metres to the first thing that is not free, in each direction.
-
-        free: a bool per region.
-        pose: 4×4, from the optical frame to the scan's. Without depth, z = 0 there is the ground.
-        camera: the frame's. A panorama needs none, nor a dual fisheye that has `stats`.
-        beams: beam i points at −π + 2πi / beams, from the origin of the scan's frame.
-        depth: aligned readings, which then say where things are.
-
-        A beam is infinite if all that it sees is free, and NaN if it sees nothing.
-        """
-        shape, free, options = self.labels.shape, self._checked_free(free), self._options
+    def _sights(self, free: np.ndarray, pose: np.ndarray, camera: Any, depth: Any) -> Iterator:
+        labels, options = self.labels, self._options
+        depth = checked_depth(depth, labels.shape, self._depth_scale)
         if self.wraps:
-            rays = ground.pixel_rays(self._vertical_field(vertical_fov_deg), *shape)
-        elif isinstance(camera, DualFisheye) or options.projection == "dual_fisheye":
-            rays = fisheye_rays(camera if isinstance(camera, DualFisheye) else options, shape)
-        elif isinstance(camera, CameraModel) and "camera" not in (
-            self._tables[0].dtype.names or ()
-        ):
-            rays = ground.pixel_rays(camera, *shape)
+            yield ground.Sight(free, labels, self._vertical_field(0), pose, depth)
+        elif "camera" in (self._tables[0].dtype.names or ()):  # Both lenses count as at one place.
+            if not self._stats:
+                raise ValueError("a dual fisheye's scan needs the frame's stats, for its lenses")
+            for view in lenses_for(options, labels.shape).views.values():
+                own = np.where(view.valid, labels, np.uint16(MASKED))  # type: ignore[arg-type]
+                yield ground.Sight(free, own, view.rays, pose, depth)
+        elif isinstance(camera, CameraModel):
+            yield ground.Sight(free, labels, camera, pose, depth)
         else:
-            wanted = "the frame's CameraModel, or for a dual fisheye a Segmenter's lenses(shape)"
-            raise ValueError(f"camera must be {wanted}, got {camera!r}")
-        metres = ground.depth_in_metres(depth, shape, options.depth_scale)
-        return ground.scan([ground.Sight(free, self.labels, rays, as_pose(pose), metres)], beams)
-
-    @property
-    def wraps(self) -> bool:
-        """Whether the last column touches the first, as on a panorama."""
-        names = () if self.regions is None else self.regions.dtype.names or ()
-        return "solid_angle" in names and "camera" not in names
+            raise ValueError(f"camera must be the frame's CameraModel, got {camera!r}")
 
     @cached_property
     def _runs(self) -> RegionRuns:
@@ -196,8 +171,12 @@ class Superpixels(RegionGraph["MergedSuperpixels"]):
     @property
     def _options(self) -> Options:
         """The frame's own if it has `stats`, and otherwise the defaults."""
-        stats = getattr(self, "stats", None)
-        return stats.work.options if stats else DEFAULTS
+        return self._stats.work.options if self._stats else DEFAULTS
+
+    @property
+    def _depth_scale(self) -> float:
+        """That of the frame's `depth`. A node's frames hand it on as millimetres or metres."""
+        return 0.0 if hasattr(self, "depth") else self._options.depth_scale
 
     def _vertical_field(self, degrees: float) -> float:
         options = DEFAULTS.changed(vertical_fov_deg=degrees) if degrees else self._options
@@ -205,12 +184,6 @@ class Superpixels(RegionGraph["MergedSuperpixels"]):
 
     def _frame_size(self) -> tuple[int, ...]:
         return self.labels.shape
-
-    def _sources(self, previous: RegionGraph) -> np.ndarray:
-        if not isinstance(previous, Superpixels):
-            raise ValueError(f"previous must be one camera's merged result, got {previous!r}")
-        moves = moves_of(self._tables[0])
-        return sources_of(self.labels, moves, previous.labels, previous.count, self.wraps)
 
     def _summary(self) -> list[str]:
         return ["{1}x{0}".format(*self.labels.shape), *super()._summary()]
@@ -220,7 +193,7 @@ class Superpixels(RegionGraph["MergedSuperpixels"]):
     ) -> "MergedSuperpixels":
         merged = MergedSuperpixels(self, parents, regions, edges)
         if self.wraps:
-            place_on_panorama(regions, merged.labels)
+            place_on_panorama(regions, merged._runs, self.labels.shape[1])
         elif "camera" in (regions.dtype.names or ()):  # two fisheyes in one frame
             place_in_cameras(self._tables[0], parents, regions)
         return merged
@@ -243,11 +216,8 @@ class MergedSuperpixels(Superpixels):
         return self._parts.paint(self.parents.astype(np.uint16), MASKED)
 
     @property
-    def _options(self) -> Options:
-        return self._parts._options
-
-    def _frame_size(self) -> tuple[int, ...]:
-        return self._parts._frame_size()
+    def _depth_scale(self) -> float:
+        return self._parts._depth_scale
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -280,13 +250,6 @@ class Result(StreamSuperpixels):
 
 
 @lru_cache(maxsize=2)
-def fisheye_rays(given: DualFisheye | Options, shape: tuple[int, int]) -> np.ndarray:
-    """Return `ground.pixel_rays` for two lenses, which count as lying at one place."""
-    if isinstance(given, Options):
-        path = given.lens_calibration
-        given = dual_fisheye(shape, given, read_lens_pair(path) if path else None)
-    first, second = given.views.values()
-    if first.shape != shape:
-        raise ValueError(f"camera has the lenses of a frame of {first.shape}, and this is {shape}")
-    tables = (ground.ray_table(view.rays, *shape) for view in (first, second))
-    return read_only(np.where(np.atleast_3d(np.asarray(first.valid)), *tables))
+def lenses_for(options: Options, shape: tuple[int, int]) -> DualFisheye:
+    path = options.lens_calibration
+    return dual_fisheye(shape, options, read_lens_pair(path) if path else None)

@@ -69,6 +69,10 @@ def use_every_method(result: Result) -> None:
     result.merge(50)
     if result.past:
         result.carry(np.zeros(result.past.regions))
-    result.coarsen(2)
+    result.coarsen(2, previous=result.coarsen(2, previous=None))
+    result.colour_spread(np.zeros((*result.labels.shape, 3), np.uint8))
+    for kind in np.uint16, np.float32:
+        depth, camera = np.zeros(result.labels.shape, kind), CameraModel(50, 50, 24, 12)
+        result.scan(np.zeros(result.count, bool), np.eye(4), camera, depth=depth)
     result.outlines()
     result.interior_points()

@@ -1,24 +1,18 @@
 """The tables of merged regions, from the tables of their parts."""
 
-from functools import cache
-
 import numpy as np
 
 from superpixel_ros.depth.merged import contract_depth
-from superpixel_ros.graph.pooling import paint, pool
 from superpixel_ros.graph.spherical import unwrap
-from superpixel_ros.kernels.jit import kernel
-from superpixel_ros.regions.parts import Parts, store
+from superpixel_ros.regions.parts import Parts, store, unit
+from superpixel_ros.regions.region_runs import RegionRuns
 
 MEANS = ("mean", "mean_r", "mean_g", "mean_b")
-BEARING = ("x", "y", "z")
-LEAST, MOST, TOTAL, BY_AREA, BY_EXTENT = range(5)  # The last two are weighted means.
-RULES = {
-    **dict.fromkeys(("u_min", "v_min", "min"), LEAST),
-    **dict.fromkeys(("u_max", "v_max", "max"), MOST),
-    **dict.fromkeys(("area", "solid_angle"), TOTAL),
-    **dict.fromkeys(("u", "v", "du", "dv", "depth_share", "band_mean", *MEANS), BY_AREA),
-    **dict.fromkeys(BEARING, BY_EXTENT),
+AVERAGED = ("u", "v", "du", "dv", "depth_share", "band_mean", *MEANS)  # by area
+FOLDS = {
+    **dict.fromkeys(("u_min", "v_min", "min"), np.fmin),
+    **dict.fromkeys(("u_max", "v_max", "max"), np.fmax),
+    **dict.fromkeys(("area", "solid_angle"), np.add),
 }
 
 
@@ -43,87 +37,34 @@ def mean_colours(regions: np.ndarray) -> np.ndarray:
 
 def contract_regions(regions: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Return a row per group. Fields with no rule here, such as `track`, are its largest part's."""
-    (names, rules), groups = rules_for(regions.dtype), groups.astype(np.int32)
-    display = regions["rgb"].copy().view(np.uint8).reshape(-1, 4).T[:3]
-    columns = np.array([*(regions[name] for name in names), *display], float)
-    weights = np.array([regions["area"], extents(regions)], float)
-    count = groups.max(initial=-1) + 1
-    folded, largest = np.empty((len(columns), count)), np.empty(count, np.int64)
-    rgb = np.empty(count, np.uint32)
-    fold_columns(columns, rules, weights, groups, np.empty(count), folded, largest)
-    finish_columns(folded, rgb)
-    merged = regions.take(largest)
-    store(merged, names, folded[:-3])
-    merged["rgb"] = rgb.view(np.float32)
-    if "depth" in (regions.dtype.names or ()):
-        contract_depth(Parts(regions, groups), merged)
+    parts, fields = Parts(regions, groups), regions.dtype.names or ()
+    rows, areas = parts.rows, parts.rows["area"].astype(float)
+    largest = np.flatnonzero(areas == np.maximum.reduceat(areas, parts.firsts)[parts.groups])
+    merged = rows.take(largest[np.searchsorted(largest, parts.firsts)])
+    for name in filter(fields.__contains__, FOLDS):
+        merged[name] = FOLDS[name].reduceat(rows[name], parts.firsts, dtype=float)
+    averaged = [name for name in AVERAGED if name in fields]
+    store(merged, averaged, parts.mean(parts.columns(averaged), areas))
+    store(merged, "xyz", unit(parts.mean(parts.columns("xyz"), extents(rows).astype(float))))
+    display = parts.mean(rows["rgb"].copy().view(np.uint8).reshape(-1, 4).T, areas)
+    merged["rgb"] = np.rint(display.T).astype(np.uint8, "C").view(np.float32)[:, 0]
+    if "depth" in fields:
+        contract_depth(parts, merged)
     return merged
 
 
-@cache
-def rules_for(row: np.dtype) -> tuple[list[str], np.ndarray]:
-    """Return the fields to fold, the bearing first, and their rules, then those of `rgb`."""
-    names = [*BEARING, *(name for name in row.names or () if name in RULES and name not in BEARING)]
-    return names, np.array([*(RULES[name] for name in names), *[BY_AREA] * 3])
-
-
-@kernel
-def finish_columns(folded: np.ndarray, rgb: np.ndarray) -> None:
-    """Give the bearing, in the first three rows, a length of 1, and pack the last three."""
-    for group in range(len(rgb)):
-        length = np.sqrt(folded[0, group] ** 2 + folded[1, group] ** 2 + folded[2, group] ** 2)
-        rgb[group] = 0
-        for axis in range(3):
-            folded[axis, group] /= length
-            rgb[group] |= int(np.rint(folded[axis - 3, group])) << 8 * axis
-
-
-@kernel
-def fold_columns(
-    columns: np.ndarray,
-    rules: np.ndarray,
-    weights: np.ndarray,
-    groups: np.ndarray,
-    known: np.ndarray,
-    folded: np.ndarray,
-    largest: np.ndarray,
-) -> None:
-    """Fold fields × parts into fields × groups, leaving out NaN, and find each largest part."""
-    largest[:] = -1
-    for part, group in enumerate(groups):
-        if largest[group] < 0 or weights[0, part] > weights[0, largest[group]]:
-            largest[group] = part
-    for field, rule in enumerate(rules):
-        values, totals = columns[field], folded[field]
-        weighing = weights[1 if rule == BY_EXTENT else 0]
-        for group in range(len(totals)):
-            totals[group] = np.inf if rule == LEAST else -np.inf if rule == MOST else 0.0
-            known[group] = 0.0
-        for part in range(len(groups)):
-            at, value = np.uint32(groups[part]), values[part]
-            weight = weighing[part] if rule >= BY_AREA else 1.0
-            term = value * weight
-            if term == term:
-                total = totals[at]
-                extreme = min(total, term) if rule == LEAST else max(total, term)
-                totals[at] = total + term if rule >= TOTAL else extreme
-                known[at] += weight
-        for group in range(len(totals)):
-            divisor = known[group] if rule >= BY_AREA else 1.0
-            totals[group] = totals[group] / divisor if known[group] else np.nan
-
-
-def place_on_panorama(merged: np.ndarray, labels: np.ndarray) -> None:
+def place_on_panorama(merged: np.ndarray, runs: RegionRuns, width: int) -> None:
     """Take `u` and its bounds from the merged labels, since those of parts wrap at the seam."""
-    count, width = len(merged), labels.shape[1]
-    columns = np.tile(np.arange(width, dtype=np.uint16), (len(labels), 1))
-    for name, reduction in ("u", "mean"), ("u_min", "min"), ("u_max", "max"):
-        merged[name] = pool(labels, count, columns, reduction)
-    is_at_seam = (merged["u_min"] == 0) & (merged["u_max"] == width - 1)
-    at_seam = np.flatnonzero(is_at_seam)
-    rows = paint(labels, count, is_at_seam.cumsum() * is_at_seam, 0)  # Row 0 takes all others.
-    counts = np.bincount((rows * width + columns).ravel(), minlength=(len(at_seam) + 1) * width)
-    unwrap(at_seam, counts.reshape(-1, width)[1:], merged)
+    owners, start, end = runs.owners(), runs.runs["start"], runs.runs["end"].astype(float)
+    firsts = runs.firsts[:-1]
+    merged["u"] = np.add.reduceat((start + end - 1) / 2 * (end - start), firsts) / merged["area"]
+    merged["u_min"] = np.minimum.reduceat(start, firsts)
+    merged["u_max"] = np.maximum.reduceat(end, firsts) - 1
+    at_seam = np.flatnonzero((merged["u_min"] == 0) & (merged["u_max"] == width - 1))
+    steps, own = np.zeros((len(at_seam), width + 1), int), np.isin(owners, at_seam)
+    for side, step in ("start", 1), ("end", -1):
+        np.add.at(steps, (np.searchsorted(at_seam, owners[own]), runs.runs[side][own]), step)
+    unwrap(at_seam, steps[:, :-1].cumsum(axis=1), merged)
 
 
 def contract_edges(edges: np.ndarray, groups: np.ndarray, merged: np.ndarray) -> np.ndarray:

@@ -9,25 +9,29 @@ from typing import NamedTuple
 import numpy as np
 
 from superpixel_ros.camera.model import CameraModel
-from superpixel_ros.images.encodings import MILLIMETRE, SATURATED, checked_depth
+from superpixel_ros.camera.ray_grid import SOLID_ANGLE, SPACING, sample_rays
+from superpixel_ros.images.encodings import MILLIMETRE, SATURATED
 from superpixel_ros.images.projection import latitudes, longitudes
-from superpixel_ros.kernels.jit import inline, kernel, read_only
+from superpixel_ros.kernels.jit import inline, kernel, read_only, wrapped
+from superpixel_ros.kernels.quads import Quad, load_quad
+from superpixel_ros.regions.labels import changes, column_list
 from superpixel_ros.regions.region_runs import RegionRuns
 
 Lens = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from u and v to N × 3 bearings
 MOST_BEAMS = 1_000_000
-ONE_SURFACE = 0.1  # of their range; two readings that lie farther apart have a gap between them
-NOT_SEEN = -1  # in place of a beam
+SAMPLES, FEWEST_SAMPLES = 32, 2**14  # pixels for each beam and in all, besides those on borders
+GOLDEN = 0.618034  # staggers the rows of samples, so that every column has some
+HALF_PIXEL = 0.6  # of a square pixel's side; a little more, as few are quite square
 
 
 class Sight(NamedTuple):
-    """What one camera adds to a scan."""
+    """What one lens adds to a scan."""
 
     free: np.ndarray  # a bool per label
     labels: np.ndarray
-    rays: np.ndarray  # from `pixel_rays`
+    lens: CameraModel | Lens | float  # the last is a panorama's vertical field, in radians
     pose: np.ndarray
-    metres: np.ndarray  # from `depth_in_metres`
+    depth: np.ndarray | None  # from `checked_depth`
 
 
 def meet_ground(bearings: np.ndarray, pose: np.ndarray) -> np.ndarray:
@@ -68,93 +72,116 @@ def panorama_bearings(
     )
 
 
-@lru_cache(maxsize=12)
-def pixel_rays(camera: CameraModel | float, height: int, width: int) -> np.ndarray:
-    """Return height × width × 4: each pixel's bearing, and its depth at a distance of 1.
-
-    In place of a camera, a panorama has its vertical field. Its depth is the distance itself.
-    """
-    if not isinstance(camera, CameraModel):
-        lens = partial(panorama_bearings, width=width, height=height, field=camera)
-        return ray_table(lens, height, width)
-    if misfit := camera.misfit(width, height):
-        raise ValueError(misfit)
-    axis = np.array(camera.rectification[6:] or (0, 0, 1))  # the image's own
-    return ray_table(partial(camera.rays, width=width, height=height), height, width, axis)
-
-
-def ray_table(lens: Lens, height: int, width: int, axis: np.ndarray | None = None) -> np.ndarray:
-    table, u = np.ones((height, width, 4), np.float32), np.arange(width, dtype=float)
-    for v, row in enumerate(table):
-        row[:, :3] = lens(u, np.full(width, float(v)))
-    if axis is not None:
-        table[..., 3] = table[..., :3] @ axis
-    return read_only(table)
-
-
-def depth_in_metres(depth: np.ndarray | None, shape: tuple[int, ...], scale: float) -> np.ndarray:
-    """Return float32, which is empty for no depth. `scale` is the option `depth_scale`."""
-    if (depth := checked_depth(depth, shape, scale)) is None:
-        depth = np.empty((0, 0), np.float32)
-    elif depth.dtype == np.uint16:
-        depth = np.where(depth == SATURATED, 0, depth).astype(np.float32) * np.float32(MILLIMETRE)
-    return read_only(depth)
+@lru_cache(maxsize=16)
+def ray_nodes(lens: CameraModel | Lens | float, height: int, width: int) -> np.ndarray:
+    """Return a grid of rays, each with the angle that half a pixel spans there."""
+    if isinstance(lens, CameraModel):
+        if misfit := lens.misfit(width, height):
+            raise ValueError(misfit)
+        lens = partial(lens.rays, width=width, height=height)
+    elif isinstance(lens, float):
+        lens = partial(panorama_bearings, width=width, height=height, field=lens)
+    nodes = sample_rays(lens, (height, width), SPACING).nodes.astype(float)
+    nodes[..., SOLID_ANGLE] = HALF_PIXEL * np.sqrt(abs(nodes[..., SOLID_ANGLE]))
+    return nodes
 
 
 def scan(sights: Iterable[Sight], beams: int) -> np.ndarray:
     """Return the range of the nearest pixel that is not free, in each beam's sector."""
     if not (isinstance(beams, Integral) and 1 <= beams <= MOST_BEAMS):
         raise ValueError(f"beams must be a whole number from 1 to {MOST_BEAMS}, got {beams!r}")
-    ranges, angles = np.full(beams, np.nan), np.linspace(-np.pi, np.pi, beams, endpoint=False)
-    headings = np.column_stack((np.cos(angles), np.sin(angles)))
-    for free, labels, rays, pose, metres in sights:
-        if not metres.size:
+    ranges = np.full(beams, np.nan)
+    for free, labels, lens, pose, depth in sights:
+        if depth is None:
             check_height(pose)
-        sight = Sight(read_only(free), read_only(labels), rays, read_only(pose), metres)
-        add_sight(sight, headings, np.full((labels.shape[1] + 1, 3), NOT_SEEN, float), ranges)
+            depth = np.empty((0, 0), np.float32)
+        # A camera measures depth along its image's axis, and other lenses along the ray.
+        axis = (lens.rectification[6:] or (0, 0, 1)) if isinstance(lens, CameraModel) else (0, 0, 0)
+        axes = np.vstack((pose[:3], (*axis, 0)))
+        arrays = free, labels, ray_nodes(lens, *labels.shape), axes, depth
+        room = column_list(labels.shape[1]), np.empty((3 * labels.shape[1] + 2, 4), np.int32)
+        add_sight(Sight(*map(read_only, arrays)), *room, ranges)
     return ranges.astype(np.float32)
 
 
 @kernel
-def add_sight(sight: Sight, headings: np.ndarray, last: np.ndarray, ranges: np.ndarray) -> None:
-    """`last[u + 1]` has the beam, the range and the answer of the last pixel in column u."""
-    pose, beams, beam, has_depth = sight.pose, len(ranges), 0, sight.metres.size > 0
-    within_sector = math.cos(math.pi / beams)
-    for v in range(sight.labels.shape[0]):
-        for u in range(sight.labels.shape[1]):
-            label, ray = sight.labels[v, u], sight.rays[v, u]
-            reach = sight.metres[v, u] / ray[3] if has_depth else -pose[2, 3] / turned(pose, 2, ray)
-            if label >= len(sight.free) or not 0 < reach < np.inf or (has_depth and ray[3] <= 0):
-                last[u + 1, 0] = NOT_SEEN
-                continue
-            x = pose[0, 3] + reach * turned(pose, 0, ray)
-            y = pose[1, 3] + reach * turned(pose, 1, ray)
-            distance = math.sqrt(x * x + y * y)
-            # Most pixels lie in the sector of the one before, which saves the arc tangent.
-            if x * headings[beam, 0] + y * headings[beam, 1] < distance * within_sector:
-                beam = int((math.atan2(y, x) / math.pi + 1) * beams / 2 + 0.5) % beams
-            answer = np.inf if sight.free[label] else distance
-            ranges[beam] = ranges[beam] if ranges[beam] <= answer else answer
-            for side in u, u + 1:  # the pixels to the left and above
-                other = int(last[side, 0])
-                is_gap = other != NOT_SEEN and abs(other - beam) > 1
-                if is_gap and not (has_depth and abs(last[side, 1] / distance - 1) > ONE_SURFACE):
-                    fill_between(beam, other, max(answer, last[side, 2]), ranges)
-            last[u + 1, 0], last[u + 1, 1], last[u + 1, 2] = beam, distance, answer
+def add_sight(sight: Sight, columns: np.ndarray, picked: np.ndarray, ranges: np.ndarray) -> None:
+    """The nearest point that is not free lies on a border, or on a surface that samples find.
+
+    A row of `picked` is a pixel's u and v, and the half pixels right and down to its border.
+    """
+    labels, (height, width) = sight.labels, sight.labels.shape
+    stride = max(labels.size // max(SAMPLES * len(ranges), FEWEST_SAMPLES), 1)
+    half = 0.0 if sight.depth.size else 0.5  # A reading is that of its pixel's centre.
+    for v in range(height):
+        step = stride if 0 < v < height - 1 else 1
+        size = pick(picked, pick(picked, 0, 0, v, 0, 0), width - 1, v, 0, 0)
+        for u in range(int(v * GOLDEN % 1 * step), width, step):
+            size = pick(picked, size, u, v, 0, 0)
+        for down in range(min(2, height - v)):
+            right = 1 - down
+            for u in columns[: changes(labels, v, down, right, columns)]:
+                here, there = is_blocked(sight, u - right, v), is_blocked(sight, u, v + down)
+                if here and not there:
+                    size = pick(picked, size, u - right, v, right, down)
+                elif there and not here:
+                    size = pick(picked, size, u, v + down, -right, -down)
+        for pixel in picked[:size]:
+            add_pixel(sight, pixel[0], pixel[1], pixel[2] * half, pixel[3] * half, ranges)
 
 
 @inline
-def turned(pose: np.ndarray, axis: int, ray: np.ndarray) -> float:
+def pick(picked: np.ndarray, size: int, u: int, v: int, right: int, down: int) -> int:
+    picked[size, 0], picked[size, 1], picked[size, 2], picked[size, 3] = u, v, right, down
+    return size + 1
+
+
+@inline
+def is_blocked(sight: Sight, u: int, v: int) -> bool:
+    return sight.labels[v, u] < len(sight.free) and not sight.free[sight.labels[v, u]]
+
+
+@inline
+def add_pixel(sight: Sight, u: int, v: int, right: float, down: float, ranges: np.ndarray) -> None:
+    """Give a pixel's range to every beam that it covers. Beams may be finer than pixels."""
+    if sight.labels[v, u] >= len(sight.free):
+        return
+    ray, pose = ray_between(sight.lens, (u + right) / SPACING, (v + down) / SPACING), sight.pose
+    reach = -pose[2, 3] / turned(pose, 2, ray)
+    if sight.depth.size:
+        reading = sight.depth[v, u] * (MILLIMETRE if sight.depth.itemsize == 2 else 1.0)
+        reach = (sight.depth[v, u] != SATURATED) * max(reading, 0.0) / (turned(pose, 3, ray) or 1)
+    if not 0 < reach < np.inf:
+        return
+    x, y = pose[0, 3] + reach * turned(pose, 0, ray), pose[1, 3] + reach * turned(pose, 1, ray)
+    distance, beams = math.sqrt(x * x + y * y), len(ranges)
+    answer = np.inf if sight.free[sight.labels[v, u]] else distance
+    middle = (angle_of(x, y) + math.pi) * (beams / (2 * math.pi)) + 0.5
+    half = min(math.pi, ray[SOLID_ANGLE] * reach / distance) * (beams / (2 * math.pi))
+    for turn in range(math.floor(middle - half), math.floor(middle + half) + 1):
+        beam = wrapped(turn, beams)
+        ranges[beam] = ranges[beam] if ranges[beam] <= answer else answer
+
+
+@inline
+def ray_between(nodes: np.ndarray, u: float, v: float) -> Quad:
+    left, top = int(u), int(v)
+    a, b = load_quad(nodes, (top, left, 0)), load_quad(nodes, (top, left + 1, 0))
+    c, d = load_quad(nodes, (top + 1, left, 0)), load_quad(nodes, (top + 1, left + 1, 0))
+    upper, lower = a + (b - a) * (u - left), c + (d - c) * (u - left)
+    return upper + (lower - upper) * (v - top)
+
+
+@inline
+def turned(pose: np.ndarray, axis: int, ray: Quad) -> float:
     return pose[axis, 0] * ray[0] + pose[axis, 1] * ray[1] + pose[axis, 2] * ray[2]
 
 
 @inline
-def fill_between(one: int, other: int, answer: float, ranges: np.ndarray) -> None:
-    """Where beams are finer than pixels, some pass between two. Take the shorter way round."""
-    beams = len(ranges)
-    first, span = one, (other - one) % beams
-    if 2 * span > beams:
-        first, span = other, beams - span
-    for step in range(first + 1, first + span):
-        if not ranges[step % beams] <= answer:
-            ranges[step % beams] = answer
+def angle_of(x: float, y: float) -> float:
+    """Return atan2(y, x) within 2e-5, in a fraction of its time, by Hastings' polynomial."""
+    t = (abs(y) - abs(x)) / (abs(y) + abs(x) + 1e-300)  # the tangent, from the diagonal
+    s = t * t
+    terms = 0.999866 - s * (0.3302995 - s * (0.180141 - s * (0.085133 - s * 0.0208351)))
+    angle = math.pi / 4 + t * terms
+    return math.copysign(angle if x > 0 else math.pi - angle, y)

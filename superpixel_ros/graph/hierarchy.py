@@ -7,13 +7,12 @@ shared border. So small regions go first, and two large ones do not join through
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64
 
 from superpixel_ros.graph.contraction import extents, mean_colours
 from superpixel_ros.images.level import CHROMA_WEIGHT
 from superpixel_ros.kernels.heap import INDEX, pop, push
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.regions.union_find import number_sets, root, unite
+from superpixel_ros.regions.union_find import group_regions, root
 
 NONE = -1
 # Added to each squared distance, as a share of the features' squared range. Without it, one of
@@ -57,12 +56,11 @@ def agglomerate(
     clusters["size"] = extents(regions)
     links["other"][:, 0], links["other"][:, 1] = edges["target"], edges["source"]
     links["length"][:, 0] = links["length"][:, 1] = border_lengths(regions, edges)
-    owners, parents = np.arange(count, dtype=np.int32), np.arange(count, dtype=np.int32)
+    owners = np.arange(count, dtype=np.int32)
     queue, least = np.zeros(count + 2, np.int64), COLOUR_NOISE if is_colour else LEAST_DISTANCE
     clustering = Clustering(clusters, links.ravel(), means, least, owners, queue)
-    merge_cheapest(clustering, count - min(wanted, count), parents)
-    number_sets(parents)
-    return parents
+    merge_cheapest(clustering, count - min(wanted, count))
+    return group_regions(count, np.arange(count), owners, np.ones(count, bool))
 
 
 def appearance(regions: np.ndarray) -> np.ndarray:
@@ -96,8 +94,8 @@ def border_lengths(regions: np.ndarray, edges: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def merge_cheapest(clustering: Clustering, mergers: int, parents: np.ndarray) -> None:
-    """Make so many mergers, in `parents`.
+def merge_cheapest(clustering: Clustering, mergers: int) -> None:
+    """Make so many mergers.
 
     Each cluster waits in the queue with its cheapest partner. An edge's cost changes only when one
     of its ends does, and that end then chooses anew. So the top is the cheapest of all, unless its
@@ -122,7 +120,6 @@ def merge_cheapest(clustering: Clustering, mergers: int, parents: np.ndarray) ->
         time += 1
         if clusters[cluster.partner].changed <= cluster.chosen:
             merge_clusters(clustering, label, cluster.partner, time)
-            unite(parents, label, int64(cluster.partner))
             mergers -= 1
         tidy_links(clustering, label, time)
         choose_partner(clustering, label, time)

@@ -1,14 +1,14 @@
 """From a value per pixel to a value per region, and back."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from superpixel_ros.graph.overlaps import Overlaps, overlaps
 from superpixel_ros.graph.ranking import ranked
 from superpixel_ros.kernels.jit import inline, kernel, read_only
-from superpixel_ros.regions.region_runs import region_runs
+from superpixel_ros.regions.region_runs import RegionRuns, region_runs
 
 MEAN, SUM, MIN, MAX, COUNT, STD, MEDIAN, MODE = range(8)
 REDUCTIONS = ("mean", "sum", "min", "max", "count", "std", "median", "mode")
@@ -18,13 +18,26 @@ MOST_SQUEEZE = 2.0  # of a map's aspect, as when a panorama is fed to a square n
 VALUE_TYPES = tuple(map(np.dtype, ("uint8", "uint16", "float32", "float64")))  # that are compiled
 
 
+class Overlaps(NamedTuple):
+    """An entry for each region and each cell of a map that share pixels, in the order of labels."""
+
+    labels: np.ndarray
+    cells: np.ndarray
+    pixels: np.ndarray
+
+
 def pool(labels: np.ndarray, count: int, values: np.ndarray, reduction: str) -> np.ndarray:
     """Reduce a map of any height × width × ... to count × ... float64, leaving out NaN."""
     if reduction not in REDUCTIONS:
         raise ValueError(f"reduction must be one of {', '.join(REDUCTIONS)}, got {reduction!r}")
     values, how = checked_map(values, labels.shape), REDUCTIONS.index(reduction)
-    by_pixels = values.shape[:2] == labels.shape and how <= COUNT
-    pooled = (pool_pixels if by_pixels else pool_cells)(labels, count, values, how)
+    if values.shape[:2] == labels.shape and how < MEDIAN:
+        pooled = reduced(read_only(labels).ravel(), count, values, how)
+    else:
+        rows, columns = map(nearest, values.shape[:2], labels.shape)
+        cells = np.arange(len(values), dtype=np.uint32)[:, None] * values.shape[1] + columns
+        found = overlaps(region_runs(labels, count), cells, rows, np.zeros((2, count), np.int64))
+        pooled = pool_cells(found, count, values, how)
     return pooled.reshape(count, *values.shape[2:])
 
 
@@ -51,75 +64,87 @@ def has_misplaced_axes(shape: tuple[int, ...], frame: tuple[int, ...]) -> bool:
     return len(shape) > 2 and ends_like_frame and not 1 / MOST_SQUEEZE <= squeeze <= MOST_SQUEEZE
 
 
-def pool_pixels(labels: np.ndarray, count: int, values: np.ndarray, how: int) -> np.ndarray:
-    """Read a map of the frame's size once, in the order of its memory."""
-    flat_labels, shape = read_only(labels).ravel(), (count, values.size // labels.size)
-    totals = np.full(shape, {MIN: np.inf, MAX: -np.inf}.get(how, 0.0))
-    tallies = np.zeros(shape, np.int32)
-    for start, block in blocks_of(values):
-        accumulate(flat_labels[start : start + len(block)], block, how, totals, tallies)
-    if how == MEAN:
-        totals /= np.maximum(tallies, 1)
-    if how not in (SUM, COUNT):
-        totals[tallies == 0] = np.nan
-    return tallies.astype(float) if how == COUNT else totals
+def nearest(cells: int, pixels: int) -> np.ndarray:
+    """Return each pixel's cell. OpenCV is asked, so that even its rounding is matched."""
+    numbers = np.arange(cells, dtype=np.int32)[None]
+    return cv2.resize(numbers, (pixels, 1), interpolation=cv2.INTER_NEAREST)[0].astype(np.uint32)
 
 
-def pool_cells(labels: np.ndarray, count: int, values: np.ndarray, how: int) -> np.ndarray:
-    """Take one region at a time, and weigh each cell of the map by the pixels that they share."""
-    found = overlaps(region_runs(labels, count), labels.shape, values.shape[:2])
+def overlaps(
+    runs: RegionRuns, cells: np.ndarray, rows: np.ndarray, moves: np.ndarray, wraps: bool = False
+) -> Overlaps:
+    """Return the overlaps with a map in which pixel (u, v) lies in the cell `cells[rows[v], u]`.
+
+    `moves` is 2 × regions: the whole pixels that each has moved down and right since that map.
+    """
+    found = np.empty((3, len(rows) * cells.shape[1] + 1), np.uint32)
+    ends, shared = np.empty(cells.shape, np.uint16), np.zeros(cells.max() + 1, np.uint32)
+    size = list_overlaps(runs, (rows, cells, ends), moves, wraps, shared, Overlaps(*found))
+    return Overlaps(*found[:, :size])
+
+
+@kernel
+def list_overlaps(
+    runs: RegionRuns,
+    grid: tuple,
+    moves: np.ndarray,
+    wraps: bool,
+    shared: np.ndarray,
+    found: Overlaps,
+) -> int:
+    """`shared` has a zero for each cell, and counts the pixels of one region at a time."""
+    rows, cells, ends = grid
+    size, width = np.uint32(0), cells.shape[1]
+    for row in range(len(cells)):  # Note where each pixel's cell ends.
+        ends[row, -1] = end = width
+        for u in range(width - 1, 0, -1):
+            end = end if cells[row, u - 1] == cells[row, u] else u
+            ends[row, u - 1] = end
+    for label in range(len(runs.firsts) - 1):
+        first, down, right = size, moves[0, label], moves[1, label]
+        for turn in range(-int(wraps), int(wraps) + 1):  # A part may come from across the seam.
+            for run in runs.runs[runs.firsts[label] : runs.firsts[label + 1]]:
+                v, shift = run.v - down, right + turn * width
+                x, last = max(run.start - shift, 0), min(run.end - shift, width)
+                while x < last and 0 <= v < len(rows):
+                    cell, end = cells[rows[v], x], min(ends[rows[v], x], last)
+                    found.cells[size] = cell
+                    size = np.uint32(size + (shared[cell] == 0))
+                    shared[cell] += end - x
+                    x = end
+        for entry in range(first, size):
+            found.labels[entry], found.pixels[entry] = label, shared[found.cells[entry]]
+            shared[found.cells[entry]] = 0
+    return size
+
+
+def pool_cells(found: Overlaps, count: int, values: np.ndarray, how: int) -> np.ndarray:
+    """Weigh each cell of a map by the pixels that it shares with a region."""
     exact = np.float32 if np.can_cast(values.dtype, np.float32) else np.float64
     blocks = [block for _, block in blocks_of(values.astype(exact, copy=False))]
     cells = blocks[0] if len(blocks) == 1 else read_only(np.concatenate(blocks))
     if how in (MEDIAN, MODE):
-        return ranked(found, cells, how == MODE)
-    pooled = np.empty((count, cells.shape[1]))
-    has_nan = bool(np.isnan(cells.min()))
-    reduce_cells(found, cells, how, has_nan, np.empty((2, cells.shape[1])), pooled)
-    return pooled
+        return ranked(found, count, cells, how == MODE)
+    return reduced(found.labels, count, cells[None], how, (found.cells, found.pixels))
 
 
-@kernel
-def reduce_cells(
-    found: Overlaps,
-    values: np.ndarray,
-    how: int,
-    has_nan: bool,
-    scratch: np.ndarray,
-    pooled: np.ndarray,
-) -> None:
-    """Reduce cells × channels to regions × channels. `scratch` has two rows of channels."""
-    tally, squares, channels = scratch[0], scratch[1], values.shape[1]
-    for label in range(len(pooled)):
-        total, area = pooled[label], 0.0
-        first, end = found.firsts[label], found.firsts[label + 1]
-        for channel in range(channels):
-            total[channel] = np.inf if how == MIN else -np.inf if how == MAX else 0.0
-            tally[channel] = squares[channel] = 0.0
-        for entry in range(first, end):
-            given, pixels = values[found.cells[entry]], np.float64(found.pixels[entry])
-            weight = 1.0 if how in (MIN, MAX) else pixels
-            area += pixels
-            for channel in range(channels):
-                total[channel] = folded(total[channel], weight * given[channel], how)
-            for channel in range(channels * has_nan):
-                tally[channel] -= pixels if given[channel] != given[channel] else 0.0
-        for channel in range(channels):
-            known = tally[channel] = tally[channel] + area
-            if how in (MEAN, STD):
-                total[channel] /= known
-            elif how == COUNT:
-                total[channel] = known
-            elif how != SUM and not known:
-                total[channel] = np.nan
-        if how == STD:  # A second pass, since a difference of large sums would lose a small spread.
-            for entry in range(first, end):
-                given = values[found.cells[entry]]
-                for channel in range(channels):
-                    squared = found.pixels[entry] * (given[channel] - total[channel]) ** 2
-                    squares[channel] += squared if given[channel] == given[channel] else 0.0
-            for channel in range(channels):
-                total[channel] = np.sqrt(squares[channel] / tally[channel])
+def reduced(
+    labels: np.ndarray, count: int, values: np.ndarray, how: int, picks: tuple | None = None
+) -> np.ndarray:
+    """Reduce a map to count × channels. Each label has its own pixel, or a cell and its weight."""
+    shape = count, int(np.prod(values.shape[2:]))
+    totals = np.full(shape, {MIN: np.inf, MAX: -np.inf}.get(how, 0.0))
+    tallies = np.zeros(shape, np.int32)
+    # A spread takes two passes, since a difference of large sums would lose a small one.
+    means = reduced(labels, count, values, MEAN, picks) if how == STD else np.empty(shape)
+    for start, block in blocks_of(values):
+        own = labels if picks else labels[start : start + len(block)]
+        accumulate(own, picks, block, how, means, totals, tallies)
+    if how in (MEAN, STD):
+        totals /= np.maximum(tallies, 1)
+    if how not in (SUM, COUNT) and not tallies.all():
+        totals[tallies == 0] = np.nan
+    return tallies.astype(float) if how == COUNT else np.sqrt(totals) if how == STD else totals
 
 
 def blocks_of(values: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
@@ -145,50 +170,46 @@ def blocks_of(values: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
 
 @kernel
 def accumulate(
-    labels: np.ndarray, values: np.ndarray, how: int, totals: np.ndarray, tallies: np.ndarray
+    labels: np.ndarray,
+    picks: tuple | None,
+    values: np.ndarray,
+    how: int,
+    means: np.ndarray,
+    totals: np.ndarray,
+    tallies: np.ndarray,
 ) -> None:
-    """Fold pixels × channels values into regions × channels totals, and count those not NaN."""
-    if values.shape[1] == 1:
-        accumulate_runs(labels, values, how, totals, tallies)
-        return
-    for pixel, label in enumerate(labels):
-        if label < len(totals):
-            given, total, tally = values[pixel], totals[label], tallies[label]
+    """Fold rows of values into regions × channels totals, and count those that are not NaN."""
+    entry, end = np.uint32(0), np.uint32(len(labels))
+    while entry < end:
+        label, following = labels[entry], np.uint32(entry + 1)
+        if label < len(totals) and picks is None and values.shape[1] == 1:
+            # The total stays in a register for as long as the label lasts.
+            kept, known, following = totals[label, 0], 0, entry
+            while following < end and labels[following] == label:
+                kept = folded(kept, values[following, 0], 1, how, means[label, 0])
+                known += values[following, 0] == values[following, 0]
+                following = np.uint32(following + 1)
+            totals[label, 0], tallies[label, 0] = kept, tallies[label, 0] + known
+        elif label < len(totals):
+            given = values[entry if picks is None else picks[0][entry]]
+            weight = np.int32(1 if picks is None else picks[1][entry])
+            total, tally, mean = totals[label], tallies[label], means[label]
             for channel in range(len(given)):
-                total[channel] = folded(total[channel], given[channel], how)
-                tally[channel] += given[channel] == given[channel]
+                total[channel] = folded(total[channel], given[channel], weight, how, mean[channel])
+                tally[channel] += weight * (given[channel] == given[channel])
+        entry = following
 
 
 @inline
-def accumulate_runs(
-    labels: np.ndarray, values: np.ndarray, how: int, totals: np.ndarray, tallies: np.ndarray
-) -> None:
-    """With one channel, keep a region's total in a register for as long as its label lasts."""
-    pixel, end = np.uint32(0), np.uint32(len(labels))
-    while pixel < end:
-        label = labels[pixel]
-        if label >= len(totals):
-            pixel = np.uint32(pixel + 1)
-            continue
-        total, tally = totals[label, 0], 0
-        while pixel < end and labels[pixel] == label:
-            value = values[pixel, 0]
-            total = folded(total, value, how)
-            tally += value == value
-            pixel = np.uint32(pixel + 1)
-        totals[label, 0] = total
-        tallies[label, 0] += tally
-
-
-@inline
-def folded(total: float, value: float, how: int) -> float:
+def folded(total: float, value: float, weight: int, how: int, mean: float) -> float:
     """Fold one value into a total. Every comparison with NaN is false, which leaves it out."""
     number = np.float64(value)
     if how == MIN:
         return number if number < total else total
     if how == MAX:
         return number if number > total else total
-    return total + (number if number == number else 0.0)
+    term = (number - mean) ** 2 if how == STD else number
+    return total + (weight * term if number == number else 0.0)
 
 
 def paint(labels: np.ndarray, count: int, values: np.ndarray, fill: object) -> np.ndarray:

@@ -3,23 +3,24 @@
 import numpy as np
 from numba import int64
 
-from superpixel_ros.graph.overlaps import Overlaps
 from superpixel_ros.kernels.jit import inline, kernel
 
 PENDING = 64  # The smaller part is always taken first, so at most log2(size) ranges wait.
 
 
-def ranked(found: Overlaps, values: np.ndarray, is_mode: bool) -> np.ndarray:
-    """Reduce cells × channels to regions × channels, by the median or the mode."""
-    pooled = np.empty((len(found.firsts) - 1, values.shape[1]))
-    samples = np.empty((np.diff(found.firsts).max(initial=0), 2))
-    rank_regions(found, values, is_mode, samples, np.empty((PENDING, 2), np.int64), pooled)
+def ranked(found: tuple, count: int, values: np.ndarray, is_mode: bool) -> np.ndarray:
+    """Reduce cells × channels to regions × channels, given their `pooling.Overlaps`."""
+    labels, cells, pixels = found
+    firsts = np.searchsorted(labels, np.arange(count + 1, dtype=labels.dtype))
+    samples, pending = np.empty((np.diff(firsts).max(initial=0), 2)), np.empty((PENDING, 2), int)
+    pooled = np.empty((count, values.shape[1]))
+    rank_regions((firsts, cells, pixels), values, is_mode, samples, pending, pooled)
     return pooled
 
 
 @kernel
 def rank_regions(
-    found: Overlaps,
+    found: tuple[np.ndarray, np.ndarray, np.ndarray],
     values: np.ndarray,
     is_mode: bool,
     samples: np.ndarray,
@@ -27,11 +28,12 @@ def rank_regions(
     pooled: np.ndarray,
 ) -> None:
     """`samples` is room for one region's values, each with its weight."""
+    firsts, cells, pixels = found
     for label in range(len(pooled)):
         for channel in range(values.shape[1]):
             size, total = 0, 0.0
-            for entry in range(found.firsts[label], found.firsts[label + 1]):
-                value, weight = values[found.cells[entry], channel], found.pixels[entry]
+            for entry in range(firsts[label], firsts[label + 1]):
+                value, weight = values[cells[entry], channel], pixels[entry]
                 if size and value == samples[size - 1, 0]:  # as in most of a map of classes
                     samples[size - 1, 1] += weight
                 elif value == value:

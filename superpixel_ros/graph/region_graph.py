@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
+from superpixel_ros.camera.poses import as_pose
 from superpixel_ros.classes.features import feature_names, features_of, links_of, pool_neighbours
-from superpixel_ros.graph.carrying import Tracks, follow_tracks
+from superpixel_ros.graph import ground
+from superpixel_ros.graph.carrying import NEW, Past, origins_of, sources_of
 from superpixel_ros.graph.contraction import contract_edges, contract_regions
 from superpixel_ros.graph.hierarchy import agglomerate, border_lengths
 from superpixel_ros.graph.tables import extended, widened
@@ -32,12 +34,18 @@ class RegionGraph(ABC, Generic[Merged]):
     regions: np.ndarray | None
     edges: np.ndarray | None
     _classes: np.ndarray | None = None  # of merged regions; an id stays within its class
-    _unused_track = 0  # after `previous`: no region has had this id, or a higher one
+    _last_track = 0  # after `previous`: the highest id that any region has had
 
     @property
     def count(self) -> int:
         """The number of regions."""
         return len(self._tables[0])
+
+    @property
+    def wraps(self) -> bool:
+        """Whether the last column touches the first, as on a panorama."""
+        names = () if self.regions is None else self.regions.dtype.names or ()
+        return "solid_angle" in names and "camera" not in names
 
     @property
     def edge_index(self) -> np.ndarray:
@@ -148,6 +156,31 @@ class RegionGraph(ABC, Generic[Merged]):
             raise ValueError(f"threshold must be a number, got {threshold!r}")
         return self._contracted(self.groups(self._per_edge(costs, "costs") < threshold), previous)
 
+    def scan(
+        self,
+        free: np.ndarray,
+        pose: np.ndarray,
+        camera: Any = None,
+        beams: int = 360,
+        depth: Any = None,
+    ) -> np.ndarray:
+        """Return float32 metres to the first thing that is not free, in each direction.
+
+        free: a bool per region.
+        pose: 4×4, from the optical frame, or a rig's frame, to the scan's.
+        camera: the frame's `CameraModel`. A panorama, a dual fisheye and a rig need none.
+        beams: beam i points at −π + 2πi / beams, from the origin of the scan's frame.
+        depth: aligned readings; for a rig, by camera. Without them, things stand on z = 0.
+
+        A beam is infinite if all that it sees is free, and NaN if it sees nothing.
+        """
+        if (free := self._per_region(free, "free")).dtype != bool or free.ndim != 1:
+            raise ValueError(
+                f"free must be true or false for each region, got {free.dtype} {free.shape}; "
+                'compare first, as in regions["class_id"] == 1'
+            )
+        return ground.scan(self._sights(free, as_pose(pose), camera, depth), beams)
+
     def to_scipy(self, weights: str | np.ndarray = "length") -> "scipy.sparse.csr_array":
         """Return the symmetric adjacency matrix, of a field of `edges` or a number per edge."""
         from scipy.sparse import csr_array  # Imported late, as it takes longer than many frames.
@@ -155,28 +188,33 @@ class RegionGraph(ABC, Generic[Merged]):
         entries = np.tile(self._per_edge(weights, "weights").astype(float), 2)
         return csr_array((entries, self._both_ways()), shape=(self.count, self.count))
 
-    def to_networkx(self) -> "networkx.Graph":
-        """Return a graph whose nodes are labels, with the tables' fields as attributes."""
+    def to_networkx(self, weights: str | np.ndarray = "contrast") -> "networkx.Graph":
+        """Return a graph whose nodes are labels, with the tables' fields as attributes.
+
+        For the cuts of `skimage.graph`, each node also has `labels`, and each edge a `weight`.
+        """
         import networkx
 
         regions, edges = self._tables
         graph = networkx.Graph()
-        graph.add_nodes_from(enumerate(as_dicts(regions)))
-        ends = edges["source"].tolist(), edges["target"].tolist()
-        graph.add_edges_from(zip(*ends, as_dicts(edges), strict=True))
+        for label, row in enumerate(as_dicts(regions)):
+            graph.add_node(label, labels=[label], **row)
+        listed = self._per_edge(weights, "weights").tolist()
+        for row, weight in zip(as_dicts(edges), listed, strict=True):
+            graph.add_edge(row["source"], row["target"], weight=weight, **row)
         return graph
 
     @abstractmethod
     def _relabelled(self, parents: np.ndarray, regions: np.ndarray, edges: np.ndarray) -> Merged:
         """Return the result in which region i is part of `parents[i]`, given its new tables."""
 
+    @abstractmethod
     def _frame_size(self) -> tuple[int | np.ndarray, ...]:
         """Return the height and the width of the frame: for a rig, of each region's."""
-        raise NotImplementedError
 
-    def _sources(self, previous: Any) -> np.ndarray:
-        """Return `carrying.sources_of` for an earlier result of the same cameras."""
-        raise NotImplementedError
+    @abstractmethod
+    def _sights(self, free: np.ndarray, pose: np.ndarray, camera: Any, depth: Any) -> Iterator:
+        """Yield a `ground.Sight` for each lens."""
 
     def _summary(self) -> list[str]:
         if self.edges is None:
@@ -191,28 +229,45 @@ class RegionGraph(ABC, Generic[Merged]):
         if previous is not ... and "track" not in (rows.dtype.names or ()):
             rows = widened(rows, extended(rows.dtype, TRACK_FIELDS))
         merged: Any = self._relabelled(parents, rows, contract_edges(edges, parents, rows))
+        vars(merged)["_stats"] = self._stats
         if classes is not None:
-            vars(merged)["_classes"] = np.asarray(classes)[np.unique(parents, True)[1]]
+            vars(merged)["_classes"] = np.empty(len(rows), np.asarray(classes).dtype)
+            merged._classes[parents] = classes
         if previous is not ...:
-            vars(merged)["_unused_track"] = merged._follow(previous)
+            merged._follow(previous)
         return merged
 
-    def _follow(self, previous: Any) -> int:
-        """Take up the ids of an earlier result, and return the first id that is still unused."""
-        regions, _ = self._tables
-        if previous is None:
-            return follow_tracks(regions, Tracks(), np.zeros((0, 3), np.uint16))
-        if not isinstance(previous, RegionGraph):
+    def _follow(self, previous: Any) -> None:
+        """Take up the ids of an earlier result. An id that has ended is not given out again."""
+        (regions, _), is_new, last = self._tables, np.ones(self.count, bool), 0
+        is_merged = isinstance(previous, type(self)) and vars(previous).get("parents") is not None
+        if not (previous is None or is_merged):
             raise ValueError(f"previous must be a merged result or None, got {previous!r:.60}")
-        old, sources = previous._tables[0], self._sources(previous)
-        if self._classes is not None and previous._classes is not None:
-            sources = sources[alike(self._classes[sources[:, 0]], previous._classes[sources[:, 1]])]
-        has_ids = "track" in (old.dtype.names or ())
-        ids, ages = (
-            (old["track"], old["age"]) if has_ids else (np.arange(len(old)), 0 * old["area"])
+        if previous and "track" in (old := previous.regions).dtype.names:
+            origins = origins_of(self._sources(previous), regions["area"], old["area"])
+            is_new, last = origins == NEW, previous._last_track or int(old["track"].max(initial=0))
+            regions["track"][~is_new] = old["track"][origins[~is_new]]
+            regions["age"][~is_new] = old["age"][origins[~is_new]] + 1
+        regions["track"][is_new], regions["age"][is_new] = last + 1 + np.arange(is_new.sum()), 0
+        vars(self)["_last_track"] = last + int(is_new.sum())
+
+    def _sources(self: Any, previous: Any) -> np.ndarray:
+        """Return the rows of `Overlaps` with an earlier result, in all cameras that both have."""
+        now, before = (
+            x if isinstance(x, dict) else {"": x} for x in (self.labels, previous.labels)
         )
-        unused = previous._unused_track or int(ids.max(initial=0)) + 1
-        return follow_tracks(regions, Tracks(ids, ages, old["area"], unused), sources)
+        found = np.zeros((3, 0), np.int64)
+        for name in now.keys() & before.keys():
+            past = Past(before[name], previous.count)
+            found = np.hstack((found, sources_of(now[name], self.regions, past, self.wraps)))
+        if self._classes is None or previous._classes is None:
+            return found
+        return found[:, alike(self._classes[found[0]], previous._classes[found[1]])]
+
+    @cached_property
+    def _stats(self) -> Any:
+        """Those of the frame that these regions come from, if it had any."""
+        return getattr(self, "stats", None)
 
     @property
     def _tables(self) -> tuple[np.ndarray, np.ndarray]:
@@ -240,14 +295,6 @@ class RegionGraph(ABC, Generic[Merged]):
                 f"classes must be one value per region, got {classes.shape}; use argmax"
             )
         return alike(classes[edges["source"]], classes[edges["target"]])
-
-    def _checked_free(self, free: np.ndarray) -> np.ndarray:
-        if (free := self._per_region(free, "free")).dtype != bool or free.ndim != 1:
-            raise ValueError(
-                f"free must be true or false for each region, got {free.dtype} {free.shape}; "
-                'compare first, as in regions["class_id"] == 1'
-            )
-        return free
 
     def _per_region(self, values: np.ndarray, name: str) -> np.ndarray:
         values = np.asarray(values)

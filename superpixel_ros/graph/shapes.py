@@ -1,9 +1,11 @@
-"""Each region's second moments, and single pixels that stand for it."""
+"""Each region's second moments and spread, and single pixels that stand for it."""
 
 import cv2
 import numpy as np
 
+from superpixel_ros.graph.pooling import pool
 from superpixel_ros.kernels.jit import kernel, read_only
+from superpixel_ros.regions.labels import column_list, list_run_ends
 from superpixel_ros.regions.region_runs import RegionRuns
 
 
@@ -35,9 +37,8 @@ def interior_points(labels: np.ndarray, runs: RegionRuns, wraps: bool) -> np.nda
     width = labels.shape[1]
     margin = min(len(labels) // 2 + 1, width) if wraps else 0  # No pixel lies deeper.
     framed = np.pad(labels, ((0, 0), (margin, margin)), "wrap")
-    rim = borders(framed, False)
-    rim[:, 1:] |= framed[:, 1:] != framed[:, :-1]
-    rim[1:] |= framed[1:] != framed[:-1]
+    cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+    rim = cv2.morphologyEx(framed, cv2.MORPH_GRADIENT, cross) > 0
     rim[[0, -1]] = rim[:, [0, -1]] = True
     inside = cv2.distanceTransform((~rim).view(np.uint8), cv2.DIST_L2, 3)
     return peaks(runs, inside[:, margin : margin + width]).astype(np.int64)
@@ -59,3 +60,32 @@ def find_peaks(runs: RegionRuns, values: np.ndarray, places: np.ndarray) -> None
                 value = values[run.v, u]
                 if not value <= highest and value == value:
                     highest, places[label, 0], places[label, 1] = value, u, run.v
+
+
+def colour_spread(labels: np.ndarray, count: int, values: np.ndarray) -> np.ndarray:
+    """Return the RMS distance of each region's pixels from their mean."""
+    if values.dtype != np.uint8 or values.ndim == 2:
+        return np.linalg.norm(pool(labels, count, np.atleast_3d(values), "std"), axis=1)
+    sums = np.zeros((count + 1, 5), np.int64)  # Whole numbers lose nothing, so one pass will do.
+    add_colours(read_only(labels), read_only(values), column_list(labels.shape[1]), sums)
+    means = sums[:-1, 1:] / sums[:-1, :1]
+    return np.sqrt(np.maximum(means[:, 3] - np.square(means[:, :3]).sum(axis=1), 0))
+
+
+@kernel
+def add_colours(
+    labels: np.ndarray, pixels: np.ndarray, columns: np.ndarray, sums: np.ndarray
+) -> None:
+    """Give each region its area, the sum of each channel, and that of all their squares."""
+    for v in range(len(labels)):
+        start = np.uint16(0)
+        for end in columns[: list_run_ends(labels, v, columns)]:
+            total = sums[min(labels[v, start], len(sums) - 1)]  # The last is for MASKED.
+            blue = green = red = squares = np.int64(0)
+            for u in range(np.uint32(start), np.uint32(end)):
+                b, g, r = pixels[v, u, 0], pixels[v, u, 1], pixels[v, u, 2]
+                blue, green, red = blue + b, green + g, red + r
+                squares += np.int64(b * b + g * g + r * r)
+            for term, added in enumerate((np.int64(end - start), blue, green, red, squares)):
+                total[term] += added
+            start = end

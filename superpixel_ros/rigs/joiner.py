@@ -120,7 +120,7 @@ class Joiner:
         looks = tables.looks_of(regions, kinds.take(regions["camera"]))
         edges = with_links(edges, seams, regions, looks)
         labels = {name: graphs[name].labels for name in parts}
-        return RigGraph(labels, regions, edges, tuple(self.mounts), rows, kinds)
+        return RigGraph(labels, regions, edges, tuple(self.mounts), rows, kinds, mounts=self.mounts)
 
     def _stacked(
         self, parts: dict[str, CameraGraph]

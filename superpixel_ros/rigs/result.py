@@ -1,19 +1,19 @@
 """The graph of a whole rig, with a label image for each camera."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from superpixel_ros.graph import pooling
-from superpixel_ros.graph.carrying import moves_of, sources_of
+from superpixel_ros.graph import ground, pooling
 from superpixel_ros.graph.contraction import contract_regions
-from superpixel_ros.graph.overlaps import nearest
 from superpixel_ros.graph.region_graph import RegionGraph
 from superpixel_ros.graph.tables import BOX
+from superpixel_ros.images.encodings import checked_depth
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.rigs.tables import looks_of
-from superpixel_ros.rigs.views import naming_camera
+from superpixel_ros.rigs.views import Mount, as_mount, naming_camera
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,6 +29,7 @@ class RigGraph(RegionGraph["RigGraph"]):
     cameras: tuple[str, ...]  # all of the rig's, in the order given
     rows: dict[str, slice]  # `regions[rows[name]]` has a row for each of that camera's labels
     units: np.ndarray  # a number for each camera; means compare only where it is equal
+    mounts: Mapping[str, Mount] = field(default_factory=dict, kw_only=True)
     parents: np.ndarray | None = field(default=None, kw_only=True)  # the new row of each old one
 
     def pool(self, values: Mapping[str, np.ndarray], reduction: str = "mean") -> np.ndarray:
@@ -51,31 +52,27 @@ class RigGraph(RegionGraph["RigGraph"]):
 
     def paint(self, values: np.ndarray, fill: object = None) -> dict[str, np.ndarray]:
         """Spread a row per region over each camera's pixels, as `Result.paint` does."""
-        values = np.asarray(values)
-        if values.shape[:1] != (self.count,):
-            raise ValueError(
-                f"values need one row for each of {self.count} regions, got {values.shape}"
-            )
+        values = self._per_region(values, "values")
         return {
             name: pooling.paint(self.labels[name], len(values[rows]), values[rows], fill)
             for name, rows in self.rows.items()
         }
 
-    def _frame_size(self) -> tuple[np.ndarray, ...]:
-        sizes = [
-            self.labels[name].shape if name in self.labels else (0, 0) for name in self.cameras
-        ]
-        return tuple(np.array(sizes)[self.regions["camera"]].T)
+    def _sights(self, free: np.ndarray, pose: np.ndarray, camera: Any, depth: Any) -> Iterator:
+        """`camera` is as `Rig` takes its cameras, and by default the rig's own."""
+        for given in camera, depth:
+            if not (given is None or (isinstance(given, Mapping) and {*given} <= {*self.cameras})):
+                raise ValueError(f"camera and depth must be dicts by name, of {self.cameras}")
+        for name, labels in self.labels.items():
+            with naming_camera(name):
+                lens, mount = as_mount((camera or self.mounts).get(name, ())[:2])
+                scale = self._stats.cameras[name].work.options.depth_scale if self._stats else 0
+                readings = checked_depth((depth or {}).get(name), labels.shape, scale)
+            yield ground.Sight(free[self.rows[name]], labels, lens, pose @ mount, readings)
 
-    def _sources(self, previous: RegionGraph) -> np.ndarray:
-        if not isinstance(previous, RigGraph):
-            raise ValueError(f"previous must be a rig's merged result, got {previous!r}")
-        moves, found = moves_of(self.regions), [np.zeros((0, 3), np.int64)]
-        for name in (name for name in self.labels if name in previous.labels):
-            before, rows = previous.labels[name], previous.rows[name]
-            own = sources_of(self.labels[name], moves, before, rows.stop - rows.start, False)
-            found.append(own + np.array([0, rows.start, 0]))
-        return np.concatenate(found)
+    def _frame_size(self) -> tuple[np.ndarray, ...]:
+        sizes = [self.labels[name].shape if name in self.rows else (0, 0) for name in self.cameras]
+        return tuple(np.array(sizes)[self.regions["camera"]].T)
 
     def _relabelled(
         self, parents: np.ndarray, regions: np.ndarray, edges: np.ndarray
@@ -89,7 +86,8 @@ class RigGraph(RegionGraph["RigGraph"]):
         edges["contrast"] = np.where(units[source] == units[target], contrast, np.nan)
         labels = self.paint(parents.astype(np.uint16), MASKED)
         rows = dict.fromkeys(labels, slice(0, len(regions)))
-        return RigGraph(labels, regions, edges, self.cameras, rows, self.units, parents=parents)
+        fields = labels, regions, edges, self.cameras, rows, self.units
+        return RigGraph(*fields, mounts=self.mounts, parents=parents)
 
 
 def place_in_cameras(parts: np.ndarray, parents: np.ndarray, merged: np.ndarray) -> None:
@@ -108,7 +106,7 @@ def in_one_image(pairs: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray
     for labels, given in pairs:
         values, (height, width) = np.asarray(given), labels.shape
         padding = 0, widest - width
-        columns = np.pad(nearest(values.shape[1], width), padding)
-        all_values.append(values[nearest(values.shape[0], height)][:, columns])
+        columns = np.pad(pooling.nearest(values.shape[1], width), padding)
+        all_values.append(values[pooling.nearest(values.shape[0], height)][:, columns])
         all_labels.append(np.pad(labels, ((0, 0), padding), constant_values=MASKED))
     return np.concatenate(all_labels), np.concatenate(all_values)
