@@ -32,7 +32,7 @@ class NodePlan:
     namespace: str
     remappings: dict[str, str]
     parameters: dict[str, Any]
-    image_transport: str  # as the node will have it, from its preset too
+    in_force: dict[str, Any]  # every parameter as the node will have it, from its preset too
 
 
 def plan_node(given: Mapping[str, Any], preferred: Mapping[str, Any] | None = None) -> NodePlan:
@@ -65,7 +65,8 @@ def plan_node(given: Mapping[str, Any], preferred: Mapping[str, Any] | None = No
     remappings["camera_info"] = wiring["camera_info"] or beside(image, "camera_info")
     if not wiring["depth"]:  # Any rule for it would make the node read depth.
         del remappings["depth"]
-    return NodePlan(namespace, remappings, parameters, merged.get("image_transport", "auto"))
+    defaults = {name: option.default for name, option in NODE_ARGUMENTS.items()}
+    return NodePlan(namespace, remappings, parameters, defaults | merged)
 
 
 def checked(name: str, value: Any) -> Any:

@@ -23,7 +23,7 @@ from superpixel_ros.io.interruption import Interruption
 from superpixel_ros.ros.launching.plan import NODE_ARGUMENTS, NodePlan, plan_node
 from superpixel_ros.settings.options import Option
 from superpixel_ros.settings.parameter_files import NODE_NAME, read_preset
-from superpixel_ros.settings.topics import SIDE_INPUTS, TRANSPORTS, beside
+from superpixel_ros.settings.topics import SIDE_INPUTS, STATIC_TRANSFORMS, TRANSPORTS, beside
 from superpixel_ros.settings.user_text import user_path
 
 PLAYER_ARGUMENTS = {
@@ -61,16 +61,20 @@ def plan_replay(given: Mapping[str, Any], scratch: Path) -> ReplayPlan:
     # A bag's topics have full names, whatever the node's namespace.
     inputs = {name: in_full(topic) for name, topic in node.remappings.items()}
     topics = list(inputs.values())
-    if node.image_transport in TRANSPORTS:
-        topics[0] += f"/{node.image_transport}"
+    if (transport := node.in_force["image_transport"]) in TRANSPORTS:
+        topics[0] += f"/{transport}"
     further = [in_full(topic) for topic in player["topics"].split()]
+    if node.in_force["use_depth"] and "depth" not in inputs and "/depth" not in further:
+        raise ValueError("the node is set to use depth, so name the bag's topic: depth:=TOPIC")
+    if node.in_force["use_depth"] or "depth" in inputs:  # They show that depth is aligned.
+        topics.append(STATIC_TRANSFORMS)
     named = [inputs[name] for name in SIDE_INPUTS if given.get(name)]
     playable, listed = with_metadata(bag, scratch)
     if listed:
         check_topics(bag, listed, topics[0], named + further)
         node = replace(node, parameters=node.parameters | {"replay_frames": listed[topics[0]][1]})
     command = play_command(playable, player, topics, scratch)
-    command += ["--clock"] if node.parameters.get("use_sim_time") else []
+    command += ["--clock"] if node.in_force["use_sim_time"] else []
     command += ["--topics", *topics, *further]
     waiter = [sys.executable, "-m", "superpixel_ros.ros.launching.replay", topics[0]]
     waiter += [in_full(node.namespace)] if node.namespace else []
@@ -82,6 +86,8 @@ def play_command(
 ) -> list[str]:
     # The player repeats the recorded QoS, and cameras are often best effort.
     lossless = {topic: {"reliability": "reliable", "history": "keep_all"} for topic in topics}
+    if STATIC_TRANSFORMS in lossless:  # Its other readers ask for this.
+        lossless[STATIC_TRANSFORMS]["durability"] = "transient_local"
     qos_file = scratch / "qos.yaml"
     qos_file.write_text(yaml.safe_dump(lossless), encoding="utf-8")
     command = ["ros2", "bag", "play", str(bag), "--disable-keyboard-controls"]

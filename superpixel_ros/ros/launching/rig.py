@@ -11,7 +11,6 @@ from superpixel_ros.ros.launching.plan import NODE_ARGUMENTS, NodePlan, is_topic
 from superpixel_ros.settings.join import JOIN_OPTIONS, JoinSettings, RigMember, open_calibration
 from superpixel_ros.settings.options import Option
 from superpixel_ros.settings.parameter_files import NODE_NAME, preset_names
-from superpixel_ros.settings.parameters import PARAMETERS, with_preset
 from superpixel_ros.settings.topics import is_rectified, is_ros_name
 from superpixel_ros.settings.user_text import user_path
 from superpixel_ros.settings.yaml_files import mapping, read_yaml
@@ -34,8 +33,9 @@ class RigPlan(NamedTuple):
 
     def joining_node(self) -> NodePlan:
         """The node reads the file itself, since ROS parameters cannot hold a list of cameras."""
-        clock = {"use_sim_time": True} if any(map(uses_sim_time, self.cameras)) else {}
-        return NodePlan("", {}, {RIG_FILE.name: str(self.path), **clock}, "auto")
+        is_simulated = any(plan.in_force["use_sim_time"] for plan in self.cameras)
+        clock = {"use_sim_time": True} if is_simulated else {}
+        return NodePlan("", {}, {RIG_FILE.name: str(self.path), **clock}, {})
 
     def only(self, names: str) -> "RigPlan":
         """Return the part that is named, for a rig whose nodes run on several hosts."""
@@ -105,7 +105,7 @@ def anchored(camera: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def member(plan: NodePlan, entry: dict[str, Any]) -> RigMember:
-    name, values = plan.namespace, parameters_in_force(plan)
+    name, values = plan.namespace, plan.in_force
     if (projection := values["projection"]) != "planar":
         raise ValueError(f"{name} is {projection}, and cannot be joined; give it `join: false`")
     if not values["graph"]:
@@ -124,15 +124,6 @@ def member(plan: NodePlan, entry: dict[str, Any]) -> RigMember:
         str(entry.get("calibrated_as") or ""),
         FRAME_AXES.checked(entry.get(FRAME_AXES.name, FRAME_AXES.default)),
     )
-
-
-def parameters_in_force(plan: NodePlan) -> dict[str, Any]:
-    defaults = {name: option.default for name, option in PARAMETERS.items()}
-    return defaults | with_preset(plan.parameters, join("/", plan.namespace, NODE_NAME))
-
-
-def uses_sim_time(plan: NodePlan) -> bool:
-    return bool(parameters_in_force(plan).get("use_sim_time"))
 
 
 def topic_of(plan: NodePlan, name: str) -> str:

@@ -303,3 +303,16 @@ def test_a_replay_plays_the_topic_that_a_presets_transport_implies(tmp_path, bag
     preset = written(tmp_path / "mine.yaml", "image_transport: compressed")
     plan = plan_replay({"bag": bag, "image": "/rgb", "preset": preset}, tmp_path)
     assert "/rgb/compressed" in plan.player and plan.node.remappings["image"] == "/rgb"
+
+
+def test_a_replay_with_depth_also_plays_the_transforms_that_align_it(tmp_path, bag):
+    given = {"bag": bag, "image": "/rgb"}
+    assert "/tf_static" not in plan_replay(given, tmp_path).player
+    assert plan_replay(given | {"depth": "/range"}, tmp_path).player[-2:] == [
+        "/range",
+        "/tf_static",
+    ]
+    qos = yaml.safe_load((tmp_path / "qos.yaml").read_text())
+    assert qos["/tf_static"]["durability"] == "transient_local"
+    with pytest.raises(ValueError, match="depth:=TOPIC"):
+        plan_replay(given | {"preset": "rgbd"}, tmp_path)
