@@ -1,11 +1,14 @@
 """Read the node's outputs: one callback with the labels, regions and edges of one frame."""
 
+import time
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
@@ -13,16 +16,20 @@ from std_msgs.msg import Header
 
 from superpixel_ros.camera.model import CameraModel
 from superpixel_ros.graph.carrying import Past, frames_apart
-from superpixel_ros.images.stream import Calibration, read_frame
-from superpixel_ros.io.messages import read_labels, read_stamp, read_table
+from superpixel_ros.images.encodings import checked_depth
+from superpixel_ros.images.stream import Calibration, fit_depth, read_frame
+from superpixel_ros.io.messages import checksum, read_labels, read_stamp, read_table
 from superpixel_ros.result import Stats, StreamSuperpixels
 from superpixel_ros.ros.endpoints import POLL_S, Throttle, retire, steady_timer
-from superpixel_ros.ros.pairing import GraphPairer, Waiting, image_fits
+from superpixel_ros.ros.pairing import GraphPairer, Record, Waiting, image_fits
 from superpixel_ros.ros.subscription import MatchingSubscription, image_types
 from superpixel_ros.settings.parameter_files import NODE_NAME
 from superpixel_ros.settings.parameters import NODE_OPTIONS
 from superpixel_ros.settings.topics import beside, is_rectified
 from superpixel_ros.stream.processor import NO_BEARINGS
+
+PATIENCE_S = 1.0  # how long a frame waits for its stats and its depth
+MOST_MISSES = 2  # frames in a row that wait in vain on a topic, until it is heard again
 
 Topics = Mapping[str, tuple[Any, str]]  # a message type and a topic, by a name of the user's
 
@@ -47,55 +54,15 @@ def read_compressed_labels(message: CompressedImage) -> np.ndarray:
     return labels
 
 
-PARTS = {
-    "labels": ("labels", Image, read_labels),
-    "regions": ("regions", PointCloud2, read_table),
-    "edges": ("edges", PointCloud2, read_table),
-}
-COMPRESSED_LABELS = "labels/compressed", CompressedImage, read_compressed_labels
-
-
-class WaitingTopic(Waiting):
-    """A topic whose messages wait for their frames. With `newest`, one of a repeated stamp does."""
-
-    def __init__(
-        self,
-        node: Node,
-        types: Sequence[Any],
-        topic: str,
-        queue_depth: int,
-        arrived: Callable[[], None],
-        newest: bool = False,
-        latched: bool = False,
-    ) -> None:
-        super().__init__(queue_depth)
-        self._arrived, self._newest = arrived, newest
-        self.subscription = MatchingSubscription(
-            node, types, topic, self._store, queue_depth, latched=latched
-        )
-
-    def _store(self, message: Any) -> None:
-        stamp = read_stamp(message)
-        if self._newest and self.items and self.items[-1][0] == stamp:
-            self.items.pop()
-        self.add(stamp, message)
-        self._arrived()
-
-
 class Delivery:
     """Calls back with each frame, in order, once every other topic has a message for it."""
 
     def __init__(
-        self,
-        node: Node,
-        callback: Callable[[SuperpixelFrame], object],
-        queue_depth: int,
-        topics: Topics,
-        image: str = "",
+        self, node: Node, callback: Callable[[Any], object], queue_depth: int, topics: Topics | None
     ) -> None:
         if queue_depth < 1:
             raise ValueError(f"depth must be at least 1, got {queue_depth}")
-        for name, each in topics.items():
+        for name, each in (topics := topics or {}).items():
             if not (isinstance(each, tuple | list) and len(each) == 2 and has_header(each[0])):
                 raise ValueError(
                     f"topics[{name!r}] must be a message type that has a header, and a topic, "
@@ -104,47 +71,51 @@ class Delivery:
         self._node, self._callback, self._queue_depth = node, callback, queue_depth
         self._throttle = Throttle(node.get_logger())
         self._frames = Waiting(queue_depth)
-        self._topics: list[WaitingTopic] = []
+        self._inputs: list[MatchingSubscription] = []
         self._awaited = ""  # the topic that a frame last had to wait for
-        self._timer: Any = None
         self._last: tuple[np.ndarray, np.ndarray] | None = None  # the callback's labels and regions
-        self._image = (
-            self.listen(image_types(node.resolve_topic_name(image)), image) if image else None
-        )
-        # Their content is unknown to us, so nothing tells two messages of one stamp apart.
-        self._others = {
-            name: self.listen([kind], topic, newest=True) for name, (kind, topic) in topics.items()
-        }
-
-    def listen(self, types: Sequence[Any], topic: str, **how: bool) -> WaitingTopic:
-        """Subscribe to a topic, with the QoS that its publishers call for, until `close`."""
-        if self._timer is None:
-            self._timer = steady_timer(self._node, POLL_S, self._follow)
-        waiting = WaitingTopic(self._node, types, topic, self._queue_depth, self._release, **how)
-        self._topics.append(waiting)
-        return waiting
-
-    def add(self, frame: SuperpixelFrame) -> None:
-        self._frames.add(read_stamp(frame), frame)
-        self._release()
+        self._image: Waiting | None = None
+        self._others = {name: self._listen(topic, [kind]) for name, (kind, topic) in topics.items()}
 
     def close(self) -> None:
         self._frames.items.clear()
-        if self._topics:
+        if self._inputs:
             retire(self._timer, self._node.destroy_timer)
-        while self._topics:
-            self._topics.pop().subscription.close()
+        while self._inputs:
+            self._inputs.pop().close()
 
-    def _follow(self) -> None:
-        for each in self._topics:
-            each.subscription.follow()
+    def _listen(
+        self, topic: str, types: Sequence[Any] = (), read: Any = None, latched: bool = False
+    ) -> Waiting:
+        """Subscribe, by default to images, with the QoS that the publishers call for."""
+        waiting = Waiting(self._queue_depth, self._node.resolve_topic_name(topic))
+
+        def store(message: Any) -> None:
+            stamp = read_stamp(message)
+            # Nothing tells a user's messages of one stamp apart, so the newest stands for them.
+            if waiting in self._others.values() and waiting.items and waiting.items[-1][0] == stamp:
+                waiting.items.pop()
+            with self._throttle.ignoring_bad_messages(waiting.topic):
+                waiting.add(stamp, read(message) if read else message)
+            self._release()
+
+        if not self._inputs:
+            self._timer = steady_timer(self._node, POLL_S, self._poll)
+        types, depth = types or image_types(waiting.topic), self._queue_depth
+        subscription = MatchingSubscription(self._node, types, topic, store, depth, latched=latched)
+        self._inputs.append(subscription)
+        return waiting
+
+    def _poll(self) -> None:
+        for each in self._inputs:
+            each.follow()
 
     def _release(self) -> None:
         awaited = self._awaited
         for stamp, frame in list(self._frames.items):
             if self._frames.items and (whole := self._completed(stamp, frame)) is not None:
                 self._frames.take(frame)
-                self._callback(self._with_past(whole))
+                self._callback(whole)
         if self._frames.take_lost():
             cause = f"nothing for a frame came within {self._queue_depth} frames"
             cure = "frame skipped (check the topic and its stamps, or raise depth)"
@@ -153,55 +124,60 @@ class Delivery:
     def _completed(self, stamp: int, frame: SuperpixelFrame) -> SuperpixelFrame | None:
         """Return the frame with its partners, which then wait no longer, if they have all come."""
         messages, parts = {}, {}
-        for name, topic in self._others.items():
-            if not (found := topic.of_stamp(stamp)):
-                self._awaited = topic.subscription.topic
+        for name, waiting in self._others.items():
+            if not (found := waiting.of_stamp(stamp)):
+                self._awaited = waiting.topic
                 return None
             messages[name] = found[0]
         if self._image and not (parts := self._take_image(stamp, frame, self._image)):
-            self._awaited = self._image.subscription.topic
+            self._awaited = self._image.topic
             return None
-        for name, message in messages.items():
-            self._others[name].skip_to(
-                message
-            )  # It stays, since the next frame may repeat the stamp.
-        return replace(frame, messages=messages, **parts)
+        for name, message in messages.items():  # Each stays, as the next frame may share its stamp.
+            self._others[name].skip_to(message)
+        return replace(frame, messages=messages, past=self._past(frame), **parts)
 
-    def _take_image(
-        self, stamp: int, frame: SuperpixelFrame, images: WaitingTopic
-    ) -> dict[str, Any]:
+    def _take_image(self, stamp: int, frame: SuperpixelFrame, images: Waiting) -> dict[str, Any]:
         for message in images.of_stamp(stamp):
-            try:
+            with self._throttle.ignoring_bad_messages(images.topic):
                 image, encoding = read_frame(message)
                 if images.stamps_rise or image_fits(frame, image, encoding):
                     images.take(message)
                     return {"image": image, "encoding": encoding}
-            except ValueError as error:
-                self._throttle.warn(images.subscription.topic, error, "message ignored")
         return {}
 
-    def _with_past(self, frame: SuperpixelFrame) -> SuperpixelFrame:
+    def _past(self, frame: SuperpixelFrame) -> Past | None:
         """Let a frame carry from the last that the callback got, whatever was lost in between."""
-        last, past, self._last = self._last, None, None
+        last, self._last = self._last, None
         if frame.regions is not None and "du" in (frame.regions.dtype.names or ()):
             self._last = frame.labels, frame.regions
             if last and last[0].shape == frame.labels.shape:
                 frames = frames_apart(last[1], frame.regions)
-                past = Past(last[0], len(last[1]), frames) if frames > 0 else None
-        return replace(frame, past=past)
+                return Past(last[0], len(last[1]), frames) if frames > 0 else None
+        return None
 
 
 def has_header(message_type: Any) -> bool:
     return isinstance(message_type, type) and hasattr(message_type, "header")
 
 
-class SuperpixelClient:
+class Held(NamedTuple):
+    """A frame that waits for its stats and its depth."""
+
+    frame: SuperpixelFrame
+    checksum: str  # of its labels
+    until: float  # on the monotonic clock
+
+
+class SuperpixelClient(Delivery):
     """Subscribes `node` to the outputs of the superpixel node named `source`, with this `qos`.
 
     A frame also brings its picture from the topic `image`, its camera model from `camera_info`
     (by default beside `image`), and the message of its stamp from each of `topics`.
     At most `depth` messages of each topic wait for their partners, and a frame that has lost one
     is skipped. With `compressed` the labels travel as PNG.
+
+    With `stats` it brings those, and its depth from the topic `depth_image`: by default the one
+    that they name, if there is an `image`. A frame that has lost either of them comes without it.
     """
 
     def __init__(
@@ -213,48 +189,115 @@ class SuperpixelClient:
         *,
         image: str = "",
         camera_info: str = "",
+        depth_image: str | None = None,
         topics: Topics | None = None,
         qos: QoSProfile | int | None = None,
         calibration: str = "auto",
         compressed: bool = False,
+        stats: bool = True,
     ) -> None:
-        self._node, self._source = node, source
-        self._throttle = Throttle(node.get_logger())
-        self._calibration = Calibration()
+        if depth_image and not stats:
+            raise ValueError("the stats tell which depth a frame had, so depth_image needs them")
         picture = image and node.resolve_topic_name(image)
         self._is_rectified = is_rectified(picture, NODE_OPTIONS["calibration"].checked(calibration))
-        self._delivery = Delivery(node, callback, depth, topics or {}, image)
-        self._graph = GraphPairer(depth)
+        super().__init__(node, callback, depth, topics)
+        self._source, self._calibration = source.rstrip("/"), Calibration()
+        self._graph, self._held = GraphPairer(depth), deque[Held]()
         info = camera_info or (picture and beside(picture, "camera_info"))
-        self._infos = self._delivery.listen([CameraInfo], info, latched=True) if info else None
-        self._subscriptions = []
-        parts = {**PARTS, "labels": COMPRESSED_LABELS} if compressed else PARTS
-        for part, (name, message_type, read) in parts.items():
-            topic = f"{source.rstrip('/')}/{name}"
-            receive = partial(self._receive, part, topic, read)
-            self._subscriptions.append(
-                node.create_subscription(message_type, topic, receive, qos or depth)
+        self._infos = self._listen(info, [CameraInfo], latched=True) if info else None
+        self._image = self._listen(image) if image else None
+        self._depths = self._listen(depth_image) if depth_image else None
+        self._wants_depth = bool(image if depth_image is None else depth_image)
+        self._records = None
+        if stats:  # before the graph, since the node sends only what it knows to be wanted
+            self._records = self._listen(f"{self._source}/stats", [DiagnosticArray], Record.read)
+        labels: Any = Image, read_labels, "labels"
+        if compressed:
+            labels = CompressedImage, read_compressed_labels, "labels/compressed"
+        tables = [(PointCloud2, read_table, name) for name in ("regions", "edges")]
+        self._subscriptions = [
+            node.create_subscription(
+                kind, f"{self._source}/{name}", partial(self._receive, name, read), qos or depth
             )
+            for kind, read, name in (labels, *tables)
+        ]
 
     def close(self) -> None:
         """Unsubscribe. A superpixel node with no other reader then idles."""
-        self._delivery.close()
+        super().close()
+        self._held.clear()
         while self._subscriptions:
             retire(self._subscriptions.pop(), self._node.destroy_subscription)
 
-    def _receive(self, part: str, topic: str, read: Callable[[Any], Any], message: Any) -> None:
-        stamp = read_stamp(message)
-        try:
-            whole = self._graph.add(part, stamp, read(message))
-        except ValueError as error:
-            self._throttle.warn(topic, error, "message ignored")
-            return
+    def _receive(self, name: str, read: Callable[[Any], Any], message: Any) -> None:
+        stamp, whole = read_stamp(message), None
+        with self._throttle.ignoring_bad_messages(f"{self._source}/{name}"):
+            whole = self._graph.add(name.removesuffix("/compressed"), stamp, read(message))
         if sum(each.take_lost() for each in self._graph.parts.values()):
             cause = "a frame's labels, regions and edges did not all come"
             self._throttle.warn(self._source, cause, "frame skipped (raise depth; is graph true?)")
-        if whole is not None:
-            camera = self._camera(stamp, *whole[0].shape)
-            self._delivery.add(SuperpixelFrame(*whole, header=message.header, camera=camera))
+        if whole is None or not self._subscriptions:  # The executor may have had it before `close`.
+            return
+        frame = SuperpixelFrame(*whole, message.header, camera=self._camera(stamp, *whole[0].shape))
+        if self._records:
+            self._held.append(Held(frame, checksum(frame.labels), time.monotonic() + PATIENCE_S))
+        else:
+            self._frames.add(stamp, frame)
+        self._release()
+
+    def _poll(self) -> None:
+        super()._poll()
+        self._release()
+
+    def _release(self) -> None:
+        while self._held:
+            record, depth, lacking = self._look_up(self._held[0])
+            if lacking and self._node.count_publishers(lacking.topic):
+                if self._may_wait_for(lacking):
+                    break
+                lacking.misses += 1
+                cause = "a frame's message was lost or is too late"
+                self._throttle.warn(lacking.topic, cause, "the frame comes without it")
+            frame = self._with_record(self._held.popleft().frame, record, depth)
+            self._frames.add(read_stamp(frame), frame)
+            super()._release()
+        super()._release()
+
+    def _look_up(self, held: Held) -> tuple[Record | None, Any, Waiting | None]:
+        """Return a frame's record and its depth's message, and the topic that owes one of them."""
+        assert self._records
+        candidates = self._records.of_stamp(read_stamp(held.frame))
+        record = next((each for each in candidates if each.fits_labels(held.checksum)), None)
+        if record is None:
+            return None, None, self._records
+        if record.depth_stamp is None or not self._wants_depth:
+            return record, None, None
+        self._depths = self._depths or self._listen(record.depth_topic)
+        for message in self._depths.of_stamp(record.depth_stamp):
+            if self._depths.stamps_rise or record.fits_depth(message):
+                return record, message, None
+        return record, None, self._depths
+
+    def _may_wait_for(self, topic: Waiting) -> bool:
+        first, *later = self._held
+        # Topics keep their order, so what a later frame has overtaken is lost.
+        is_passed = any(self._look_up(each)[2] is None for each in later)
+        has_room = len(later) < self._queue_depth and time.monotonic() < first.until
+        return has_room and not is_passed and topic.misses < MOST_MISSES
+
+    def _with_record(
+        self, frame: SuperpixelFrame, record: Record | None, message: Any
+    ) -> SuperpixelFrame:
+        if not (record and self._records):
+            return frame
+        self._records.take(record)
+        depth, size = None, frame.labels.shape
+        if message and self._depths:
+            self._depths.skip_to(message)  # It stays, as the next frame may have had it too.
+            with self._throttle.ignoring_bad_messages(self._depths.topic):
+                fitted = fit_depth(*read_frame(message), *size)
+                depth = checked_depth(fitted, size, record.stats.work.options.depth_scale)
+        return replace(frame, stats=record.stats, depth=depth)
 
     def _camera(self, stamp: int, height: int, width: int) -> CameraModel | None:
         """Use the camera info of this stamp or else the latest, as some drivers send only one."""
@@ -263,7 +306,5 @@ class SuperpixelClient:
         message = (self._infos.of_stamp(stamp) or [self._infos.items[-1][1]])[-1]
         camera = self._calibration.fitted(message, self._is_rectified, height, width)
         if self._calibration.fault:
-            self._throttle.warn(
-                self._infos.subscription.topic, self._calibration.fault, NO_BEARINGS
-            )
+            self._throttle.warn(self._infos.topic, self._calibration.fault, NO_BEARINGS)
         return camera

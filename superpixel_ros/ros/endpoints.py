@@ -2,7 +2,8 @@
 
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -70,6 +71,13 @@ class Throttle:
         if key not in self._quiet_until and len(self._quiet_until) < MOST_CAUSES:
             self._quiet_until[key] = now + PERIOD_S
             self._logger.warning(f"{topic}: {line}; {consequence}")
+
+    @contextmanager
+    def ignoring_bad_messages(self, topic: str) -> Iterator[None]:
+        try:
+            yield
+        except (KeyError, ValueError) as error:
+            self.warn(topic, error, "message ignored")
 
 
 def image_message(header: Header, fields: dict[str, Any]) -> Image:

@@ -8,6 +8,7 @@ from typing import Any
 from rclpy.node import Node
 
 from superpixel_ros.images.encodings import checked_depth
+from superpixel_ros.io.messages import read_stamp
 from superpixel_ros.kernels.buffers import freeze_objects, keep_freed_memory
 from superpixel_ros.result import Stats
 from superpixel_ros.ros.client import Delivery, SuperpixelFrame, Topics
@@ -16,7 +17,7 @@ from superpixel_ros.ros.node.parameters import declare_beside_others, undeclare
 from superpixel_ros.stream.processor import Answer
 
 
-class InProcessSegmenter:
+class InProcessSegmenter(Delivery):
     """Makes `node` do the superpixel node's work, and calls back as `SuperpixelClient` does.
 
     `node` gains that node's parameters, topics and diagnostics. `parameters` are defaults, which
@@ -39,8 +40,8 @@ class InProcessSegmenter:
         keep_freed_memory()
         with ExitStack() as closing:  # A segmenter that fails to start leaves the node free, too.
             closing.callback(undeclare, node)
-            self._delivery = Delivery(node, callback, depth, topics or {})
-            closing.callback(self._delivery.close)
+            super().__init__(node, callback, depth, topics)
+            closing.callback(super().close)
             self._loop = CameraLoop(node, settings, sys.argv, named, self._deliver)
             closing.callback(self._loop.close)
             self._closing = closing.pop_all()
@@ -56,11 +57,9 @@ class InProcessSegmenter:
 
     def _deliver(self, answer: Answer, stats: Stats) -> None:
         result, scale = answer.result, stats.work.options.depth_scale
-        depth = answer.depth
-        if depth is not None:
-            depth = checked_depth(depth, result.labels.shape, scale)
+        depth = checked_depth(answer.depth, result.labels.shape, scale)
         arrays = result.labels, result.regions, result.edges
-        image: dict[str, Any] = {"image": answer.image, "encoding": answer.encoding, "depth": depth}
-        self._delivery.add(
-            SuperpixelFrame(*arrays, answer.header, camera=answer.camera, stats=stats, **image)
-        )
+        seen: dict[str, Any] = {"image": answer.image, "encoding": answer.encoding, "depth": depth}
+        frame = SuperpixelFrame(*arrays, answer.header, camera=answer.camera, stats=stats, **seen)
+        self._frames.add(read_stamp(frame), frame)
+        self._release()

@@ -8,13 +8,15 @@ or on a sample while the stamps only rise.
 import math
 from collections import deque
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from superpixel_ros.images.encodings import MATRICES, decode
+from superpixel_ros.io.messages import message_checksum, read_values
+from superpixel_ros.pipeline.work import Work
 from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.result import Superpixels
+from superpixel_ros.result import Stats, Superpixels
 
 AREA_AND_BOX = "area", "u_min", "u_max", "v_min", "v_max"
 NEEDED_FIELDS = {
@@ -28,7 +30,8 @@ DISTRUST = 300  # messages after one whose stamp did not rise
 class Waiting:
     """The last `queue_depth` items of one topic, with their stamps, in the order they came."""
 
-    def __init__(self, queue_depth: int) -> None:
+    def __init__(self, queue_depth: int, topic: str = "") -> None:
+        self.topic, self.misses = topic, 0  # frames that went without it, since its last item
         self.items: deque[tuple[int, Any]] = deque(maxlen=queue_depth)
         self._lost, self._has_paired = 0, False
         self._last = 0
@@ -40,7 +43,7 @@ class Waiting:
 
     def add(self, stamp: int, item: Any) -> None:
         self._doubts = max(self._doubts - 1, 0) if stamp > self._last else DISTRUST
-        self._last = stamp
+        self._last, self.misses = stamp, 0
         self._lost += len(self.items) == self.items.maxlen
         self.items.append((stamp, item))
 
@@ -62,6 +65,31 @@ class Waiting:
         """Return how many items have left without partners, since the last call."""
         lost, self._lost = self._lost, 0
         return lost
+
+
+class Record(NamedTuple):
+    """A message of `~/stats`. Those of earlier releases have no checksums, and fit by stamp."""
+
+    stats: Stats
+    values: dict[str, str]
+    depth_topic: str
+    depth_stamp: int | None  # None if the frame had no depth
+
+    @classmethod
+    def read(cls, message: Any) -> "Record":
+        values, prefix = read_values(message), "stages_ms."
+        work = Work.from_json(values.get("work", ""))
+        stages = {key.removeprefix(prefix): float(values[key]) for key in values if prefix in key}
+        overran = values["overran"] == "true"
+        stats = Stats(float(values["elapsed_ms"]), stages, values["stopped_by"], overran, work)
+        depth_stamp = int(values["depth_stamp"]) if work.depth else None
+        return cls(stats, values, values.get("depth_topic", ""), depth_stamp)
+
+    def fits_labels(self, checksum: str) -> bool:
+        return self.values.get("labels_checksum") in (None, checksum)
+
+    def fits_depth(self, message: Any) -> bool:
+        return self.values.get("depth_checksum") in (None, message_checksum(message))
 
 
 class GraphPairer:

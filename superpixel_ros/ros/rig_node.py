@@ -60,7 +60,7 @@ class RigNode(Node):
         self._doubts: set[str] = set()  # that have been logged
         self._busy_ns, self._markers_due = 0, 0.0
         for name, node, _, info_topic, *_ in settings.members:
-            SuperpixelClient(self, partial(self._receive, name), node)
+            SuperpixelClient(self, partial(self._receive, name), node, stats=False)
             if mounts.needs_camera_info(name):
                 store = partial(mounts.add_camera_info, name)
                 self._inputs.append(

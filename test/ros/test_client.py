@@ -1,14 +1,24 @@
 import numpy as np
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Point, PointStamped
+from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
 
 from superpixel_ros import Segmenter, segment
-from superpixel_ros.io.messages import cloud_fields, labels_fields, read_stamp
+from superpixel_ros.io.messages import (
+    checksum,
+    cloud_fields,
+    labels_fields,
+    read_stamp,
+    stats_fields,
+)
+from superpixel_ros.pipeline.work import degradation
+from superpixel_ros.ros import client as client_module
 from superpixel_ros.ros.client import SuperpixelClient
-from superpixel_ros.ros.endpoints import cloud_message, image_message
+from superpixel_ros.ros.endpoints import cloud_message, diagnostics_message, image_message
 from testbed.footage import mosaic, panned
 from testbed.session import frame, header
 
@@ -177,3 +187,97 @@ def test_a_frame_carries_values_from_the_last_one_that_arrived(session):
     assert np.array_equal(second.carry(columns), results[1].carry(columns), equal_nan=True)
     moved = fourth.regions["u"] - fourth.carry(second.regions["u"])
     assert np.nanmedian(moved) == pytest.approx(-8, abs=1)
+
+
+def test_a_frame_tells_whether_it_is_degraded(session, picture):
+    node, frames = session.node(budget_ms=0, n_segments=200), []
+    SuperpixelClient(session.probe, frames.append)
+    camera = session.publisher()
+    whole = session.ask(camera, frame(picture(), 1), frames).stats
+    assert whole.work == segment(picture(), n_segments=200, budget_ms=0).stats.work
+    assert whole.elapsed_ms > 0 and whole.stages_ms and not whole.overran
+    assert not degradation(whole.stopped_by, whole.work)
+    node.set_parameters([Parameter("budget_ms", value=0.001)])
+    hurried = session.ask(camera, frame(picture(), 2), frames).stats
+    assert hurried.overran and degradation(hurried.stopped_by, hurried.work)
+
+
+def test_a_client_without_stats_does_not_subscribe_to_them(session, picture):
+    node, frames = session.node(), []
+    SuperpixelClient(session.probe, frames.append, stats=False)
+    assert session.ask(session.publisher(), frame(picture()), frames).stats is None
+    assert not node.count_subscribers("superpixels/stats")
+
+
+class Outputs:
+    """A node's four topics, on which a test sends each frame's graph and stats as it likes."""
+
+    def __init__(self, session, picture, stamps):
+        self.frames, self._stamps = [], stamps
+        self._results = [segment(picture(n), n_segments=20 + n) for n in range(len(stamps))]
+        SuperpixelClient(session.probe, self.frames.append)
+        self._labels = session.publisher("superpixels/labels", Image)
+        self._tables = {
+            name: session.publisher(f"superpixels/{name}", PointCloud2)
+            for name in ("regions", "edges")
+        }
+        self.stats = session.publisher("superpixels/stats", DiagnosticArray)
+
+    def send_graph(self, index):
+        result, stamped = self._results[index], header(self._stamps[index])
+        self._labels.publish(image_message(stamped, labels_fields(result.labels)))
+        for name, topic in self._tables.items():
+            topic.publish(cloud_message(stamped, cloud_fields(getattr(result, name))))
+
+    def send_stats(self, index):
+        result = self._results[index]
+        fields = stats_fields(result.stats, {"labels_checksum": checksum(result.labels)})
+        self.stats.publish(diagnostics_message(header(self._stamps[index]), fields))
+
+    def whose_stats(self):
+        return [got.stats and got.stats.work.options.n_segments - 20 for got in self.frames]
+
+
+@pytest.mark.parametrize("stamps", [(1, 2, 3, 4, 5), (0,) * 5, (1, 2, 1, 2, 1)])
+@pytest.mark.parametrize("are_late", [True, False], ids=["late", "early"])
+def test_a_frame_has_its_own_stats_or_none(session, picture, monkeypatch, stamps, are_late):
+    monkeypatch.setattr(client_module, "PATIENCE_S", 600)
+    outputs = Outputs(session, picture, stamps)
+    outputs.stats.publish(DiagnosticArray(header=header(stamps[0])))
+    topics = (outputs.send_graph, (0, 1, 3, 4)), (outputs.send_stats, (0, 2, 3, 4))
+    for send, indices in topics if are_late else reversed(topics):
+        assert not outputs.frames
+        for index in indices:
+            send(index)
+        session.spin(0.2)  # The client may now see this alone.
+    session.wait_for(lambda: len(outputs.frames) == 4)
+    assert outputs.whose_stats() == [0, None, 3, 4]
+
+
+def test_stats_that_stop_cost_no_frame_and_are_soon_not_awaited(
+    session, picture, monkeypatch, capfd
+):
+    outputs = Outputs(session, picture, range(1, 5))
+    for index, patience_s in enumerate((0.1, 0.1, 600)):
+        monkeypatch.setattr(client_module, "PATIENCE_S", patience_s)
+        outputs.send_graph(index)
+        session.wait_for(lambda sent=index: len(outputs.frames) > sent)
+    assert outputs.whose_stats() == [None] * 3
+    assert capfd.readouterr().err.count("the frame comes without it") == 1
+
+
+@pytest.mark.parametrize("stamps", [range(10**8, 5 * 10**8, 10**8), (0, 0, 0, 0)])
+@pytest.mark.parametrize("given", [{"depth_image": "range"}, {"image": "image"}], ids=str)
+def test_a_frame_brings_the_depth_that_it_was_segmented_with(session, picture, stamps, given):
+    session.node("-r", "depth:=range", budget_ms=0, depth_wait_ms=10_000, depth_scale=0.0005)
+    frames, without = [], []
+    SuperpixelClient(session.probe, frames.append, **given)
+    SuperpixelClient(session.probe, without.append, image="image", depth_image="")
+    camera, ranges = session.publisher(), session.publisher("range")
+    for index, stamp in enumerate(stamps):
+        ranges.publish(frame(np.full((32, 48), 2000 * (index + 1), np.uint16), stamp, "16UC1"))
+        got = session.ask(camera, frame(picture(index), stamp), frames)
+        assert got.stats.work.depth
+        if index or "depth_image" in given:  # The first frame's stats name the topic.
+            assert np.array_equal(got.depth, np.full((64, 96), index + 1, np.float32))
+    assert without and all(each.depth is None for each in without)

@@ -1,7 +1,10 @@
 """The segmenter inside a user's node."""
 
+from threading import Thread
+
 import numpy as np
 import pytest
+from rclpy.executors import MultiThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
@@ -39,6 +42,7 @@ def test_the_frames_equal_the_clients(session, picture):
     for name in "header", "encoding", "camera", "messages":
         assert getattr(ours[0], name) == getattr(theirs[0], name)
     assert ours[0].camera.fx == 100
+    assert ours[0].stats.work == theirs[0].stats.work
 
 
 def test_it_follows_qos_parameters_and_the_budget_and_reports(session, picture, report_saying):
@@ -85,3 +89,51 @@ def test_a_closed_segmenter_leaves_the_node_free_for_another(session, picture):
     got = session.ask(session.publisher(), frame(picture(), 5), frames)
     assert got.count == 7 and got.stats.work.depth and np.array_equal(got.depth, depth)
     assert node.set_parameters([Parameter("n_segments", value=9)])[0].successful
+
+
+@pytest.fixture
+def threaded(session):
+    """Return a user's node that four threads spin, with a segmenter, and its list of frames."""
+    node = Node("user", namespace=session.namespace, context=session.context)
+    frames, executor = [], MultiThreadedExecutor(4, context=session.context)
+    segmenter = InProcessSegmenter(node, frames.append, parameters={"budget_ms": 0})
+    executor.add_node(node)
+    thread = Thread(target=executor.spin)
+    thread.start()
+    yield node, segmenter, frames
+    executor.shutdown(), thread.join(), segmenter.close(), node.destroy_node()
+
+
+@pytest.mark.parametrize("by_timer", [True, False], ids=["from a timer", "from a thread"])
+def test_it_answers_after_200_pauses_on_several_threads(session, picture, threaded, by_timer):
+    """Humble's executor never again runs a group whose queued subscription was destroyed."""
+    (node, segmenter, frames), states = threaded, [True, False] * 200
+    camera, message = session.publisher(qos=1), frame(picture())
+
+    def toggle():
+        if states:
+            camera.publish(message)
+            segmenter.set_active(states.pop())
+
+    if by_timer:
+        node.create_timer(0.002, toggle)
+    while states:
+        count = len(states)
+        session.spin(0.002)
+        if not by_timer:
+            toggle()
+        session.wait_for(lambda before=count: len(states) < before)
+    session.connect(camera, frame(picture(), 1), frames)
+
+
+def test_on_several_threads_it_follows_a_camera_that_restarts(session, picture, threaded):
+    _, _, frames = threaded
+
+    def is_answered():
+        camera.publish(frame(picture(), stamp))  # Its take may be queued when the reader goes.
+        return stamp in map(read_stamp, frames)
+
+    for stamp, qos in enumerate([1, qos_profile_sensor_data] * 3):  # noqa: B007
+        camera = session.probe.create_publisher(Image, "image", qos)
+        session.wait_for(is_answered)
+        session.probe.destroy_publisher(camera)
