@@ -1,4 +1,4 @@
-"""`superpixels bag` beside the library, pooling, and the field example."""
+"""`superpixels bag` beside the library, and pooling."""
 
 import io
 import subprocess
@@ -12,10 +12,9 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from benchmarks.frames import VGA, data_parser, load_samples, timing_frames
+from benchmarks.frames import VGA, data_parser, timing_frames
 from benchmarks.tables import print_table
 from benchmarks.timing import typical_ms
-from examples.soccer_field import find_field
 from superpixel_ros import Segmenter, segment
 from superpixel_ros.cli.main import main as superpixels
 from superpixel_ros.kernels.buffers import keep_freed_memory
@@ -89,15 +88,6 @@ def pooling_rows(data: Path) -> Iterator[list[object]]:
         yield [name, time, next(iter(times.values())) / time]
 
 
-def field_row(data: Path, folder: str) -> list[object]:
-    """Score the field example against all that the ground truth does not call background."""
-    overlaps = []
-    for image, (truth, *_) in load_samples(data / folder):
-        found, field = find_field(segment(image, n_segments=REGIONS))[0] > 0, truth > 0
-        overlaps.append((found & field).sum() / (found | field).sum())
-    return [folder, len(overlaps), *(float(f(overlaps)) for f in (np.mean, np.median, np.min))]
-
-
 def main() -> None:
     data = data_parser(__doc__).parse_args().data.absolute()
     keep_freed_memory()  # as the commands do
@@ -117,11 +107,6 @@ def main() -> None:
         f"Pooling {CHANNELS} float32 channels at 640×480 over 1000 regions",
         ("Method", "ms", "× SciPy"),
         pooling_rows(data),
-    )
-    print_table(
-        "The field example's IoU. Its two colour thresholds were chosen on these frames",
-        ("Folder", "Frames", "Mean", "Median", "Worst"),
-        (field_row(data, folder) for folder in ("soccer", "soccer/torso21")),
     )
 
 

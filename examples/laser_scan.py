@@ -35,8 +35,8 @@ class Settings(NamedTuple):
     beams: int = 360
     range_max: float = 10.0
     tf_topic: str = "/tf_static"
-    camera_info: str = "camera_info"  # its topic
-    depth: str = ""  # the topic of the aligned depth image, if there is one
+    camera_info: str = "camera_info"  # the topics that the superpixel node reads
+    depth: str = "depth"
 
 
 def free_regions(frame: SuperpixelFrame, pose: np.ndarray, settings: Settings) -> np.ndarray:
@@ -118,8 +118,8 @@ class LaserScanNode(Node):
             self.get_logger().warning(f"{error}; frame skipped", throttle_duration_sec=5.0)
 
     def _answer(self, frame: SuperpixelFrame, settings: Settings) -> None:
-        if not settings.free_classes and frame.depth is None:
-            raise ValueError("set free_classes, or depth to the topic of the depth image")
+        if frame.stats and frame.stats.degraded:
+            raise ValueError(f"{frame.stats.degraded}; raise the superpixel node's budget_ms")
         pose = self._pose(frame.header.frame_id)
         free = free_regions(frame, pose, settings)
         ranges = frame.scan(free, pose, frame.camera, settings.beams, frame.depth)

@@ -17,7 +17,7 @@ from superpixel_ros.graph.outlines import outlines
 from superpixel_ros.graph.region_graph import RegionGraph
 from superpixel_ros.images.encodings import checked_depth, decode
 from superpixel_ros.images.projection import vertical_fov
-from superpixel_ros.pipeline.work import Work
+from superpixel_ros.pipeline.work import Work, degradation
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.region_runs import RegionRuns, region_runs
 from superpixel_ros.rigs.calibration import read_lens_pair
@@ -37,6 +37,11 @@ class Stats:
     stopped_by: str  # "count", "priority" or "deadline"
     overran: bool  # it took longer than `budget_ms`
     work: Work
+
+    @property
+    def degraded(self) -> str:
+        """How the deadline left regions of another kind than those asked for, or else ""."""
+        return degradation(self.stopped_by, self.work)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
