@@ -11,7 +11,7 @@ from superpixel_ros.evaluation.labelled import labelled_images, read_truth
 from superpixel_ros.images.files import image_paths, read_image
 
 Size = tuple[int, int]  # width, height
-VGA, HD, FULL_HD = (640, 480), (1280, 720), (1920, 1080)
+QVGA, VGA, HD, FULL_HD = (320, 240), (640, 480), (1280, 720), (1920, 1080)
 
 
 class Sample(NamedTuple):

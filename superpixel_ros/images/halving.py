@@ -8,8 +8,9 @@ import numpy as np
 
 from superpixel_ros.images.level import CHROMA_WEIGHT, COLOUR_PLANES, MOST_PLANES, Level
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.kernels.lane_memory import load_pairs, prefetch_at, store
-from superpixel_ros.kernels.lanes import WIDTH, Flags, Lanes, any_of, first, where
+from superpixel_ros.kernels.lane_memory import prefetch_at, store
+from superpixel_ros.kernels.lanes import Flags, Lanes, any_of, where
+from superpixel_ros.kernels.wide_lanes import WIDTH, first, load_pairs
 
 EDGE = 24  # grey levels; a block whose mean is further from each of its cells lies across an edge
 

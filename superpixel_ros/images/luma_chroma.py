@@ -7,9 +7,10 @@ from superpixel_ros.images.level import Level
 from superpixel_ros.images.yuv import NEUTRAL, NV24, Yuv, load_yuv, prefetch_yuv
 from superpixel_ros.kernels.buffers import CACHE_LINE
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.kernels.lane_colours import Triple, load_pixel_pairs
-from superpixel_ros.kernels.lane_memory import load_pairs, prefetch_at, store_pairs
-from superpixel_ros.kernels.lanes import WIDTH, Lanes, any_of, where
+from superpixel_ros.kernels.lane_colours import Triple
+from superpixel_ros.kernels.lane_memory import prefetch_at, store_pairs
+from superpixel_ros.kernels.lanes import Lanes, any_of, where
+from superpixel_ros.kernels.wide_lanes import WIDTH, load_pairs, load_pixel_pairs
 
 PIVOT = 160  # the luma below which chroma is raised, and above which it is lowered
 
@@ -24,8 +25,8 @@ def split_colours(rows: np.ndarray, rgb: bool, level: Level, top: int, bottom: i
                 neutral = grey * 0 + NEUTRAL
                 even, odd = (grey, neutral, neutral), (odd_grey, neutral, neutral)
             else:
-                prefetch_at(rows, (y + 1, 3 * x))
-                prefetch_at(rows, (y + 1, 3 * x + CACHE_LINE))
+                for ahead in range(0, 6 * WIDTH, CACHE_LINE):
+                    prefetch_at(rows, (y + 1, 3 * x + ahead))
                 even, odd = load_pixel_pairs(rows, (y, 3 * x))
                 if rgb:
                     even, odd = (even[2], even[1], even[0]), (odd[2], odd[1], odd[0])

@@ -14,10 +14,11 @@ from superpixel_ros.images.halving import present
 from superpixel_ros.images.level import Level, with_margin
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.kernels.lane_memory import load, load_pairs, store, store_pairs
+from superpixel_ros.kernels.lane_memory import store, store_pairs
 from superpixel_ros.kernels.lane_reductions import greater, lesser
-from superpixel_ros.kernels.lanes import WIDTH, Lanes, any_of, where
+from superpixel_ros.kernels.lanes import Lanes, any_of, where
 from superpixel_ros.kernels.threads import ThreadPool
+from superpixel_ros.kernels.wide_lanes import WIDTH, load, load_pairs
 
 # Each of the RAMP grey levels of contrast above FAINTEST adds GAIN levels to a line. Dark lines
 # start later, since seams and shadows between other things would take the regions.

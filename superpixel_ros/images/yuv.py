@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from superpixel_ros.kernels.jit import inline, kernel, read_only
-from superpixel_ros.kernels.lane_colours import Triple, store_pixel_pairs
-from superpixel_ros.kernels.lane_memory import load_pairs, load_quads, prefetch_at
-from superpixel_ros.kernels.lanes import WIDTH, Lanes, where
+from superpixel_ros.kernels.lane_colours import Triple
+from superpixel_ros.kernels.lane_memory import prefetch_at
+from superpixel_ros.kernels.lanes import Lanes, where
+from superpixel_ros.kernels.wide_lanes import WIDTH, load_pairs, load_quads, store_pixel_pairs
 
 YUYV, UYVY, NV12, NV21, NV24 = range(5)
 NEUTRAL = 128  # the chroma of grey

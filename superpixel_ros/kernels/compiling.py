@@ -34,9 +34,11 @@ class FirstCompile(event.Listener):
 notice = FirstCompile(lambda: print(f"superpixel_ros: {COMPILING}", file=sys.stderr, flush=True))
 
 
-def compile_notice() -> AbstractContextManager[None]:
-    """If the block has to compile, say so, once in a process."""
-    return event.install_listener("numba:compile", notice)
+@contextmanager
+def compile_notice() -> Iterator[None]:
+    """If the block has to compile, say so, once in a process, and see that it is soon over."""
+    with event.install_listener("numba:compile", notice), rare_collections():
+        yield
 
 
 def on_first_compile(action: Callable[[], None]) -> AbstractContextManager[None]:

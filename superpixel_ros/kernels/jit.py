@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba._dispatcher import compute_fingerprint
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
 
 from superpixel_ros.kernels.cache import KernelCache
@@ -31,7 +34,34 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a function that only kernels call, into each of its callers."""
-    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **FLAGS)(function))
+    flags = {**FLAGS, "forceinline": True, "no_cpython_wrapper": True}
+    compiled = numba.njit(pipeline_class=InlineCompiler, **flags)(function)
+    compiled.__class__ = InlineDispatcher
+    return cast(Function, compiled)
+
+
+class InlineDispatcher(CPUDispatcher):
+    """Has one variant for all constants, which LLVM folds anyway once the call is inlined."""
+
+    def compile(self, signature: Any) -> Any:
+        return super().compile(tuple(map(numba.types.unliteral, signature)))
+
+
+class InlineCompiler(Compiler):
+    def __init__(self, typing: Any, target: Any, _library: None, *others: Any) -> None:
+        super().__init__(typing, target, InlineLibrary(target.codegen(), "inline"), *others)
+
+
+class InlineLibrary(JITCodeLibrary):
+    """Stays LLVM's source. numba would optimise and assemble it, and again in every caller."""
+
+    codegen = SimpleNamespace(set_env=lambda *_: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

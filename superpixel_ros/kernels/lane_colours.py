@@ -8,13 +8,11 @@ from numba import types
 from numba.core import cgutils
 
 from superpixel_ros.kernels.jit import inline
-from superpixel_ros.kernels.lane_memory import Span, pack_bytes, store, unpack_bytes
+from superpixel_ros.kernels.lane_memory import store
 from superpixel_ros.kernels.lane_neon import shuffle
 from superpixel_ros.kernels.lanes import LANES, VECTOR, WIDTH, Lanes, primitive
 
 Triple = tuple[Lanes, Lanes, Lanes]
-TRIPLES = types.UniTuple(types.UniTuple(LANES, 3), 2)
-PIXELS = 2 * WIDTH
 
 
 @inline
@@ -49,34 +47,3 @@ def interleave(_typing: Any, array: Any, triple: Any) -> Any:
         return cgutils.pack_array(builder, woven)
 
     return types.UniTuple(LANES, 3)(array, triple), build
-
-
-@primitive
-def load_pixel_pairs(_typing: Any, array: Any, place: Any) -> Any:
-    """Return the even and the odd of 32 pixels of three bytes, each as a `Triple`."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        stored = Span(context, builder, signature, values, 3 * PIXELS).read(inside=False)
-        planes = (shuffle(builder, stored, stored, range(way, 3 * PIXELS, 3)) for way in range(3))
-        pairs = [unpack_bytes(builder, plane) for plane in planes]
-        triples = [cgutils.pack_array(builder, each) for each in zip(*pairs, strict=True)]
-        return cgutils.pack_array(builder, triples)
-
-    return TRIPLES(array, place), build
-
-
-@primitive
-def store_pixel_pairs(_typing: Any, array: Any, place: Any, even: Any, odd: Any) -> Any:
-    """Undo `load_pixel_pairs`."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        pairs = zip(*(cgutils.unpack_tuple(builder, each) for each in values[2:]), strict=True)
-        a, b, c = (pack_bytes(builder, *pair) for pair in pairs)
-        both, last = (
-            shuffle(builder, one, other, range(2 * PIXELS)) for one, other in ((a, b), (c, c))
-        )
-        order = [pixel + way * PIXELS for pixel in range(PIXELS) for way in range(3)]
-        woven = shuffle(builder, both, last, order)
-        Span(context, builder, signature, values, 3 * PIXELS).write(woven, inside=False)
-
-    return types.void(array, place, even, odd), build

@@ -13,7 +13,18 @@ from numba.core import cgutils
 
 from superpixel_ros.kernels import lane_neon as neon
 from superpixel_ros.kernels.lane_neon import shuffle
-from superpixel_ros.kernels.lanes import BYTES, LANES, VECTOR, WIDTH, broadcast, primitive
+from superpixel_ros.kernels.lanes import (
+    HAS_AVX512,
+    VECTOR,
+    WIDTH,
+    VectorType,
+    broadcast,
+    flag_first,
+    pack_bytes,
+    primitive,
+    unpack_bytes,
+    vector,
+)
 
 WORD = ir.IntType(64)
 FOR_READING, INTO_L2, AS_DATA = 0, 2, 1  # the arguments of llvm.prefetch
@@ -42,6 +53,9 @@ class Span:
         self.check_bounds(inside)
         if inside:
             return builder.load(self._pointer(), align=1)
+        if HAS_AVX512:
+            operands = self._pointer(), cgutils.int32_t(1), self._within(), self.vector(None)
+            return neon.call(builder, self._masked("load"), self.vector, *operands)
         padded = cgutils.alloca_once(builder, self.vector)
         source = cgutils.alloca_once_value(builder, self._pointer())
         with cgutils.if_unlikely(builder, builder.not_(self._fits())):
@@ -57,6 +71,9 @@ class Span:
             value = builder.trunc(value, self.vector)
         if inside:
             builder.store(value, self._pointer(), align=1)
+        elif HAS_AVX512:
+            operands = value, self._pointer(), cgutils.int32_t(1), self._within()
+            neon.call(builder, self._masked("store"), ir.VoidType(), *operands)
         elif self.count <= 2 * WIDTH:
             with builder.if_else(self._fits(), likely=True) as (whole, partly):
                 with whole:
@@ -71,6 +88,12 @@ class Span:
 
     def _pointer(self) -> Any:
         return self.builder.bitcast(self.start, self.vector.as_pointer())
+
+    def _masked(self, access: str) -> str:
+        return f"llvm.masked.{access}.v{self.count}{self.vector.element}"
+
+    def _within(self) -> Any:
+        return flag_first(self.context, self.builder, self.room, self.count)
 
     def _fits(self) -> Any:
         return self.builder.icmp_signed(">=", self.room, WORD(self.count))
@@ -91,45 +114,35 @@ class Span:
                 self.context.call_conv.return_user_exc(self.builder, IndexError, ("lanes",))
 
 
-def unpack_bytes(builder: Any, stored: Any) -> list[Any]:
-    """Return the even and the odd of 32 bytes."""
-    pairs = builder.bitcast(stored, VECTOR)
-    return [builder.and_(pairs, VECTOR(255)), builder.lshr(pairs, VECTOR(8))]
-
-
-def pack_bytes(builder: Any, even: Any, odd: Any) -> Any:
-    pairs = builder.or_(builder.and_(even, VECTOR(255)), builder.shl(odd, VECTOR(8)))
-    return builder.bitcast(pairs, BYTES)
-
-
-def loader(ways: int, inside: bool = False) -> Any:
+def loader(ways: int, width: int = WIDTH, inside: bool = False) -> Any:
     """Make a load that deals consecutive elements out to `ways` sets of lanes."""
+    lanes, words = VectorType(width), vector(width)
 
     def load(_typing: Any, array: Any, place: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            stored = Span(context, builder, signature, values, ways * WIDTH).read(inside)
-            if ways == 2 and stored.type.element.width == 8:  # Quicker than the shuffles below.
-                dealt = unpack_bytes(builder, stored)
-            elif ways == 4 and stored.type.element.width == 8:
-                pairs = builder.bitcast(stored, ir.VectorType(VECTOR.element, 2 * WIDTH))
-                halves = (shuffle(builder, pairs, pairs, range(at, 2 * WIDTH, 2)) for at in (0, 1))
-                dealt = [lanes for half in halves for lanes in unpack_bytes(builder, half)]
+            stored = Span(context, builder, signature, values, ways * width).read(inside)
+            if ways % 2 == 0 and stored.type.element.width == 8:  # Quicker than shuffling bytes.
+                pairs = deal(builder, builder.bitcast(stored, vector(ways * width // 2)), ways // 2)
+                dealt = [each for pair in pairs for each in unpack_bytes(builder, pair)]
             else:
-                orders = (range(way, ways * WIDTH, ways) for way in range(ways))
-                dealt = [shuffle(builder, stored, stored, order) for order in orders]
-            wide = [each if each.type == VECTOR else builder.zext(each, VECTOR) for each in dealt]
-            return cgutils.pack_array(builder, wide) if ways > 1 else wide[0]
+                dealt = [builder.zext(each, words) for each in deal(builder, stored, ways)]
+            return cgutils.pack_array(builder, dealt) if ways > 1 else dealt[0]
 
-        return (types.UniTuple(LANES, ways) if ways > 1 else LANES)(array, place), build
+        return (types.UniTuple(lanes, ways) if ways > 1 else lanes)(array, place), build
 
     return primitive(load)
+
+
+def deal(builder: Any, stored: Any, ways: int) -> list[Any]:
+    orders = (range(way, stored.type.count, ways) for way in range(ways))
+    return [shuffle(builder, stored, stored, order) for order in orders]
 
 
 def storer(inside: bool) -> Any:
     def store(_typing: Any, array: Any, place: Any, lanes: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-            value = broadcast(context, builder, values[2], lanes)
-            Span(context, builder, signature, values, WIDTH).write(value, inside)
+            value = broadcast(context, builder, values[2], lanes, WIDTH)
+            Span(context, builder, signature, values, value.type.count).write(value, inside)
 
         return types.void(array, place, lanes), build
 
@@ -149,9 +162,9 @@ def store_pairs(_typing: Any, array: Any, place: Any, even: Any, odd: Any) -> An
         if array.dtype.bitwidth == 8:
             woven = pack_bytes(builder, *values[2:])
         else:
-            order = [lane + way * WIDTH for lane in range(WIDTH) for way in range(2)]
+            order = [lane + way * even.width for lane in range(even.width) for way in range(2)]
             woven = shuffle(builder, values[2], values[3], order)
-        Span(context, builder, signature, values, 2 * WIDTH).write(woven, inside=False)
+        Span(context, builder, signature, values, 2 * even.width).write(woven, inside=False)
 
     return types.void(array, place, even, odd), build
 
@@ -171,17 +184,23 @@ def flag_bytes(builder: Any, flags: Any) -> list[tuple[Any, Any]]:
 def list_flagged(_typing: Any, array: Any, place: Any, flags: Any, offset: Any) -> Any:
     """Write `offset` + the number of each flagged lane to uint16, and return how many there are.
 
-    It takes no branch, and so scribbles on up to WIDTH elements, for which there must be room.
+    It takes no branch, and so scribbles on an element per lane, for which there must be room.
     """
     octet = ir.VectorType(ir.IntType(16), 8)
     set_bits = [sorted(range(8), key=lambda bit: not byte >> bit & 1) for byte in range(256)]
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        span = Span(context, builder, signature, values, WIDTH)
+        span = Span(context, builder, signature, values, flags.width)
+        offsets = broadcast(context, builder, values[3], offset, flags.width)
+        if HAS_AVX512:
+            numbers = builder.add(offsets, offsets.type(list(range(flags.width))))
+            name = f"llvm.x86.avx512.mask.compress.v{flags.width}i16"
+            span.write(neon.call(builder, name, numbers.type, numbers, numbers, values[2]), True)
+            bits = builder.bitcast(values[2], ir.IntType(flags.width))
+            return builder.ctpop(builder.zext(bits, WORD))
         span.check_bounds(inside=True)
         rows = ir.ArrayType(octet, 256)([octet(bits) for bits in set_bits])
         table = cgutils.global_constant(builder, "set_bits", rows)
-        offsets = broadcast(context, builder, values[3], offset)
         offsets = shuffle(builder, offsets, offsets, range(8))
         count = WORD(0)
         for lane, (byte, flagged) in zip((0, 8), flag_bytes(builder, values[2]), strict=True):
@@ -207,10 +226,8 @@ def prefetch_at(_typing: Any, array: Any, place: Any) -> Any:
         element = cgutils.get_item_pointer2(
             context, builder, stored.data, shape, shape, "C", indices
         )
+        hints = (cgutils.int32_t(hint) for hint in (FOR_READING, INTO_L2, AS_DATA))
         address = builder.bitcast(element, cgutils.voidptr_t)
-        hints = [cgutils.int32_t(hint) for hint in (FOR_READING, INTO_L2, AS_DATA)]
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *(hint.type for hint in hints)])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch")
-        builder.call(function, [address, *hints])
+        neon.call(builder, "llvm.prefetch", ir.VoidType(), address, *hints)
 
     return types.void(array, place), build

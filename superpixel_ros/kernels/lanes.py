@@ -3,6 +3,8 @@
 LLVM turns them into the vectors that the CPU has (AVX2, SSE or NEON), with equal results.
 Arithmetic wraps, `<`, `>` and `abs` are signed, `>>` fills with zeros, and a plain integer stands
 for itself in every lane. Comparisons give `Flags`, which take `&`, `|` and `~`.
+
+The loads of `wide_lanes` give as many lanes as suit the CPU. All else goes by its operands' width.
 """
 
 import operator
@@ -12,6 +14,7 @@ from typing import Any, TypeAlias
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from superpixel_ros.kernels import lane_neon as neon
@@ -19,8 +22,8 @@ from superpixel_ros.kernels.lane_neon import shuffle
 
 WIDTH = 16  # More would not fit AVX2's registers.
 VECTOR = ir.VectorType(ir.IntType(16), WIDTH)
-BYTES = ir.VectorType(ir.IntType(8), 2 * WIDTH)
-BITS = ir.VectorType(ir.IntType(1), WIDTH)
+CPU_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+HAS_AVX512 = "+avx512vbmi2" in CPU_FEATURES  # Ice Lake and Zen 4; earlier ones slow their clocks.
 
 # For annotations. Their values exist only in compiled code.
 Lanes: TypeAlias = Any
@@ -30,27 +33,35 @@ Flags: TypeAlias = Any
 class VectorType(types.Type):
     """Lanes, or flags, as numba sees them."""
 
+    def __init__(self, width: int, is_flags: bool = False) -> None:
+        super().__init__(f"{'Flags' if is_flags else 'Lanes'}{width}")
+        self.width, self.is_flags = width, is_flags
+
 
 @register_model(VectorType)
 class VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: VectorType) -> None:
-        is_narrow = kind == FLAGS and not neon.is_target()
-        super().__init__(manager, kind, BITS if is_narrow else VECTOR)
+        bits = 1 if kind.is_flags and not neon.is_target() else 16
+        super().__init__(manager, kind, vector(kind.width, bits))
 
 
-LANES, FLAGS = VectorType("Lanes"), VectorType("Flags")
+LANES = VectorType(WIDTH)
+
+
+def vector(width: int, bits: int = 16) -> Any:
+    return ir.VectorType(ir.IntType(bits), width)
 
 
 def select(builder: Any, *operands: Any) -> Any:
     return neon.select(builder, *operands) if neon.is_target() else builder.select(*operands)
 
 
-def broadcast(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+def broadcast(context: Any, builder: Any, value: Any, kind: Any, width: int) -> Any:
     if isinstance(kind, VectorType):
         return value
     short = context.cast(builder, value, kind, types.int16)
-    first = builder.insert_element(VECTOR(None), short, ir.IntType(32)(0))
-    return shuffle(builder, first, first, [0] * WIDTH)
+    first = builder.insert_element(vector(width)(None), short, ir.IntType(32)(0))
+    return shuffle(builder, first, first, [0] * width)
 
 
 def define_binary(function: Any, build: Callable[..., Any], compares: bool = False) -> None:
@@ -58,7 +69,7 @@ def define_binary(function: Any, build: Callable[..., Any], compares: bool = Fal
     def typing(_context: Any) -> Any:
         def result(left: Any, right: Any) -> Any:
             if isinstance(left, VectorType) and (left == right or isinstance(right, types.Integer)):
-                return FLAGS if compares else left
+                return VectorType(left.width, is_flags=True) if compares else left
             return None
 
         return result
@@ -66,7 +77,7 @@ def define_binary(function: Any, build: Callable[..., Any], compares: bool = Fal
     @lower_builtin(function, VectorType, VectorType)
     @lower_builtin(function, VectorType, types.Integer)
     def lowering(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
-        right = broadcast(context, builder, operands[1], signature.args[1])
+        right = broadcast(context, builder, operands[1], signature.args[1], signature.args[0].width)
         return build(builder, operands[0], right)
 
 
@@ -85,7 +96,7 @@ def comparison(symbol: str) -> Callable[..., Any]:
 
 
 def absolute(builder: Any, value: Any) -> Any:
-    zero = VECTOR(None)
+    zero = value.type(None)
     return builder.select(builder.icmp_signed("<", value, zero), builder.sub(zero, value), value)
 
 
@@ -113,23 +124,31 @@ def where(_typing: Any, flags: Any, chosen: Any, otherwise: Any) -> Any:
             pairs = zip(*(cgutils.unpack_tuple(builder, each) for each in values[1:]), strict=True)
             return cgutils.pack_array(builder, [select(builder, values[0], *two) for two in pairs])
         typed = zip(values, signature.args, strict=True)
-        return select(builder, *(broadcast(context, builder, *pair) for pair in typed))
+        return select(builder, *(broadcast(context, builder, *pair, flags.width) for pair in typed))
 
-    return (chosen if several else LANES)(flags, chosen, otherwise), build
+    return (chosen if several else VectorType(flags.width))(flags, chosen, otherwise), build
 
 
-@primitive
-def first(_typing: Any, count: Any) -> Any:
-    """Flag the first `count` lanes: none if it is negative, and all if it is over WIDTH."""
+def flag_first(context: Any, builder: Any, count: Any, width: int) -> Any:
+    for symbol, bound in ("<", count.type(0)), (">", count.type(width)):
+        count = builder.select(builder.icmp_signed(symbol, count, bound), bound, count)
+    counts = broadcast(context, builder, count, types.int64, width)
+    return comparison("<")(builder, counts.type(list(range(width))), counts)
 
-    def build(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        (limit,) = values
-        for symbol, bound in ("<", limit.type(0)), (">", limit.type(WIDTH)):
-            limit = builder.select(builder.icmp_signed(symbol, limit, bound), bound, limit)
-        limits = broadcast(context, builder, limit, types.int64)
-        return comparison("<")(builder, VECTOR(list(range(WIDTH))), limits)
 
-    return FLAGS(types.int64), build
+def first_of(width: int) -> Any:
+    def first(_typing: Any, count: Any) -> Any:
+        """Flag the first `count` lanes: none if it is negative, and all if it is more."""
+
+        def build(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+            return flag_first(context, builder, values[0], width)
+
+        return VectorType(width, is_flags=True)(types.int64), build
+
+    return primitive(first)
+
+
+first = first_of(WIDTH)
 
 
 @primitive
@@ -140,7 +159,7 @@ def any_of(_typing: Any, flags: Any) -> Any:
         if neon.is_target():
             found = neon.add_across(builder, builder.or_(*neon.halves(builder, values[0])))
         else:
-            found = builder.bitcast(values[0], ir.IntType(WIDTH))
+            found = builder.bitcast(values[0], ir.IntType(flags.width))
         return builder.icmp_unsigned("!=", found, found.type(0))
 
     return types.boolean(flags), build
@@ -151,7 +170,7 @@ def total(_typing: Any, lanes: Any) -> Any:
     """Add up the lanes, each taken as unsigned."""
 
     def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        sums = builder.zext(values[0], ir.VectorType(ir.IntType(32), WIDTH))
+        sums = builder.zext(values[0], vector(lanes.width, 32))
         while (half := sums.type.count // 2) > 0:
             halves = (shuffle(builder, sums, sums, range(at, at + half)) for at in (0, half))
             sums = builder.add(*halves)
@@ -165,22 +184,29 @@ def byte_gaps(_typing: Any, one: Any, other: Any, weight: Any) -> Any:
     """Return the absolute differences of the lanes' two bytes, added, times a weight below 64."""
 
     def build(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        weights = broadcast(context, builder, values[2], weight)
+        weights = broadcast(context, builder, values[2], weight, one.width)
         if neon.is_target():
             return builder.mul(neon.byte_gaps(builder, *values[:2]), weights)
-        a, b = (builder.bitcast(each, BYTES) for each in values[:2])
+        words = weights.type
+        a, b = (builder.bitcast(each, vector(2 * one.width, 8)) for each in values[:2])
         gaps = builder.select(
             builder.icmp_unsigned(">", a, b), builder.sub(a, b), builder.sub(b, a)
         )
-        if has_avx2(context):  # LLVM does not find this one instruction for the four below.
-            both = builder.bitcast(builder.mul(weights, VECTOR(257)), BYTES)
-            return neon.call(builder, "llvm.x86.avx2.pmadd.ub.sw", VECTOR, gaps, both)
-        gaps = builder.bitcast(gaps, VECTOR)
-        sums = builder.add(builder.and_(gaps, VECTOR(255)), builder.lshr(gaps, VECTOR(8)))
-        return builder.mul(sums, weights)
+        if "+avx2" in CPU_FEATURES:  # LLVM does not find this one instruction for the four below.
+            name = "avx2.pmadd.ub.sw" if one.width == WIDTH else "avx512.pmaddubs.w.512"
+            both = builder.bitcast(builder.mul(weights, words(257)), gaps.type)
+            return neon.call(builder, f"llvm.x86.{name}", words, gaps, both)
+        return builder.mul(builder.add(*unpack_bytes(builder, gaps)), weights)
 
-    return LANES(one, other, weight), build
+    return one(one, other, weight), build
 
 
-def has_avx2(context: Any) -> bool:
-    return "+avx2" in context.codegen().magic_tuple()[2].split(",")
+def unpack_bytes(builder: Any, stored: Any) -> list[Any]:
+    """Return the even and the odd bytes, as lanes."""
+    pairs = builder.bitcast(stored, vector(stored.type.count * stored.type.element.width // 16))
+    return [builder.and_(pairs, pairs.type(255)), builder.lshr(pairs, pairs.type(8))]
+
+
+def pack_bytes(builder: Any, even: Any, odd: Any) -> Any:
+    pairs = builder.or_(builder.and_(even, even.type(255)), builder.shl(odd, odd.type(8)))
+    return builder.bitcast(pairs, vector(2 * pairs.type.count, 8))

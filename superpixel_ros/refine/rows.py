@@ -6,15 +6,11 @@ import numpy as np
 
 from superpixel_ros.images.halving import cell_pairs, has_gaps, present
 from superpixel_ros.images.level import COLOUR_PLANES, Level
+from superpixel_ros.kernels.buffers import CACHE_LINE
 from superpixel_ros.kernels.jit import inline
-from superpixel_ros.kernels.lane_memory import (
-    load,
-    load_inside,
-    load_pairs,
-    prefetch_at,
-    store_pairs,
-)
-from superpixel_ros.kernels.lanes import WIDTH, Flags, first, where
+from superpixel_ros.kernels.lane_memory import prefetch_at, store_pairs
+from superpixel_ros.kernels.lanes import Flags, where
+from superpixel_ros.kernels.wide_lanes import WIDTH, first, load, load_inside, load_pairs
 from superpixel_ros.refine.choice import NO_LUMA, Owner, packed
 from superpixel_ros.refine.window import (
     MARGIN,
@@ -43,8 +39,9 @@ class Source(NamedTuple):
 @inline
 def clear_row(window: Window, layout: RingLayout, y: int) -> None:
     """Make a row one that lies outside the frame."""
+    zero = where(first(0), 0, 0)
     for x in range(-MARGIN, 2 * layout.pitch - MARGIN, WIDTH):
-        store_owner(window.ring, line(layout, y, 0) + x, (MASKED, NO_LUMA, 0))
+        store_owner(window.ring, line(layout, y, 0) + x, (zero + MASKED, zero + NO_LUMA, zero))
     place_row(window, layout, y, line(layout, y, 0), line(layout, y, 1))
 
 
@@ -131,7 +128,8 @@ def enter_colours(
         store_colour(ring, line(layout, y, 1) + x, packed(odd))
         for plane in range(COLOUR_PLANES):
             prefetch_at(colour, (plane, y + 2, 2 * x))
-        prefetch_at(target, (y, 2 * x))
+        for ahead in range(0, 2 * WIDTH, CACHE_LINE // 2):
+            prefetch_at(target, (y, 2 * x + ahead))
 
 
 @inline

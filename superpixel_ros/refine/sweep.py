@@ -11,8 +11,9 @@ from numba import int64, uint64
 
 from superpixel_ros.images.level import COLOUR_PLANES, EQUATOR, MOST_PLANES, Level
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.kernels.lane_memory import load, load_inside, prefetch_at, store, store_pairs
-from superpixel_ros.kernels.lanes import WIDTH, any_of, where
+from superpixel_ros.kernels.lane_memory import prefetch_at, store, store_pairs
+from superpixel_ros.kernels.lanes import any_of, where
+from superpixel_ros.kernels.wide_lanes import WIDTH, first, load, load_inside
 from superpixel_ros.refine.choice import MOST_SMOOTHNESS, choose
 from superpixel_ros.refine.rows import (
     Source,
@@ -164,7 +165,7 @@ def enlarge(
     coarse: np.ndarray, factor: int, valid: np.ndarray, labels: np.ndarray, top: int, bottom: int
 ) -> None:
     """Give each valid pixel in rows `top` to `bottom` its cell's label."""
-    width = labels.shape[1]
+    width, zero = labels.shape[1], where(first(0), 0, 0)
     for y in range(top, bottom):
         if factor == 2:
             for x in range(0, coarse.shape[1], WIDTH):
@@ -174,7 +175,7 @@ def enlarge(
         elif factor > 1 and (y == top or y % factor == 0):
             for cell, label in enumerate(coarse[y // factor]):
                 for x in range(cell * factor, (cell + 1) * factor, WIDTH):
-                    store(labels, (y, x), label)  # The next cell overwrites what is too much.
+                    store(labels, (y, x), zero + label)  # The next cell overwrites the excess.
         else:
             source, row = (labels, y - 1) if factor > 1 else (coarse, y)
             for x in range(0, width, WIDTH):

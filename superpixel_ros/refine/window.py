@@ -13,8 +13,8 @@ from numba import int64, uint64
 from superpixel_ros.images.level import MAX_SIDE
 from superpixel_ros.kernels.buffers import allocate
 from superpixel_ros.kernels.jit import inline
-from superpixel_ros.kernels.lane_memory import load_inside, store_inside
-from superpixel_ros.kernels.lanes import WIDTH
+from superpixel_ros.kernels.lane_memory import store_inside
+from superpixel_ros.kernels.wide_lanes import WIDTH, load_inside
 from superpixel_ros.refine.choice import Colour, Owner
 from superpixel_ros.regions.labels import column_list
 

@@ -6,8 +6,8 @@ A *run* is a row's stretch of one label. A *piece* is one in which neither of tw
 import numpy as np
 
 from superpixel_ros.kernels.jit import inline, kernel, read_only
-from superpixel_ros.kernels.lane_memory import list_flagged, load, load_inside
-from superpixel_ros.kernels.lanes import WIDTH, first
+from superpixel_ros.kernels.lane_memory import list_flagged
+from superpixel_ros.kernels.wide_lanes import WIDTH, first, load, load_inside
 
 MASKED = 65535  # the label of a pixel that belongs to no region; also the most regions there can be
 

@@ -2,16 +2,17 @@ import numpy as np
 import pytest
 from numba import njit
 
-from superpixel_ros.kernels.lane_colours import load_pixel_pairs, store_pixel_pairs
-from superpixel_ros.kernels.lane_memory import (
-    list_flagged,
+from superpixel_ros.kernels.lane_memory import list_flagged, store, store_pairs
+from superpixel_ros.kernels.lanes import any_of, byte_gaps, where
+from superpixel_ros.kernels.wide_lanes import (
+    WIDTH,
+    first,
     load,
     load_pairs,
+    load_pixel_pairs,
     load_quads,
-    store,
-    store_pairs,
+    store_pixel_pairs,
 )
-from superpixel_ros.kernels.lanes import WIDTH, any_of, byte_gaps, first, where
 
 RANDOM = np.random.default_rng(0)
 
