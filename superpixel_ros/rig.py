@@ -20,9 +20,9 @@ from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.result import Result, Stats
 from superpixel_ros.rigs.calibration import mounts_in, unstated_axes
 from superpixel_ros.rigs.joiner import Joiner
-from superpixel_ros.rigs.mounts import body_poses, skyward
+from superpixel_ros.rigs.mounts import WRITTEN_CURE, skyward
 from superpixel_ros.rigs.result import RigGraph
-from superpixel_ros.rigs.views import naming_camera
+from superpixel_ros.rigs.views import as_mount, naming_camera
 from superpixel_ros.segmenter import Segmenter, check_times
 from superpixel_ros.settings.join import open_calibration
 from superpixel_ros.settings.options import Options
@@ -80,17 +80,17 @@ class Rig:
         self._segmenters: dict[str, Segmenter] = {}
         mounts = {}
         for name, given in cameras.items():
-            has_own = isinstance(given, tuple | list) and len(given) == 3
-            mounts[name], own = (given[:2], given[2]) if has_own else (given, {})
             with naming_camera(name):
+                mounts[name] = as_mount(given)
+                own = given[2] if given[2:] else {}
                 self._segmenters[name] = self._segmenter(own, len(cameras))
         finest = max(each.options.n_segments for each in self._segmenters.values())
         self.joiner = Joiner(mounts, distance, ground_z, finest)
         unstated = (
-            unstated_axes(file) if file else [x for x in mounts if not states_axes(mounts[x][1])]
+            unstated_axes(file) if file else [x for x in mounts if not states_axes(cameras[x][1])]
         )
-        for name in body_poses({name: self.joiner.mounts[name].pose for name in unstated}):
-            warnings.warn(skyward(name), CalibrationWarning, stacklevel=2)
+        for line in skyward(mounts, dict.fromkeys(unstated, WRITTEN_CURE)).values():
+            warnings.warn(line, CalibrationWarning, stacklevel=2)
         self._threads = ThreadPool(self.options.threads)
         self._join_ns = deque([JOIN_GUESS_NS * len(mounts)], maxlen=9)
 
@@ -164,11 +164,12 @@ class Rig:
         self, images: Mapping[str, Any], keywords: Keywords
     ) -> tuple[dict[str, Keywords], dict[str, int]]:
         """Return the arguments of each camera's frame, and its number of pixels."""
+        names = ", ".join(map(str, self._segmenters))
         if not isinstance(images, Mapping):
-            raise ValueError(f"images must map each of {', '.join(self._segmenters)} to an array")
+            raise ValueError(f"images must map each of {names} to an array")
         by_camera = {key: value for key, value in keywords.items() if isinstance(value, Mapping)}
-        for given in images, *by_camera.values():
-            self.joiner.require_known(given)
+        for name in set(images).union(*by_camera.values()).difference(self._segmenters):
+            raise ValueError(f"camera {name}: the rig has no such camera, only {names}")
         frames, sizes = {}, {}
         for name, (camera, _) in self.joiner.mounts.items():
             if name not in images:
@@ -185,6 +186,8 @@ class Rig:
             if self.joiner.view(name, shape).valid is not None or frame.get("depth") is not None:
                 frame["camera"] = camera
             frames[name], sizes[name] = frame, math.prod(shape)
+        if not frames:
+            raise ValueError(f"no camera has a frame; the rig has {names}")
         return frames, sizes
 
     def _segment(
@@ -200,9 +203,10 @@ class Rig:
                 now_ns, share = time.monotonic_ns(), queue[name] / sum(queue.values())
                 gone_ns = budget_ns - round(share * (deadline_ns - now_ns))
                 spent_ns = budget_ns - round(share * (cpu_deadline_ns - time.thread_time_ns()))
-                times = {"started_ns": now_ns - gone_ns, "spent_ns": spent_ns} if budget_ns else {}
+                if budget_ns:
+                    frames[name] |= {"started_ns": now_ns - gone_ns, "spent_ns": spent_ns}
                 with naming_camera(name):
-                    result = self._segmenters[name](**frames[name], **times)
+                    result = self._segmenters[name](**frames[name])
                 if budget_ns:
                     own = replace(result.stats, elapsed_ms=(time.monotonic_ns() - now_ns) / 1e6)
                     result = replace(result, stats=own)
@@ -214,8 +218,8 @@ class Rig:
 
 
 def share_out(sizes: dict[str, int], threads: int) -> list[dict[str, int]]:
-    """Return each thread's cameras, largest first. There is always one thread."""
-    queues: list[dict[str, int]] = [{} for _ in range(max(min(threads, len(sizes)), 1))]
+    """Return each thread's cameras, largest first."""
+    queues: list[dict[str, int]] = [{} for _ in range(min(threads, len(sizes)))]
     for name in sorted(sizes, key=lambda name: -sizes[name]):
         min(queues, key=lambda queue: sum(queue.values()))[name] = sizes[name]
     return queues

@@ -8,7 +8,6 @@ from typing import Any
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.replay import Recorded, RecordedRun
 from superpixel_ros.bags.topics import CameraTopics, static_transforms
-from superpixel_ros.images.stream import with_transforms
 from superpixel_ros.io.messages import checksum
 from superpixel_ros.pipeline.work import Work
 from superpixel_ros.settings.parameters import DEPTH_TOLERANCE_MS
@@ -52,7 +51,7 @@ class Job:
         self._warned: set[str] = set()
         self._last_info: Any = None
         if topics.sides["depth"]:
-            with_transforms(self.processor.transforms, static_transforms(bag))
+            self.processor.transforms.add(static_transforms(bag))
         if run:  # What the user has not overruled follows each frame's record.
             given = self.processor.settings
             self._followed = [x for x in RECORDED_SETTINGS if given[x] in ("", run.first.get(x))]

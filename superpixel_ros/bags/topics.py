@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
 from superpixel_ros.camera.poses import TransformTree
-from superpixel_ros.images.stream import misalignment, with_transforms
+from superpixel_ros.images.stream import misalignment
 from superpixel_ros.settings.topics import SIDE_INPUTS, STATIC_TRANSFORMS, beside, without_transport
 
 IMAGE_TYPES = (IMAGE, COMPRESSED_IMAGE)
@@ -91,7 +91,7 @@ def own_depth_topic(bag: Bag, image: str) -> str:
     found = [topic for topic in depth_topics(bag) if topic != image]
     is_only_camera = set(cameras_of(bag)) <= {image, *found}
     found = [topic for topic in found if without_transport(topic) not in set(found) - {topic}]
-    transforms = with_transforms(TransformTree(), static_transforms(bag))
+    transforms = TransformTree(static_transforms(bag))
     first = {topic: first_message(bag, topic) for topic in (image, *found)}
     aligned = [
         x for x in found if first[image] and not misalignment(first[x], first[image], transforms)

@@ -178,9 +178,10 @@ class CameraModel:
 
     def rays(self, u: np.ndarray, v: np.ndarray, width: int, height: int) -> np.ndarray:
         """Return `bearings` as float64, with no check of the frame's size and no warning."""
-        left, top, window_width, window_height = self.window
-        y = (on_sensor(v, height, window_height, self.binning[1]) + top - self.cy) / self.fy
-        x = on_sensor(u, width, window_width, self.binning[0]) + left - self.cx
+        across, down = self._pixel_sides(width, height)
+        # In the frame and on the sensor, pixel centres are whole numbers.
+        y = ((np.asarray(v, np.float64) + 0.5) * down - 0.5 + self.window[1] - self.cy) / self.fy
+        x = (np.asarray(u, np.float64) + 0.5) * across - 0.5 + self.window[0] - self.cx
         x = (x - self.skew * y) / self.fx
         if self.distortion_model == "equidistant":
             rays = lenses.fisheye_rays(x, y, self._coefficients[:4])
@@ -211,11 +212,14 @@ class CameraModel:
             x, y = lenses.unified_points(rays, self.alpha, self.beta or 1)
         else:
             x, y = lenses.pinhole_points(rays, self._coefficients)
-        left, top, window_width, window_height = self.window
-        u, v = self.fx * x + self.skew * y + self.cx - left, self.fy * y + self.cy - top
-        across = pixel_size(width, window_width, self.binning[0])
-        down = pixel_size(height, window_height, self.binning[1])
-        return (np.column_stack((u, v)) + 0.5) / (across, down) - 0.5
+        u, v = self.fx * x + self.skew * y + self.cx, self.fy * y + self.cy
+        in_window = np.column_stack((u, v)) - self.window[:2]
+        return (in_window + 0.5) / self._pixel_sides(width, height) - 0.5
+
+    def _pixel_sides(self, *size: int) -> list[float]:
+        """Return the width and height of a pixel in a frame of this size, in the sensor's."""
+        axes = zip(size, self.window[2:], self.binning, strict=True)
+        return [bins if side // bins in (0, own) else side / own for own, side, bins in axes]
 
     @property
     def _coefficients(self) -> tuple[float, ...]:
@@ -288,14 +292,3 @@ def is_rotation(matrix: np.ndarray) -> bool:
     """Allow for the three or four decimals that calibration files keep."""
     is_orthogonal = np.abs(matrix @ matrix.T - np.eye(3)).max() < 5e-3
     return bool(is_orthogonal and np.linalg.det(matrix) > 0)
-
-
-def on_sensor(position: np.ndarray, frame_size: int, window_size: int, binning: int) -> np.ndarray:
-    """Map a frame's coordinates to the window's. In both, pixel centres are whole numbers."""
-    scale = pixel_size(frame_size, window_size, binning)
-    return (np.asarray(position, np.float64) + 0.5) * scale - 0.5
-
-
-def pixel_size(frame_size: int, window_size: int, binning: int) -> float:
-    """Return the side of a frame's pixel, in the sensor's."""
-    return binning if window_size // binning in (0, frame_size) else window_size / frame_size

@@ -3,7 +3,7 @@
 A pose takes points from a child frame, such as a camera's optical frame, to its parent's.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -136,24 +136,23 @@ def numbers(value: Any, name: str, *counts: int) -> np.ndarray:
 class TransformTree:
     """Static transforms, as `/tf_static` carries them. A frame's newest parent counts."""
 
-    def __init__(self) -> None:
+    def __init__(self, transforms: Iterable[Any] = ()) -> None:
         self._parents: dict[str, tuple[str, np.ndarray]] = {}
+        self._fault = ""
+        self.add(transforms)
 
-    def add(self, parent: str, child: str, pose: Any) -> None:
-        """Note the child's pose in the parent's frame, or raise a ValueError and note nothing."""
-        parent, child = parent.lstrip("/"), child.lstrip("/")  # ROS 1 bags have the slash.
-        try:
-            if child in self._ancestors(parent):
-                raise ValueError("it would close a loop")
-            self._parents[child] = parent, as_pose(pose)
-        except ValueError as error:
-            raise ValueError(f"the transform from {parent} to {child}: {error}") from error
-
-    def add_message(self, stamped: Any) -> None:
-        """Note anything with the fields of a `geometry_msgs/TransformStamped`."""
-        moved = stamped.transform
-        pose = {"translation": moved.translation, "quaternion": moved.rotation}
-        self.add(stamped.header.frame_id, stamped.child_frame_id, pose)
+    def add(self, transforms: Iterable[Any]) -> None:
+        """Note each `geometry_msgs/TransformStamped`. A bad one matters only if it is needed."""
+        for each in transforms:
+            parent = each.header.frame_id.lstrip("/")  # ROS 1 bags have the slash.
+            child, moved = each.child_frame_id.lstrip("/"), each.transform
+            try:
+                if child in self._ancestors(parent):
+                    raise ValueError("it would close a loop")
+                pose = as_pose({"translation": moved.translation, "quaternion": moved.rotation})
+                self._parents[child] = parent, pose
+            except ValueError as error:
+                self._fault = f"; the transform from {parent} to {child}: {error}"
 
     def pose(self, frame: str, reference: str) -> np.ndarray:
         """Return the matrix that takes points from `frame` to `reference`."""
@@ -163,7 +162,7 @@ class TransformTree:
         known = sorted({*self._parents, *(parent for parent, _ in self._parents.values())})
         raise ValueError(
             f"no static transforms join {frame!r} to {reference!r}; "
-            f"the known frames are {', '.join(known) or 'none'}"
+            f"the known frames are {', '.join(known) or 'none'}{self._fault}"
         )
 
     def optical_frame(self, frame: str) -> str:

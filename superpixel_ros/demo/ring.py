@@ -17,7 +17,7 @@ from superpixel_ros.demo.sources import SourceFrame, paced
 from superpixel_ros.images.stream import read_frame
 from superpixel_ros.io.messages import read_labels, read_table
 from superpixel_ros.io.rig_view import draw_rig
-from superpixel_ros.rigs.joiner import Joiner
+from superpixel_ros.rig import Rig
 from superpixel_ros.rigs.result import RigGraph
 from superpixel_ros.rigs.views import Mount
 from superpixel_ros.ros.launching.rig import plan_rig
@@ -56,7 +56,7 @@ def draw_ring(messages: Mapping[str, Any]) -> np.ndarray:
     firsts = np.searchsorted(regions["camera"], np.arange(len(NAMES) + 1))
     rows = {name: slice(*firsts[index : index + 2]) for index, name in enumerate(NAMES)}
     graph = RigGraph(labels, regions, edges, NAMES, rows, np.zeros(len(NAMES), int))
-    picture = draw_rig(Joiner(ring_mounts(*labels[NAMES[0]].shape[::-1])), graph, images)
+    picture = draw_rig(Rig(ring_mounts(*labels[NAMES[0]].shape[::-1])).joiner, graph, images)
     return picture[picture.any(axis=(1, 2))]  # A ring sees neither pole.
 
 

@@ -16,10 +16,10 @@ from superpixel_ros.settings.user_text import natural_order
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".pfm")
 
 
-def read_image(path: str | Path, flags: int = AS_STORED) -> tuple[np.ndarray, str]:
-    """Return a file's pixels and encoding: by default upright, at full depth and without alpha."""
+def read_image(path: str | Path) -> tuple[np.ndarray, str]:
+    """Return a file's pixels and encoding: upright, at full depth and without alpha."""
     with naming(path):
-        image = unpack(read_checked(Path(path)), flags)
+        image = unpack(read_checked(Path(path)), AS_STORED)
         return image, encoding_of(image)
 
 

@@ -1,7 +1,5 @@
 """A camera's messages as the segmenter's arguments. The node and bags both read them here."""
 
-from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -52,14 +50,6 @@ def read_attention_file(path: str) -> np.ndarray | None:
     with naming(path):
         checked_attention(weights)
     return weights
-
-
-def with_transforms(tree: TransformTree, transforms: Iterable[Any]) -> TransformTree:
-    """Add static transforms, which can show that depth is aligned. A bad one shows nothing."""
-    for transform in transforms:
-        with suppress(ValueError):
-            tree.add_message(transform)
-    return tree
 
 
 def misalignment(depth: Any, image: Any, transforms: TransformTree) -> str:

@@ -2,15 +2,14 @@
 
 from collections.abc import Mapping
 
-import cv2
 import numpy as np
 
 from superpixel_ros.camera.lenses import normalised
 from superpixel_ros.camera.poses import OPTICAL_TO_BODY
+from superpixel_ros.graph.ground import panorama_bearings
 from superpixel_ros.images.encodings import decode
-from superpixel_ros.images.projection import latitudes, longitudes
-from superpixel_ros.images.tone.intensity import IntensityScale, to_8bit
-from superpixel_ros.io.overlay import BORDER_COLOUR, CENTRE_COLOUR, EDGE_COLOUR, borders
+from superpixel_ros.images.tone.intensity import IntensityScale
+from superpixel_ros.io.overlay import BORDER_COLOUR, borders, draw_graph, in_8bit_bgr
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.result import Result
 from superpixel_ros.rigs.dual_fisheye import DualFisheye
@@ -33,15 +32,10 @@ def draw_rig(
 
     Each direction shows the camera that faces it best. The edges drawn are those across a seam.
     """
-    rows = graph.paint(np.arange(graph.count, dtype=np.int32), NOWHERE)
-    layers = [
-        (
-            joiner.view(name, rows[name].shape),
-            rows[name],
-            as_bgr(images[name], (encodings or {}).get(name), rows[name] != NOWHERE),
-        )
-        for name in rows
-    ]
+    layers = []
+    for name, rows in graph.paint(np.arange(graph.count, dtype=np.int32), NOWHERE).items():
+        picture = as_bgr(images[name], (encodings or {}).get(name), rows != NOWHERE)
+        layers.append((joiner.view(name, rows.shape), rows, picture))
     return draw_layers(layers, joiner.surface, graph.regions, graph.edges, width)
 
 
@@ -63,10 +57,7 @@ def draw_dual_fisheye(
 
 def as_bgr(image: np.ndarray, encoding: str | None, valid: np.ndarray) -> np.ndarray:
     picture = decode(image, encoding).without_offset(valid)
-    pixels = to_8bit(picture.pixels, IntensityScale().measure(picture.pixels, valid.view("u1"), ()))
-    if pixels.ndim == 2:
-        return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
-    return pixels[..., ::-1] if picture.rgb else pixels
+    return in_8bit_bgr(picture, IntensityScale().measure(picture.pixels, valid.view("u1"), ()))
 
 
 def draw_layers(
@@ -79,9 +70,12 @@ def draw_layers(
     """Each layer is a view, with its pixels' rows of `regions` and its pixels' colours."""
     shape = width // 2, width
     v, u = np.indices(shape).reshape(2, -1)
-    down, around = latitudes(v, shape[0], np.pi), longitudes(u, width)
-    rays = np.column_stack((np.sin(around), np.tan(down), np.cos(around)))
-    points = surface.points(surface.centre, normalised(rays) @ upright(layers, surface).T)
+    # The panorama has z up, unless the rig's frame is itself an optical one.
+    down = np.mean([view.rotation[:, 1] for view, _, _ in layers], axis=0)
+    is_optical = surface.ground_z is None and down[1] > max(abs(down[2]), 0.5)
+    rays = panorama_bearings(u, v, width, shape[0], np.pi)
+    axes = np.eye(3) if is_optical else OPTICAL_TO_BODY[:3, :3]
+    points = surface.points(surface.centre, rays @ axes.T)
 
     flat, facing = np.zeros((len(u), 3), np.uint8), np.full(len(u), -np.inf)
     shown, shown_by = np.full((2, len(u)), NOWHERE)
@@ -100,15 +94,6 @@ def draw_layers(
     return canvas
 
 
-def upright(
-    layers: list[tuple[View, np.ndarray, np.ndarray]], surface: MatchingSurface
-) -> np.ndarray:
-    """Return the panorama's axes: z is up, unless the rig's frame is itself an optical one."""
-    down = np.mean([view.rotation[:, 1] for view, _, _ in layers], axis=0)
-    is_optical = surface.ground_z is None and down[1] > max(abs(down[2]), 0.5)
-    return np.eye(3) if is_optical else OPTICAL_TO_BODY[:3, :3]
-
-
 def draw_edges(canvas: np.ndarray, shown: np.ndarray, edges: np.ndarray) -> None:
     """Join the visible parts of regions. `shown` is the region at each of the flat pixels."""
     width = canvas.shape[1]
@@ -121,12 +106,8 @@ def draw_edges(canvas: np.ndarray, shown: np.ndarray, edges: np.ndarray) -> None
         for weights in (None, np.cos(angle), np.sin(angle), v)
     )
     across = np.arctan2(y, x) % (2 * np.pi) * width / (2 * np.pi)
-    centres = np.column_stack((across, down / np.maximum(areas, 1))).round().astype(np.int32)
+    centres = np.rec.fromarrays([across, down / np.maximum(areas, 1)], formats="f8,f8", names="u,v")
     ends = np.column_stack((edges["source"], edges["target"]))
-    lines = centres[ends[(areas[ends] > 0).all(axis=1)]]
-    lines[:, 1, 0] -= width * np.rint((lines[:, 1, 0] - lines[:, 0, 0]) / width).astype(np.int32)
-    lines = np.concatenate([lines + np.array([shift, 0], np.int32) for shift in (-width, 0, width)])
-    dots = lines.reshape(-1, 1, 2).repeat(2, axis=1)
-    for segments, colour, thickness in (lines, EDGE_COLOUR, 1), (dots, CENTRE_COLOUR, 3):
-        if len(segments):
-            cv2.polylines(canvas, segments, False, colour, thickness)  # type: ignore[call-overload]
+    linked, ends = np.unique(ends[(areas[ends] > 0).all(axis=1)], return_inverse=True)
+    lines = np.rec.fromarrays(ends.reshape(-1, 2).T, formats="u4,u4", names="source,target")
+    draw_graph(canvas, centres[linked], lines, wraps=True)

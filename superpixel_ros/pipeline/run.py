@@ -9,6 +9,7 @@ from superpixel_ros.classes import ModelWarning
 from superpixel_ros.graph.carrying import Past
 from superpixel_ros.graph.tables import describe, with_classes
 from superpixel_ros.images.attention import Attention
+from superpixel_ros.images.projection import FRAMES_PER_CHECK, ProjectionWarning, has_two_circles
 from superpixel_ros.images.tone.intensity import IntensityScale
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.threads import ThreadPool
@@ -25,7 +26,6 @@ from superpixel_ros.pipeline.plan import (
     start_factor,
 )
 from superpixel_ros.pipeline.work import LABELS_VERSION, VersionWarning, Work, version_note
-from superpixel_ros.rigs.unstitched import FRAMES_PER_CHECK, ProjectionWarning, has_two_circles
 from superpixel_ros.settings.options import Options
 from superpixel_ros.temporal.tracker import Recorded, TrackerState, predict, update
 

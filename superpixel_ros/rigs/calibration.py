@@ -25,24 +25,24 @@ def read_lens(path: str | Path, name: str) -> CameraModel:
     if name not in file.entries:
         known = ", ".join(file.entries)
         raise ValueError(f"{path} has no camera {name!r}; set calibrated_as to one of {known}")
-    return lens_in(file, name)
+    with naming_camera(f"{name} of {path}"):
+        return (kalibr_lens if file.is_chain else listed_lens)(file.entries[name])
 
 
 def mounts_in(file: RigCalibration) -> dict[str, Mount]:
     """Return each camera with its pose, in the file's order, or raise a ValueError."""
-    poses = chain_poses(file) if file.is_chain else listed_poses(file)
-    return {name: Mount(lens_in(file, name), pose) for name, pose in poses.items()}
+    mounts, chained = {}, chain_poses(file) if file.is_chain else {}
+    for name, entry in file.entries.items():
+        with naming_camera(f"{name} of {file.path}"):
+            pose = chained[name] if chained else as_pose(listed_pose(entry))
+            mounts[name] = Mount(kalibr_lens(entry) if chained else listed_lens(entry), pose)
+    return mounts
 
 
 def unstated_axes(file: RigCalibration) -> list[str]:
     """Return the cameras whose poses may be those of their bodies. Kalibr's never are."""
     entries = {} if file.is_chain else file.entries
     return [name for name, entry in entries.items() if not states_axes(listed_pose(entry))]
-
-
-def lens_in(file: RigCalibration, name: str) -> CameraModel:
-    with naming_camera(f"{name} of {file.path}"):
-        return (kalibr_lens if file.is_chain else listed_lens)(file.entries[name])
 
 
 def read_lens_pair(path: str | Path) -> LensPair:
@@ -93,9 +93,10 @@ def chain_poses(file: RigCalibration) -> dict[str, np.ndarray]:
             if not is_next:
                 raise ValueError(f"its T_cn_cnm1 is from {follows}, which is missing; restore it")
             step = np.linalg.inv(matrix_pose(entry, "T_cn_cnm1"))
-            if before in on_imu and name in on_imu:
+            if before in on_imu:
+                pose = on_imu[before] @ step
                 key = "T_cam_imu" if "T_cam_imu" in entry else "T_imu_cam"
-                require_agreement(on_imu[before] @ step, on_imu[name], f"{key} and T_cn_cnm1")
+                require_agreement(on_imu.setdefault(name, pose), pose, f"{key} and T_cn_cnm1")
             poses.setdefault(name, poses[before] @ step)
     return poses
 
@@ -115,14 +116,6 @@ def require_agreement(one: np.ndarray, other: np.ndarray, keys: str) -> None:
             f"{keys} disagree by {degrees:.1f}° and {metres:.2f} m; "
             "one may hold its inverse, so correct or remove it"
         )
-
-
-def listed_poses(file: RigCalibration) -> dict[str, np.ndarray]:
-    poses = {}
-    for name, entry in file.entries.items():
-        with naming_camera(f"{name} of {file.path}"):
-            poses[name] = as_pose(listed_pose(entry))
-    return poses
 
 
 def listed_pose(entry: dict[str, Any]) -> Any:

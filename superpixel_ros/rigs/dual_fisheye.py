@@ -10,10 +10,9 @@ from superpixel_ros.camera.model import CameraModel
 from superpixel_ros.images.masks import inside_circles
 from superpixel_ros.kernels.jit import read_only
 from superpixel_ros.rigs import tables
-from superpixel_ros.rigs.bearings import measure_bearings
-from superpixel_ros.rigs.links import Side, with_links
+from superpixel_ros.rigs.links import Side, find_links
 from superpixel_ros.rigs.seams import find_seam, survey_view
-from superpixel_ros.rigs.views import Mount, Tile, View, naming_camera, surface_around
+from superpixel_ros.rigs.views import MatchingSurface, Mount, Tile, View, naming_camera
 from superpixel_ros.settings.options import Options
 
 BACK_TO_BACK = np.eye(4), np.diag([-1.0, 1, -1, 1])
@@ -40,28 +39,27 @@ class DualFisheye:
                 surveys.append(survey_view(view, math.ceil(n_segments / 2)))
         first, second = surveys
         self.valid = read_only(np.any(np.array([view.valid for view in views.values()]), axis=0))
-        self._centres = [optical_centre(view) for view in views.values()]
+        self._centres = [view.principal_point for view in views.values()]
         self._grids = first.grid, second.grid
-        poses = {name: view.mount.pose for name, view in views.items()}
-        self._seam = find_seam(first, second, surface_around(poses, math.inf, None))
+        middle = (first.view.origin + second.view.origin) / 2
+        self._seam = find_seam(first, second, MatchingSurface(middle))
 
     def join(
         self, labels: np.ndarray, flat_regions: np.ndarray, flat_edges: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return a frame's tables with a rig's fields, and with the edges between the lenses."""
         labels, count = read_only(labels), len(flat_regions)
-        regions = np.empty(count, tables.rig_region_type(flat_regions.dtype))
-        edges = np.empty(len(flat_edges), tables.rig_edge_type(flat_edges.dtype))
-        tables.copy_rows(flat_regions, regions)
-        tables.copy_rows(flat_edges, edges)
+        region, edge = tables.blank_rows((flat_regions.dtype, flat_edges.dtype))
+        regions = tables.stacked([flat_regions], region)
         in_second = is_nearer_second(regions["u"], regions["v"], self._centres)
         regions["camera"], regions["label"] = in_second, np.arange(count)
-        first, second = (measure_bearings(grid, labels, regions) for grid in self._grids)
-        tables.write_measures(regions, np.where(in_second[:, None], second, first))
-        side = Side(labels, labels.ravel(), 0, count)
-        seams = [(self._seam, side, side)] if self._seam else []
-        looks = tables.looks_of(regions, np.zeros(count, np.int32))
-        return regions, with_links(edges, seams, regions, looks)
+        first, second = (tables.measure_bearings(grid, labels, regions) for grid in self._grids)
+        measures = np.where(in_second, second, first)
+        regions["x"], regions["y"], regions["z"], regions["solid_angle"] = measures
+        side = Side(labels, 0, count)
+        links = find_links([(self._seam, side, side)] if self._seam else [], regions)
+        edges = tables.stacked([flat_edges], edge, len(links))
+        return regions, tables.with_links(edges, links, regions, np.zeros(2))
 
 
 def dual_fisheye(shape: tuple[int, ...], options: Options, pair: LensPair | None) -> DualFisheye:
@@ -91,7 +89,7 @@ def built(
         for mount, tile, roll in zip(mounts.values(), tiles, rolls_deg, strict=True)
     ]
     v, u = np.ogrid[: shape[0], : shape[1]]
-    in_second = is_nearer_second(u, v, [optical_centre(view) for view in views])
+    in_second = is_nearer_second(u, v, [view.principal_point for view in views])
     allowed = inside_circles(circles, *shape).copy() if circles else np.ones(shape, bool)
     allowed[:, :-1] &= in_second[:, :-1] == in_second[:, 1:]  # No region may span both lenses.
     allowed[:-1] &= in_second[:-1] == in_second[1:]
@@ -140,10 +138,6 @@ def calibrated_tiles(pair: LensPair, shape: tuple[int, int], is_cropped: bool) -
             f"{height} is no scaled copy of that; if it has spare rows below, set image_circles"
         )
     return [Tile(x, y, round(across), round(down)) for x, y, across, down in boxes * scale]
-
-
-def optical_centre(view: View) -> np.ndarray:
-    return np.ravel(view.pixels(view.rotation.T[2:]))
 
 
 def is_nearer_second(u: np.ndarray, v: np.ndarray, centres: list[np.ndarray]) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Each camera's lens and pose, from the rig file, a calibration file, camera info or /tf_static."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from functools import cached_property
 from posixpath import basename
 from typing import Any
 
@@ -11,7 +11,7 @@ from superpixel_ros.camera.model import CameraModel
 from superpixel_ros.camera.poses import OPTICAL_TO_BODY, TransformTree, as_pose, states_axes
 from superpixel_ros.rigs.calibration import mounts_in, unstated_axes
 from superpixel_ros.rigs.views import CLEAR_HEIGHT, Mount, naming_camera
-from superpixel_ros.settings.join import JoinSettings, RigCalibration, open_calibration
+from superpixel_ros.settings.join import JoinSettings, open_calibration
 
 USUAL_FRAME = "base_link"
 WRITTEN_CURE = "give its pose `axes: body`, or `axes: optical` if it does look up"
@@ -30,43 +30,39 @@ class RigMounts:
         self._members = {member.name: member for member in settings.members}
         self._first = settings.members[0].name
         self._tree = TransformTree()
-        self._tf_fault = ""
         self._frame_ids: dict[str, str] = {}
-        self._infos: dict[str, Any] = {}
-        self._poses: dict[str, np.ndarray] = {}
-        self._filed: dict[str, Mount] = {}
-        self._known: dict[str, Mount] = {}
-        self._with_lens: set[str] = set()  # in the file
-        self._cures: dict[str, str] = {}  # by camera, if it looks up; "" if its axes are stated
+        self._poses: dict[str, np.ndarray] = {}  # in the rig file
+        self._filed: dict[str, np.ndarray] = {}  # in the calibration file
+        self._lenses: dict[str, CameraModel | str] = {}  # or why there is none
+        self._cures: dict[str, str] = {}  # for the cameras whose axes are not stated
         file = open_calibration(settings.calibration_file) if settings.calibration_file else None
         self._is_chain = bool(file and file.is_chain)
-        if file:
-            self._take_from(file)
+        filed, takers = mounts_in(file) if file else {}, dict[str, str]()
         for name, member in self._members.items():
             with naming_camera(name):
-                if member.calibrated_as and not file:
+                is_unstated = False
+                if file:
+                    key = file.name_of(member)
+                    if takers.setdefault(key, name) != name:
+                        raise ValueError(f"it and {takers[key]} are both {key}; see calibrated_as")
+                    self._filed[name], is_unstated = filed[key].pose, key in unstated_axes(file)
+                    if file.has_lens_of(member):
+                        self._lenses[name] = filed[key].camera
+                elif member.calibrated_as:
                     raise ValueError("calibrated_as needs a calibration_file under join")
-                if member.pose is None:
-                    continue
-                self._poses[name] = as_pose(member.pose)
-                self._cures[name] = "" if states_axes(member.pose) else WRITTEN_CURE
-                if self._is_chain and name != self._first:
-                    raise ValueError(f"the camchain places it, so give only {self._first} a pose")
+                if member.pose is not None:
+                    self._poses[name] = as_pose(member.pose)
+                    is_unstated = not states_axes(member.pose)
+                    if self._is_chain and name != self._first:
+                        raise ValueError(
+                            f"the camchain places it, so give only {self._first} a pose"
+                        )
+                if is_unstated:
+                    self._cures[name] = WRITTEN_CURE
+        self.needing_camera_info = self._members.keys() - self._lenses
         self._is_own_frame = self._is_chain and not (settings.frame or self._poses)
-        for name in self.needing_tf:
-            self._cures[name] = PUBLISHED_CURE if self._members[name].frame_axes == "auto" else ""
-
-    def _take_from(self, file: RigCalibration) -> None:
-        mounts, unstated, takers = mounts_in(file), unstated_axes(file), dict[str, str]()
-        for name, member in self._members.items():
-            with naming_camera(name):
-                key = file.name_of(member)
-                if takers.setdefault(key, name) != name:
-                    raise ValueError(f"it and {takers[key]} are both {key}; see calibrated_as")
-            self._filed[name] = mounts[key]
-            self._cures[name] = WRITTEN_CURE if key in unstated else ""
-            if file.has_lens_of(member):
-                self._with_lens.add(name)
+        for name in (x for x in self.needing_tf if self._members[x].frame_axes == "auto"):
+            self._cures[name] = PUBLISHED_CURE
 
     @property
     def frame(self) -> str:
@@ -85,58 +81,50 @@ class RigMounts:
     @property
     def doubts(self) -> dict[str, str]:
         """A line for each camera, of those mounted so far, that seems to have the wrong axes."""
-        poses = {name: mount.pose for name, mount in self._known.items() if self._cures[name]}
         is_z_up = basename(self.frame).startswith("base_")  # by REP 105
-        return {name: skyward(name, self._cures[name]) for name in body_poses(poses, is_z_up)}
+        return skyward(self.known[0], self._cures, is_z_up)
 
-    def needs_camera_info(self, name: str) -> bool:
-        return name not in self._with_lens
+    @cached_property
+    def known(self) -> tuple[dict[str, Mount], dict[str, str]]:
+        """The cameras that have a lens and a pose, and a line on what each other one lacks."""
+        mounts, lacking = {}, {}
+        for name, member in self._members.items():
+            lens = self._lenses.get(name, f"no camera info has come on {member.camera_info}")
+            try:
+                if isinstance(lens, str):
+                    raise ValueError(lens)
+                mounts[name] = Mount(lens, self._pose(name))
+            except ValueError as error:
+                lacking[name] = f"camera {name}: {error}"
+        return mounts, lacking
 
     def add_transforms(self, transforms: Iterable[Any]) -> None:
-        """Note the `transforms` of a `TFMessage`. A bad one matters only if it is needed."""
-        self._known.clear()
-        for transform in transforms:
-            try:
-                self._tree.add_message(transform)
-            except ValueError as error:
-                self._tf_fault = f"; {error}"
+        self._tree.add(transforms)
+        vars(self).pop("known", None)
 
     def add_camera_info(self, name: str, info: Any) -> None:
-        if self.needs_camera_info(name):
-            self._infos[name] = info
-            with suppress(ValueError):
-                if name in self._known and self._lens(name) == self._known[name].camera:
-                    return
-            self._known.pop(name, None)
+        if name in self.needing_camera_info:
+            member = self._members[name]
+            uncalibrated = f"{member.camera_info} is uncalibrated; see calibration_file"
+            try:
+                lens = CameraModel.from_camera_info(info, member.is_rectified) or uncalibrated
+            except ValueError as error:
+                lens = str(error)
+            self._note(self._lenses, name, lens)
 
     def add_frame_id(self, name: str, frame_id: str) -> None:
-        if self._frame_ids.get(name) != frame_id:
-            self._frame_ids[name] = frame_id
-            self._known.clear()
+        self._note(self._frame_ids, name, frame_id)
 
-    def mount(self, name: str) -> Mount:
-        """Return a camera's lens and pose, or raise a ValueError that says what it lacks."""
-        if name not in self._known:
-            with naming_camera(name):
-                self._known[name] = Mount(self._lens(name), self._pose(name))
-        return self._known[name]
-
-    def _lens(self, name: str) -> CameraModel:
-        member = self._members[name]
-        if not self.needs_camera_info(name):
-            return self._filed[name].camera
-        if (info := self._infos.get(name)) is None:
-            raise ValueError(f"no camera info has come on {member.camera_info}")
-        if (lens := CameraModel.from_camera_info(info, member.is_rectified)) is None:
-            raise ValueError(f"{member.camera_info} is uncalibrated; see calibration_file")
-        return lens
+    def _note(self, values: dict[str, Any], name: str, value: Any) -> None:
+        if values.get(name) != value:
+            values[name] = value
+            vars(self).pop("known", None)
 
     def _pose(self, name: str) -> np.ndarray:
         if self._is_chain:
-            return self._chain_pose() @ self._filed[name].pose
-        if name in self._poses:
-            return self._poses[name]
-        return self._filed[name].pose if name in self._filed else self._published_pose(name)
+            return self._chain_pose() @ self._filed[name]
+        written = self._filed | self._poses
+        return written[name] if name in written else self._published_pose(name)
 
     def _chain_pose(self) -> np.ndarray:
         """Where the first camera has never run, the next that has stands in for it."""
@@ -146,7 +134,7 @@ class RigMounts:
         else:
             name = next((each for each in self._members if each in self._frame_ids), name)
             pose = self._published_pose(name)
-        return pose @ np.linalg.inv(self._filed[name].pose)
+        return pose @ np.linalg.inv(self._filed[name])
 
     def _published_pose(self, name: str) -> np.ndarray:
         cure = f"give {name} a pose in the rig file, or publish it on {self._settings.tf_topic}"
@@ -157,27 +145,22 @@ class RigMounts:
         try:
             return self._tree.pose(frame, self.frame) @ self._to_frame_id(name)
         except ValueError as error:
-            raise ValueError(f"{error}{self._tf_fault}; {cure}") from error
+            raise ValueError(f"{error}; {cure}") from error
 
     def _to_frame_id(self, name: str) -> np.ndarray:
         return OPTICAL_TO_BODY if self._members[name].frame_axes == "body" else np.eye(4)
 
 
-def body_poses(poses: Mapping[str, np.ndarray], is_z_up: bool = False) -> list[str]:
-    """Return the cameras whose poses look like a body's: their z points up, and their y is level.
+def skyward(
+    mounts: Mapping[str, Mount], cures: Mapping[str, str], is_z_up: bool = False
+) -> dict[str, str]:
+    """Return a line for each camera with a cure whose z points up and whose y is level.
 
-    A camera in a frame whose z is forward has such a pose too. So unless z is known to be up, one
-    of them must stand high, or be turned about z.
+    That is a body's pose, pitched by at most 65° and rolled by 12°. A camera in a frame whose z is
+    forward has one too. So unless z is known to be up, one must stand high, or be turned about z.
     """
-    found = {name: pose for name, pose in poses.items() if is_skyward(pose)}
+    poses = {name: mounts[name].pose for name in mounts if name in cures}
+    found = {name: x for name, x in poses.items() if x[2, 2] > 0.4 and abs(x[2, 1]) < 0.2}
     is_z_up |= any(pose[2, 3] >= CLEAR_HEIGHT or pose[1, 1] < 0.9 for pose in found.values())
-    return list(found) if is_z_up else []
-
-
-def is_skyward(pose: np.ndarray) -> bool:
-    """Allow for a body that is pitched by 65° and rolled by 12°."""
-    return pose[2, 2] > 0.4 and abs(pose[2, 1]) < 0.2
-
-
-def skyward(name: str, cure: str = WRITTEN_CURE) -> str:
-    return f"camera {name}: it looks at the sky, as if posed as an x-forward link; {cure}"
+    cause = "it looks at the sky, as if posed as an x-forward link"
+    return {name: f"camera {name}: {cause}; {cures[name]}" for name in found if is_z_up}

@@ -12,7 +12,7 @@ from superpixel_ros.graph.region_graph import RegionGraph
 from superpixel_ros.graph.tables import BOX
 from superpixel_ros.images.encodings import checked_depth
 from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.rigs.tables import looks_of
+from superpixel_ros.rigs.tables import contrasts
 from superpixel_ros.rigs.views import Mount, as_mount, naming_camera
 
 
@@ -80,10 +80,7 @@ class RigGraph(RegionGraph["RigGraph"]):
         if len(regions) > MASKED:
             raise ValueError(f"{len(regions)} regions do not fit 16-bit labels; merge more")
         place_in_cameras(self.regions, parents, regions)
-        means, units, _ = looks_of(regions, self.units[regions["camera"]])
-        source, target = edges["source"], edges["target"]
-        contrast = np.linalg.norm(means[source] - means[target], axis=1)
-        edges["contrast"] = np.where(units[source] == units[target], contrast, np.nan)
+        edges["contrast"] = contrasts(regions, self.units, edges["source"], edges["target"])
         labels = self.paint(parents.astype(np.uint16), MASKED)
         rows = dict.fromkeys(labels, slice(0, len(regions)))
         fields = labels, regions, edges, self.cameras, rows, self.units

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from superpixel_ros.camera.lenses import normalised
-from superpixel_ros.camera.ray_grid import SOLID_ANGLE, RayGrid
-from superpixel_ros.rigs.bearings import bearing_grid, extent
+from superpixel_ros.camera.ray_grid import SOLID_ANGLE, RayGrid, sample_rays
 from superpixel_ros.rigs.views import FARTHEST_RIM, UNSEEN, MatchingSurface, View
 
+SAMPLES = 2500  # rays in a frame
 REACH = math.radians(0.65)  # Each view is widened by this, so that a gap of a degree closes.
 LEAP = math.radians(1.2)  # the same for a gap between masks, which only a frame shows
 COARSEST_STEP, FINEST_STEP = math.radians(0.6), math.radians(0.05)
@@ -51,8 +51,14 @@ class Seam(NamedTuple):
 
 
 def survey_view(view: View, n_segments: int) -> Survey:
-    grid = bearing_grid(view)
-    solid_angle, half_angle = extent(view, grid)
+    stride = max(round(math.sqrt(math.prod(view.shape) / SAMPLES)), 1)
+    grid = sample_rays(view.rays, view.shape, stride)
+    nodes = grid.nodes[np.isfinite(grid.nodes[..., SOLID_ANGLE])]
+    if not len(nodes):
+        raise ValueError("its calibration gives no pixel a direction; check K and D")
+    widest = np.arccos((normalised(nodes[:, :3]) @ view.rotation[:, 2]).min().clip(-1, 1))
+    half_angle = float(widest) + stride * math.sqrt(abs(nodes[:, SOLID_ANGLE]).max())
+    solid_angle = float(nodes[:, SOLID_ANGLE].clip(0).sum() * stride**2)
     side = math.sqrt(solid_angle / min(n_segments, math.prod(view.shape) / STEPS_PER_REGION**2))
     step = min(max(side / STEPS_PER_REGION, FINEST_STEP), COARSEST_STEP)
     return Survey(view, grid, half_angle, step)
@@ -69,12 +75,9 @@ class Lattice:
         across = normalised(np.cross(pole, np.eye(3)[abs(pole).round(6).argmin()]))
         self._axes = np.array([across, np.cross(pole, across), pole])
 
-    def colatitudes(self, rows: np.ndarray) -> np.ndarray:
-        return (rows + 0.5) * self.step
-
     def directions(self, rows: np.ndarray, columns: np.ndarray, view: View) -> np.ndarray:
         """Return unit vectors from a camera to these points on the surface."""
-        down, around = self.colatitudes(rows), columns * self.step
+        down, around = (rows + 0.5) * self.step, columns * self.step
         x, y = np.sin(down) * [np.cos(around), np.sin(around)]
         rays = np.column_stack((x, y, np.cos(down))) @ self._axes
         return normalised(self._surface.points(self._origin, rays) - view.origin)
@@ -129,7 +132,7 @@ def find_seam(first: Survey, second: Survey, surface: MatchingSurface) -> Seam |
         pixels = np.vstack((pixels, own))[:, seen]
     if not len(points):
         return None
-    weights = is_exact * np.sin(lattice.colatitudes(points // lattice.columns)) * lattice.step**2
+    weights = is_exact * np.sin((points // lattice.columns + 0.5) * lattice.step) * lattice.step**2
     neighbours = lattice.neighbours(points).T.astype(np.uint32, order="C")
     warps = warp(first, second, surface, pixels[0]), warp(second, first, surface, pixels[1])
     totals, small = np.append(0, weights.cumsum()), FEW_POINTS * lattice.step**2

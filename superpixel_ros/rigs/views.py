@@ -54,6 +54,10 @@ class View:
     def rotation(self) -> np.ndarray:
         return self.mount.pose[:3, :3]
 
+    @property
+    def principal_point(self) -> np.ndarray:
+        return np.ravel(self.pixels(self.rotation.T[2:]))
+
     def rays(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
         """Return N × 3 unit vectors; NaN where the model does not reach."""
         in_frame, in_tile = self._centres
@@ -109,19 +113,18 @@ def whole_view(mount: Mount, shape: tuple[int, int]) -> View:
         raise ValueError(misfit)
     reached = camera.lens_mask(height, width)
     view = View(mount, shape, Tile(0, 0, width, height), None if reached is None else reached > 0)
-    if not all(camera.window[2:]):
-        centre = np.ravel(view.pixels(view.rotation.T[2:])) / (width, height)
-        if not (abs(centre - 0.5) <= 0.5 - LEAST_MARGIN).all():
-            raise ValueError(
-                f"a frame of {width}x{height} does not fit the principal point ({camera.cx:g}, "
-                f"{camera.cy:g}); give the CameraModel its calibrated size as `window`"
-            )
+    is_central = (abs(view.principal_point / (width, height) - 0.5) <= 0.5 - LEAST_MARGIN).all()
+    if not (is_central or all(camera.window[2:])):
+        raise ValueError(
+            f"a frame of {width}x{height} does not fit the principal point ({camera.cx:g}, "
+            f"{camera.cy:g}); give the CameraModel its calibrated size as `window`"
+        )
     return view
 
 
 def as_mount(given: Any) -> Mount:
-    """Check a caller's camera and pose."""
-    if not (isinstance(given, tuple | list) and len(given) == 2):
+    """Check a caller's camera and pose. Its own options may follow them."""
+    if not (isinstance(given, tuple | list) and len(given) in (2, 3)):
         raise ValueError("it must be given as (CameraModel, pose)")
     if not isinstance(given[0], CameraModel):
         raise ValueError(f"it needs a calibration as a CameraModel, got {type(given[0]).__name__}")
@@ -160,20 +163,22 @@ class MatchingSurface:
 
 
 def surface_around(
-    poses: Mapping[str, np.ndarray], distance: float | None, ground_z: float | None
+    mounts: Mapping[str, Mount], distance: float | None, ground_z: float | None
 ) -> MatchingSurface:
-    """Return the surface for cameras at these poses, or raise a ValueError. NaN is as None."""
-    origins = {name: pose[:3, 3] for name, pose in poses.items()}
-    distance, ground_z = (None if is_nan(each) else each for each in (distance, ground_z))
-    if distance is None and ground_z is None and is_above_ground(np.array([*poses.values()])):
+    """Return the surface for these cameras, or raise a ValueError. NaN is as None."""
+    poses = np.array([mount.pose for mount in mounts.values()])
+    distance, ground_z = (None if each != each else each for each in (distance, ground_z))
+    # Where z is up, most cameras have the bottom of the picture, or else their axis, towards -z.
+    is_z_up = np.median(poses[:, 2, 1] + poses[:, 2, 2]) < -0.5
+    if distance is None and ground_z is None and is_z_up and poses[:, 2, 3].min() >= CLEAR_HEIGHT:
         ground_z = 0.0
     distance = math.inf if distance is None else distance
     if not (is_number(distance) and distance > 0):
         raise ValueError(f"distance must be metres above 0, or infinity, got {distance!r}")
     if ground_z is not None and not (is_number(ground_z) and math.isfinite(ground_z)):
         raise ValueError(f"ground_z must be the ground's height in metres, got {ground_z!r}")
-    centre = np.mean(list(origins.values()), axis=0)
-    for name, origin in origins.items():
+    centre = poses[:, :3, 3].mean(axis=0)
+    for name, origin in zip(mounts, poses[:, :3, 3], strict=True):
         if (radius := np.linalg.norm(origin - centre)) >= min(distance, FARTHEST):
             raise ValueError(
                 f"camera {name}: it is {radius:.3g} m from the middle of the cameras, so distance "
@@ -185,16 +190,3 @@ def surface_around(
                 "the ground needs a rig frame whose z is up"
             )
     return MatchingSurface(centre, float(distance), ground_z)
-
-
-def is_above_ground(poses: np.ndarray) -> bool:
-    """Tell whether z is up and z = 0 is well below the cameras.
-
-    Where z is up, most cameras have the bottom of the picture, or else their axis, towards -z.
-    """
-    is_z_up = np.median(poses[:, 2, 1] + poses[:, 2, 2]) < -0.5
-    return bool(is_z_up and poses[:, 2, 3].min() >= CLEAR_HEIGHT)
-
-
-def is_nan(value: object) -> bool:
-    return isinstance(value, float) and math.isnan(value)

@@ -61,7 +61,7 @@ class RigNode(Node):
         self._busy_ns, self._markers_due = 0, 0.0
         for name, node, _, info_topic, *_ in settings.members:
             SuperpixelClient(self, partial(self._receive, name), node, stats=False)
-            if mounts.needs_camera_info(name):
+            if name in mounts.needing_camera_info:
                 store = partial(mounts.add_camera_info, name)
                 self._inputs.append(
                     MatchingSubscription(self, [CameraInfo], info_topic, store, 1, latched=True)

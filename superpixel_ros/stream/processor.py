@@ -14,6 +14,7 @@ from superpixel_ros.camera.model import CalibrationWarning, CameraModel
 from superpixel_ros.camera.poses import TransformTree
 from superpixel_ros.images.encodings import decode, frame_size
 from superpixel_ros.images.files import naming, read_image
+from superpixel_ros.images.projection import FRAMES_PER_CHECK, ProjectionWarning
 from superpixel_ros.images.stream import (
     Calibration,
     StreamMask,
@@ -29,7 +30,6 @@ from superpixel_ros.pipeline.work import Work, degradation
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.result import Result
 from superpixel_ros.rigs.calibration import read_lens
-from superpixel_ros.rigs.unstitched import FRAMES_PER_CHECK, ProjectionWarning
 from superpixel_ros.segmenter import Segmenter
 from superpixel_ros.settings.parameters import NODE_OPTIONS, library_options
 from superpixel_ros.settings.topics import SIDE_FILES, SIDE_INPUTS, is_rectified

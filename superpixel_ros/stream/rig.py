@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from superpixel_ros.settings.join import JoinSettings
 from superpixel_ros.stream.rig_pairing import FrameSet, RigPairing
 
 STAMP_KEY, CHECKSUM_KEY = "stamp.", "checksum."  # and a camera's name, in ~/stats
+MISMATCHED = "its edges are not those of its regions; give its frames stamps of their own"
 
 
 class CameraGraph(NamedTuple):
@@ -31,6 +31,10 @@ class CameraGraph(NamedTuple):
     @property
     def checksum(self) -> str:
         return checksum(self.edges["contrast"])
+
+    @property
+    def is_whole(self) -> bool:
+        return not len(self.edges) or self.edges["target"].max() < len(self.regions)
 
 
 class JoinedFrame(NamedTuple):
@@ -70,12 +74,10 @@ class RigStream:
         self._highest_stamps = dict.fromkeys(self.names, -math.inf)
         self._deep: set[str] = set()
         self._joiner: Joiner | None = None
-        self._mounted: dict[str, Mount] = {}
-        known = self._known_mounts()
-        if len(known) == len(self.names):
-            joiner = self._joiner_for(known)
-            for name, (camera, _) in known.items():
-                joiner.view(name, (camera.window[3], camera.window[2]))
+        self._mounted: object = None  # what the joiner was made for
+        known, lacking = self.mounts.known
+        for name, (camera, _) in () if lacking else known.items():
+            self._joiner_for(known).view(name, (camera.window[3], camera.window[2]))
 
     def add(self, name: str, superpixels: Any, header: Any, now: int) -> CameraGraph:
         """Add a camera's next `labels`, `regions` and `edges`."""
@@ -93,10 +95,11 @@ class RigStream:
 
     def join(self, chosen: FrameSet) -> JoinedFrame | None:
         """Return the graph of those frames that can be joined, or None if none can."""
-        known, parts = self._known_mounts(), {}
+        (known, lacking), parts = self.mounts.known, {}
         for name, frame in chosen.frames.items():
             try:
-                self.mounts.mount(name)
+                if name in lacking or not frame.is_whole:
+                    raise ValueError(lacking.get(name, f"camera {name}: {MISMATCHED}"))
                 self._joiner_for(known).view(name, frame.labels.shape)
             except ValueError as error:
                 self.faults[name] = str(error)
@@ -119,36 +122,19 @@ class RigStream:
         cause, details = self.pairing.why_left_out(name, now)
         return f"camera {name}: {cause}", details
 
-    def _known_mounts(self) -> dict[str, Mount]:
-        known = {}
-        for name in self.names:
-            with suppress(ValueError):
-                known[name] = self.mounts.mount(name)
-        return known
-
     def _joiner_for(self, known: dict[str, Mount]) -> Joiner:
         """Return the joiner. A new one must find its seams again, so only a change makes one."""
-        if self._joiner is None or not are_equal(known, self._mounted):
+        mounted = [(name, camera, pose.tobytes()) for name, (camera, pose) in known.items()]
+        if self._joiner is None or mounted != self._mounted:
             # A camera that is not yet known keeps its index, and does not move the rig's middle.
             middle = np.eye(4)
             middle[:3, 3] = np.mean([mount.pose[:3, 3] for mount in known.values()], axis=0)
             vacancy = Mount(next(iter(known.values())).camera, middle)
-            settings = self.settings
-            self._joiner = Joiner(
-                {name: known.get(name, vacancy) for name in self.names},
-                settings.distance,
-                settings.ground_z,
-                max(member.n_segments for member in settings.members),
-            )
-        self._mounted = known
+            mounts = {name: known.get(name, vacancy) for name in self.names}
+            finest = max(member.n_segments for member in self.settings.members)
+            self._joiner = Joiner(mounts, self.settings.distance, self.settings.ground_z, finest)
+            self._mounted = mounted
         return self._joiner
-
-
-def are_equal(first: dict[str, Mount], second: dict[str, Mount]) -> bool:
-    return first.keys() == second.keys() and all(
-        one is other or (one.camera == other.camera and np.array_equal(one.pose, other.pose))
-        for one, other in zip(first.values(), second.values(), strict=True)
-    )
 
 
 def is_deep(regions: np.ndarray) -> bool:

@@ -53,16 +53,18 @@ def test_what_is_no_pose_says_why(written, cause):
         as_pose(written)
 
 
-def test_a_tree_resolves_up_and_down_in_any_order():
-    tree, lift = TransformTree(), as_pose({"translation": [0, 0, 1], "rpy": [0, 1, 0]})
-    moved = Message(translation=Message(x=1, y=-2, z=0.5), rotation=Message(**QUATERNION))
-    tree.add_message(
-        Message(header=Message(frame_id="/mast"), child_frame_id="eye", transform=moved)
-    )
-    tree.add("base", "mast", lift)
-    tree.add("base", "imu", POSE)
+def transform(parent, child, pose):
+    turn = dict(zip("xyzw", Rotation.from_matrix(pose[:3, :3]).as_quat(), strict=True))
+    place = dict(zip("xyz", pose[:3, 3], strict=True))
+    moved = Message(translation=Message(**place), rotation=Message(**turn))
+    return Message(header=Message(frame_id=parent), child_frame_id=child, transform=moved)
+
+
+def test_a_tree_resolves_up_and_down_in_any_order_and_leaves_out_a_loop():
+    lift = as_pose({"translation": [0, 0, 1], "rpy": [0, 1, 0]})
+    links = [("/mast", "eye", POSE), ("base", "mast", lift), ("base", "imu", POSE)]
+    tree = TransformTree(transform(*link) for link in [*links, ("eye", "base", POSE)])
     np.testing.assert_allclose(tree.pose("eye", "imu"), np.linalg.inv(POSE) @ lift @ POSE)
-    with pytest.raises(ValueError, match="from eye to base: it would close a loop"):
-        tree.add("eye", "base", POSE)
-    with pytest.raises(ValueError, match=r"join 'eye' to 'map'.* base, eye, imu, mast"):
+    cause = r"join 'eye' to 'map'.* base, eye, imu, mast.*from eye to base: it would close a loop"
+    with pytest.raises(ValueError, match=cause):
         tree.pose("eye", "map")

@@ -90,6 +90,13 @@ def test_poses_on_the_imu_may_be_half_a_degree_off_the_chain_or_leave_a_gap_in_i
     np.testing.assert_allclose(mounts["cam2"].pose, POSES[2], atol=1e-12)
 
 
+def test_a_contradiction_is_found_across_a_camera_that_is_not_on_the_imu(tmp_path):
+    cameras = yaml.safe_load(chain("T_imu_cam", "T_cn_cnm1", T_imu_cam=turned(90)))
+    del cameras["cam1"]["T_imu_cam"], cameras["cam3"]
+    with pytest.raises(ValueError, match=r"cam2 .*T_imu_cam and T_cn_cnm1 disagree by 90"):
+        read(tmp_path, yaml.safe_dump(cameras))
+
+
 def test_a_chain_may_begin_at_any_camera(tmp_path):
     pose = read(tmp_path, chain("T_cn_cnm1", without="cam0"))["cam3"].pose
     np.testing.assert_allclose(POSES[1] @ pose, POSES[3], atol=1e-12)

@@ -9,9 +9,9 @@ import yaml
 
 from superpixel_ros import Segmenter, segment
 from superpixel_ros.camera.poses import OPTICAL_TO_BODY
+from superpixel_ros.images.projection import ProjectionWarning
 from superpixel_ros.io.rig_view import draw_dual_fisheye
 from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.rigs.unstitched import ProjectionWarning
 from testbed.rigs import (
     bearings_of,
     count_components,

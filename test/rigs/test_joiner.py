@@ -1,16 +1,25 @@
 """The join of graphs that were made elsewhere."""
 
+from functools import partial
+
 import numpy as np
-import pytest
 from numpy.lib.recfunctions import append_fields
 
 from superpixel_ros import Rig, segment
 from superpixel_ros.demo.scenes.lenses import pinhole, ring
-from superpixel_ros.rigs.joiner import CameraGraph, Joiner
+from superpixel_ros.rigs.joiner import Joiner
+from superpixel_ros.ros.launching.rig import plan_rig
+from superpixel_ros.stream.rig import CameraGraph, RigStream
+from testbed import rig_files
 from testbed.rigs import count_components, drawn_panorama, render
 
 MOUNTS = ring(4, pinhole(100, 160, 120), radius=1)
 IMAGES = render(drawn_panorama(), MOUNTS)
+UNITS = dict.fromkeys(MOUNTS)
+
+
+def join(parts):
+    return Joiner(MOUNTS, None, None, 400)(parts, UNITS)
 
 
 def as_received(table):
@@ -27,43 +36,42 @@ def as_received(table):
 def parts():
     results = {name: segment(image) for name, image in IMAGES.items()}
     return {
-        name: CameraGraph(each.labels, as_received(each.regions), as_received(each.edges))
+        name: CameraGraph(each.labels, as_received(each.regions), as_received(each.edges), None)
         for name, each in results.items()
     }
 
 
 def test_tables_of_any_layout_give_what_a_rig_gives():
-    joined, whole = Joiner(MOUNTS)(parts()), Rig(MOUNTS)(IMAGES)
+    joined, whole = join(parts()), Rig(MOUNTS)(IMAGES)
     assert joined.regions.tobytes() == whole.regions.tobytes()
     assert joined.edges.tobytes() == whole.edges.tobytes()
 
 
 def test_the_graph_goes_on_without_missing_or_wholly_masked_cameras():
-    joiner, given = Joiner(MOUNTS), parts()
+    joiner, given = partial(Joiner(MOUNTS, None, None, 400), units=UNITS), parts()
     assert count_components(joiner({"cam0": given["cam0"], "cam2": given["cam2"]})) == 2
     blind = segment(IMAGES["cam1"], mask=np.zeros((120, 160)))
     assert count_components(joiner({**given, "cam1": blind})) == 1
-    assert joiner({"cam1": blind, "cam0": None}).count == 0
+    assert joiner({"cam1": blind}).count == 0
 
 
 def test_points_move_to_the_rigs_frame():
     result = segment(IMAGES["cam1"])
     ahead = np.tile([[0], [0], [2]], result.count).astype(np.float32)
     regions = append_fields(result.regions, [f"point_{a}" for a in "xyz"], ahead, usemask=False)
-    joined = Joiner(MOUNTS)({"cam1": CameraGraph(result.labels, regions, result.edges)})
+    joined = join({"cam1": CameraGraph(result.labels, regions, result.edges, None)})
     np.testing.assert_allclose(joined.regions["point_y"], 3, atol=1e-6)
 
 
-@pytest.mark.parametrize(
-    "change, cause",
-    [
-        (lambda part: {"regions": part.regions[:9]}, "edges are not those of its 9 regions"),
-        (lambda part: {"regions": None}, "graph=True"),
-        (lambda part: {"regions": part.edges}, "tables lack area"),
-        (lambda part: {"labels": part.labels.astype(int)}, "uint16"),
-    ],
-)
-def test_parts_that_do_not_fit_are_refused(change, cause):
-    part = parts()["cam2"]
-    with pytest.raises(ValueError, match=f"camera cam2: .*{cause}"):
-        Joiner(MOUNTS)({"cam2": part._replace(**change(part))})
+def test_a_stream_leaves_out_a_camera_whose_edges_are_of_another_frame(tmp_path):
+    stream = RigStream(plan_rig(rig_files.write_rig(tmp_path)).join)
+    entries = rig_files.rig_entries({name: [10**9] for name in rig_files.NAMES})
+    for name, info, image in zip(rig_files.NAMES, entries[::2], entries[1::2], strict=True):
+        result = segment(rig_files.IMAGES[name], n_segments=40)
+        regions = result.regions[: 9 if name == "left" else None]
+        stream.mounts.add_camera_info(name, info.message)
+        part = CameraGraph(result.labels, regions, result.edges, None)
+        stream.add(name, part, image.message.header, 0)
+    (joined,) = stream.ready(None)
+    assert list(joined.parts) == ["front", "back"]
+    assert "camera left: its edges are not those of its regions" in stream.faults["left"]

@@ -32,7 +32,7 @@ def test_a_node_and_the_join_take_the_files_lens_if_it_describes_the_topic(
     rig = plan_rig(write_rig(tmp_path, {"calibration_file": chain.name}, (), left=camera))
     given = [rig.cameras[1].parameters.get(key) for key in ("calibration_file", "calibrated_as")]
     assert given == ([str(chain), "cam1"] if is_filed else [None, None])
-    assert RigMounts(rig.join).needs_camera_info("left") != is_filed
+    assert ("left" in RigMounts(rig.join).needing_camera_info) != is_filed
 
 
 def test_only_a_camera_that_is_not_joined_may_have_a_calibration_file_of_its_own(tmp_path):
@@ -64,7 +64,7 @@ def simulated(tmp_path, links=(), **keys):
         mounts.add_frame_id(name, name)
         mounts.add_transforms([link("base_link", name, (0, 0, yaw), 0.1)])
         mounts.add_transforms(link(name + a, name + b, *rest) for a, b, *rest in links)
-    return [mounts.mount(name).pose[:3, 2] for name in NAMES], mounts.doubts
+    return [mounts.known[0][name].pose[:3, 2] for name in NAMES], mounts.doubts
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ from typing import Any
 
 from rclpy.node import Node
 
-from superpixel_ros.images.stream import with_transforms
 from superpixel_ros.io.messages import read_stamp
 from superpixel_ros.result import Stats
 from superpixel_ros.ros.endpoints import POLL_S, Throttle, retire, steady_timer
@@ -72,7 +71,7 @@ class CameraLoop:
         self._inputs: dict[str, MatchingSubscription] = {}
         if "depth" in self._topics:
             with suppress(ModuleNotFoundError):  # Without tf2_msgs, nobody here publishes any.
-                store = partial(with_transforms, self._processor.transforms)
+                store = self._processor.transforms.add
                 self._inputs["transforms"] = subscribe_to_transforms(node, STATIC_TRANSFORMS, store)
         for name in self._topics:
             self._subscribe(name)
