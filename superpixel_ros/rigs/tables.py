@@ -6,12 +6,13 @@ from functools import lru_cache
 import numpy as np
 
 from superpixel_ros.camera.ray_grid import SOLID_ANGLE, RayGrid, interpolate, locate
+from superpixel_ros.classes import NO_CLASS
 from superpixel_ros.graph.tables import COLOUR_MEANS, EDGE
 from superpixel_ros.kernels.jit import kernel
 
 RIG_FIELDS = {"solid_angle": np.float32, "camera": np.uint32, "label": np.uint32}
 # What stands in a field that a camera lacks. Other floats are NaN, and other whole numbers 0.
-FILLERS = {"track": np.iinfo(np.uint32).max, "overlap": 0}
+FILLERS = {"track": np.iinfo(np.uint32).max, "class_id": NO_CLASS, "overlap": 0}
 # Columns of a region's sums. The first four are also those of a grid's nodes.
 X, Y, Z, _, U, V, KNOWN, UNKNOWN = range(8)
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.recfunctions import append_fields
 
 from superpixel_ros import Rig, segment
+from superpixel_ros.classes import NO_CLASS
 from superpixel_ros.demo.scenes.lenses import pinhole, ring
 from superpixel_ros.rigs.joiner import Joiner
 from superpixel_ros.ros.launching.rig import plan_rig
@@ -75,3 +76,10 @@ def test_a_stream_leaves_out_a_camera_whose_edges_are_of_another_frame(tmp_path)
     (joined,) = stream.ready(None)
     assert list(joined.parts) == ["front", "back"]
     assert "camera left: its edges are not those of its regions" in stream.faults["left"]
+
+
+def test_a_camera_without_a_classifier_has_no_class():
+    result = segment(IMAGES["cam1"])
+    regions = append_fields(result.regions, "class_id", np.zeros(result.count, "u4"), usemask=False)
+    joined = join({"cam0": result, "cam1": CameraGraph(result.labels, regions, result.edges, None)})
+    assert joined.regions["class_id"].tolist() == [NO_CLASS] * result.count + [0] * result.count
