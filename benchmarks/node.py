@@ -91,7 +91,8 @@ def latency_row(data: Path, size: Size, graph: bool) -> list[object]:
 
 
 def callback_row(data: Path, size: Size) -> list[object]:
-    messages = [frame(image) for image in timing_frames(data, size)]
+    images, segmenter = timing_frames(data, size), Segmenter(n_segments=REGIONS)
+    messages, answers, paced_ms = [frame(image) for image in images], [], []
     with Session() as session:
         for command in NODE, (*CONSUMER, "client"), (*CONSUMER, "in_process"):
             session.start(command, n_segments=REGIONS, budget_ms=0)
@@ -101,16 +102,24 @@ def callback_row(data: Path, size: Size) -> list[object]:
         )
         for link in links:
             link.await_answer(messages[0])
-        answers = [
-            [link.send(message, PERIOD_S[size]) for link in links]
-            for message in islice(cycle(messages), SETTLING + FRAMES // 2)
-        ][SETTLING:]
+        for image, message in islice(
+            cycle(zip(images, messages, strict=True)), SETTLING + FRAMES // 2
+        ):
+            answers.append([link.send(message, PERIOD_S[size]) for link in links])
+            paced_ms.append(segmenter(image).stats.elapsed_ms)  # with caches as cold as theirs
     client_ms, in_process_ms = (
         np.median([each[1].temperature for each in column if each])
-        for column in zip(*answers, strict=True)
+        for column in zip(*answers[SETTLING:], strict=True)
     )
-    lost = sum(each.count(None) for each in answers)
-    return ["{}×{}".format(*size), client_ms, in_process_ms, in_process_ms / client_ms, lost]
+    looped_ms = interleaved_ms({"": segmenter}, images, FRAMES // len(images))[""]
+    library_ms = np.array([np.median(paced_ms[SETTLING:]), np.median(looped_ms)])
+    return [
+        "{}×{}".format(*size),
+        client_ms,
+        in_process_ms,
+        *("{:.2f} / {:.2f}".format(*each) for each in (library_ms, in_process_ms / library_ms)),
+        sum(each.count(None) for each in answers[SETTLING:]),
+    ]
 
 
 def pairing_row(data: Path, size: Size) -> list[object]:
@@ -165,7 +174,7 @@ def main() -> None:
     Segmenter().warmup()
     print_table(
         "Camera stamp to the user's callback: plant, 1000 regions, no deadline; median ms",
-        ("Size", "Node and client", "In process", "Ratio", "Lost"),
+        ("Size", "Node and client", "In process", "Library, paced / looped", "Ratios", "Lost"),
         (callback_row(data, size) for size in (VGA, FULL_HD)),
     )
     print_table(

@@ -15,7 +15,6 @@ from superpixel_ros.io.messages import (
     read_stamp,
     stats_fields,
 )
-from superpixel_ros.pipeline.work import degradation
 from superpixel_ros.ros import client as client_module
 from superpixel_ros.ros.client import SuperpixelClient
 from superpixel_ros.ros.endpoints import cloud_message, diagnostics_message, image_message
@@ -196,10 +195,10 @@ def test_a_frame_tells_whether_it_is_degraded(session, picture):
     whole = session.ask(camera, frame(picture(), 1), frames).stats
     assert whole.work == segment(picture(), n_segments=200, budget_ms=0).stats.work
     assert whole.elapsed_ms > 0 and whole.stages_ms and not whole.overran
-    assert not degradation(whole.stopped_by, whole.work)
+    assert not whole.degraded
     node.set_parameters([Parameter("budget_ms", value=0.001)])
     hurried = session.ask(camera, frame(picture(), 2), frames).stats
-    assert hurried.overran and degradation(hurried.stopped_by, hurried.work)
+    assert hurried.overran and hurried.degraded
 
 
 def test_a_client_without_stats_does_not_subscribe_to_them(session, picture):

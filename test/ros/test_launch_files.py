@@ -20,10 +20,10 @@ from superpixel_ros.ros.rig_node import JOINING
 from superpixel_ros.ros.transport import profile_variable, transport_environment
 from superpixel_ros.settings.parameter_files import CONFIG, read_preset
 from superpixel_ros.settings.parameters import READY
-from testbed.camera_bag import STAMPS, camera_entries, write_bag
+from testbed.camera_bag import STAMPS, camera_entries, image_entry, write_bag
 from testbed.live_rig import LiveRig
 from testbed.process import Process
-from testbed.rig_files import NAMES, assert_same_table, expected, write_rig
+from testbed.rig_files import NAMES, assert_same_table, expected, tf_entries, write_rig
 from testbed.session import COMPILE_TIMEOUT_S, IS_FAST_DDS, frame
 
 BARE = Path(__file__).parents[1] / "released/c03a4d1/recorded/temporal_mid_run/small0_0.db3"
@@ -43,6 +43,7 @@ pytestmark = pytest.mark.skipif(
     not ros2_has("launch", "--show-args", "superpixel_ros", "superpixels.launch.py"),
     reason="needs `ros2 launch`, which the ROS wheels lack, and this package built and sourced",
 )
+needs_rosbag2 = pytest.mark.skipif(not ros2_has("bag", "play", "-h"), reason="needs `ros2 bag`")
 
 
 @pytest.fixture
@@ -158,7 +159,7 @@ def test_a_rig_is_joined_by_one_launch_or_by_several(session, launch, tmp_path, 
     assert sum(len(each.lines_with("has finished cleanly")) for each in launches) == len(NAMES) + 1
 
 
-@pytest.mark.skipif(not ros2_has("bag", "play", "--help"), reason="needs `ros2 bag play`")
+@needs_rosbag2
 @pytest.mark.parametrize("files", [0, 1, 3], ids=["whole", "killed", "split and killed"])
 def test_a_replay_starts_when_ready_and_answers_as_the_bag_command_does(
     session, launch, tmp_path, files
@@ -186,3 +187,19 @@ def test_a_replay_starts_when_ready_and_answers_as_the_bag_command_does(
         for name, got in live.items():
             written = [record.message() for record in offline.records([f"/superpixels/{name}"])]
             assert [bytes(each.data) for each in got] == [bytes(each.data) for each in written]
+
+
+@needs_rosbag2
+def test_a_replay_aligns_depth_by_the_bags_static_transforms(session, launch, tmp_path, picture):
+    image, depth = f"{session.namespace}/image", f"{session.namespace}/range"
+    entries = tf_entries(STAMPS[0] - 10**8, [("eye", "ranger", (0, 0, 0), (0, 0, 0, 1))])
+    for stamp in STAMPS:
+        entries.append(image_entry(depth, stamp, np.full((64, 96), 900, np.uint16), "16UC1"))
+        entries[-1].message.header.frame_id = "ranger"
+        entries.append(image_entry(image, stamp, picture()))
+    bag = write_bag(tmp_path / "bag", entries, "sqlite3")
+    stats = session.collect("superpixels/stats", MESSAGE_TYPES["stats"])
+    launched = launch("replay", bag=bag, image=image, depth=depth, namespace=session.namespace)
+    session.wait_for(lambda: launched.has_said(READY), COMPILE_TIMEOUT_S)
+    session.wait_for(lambda: len(stats) == len(STAMPS), 60)
+    assert all(Work.from_json(read_values(each)["work"]).depth for each in stats)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
-from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from rclpy.serialization import serialize_message
 from std_msgs.msg import Header
 
@@ -126,23 +126,33 @@ def test_a_recording_of_the_nodes_passes_the_check_offline(session, tmp_path, ca
     assert main(words) == 1 and "/rig: frame" in capsys.readouterr().err
 
 
-def test_poses_come_from_transforms_that_were_latched_before_the_node_began(
-    session, tmp_path, monkeypatch
-):
-    """Without tf2_msgs, each transform travels alone, and not in a TFMessage's list."""
+@pytest.fixture
+def messages(monkeypatch):
+    """The rig's transforms. Without tf2_msgs, each travels alone, and not in a TFMessage's list."""
     if HAS_TF2:
         from tf2_msgs.msg import TFMessage
 
-        messages = [TFMessage(transforms=[link]) for link in links()]
-    else:
-        messages = links()
+        return [TFMessage(transforms=[link]) for link in links()]
 
-        def subscribe(node, topic, store):
-            kinds, receive = [TransformStamped], lambda link: store([link])
-            return MatchingSubscription(node, kinds, topic, receive, 100, latched=True)
+    def subscribe(node, topic, store):
+        kinds, receive = [TransformStamped], lambda link: store([link])
+        return MatchingSubscription(node, kinds, topic, receive, 100, latched=True)
 
-        monkeypatch.setattr(rig_node, "subscribe_to_transforms", subscribe)
+    monkeypatch.setattr(rig_node, "subscribe_to_transforms", subscribe)
+    return links()
 
+
+@pytest.mark.parametrize("qos", [100, qos_profile_sensor_data], ids=["reliable", "best effort"])
+def test_poses_come_from_transforms_that_are_not_latched(session, tmp_path, messages, qos):
+    rig = LiveRig(session).with_nodes(write_rig(tmp_path, {"tf_topic": "tf"}, posed=()))
+    broadcaster = session.publisher("tf", type(messages[0]), qos)
+    session.probe.create_timer(0.05, lambda: list(map(broadcaster.publish, messages)))
+    assert_same_table(read_table(rig.graph_of(*NAMES)[0]), expected().regions)
+
+
+def test_poses_come_from_transforms_that_were_latched_before_the_node_began(
+    session, tmp_path, messages
+):
     def broadcast(message):
         session.probe.create_publisher(type(message), "tf_static", LATCHING).publish(message)
 
