@@ -6,6 +6,7 @@ A pose takes points from a child frame, such as a camera's optical frame, to its
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import cv2
 import numpy as np
 
 from superpixel_ros.camera.model import LARGEST_NUMBER, is_rotation
@@ -69,7 +70,10 @@ def written_rotation(key: str, value: Any) -> np.ndarray:
     angles = vector(value, key, ("roll", "pitch", "yaw"))
     if key == "rpy" and np.abs(angles).max() > 2 * np.pi + 0.01:
         raise ValueError(f"rpy is in radians, got {angles.tolist()}; for degrees, write rpy_deg")
-    return rpy_rotation(*(angles if key == "rpy" else np.radians(angles)))
+    # As in URDF, it turns about the parent's x, then its y, then its z.
+    turns = np.diag(angles if key == "rpy" else np.radians(angles))
+    x, y, z = (cv2.Rodrigues(turn)[0] for turn in turns)
+    return z @ y @ x
 
 
 def quaternion_rotation(quaternion: np.ndarray) -> np.ndarray:
@@ -80,15 +84,6 @@ def quaternion_rotation(quaternion: np.ndarray) -> np.ndarray:
     x, y, z, w = quaternion / length
     cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
     return np.eye(3) + 2 * w * cross + 2 * cross @ cross
-
-
-def rpy_rotation(roll: float, pitch: float, yaw: float) -> np.ndarray:
-    """Turn about the parent's x, then its y, then its z, in radians, as URDF does."""
-    x, y, z = (
-        quaternion_rotation(np.append(axis * np.sin(angle / 2), np.cos(angle / 2)))
-        for axis, angle in zip(np.eye(3), (roll, pitch, yaw), strict=True)
-    )
-    return z @ y @ x
 
 
 def rigid(rotation: np.ndarray, translation: np.ndarray) -> np.ndarray:

@@ -31,15 +31,39 @@ class LensPair:
 class DualFisheye:
     """What follows from the lenses and the frame's size."""
 
-    def __init__(self, views: dict[str, View], n_segments: int) -> None:
-        self.views = views
+    def __init__(
+        self,
+        shape: tuple[int, int],
+        circles: tuple[float, ...],
+        fov_deg: float,
+        rolls_deg: tuple[float, ...],
+        pair: LensPair | None,
+        n_segments: int,
+    ) -> None:
+        half_angle = math.radians(fov_deg / 2)
+        if pair:
+            mounts, tiles = pair.mounts, calibrated_tiles(pair, shape, is_cropped=bool(circles))
+        else:
+            circles = circles or usual_circles(shape)
+            mounts, tiles = equidistant_lenses(circles, shape, half_angle)
+        self.views = {
+            name: View(mounts[name], shape, tile._replace(roll=math.radians(roll)))
+            for name, tile, roll in zip(mounts, tiles, rolls_deg, strict=True)
+        }
+        # Rounded, so that the last bit of a cosine cannot change the mask.
+        self._centres = np.round([view.principal_point for view in self.views.values()], 3)
+        v, u = np.ogrid[: shape[0], : shape[1]]
+        in_second = self._is_nearer_second(u, v)
+        allowed = inside_circles(circles, *shape).copy() if circles else np.ones(shape, bool)
+        allowed[:, :-1] &= in_second[:, :-1] == in_second[:, 1:]  # No region may span both lenses.
+        allowed[:-1] &= in_second[:-1] == in_second[1:]
         surveys = []
-        for name, view in views.items():
+        for (name, view), own in zip(self.views.items(), (~in_second, in_second), strict=True):
+            view.valid = allowed & own & (view.image_circle(half_angle) if pair else True)
             with naming_camera(name):
                 surveys.append(survey_view(view, math.ceil(n_segments / 2)))
         first, second = surveys
-        self.valid = read_only(np.any(np.array([view.valid for view in views.values()]), axis=0))
-        self._centres = [view.principal_point for view in views.values()]
+        self.valid = read_only(np.any([view.valid for view in self.views.values()], axis=0))
         self._grids = first.grid, second.grid
         middle = (first.view.origin + second.view.origin) / 2
         self._seam = find_seam(first, second, MatchingSurface(middle))
@@ -51,7 +75,7 @@ class DualFisheye:
         labels, count = read_only(labels), len(flat_regions)
         region, edge = tables.blank_rows((flat_regions.dtype, flat_edges.dtype))
         regions = tables.stacked([flat_regions], region)
-        in_second = is_nearer_second(regions["u"], regions["v"], self._centres)
+        in_second = self._is_nearer_second(regions["u"], regions["v"])
         regions["camera"], regions["label"] = in_second, np.arange(count)
         first, second = (tables.measure_bearings(grid, labels, regions) for grid in self._grids)
         measures = np.where(in_second, second, first)
@@ -61,43 +85,20 @@ class DualFisheye:
         edges = tables.stacked([flat_edges], edge, len(links))
         return regions, tables.with_links(edges, links, regions, np.zeros(2))
 
+    def _is_nearer_second(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+        first, second = self._centres
+        (across, down), (middle_u, middle_v) = second - first, (first + second) / 2
+        return (u - middle_u) * across > (middle_v - v) * down
+
+
+built = lru_cache(maxsize=4)(DualFisheye)
+
 
 def dual_fisheye(shape: tuple[int, ...], options: Options, pair: LensPair | None) -> DualFisheye:
     """Return the lenses of a frame of this shape, or raise a ValueError."""
     layout = options.image_circles, options.lens_fov_deg, options.lens_roll_deg or (0.0, 0.0)
     fineness = 4 ** math.ceil(math.log(options.n_segments / 400, 4)) * 400  # few values to cache
     return built((shape[0], shape[1]), *layout, pair, max(fineness, 400))
-
-
-@lru_cache(maxsize=4)
-def built(
-    shape: tuple[int, int],
-    circles: tuple[float, ...],
-    fov_deg: float,
-    rolls_deg: tuple[float, ...],
-    pair: LensPair | None,
-    n_segments: int,
-) -> DualFisheye:
-    half_angle = math.radians(fov_deg / 2)
-    if pair:
-        mounts, tiles = pair.mounts, calibrated_tiles(pair, shape, is_cropped=bool(circles))
-    else:
-        circles = circles or usual_circles(shape)
-        mounts, tiles = equidistant_lenses(circles, shape, half_angle)
-    views = [
-        View(mount, shape, tile._replace(roll=math.radians(roll)))
-        for mount, tile, roll in zip(mounts.values(), tiles, rolls_deg, strict=True)
-    ]
-    v, u = np.ogrid[: shape[0], : shape[1]]
-    in_second = is_nearer_second(u, v, [view.principal_point for view in views])
-    allowed = inside_circles(circles, *shape).copy() if circles else np.ones(shape, bool)
-    allowed[:, :-1] &= in_second[:, :-1] == in_second[:, 1:]  # No region may span both lenses.
-    allowed[:-1] &= in_second[:-1] == in_second[1:]
-    bounded = {}
-    for name, view, own in zip(mounts, views, (~in_second, in_second), strict=True):
-        valid = allowed & own & (view.image_circle(half_angle) if pair else True)
-        bounded[name] = View(view.mount, shape, view.tile, valid)
-    return DualFisheye(bounded, n_segments)
 
 
 def usual_circles(shape: tuple[int, int]) -> tuple[float, ...]:
@@ -138,10 +139,3 @@ def calibrated_tiles(pair: LensPair, shape: tuple[int, int], is_cropped: bool) -
             f"{height} is no scaled copy of that; if it has spare rows below, set image_circles"
         )
     return [Tile(x, y, round(across), round(down)) for x, y, across, down in boxes * scale]
-
-
-def is_nearer_second(u: np.ndarray, v: np.ndarray, centres: list[np.ndarray]) -> np.ndarray:
-    """The centres are rounded, so that the last bit of a cosine cannot change the mask."""
-    first, second = np.round(centres, 3)
-    (across, down), (middle_u, middle_v) = second - first, (first + second) / 2
-    return (u - middle_u) * across > (middle_v - v) * down

@@ -39,7 +39,7 @@ class Tile(NamedTuple):
     roll: float = 0.0  # radians by which its picture is turned clockwise, about its centre
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class View:
     mount: Mount
     shape: tuple[int, int]  # of the frame

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -126,10 +127,10 @@ class RigStream:
         """Return the joiner. A new one must find its seams again, so only a change makes one."""
         mounted = [(name, camera, pose.tobytes()) for name, (camera, pose) in known.items()]
         if self._joiner is None or mounted != self._mounted:
-            # A camera that is not yet known keeps its index, and does not move the rig's middle.
-            middle = np.eye(4)
-            middle[:3, 3] = np.mean([mount.pose[:3, 3] for mount in known.values()], axis=0)
-            vacancy = Mount(next(iter(known.values())).camera, middle)
+            # A camera that is not yet known keeps its index. It moves neither the rig's middle
+            # nor its ground.
+            vacancy = deepcopy(next(iter(known.values())))
+            vacancy.pose[:3, 3] = np.mean([mount.pose[:3, 3] for mount in known.values()], axis=0)
             mounts = {name: known.get(name, vacancy) for name in self.names}
             finest = max(member.n_segments for member in self.settings.members)
             self._joiner = Joiner(mounts, self.settings.distance, self.settings.ground_z, finest)

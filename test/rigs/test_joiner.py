@@ -1,5 +1,6 @@
 """The join of graphs that were made elsewhere."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -83,3 +84,15 @@ def test_a_camera_without_a_classifier_has_no_class():
     regions = append_fields(result.regions, "class_id", np.zeros(result.count, "u4"), usemask=False)
     joined = join({"cam0": result, "cam1": CameraGraph(result.labels, regions, result.edges, None)})
     assert joined.regions["class_id"].tolist() == [NO_CLASS] * result.count + [0] * result.count
+
+
+def test_cameras_that_have_never_run_do_not_move_the_ground(tmp_path):
+    rig = plan_rig(rig_files.write_rig(tmp_path)).join
+    absent = [rig.members[0]._replace(name=name) for name in "abc"]
+    stream = RigStream(replace(rig, members=(*rig.members, *absent)))
+    entries = rig_files.rig_entries({name: [10**9] for name in rig_files.NAMES})
+    for name, info, image in zip(rig_files.NAMES, entries[::2], entries[1::2], strict=True):
+        stream.mounts.add_camera_info(name, info.message)
+        stream.add(name, segment(rig_files.IMAGES[name], n_segments=40), image.message.header, 0)
+    (joined,) = stream.ready(None)
+    rig_files.assert_same_table(joined.graph.edges, rig_files.expected().edges)

@@ -24,23 +24,21 @@ def followed(
     `warmest` was the last frame's warmest sample, and all values have since jumped by `offset`.
     """
     knots = np.empty((4, last.values.size + 2 * wanted.values.size + 1))
-    count = follow(*last, warmest, offset, *wanted, ordered, knots)
+    count = follow(last, warmest, offset, wanted, ordered, knots)
     return ToneCurve(knots[0, :count], knots[1, :count])
 
 
 @kernel
 def follow(
-    values: np.ndarray,
-    levels: np.ndarray,
+    before: ToneCurve,
     warmest: float,
     offset: float,
-    wanted_values: np.ndarray,
-    wanted_levels: np.ndarray,
+    wanted: ToneCurve,
     ordered: np.ndarray,
     knots: np.ndarray,
 ) -> int:
     """Write the new curve in the first two rows of `knots`, and return its count of knots."""
-    wanted, count = ToneCurve(wanted_values, wanted_levels), 0
+    (values, levels), count = before, 0
     for knot in range(values.size):
         if not count or values[knot] + offset > knots[2, count - 1]:
             knots[2, count], knots[3, count] = values[knot] + offset, levels[knot]

@@ -20,7 +20,6 @@ from superpixel_ros.images.tone.sampling import (
     sample_triangles,
     sorted_known,
 )
-from superpixel_ros.kernels.jit import kernel
 
 Span = tuple[float, float]
 
@@ -52,22 +51,20 @@ class IntensityScale:
     """Chooses the intensity of each frame of one stream, and keeps it steady between frames."""
 
     def __init__(self) -> None:
-        self.reset()
+        self._begin(())
+
+    def _begin(self, shape_and_dtype: tuple[object, ...]) -> None:
+        self._format = shape_and_dtype
+        self._span: Span | None = None
+        self._curve: ToneCurve | None = None
+        self._white = self._width = self._warmest = 0.0
+        self._values = np.empty(0)
 
     def __copy__(self) -> "IntensityScale":
         """Every frame makes a copy, and the default way is several times slower."""
         twin = object.__new__(IntensityScale)
         vars(twin).update(vars(self))
         return twin
-
-    def reset(self) -> None:
-        """Forget the stream."""
-        self._format: tuple[object, ...] = ()
-        self._white = 0.0
-        self._span: Span | None = None
-        self._curve: ToneCurve | None = None
-        self._width = self._warmest = 0.0
-        self._values = np.empty(0)
 
     def measure(
         self, pixels: np.ndarray, valid: np.ndarray | None, intensity_range: tuple[float, ...]
@@ -83,8 +80,7 @@ class IntensityScale:
         if pixels.dtype == np.uint8:
             return ()
         if self._format != (pixels.shape, pixels.dtype):
-            self.reset()
-            self._format = (pixels.shape, pixels.dtype)
+            self._begin((pixels.shape, pixels.dtype))
 
         if is_colour:
             return self._colour_intensity(pixels, valid)
@@ -122,7 +118,9 @@ class IntensityScale:
             ordered, triangles, most_gain(ordered, noise, pixels.dtype, span_gain)
         )
 
-        values, width = triangles[0, ::STRIDE].astype(np.float64), scene_width(*curve)
+        values, (knots, levels) = triangles[0, ::STRIDE].astype(np.float64), curve
+        # This range of values would fill a span's levels at the curve's greatest gain.
+        width = SPAN_RISE / float(((levels[1:] - levels[:-1]) / (knots[1:] - knots[:-1])).max())
         if self._curve and (offset := self._offset(values, min(width, self._width))) is not None:
             curve = followed(self._curve, self._warmest, offset, curve, ordered)
         self._curve, self._values = curve, values
@@ -175,15 +173,6 @@ def is_intensity(record: tuple[float, ...]) -> bool:
         and all(map(operator.lt, values, values[1:]))
         and all(map(operator.le, (0, *levels), (*levels, 256)))
     )
-
-
-@kernel
-def scene_width(values: np.ndarray, levels: np.ndarray) -> float:
-    """Return the range of values that would fill a span's levels at a curve's greatest gain."""
-    gain = 0.0
-    for knot in range(values.size - 1):
-        gain = max(gain, (levels[knot + 1] - levels[knot]) / (values[knot + 1] - values[knot]))
-    return SPAN_RISE / gain
 
 
 def grey_noise(roughness: np.ndarray) -> float:
