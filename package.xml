@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>superpixel_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Superpixels and their adjacency graph from a camera, within a time budget.</description>
   <maintainer email="maintainers@users.noreply.superpixelros.example">Superpixelros maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -51,9 +51,7 @@ class Segmenter:
     def __init__(self, preset: str | Path = "", **options: Any) -> None:
         self.options = Options()
         self._calibration: tuple[str, LensPair | None] = "", None
-        self._chosen: dict[str, Any] = {}  # the options that were given, and so are no default
-        self._classifier: Classifier | None = None
-        self._recorded: Classifier | None = None  # the one that the last replay named
+        self.classifier: Classifier | None = None
         self.configure(preset, **options)
         self._buffers, self._threads = BufferPool(), ThreadPool(self.options.threads)
         self._state = StreamState(IntensityScale(), Costs(), TrackerState())
@@ -65,15 +63,17 @@ class Segmenter:
 
     def configure(self, preset: str | Path = "", **changes: Any) -> None:
         """Change options for the frames to come, or raise a ValueError and change none."""
-        changes, classifier = preset_options(preset) | changes, self._classifier
+        changes, model = preset_options(preset) | changes, self.classifier
         if "classifier" in changes:
             path = OPTIONS["classifier"].checked(changes["classifier"])
-            classifier = Classifier.read(path) if path else None
-        chosen = self._chosen | changes
-        options = Options().changed(**(classifier.options if classifier else {}) | chosen)
+            model = Classifier.read(path) if path else None
+            # What is still at the old model's default takes the new one's.
+            old, new = (vars(x.options if x else Options()) for x in (self.classifier, model))
+            present = vars(self.options)
+            changes = {x: new[x] for x in new if repr(present[x]) == repr(old[x])} | changes
+        options = self.options.changed(**changes)
         self._lens_pair(options)
-        self.options, self._classifier = options, classifier
-        self._chosen = {name: getattr(options, name) for name in chosen}
+        self.options, self.classifier = options, model
 
     def lenses(self, shape: tuple[int, ...]) -> DualFisheye:
         """Return how a dual-fisheye frame of this height and width maps to directions."""
@@ -84,14 +84,6 @@ class Segmenter:
         if path != self._calibration[0]:
             self._calibration = path, read_lens_pair(path) if path else None
         return self._calibration[1]
-
-    def _classifier_for(self, replay: Work | None) -> Classifier | None:
-        """This stream's own model also serves a replay, whose recorded file may have moved."""
-        if self._classifier or not (replay and (path := replay.options.classifier)):
-            return self._classifier
-        if not (self._recorded and self._recorded.path == path):
-            self._recorded = Classifier.read(path)
-        return self._recorded
 
     def reset(self) -> None:
         """Forget the frames so far. Their track ids are not given out again."""
@@ -153,9 +145,11 @@ class Segmenter:
         if not self._threads.is_fit_for(self.options.threads):
             self._buffers, self._threads = BufferPool(), ThreadPool(self.options.threads)
 
-        lenses, model = self._lens_pair(options), self._classifier_for(work)
-        if model and options.classifier != model.path:
+        lenses, model = self._lens_pair(options), self.classifier
+        if model and options.classifier != model.path:  # A replay's file may have moved.
             options = options.changed(classifier=model.path)
+        elif options.classifier and not model:
+            model = Classifier.read(options.classifier)
         given = FrameInput(
             image, encoding, mask, camera, stamp, contours, work, lenses, attention, depth, model
         )

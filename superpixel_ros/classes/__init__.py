@@ -2,37 +2,50 @@
 
 import json
 import zlib
+from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from superpixel_ros.images.picture import Picture
 from superpixel_ros.kernels.jit import kernel
-from superpixel_ros.settings.model_file import model_options, read_model
-from superpixel_ros.settings.user_text import cause_line
+from superpixel_ros.settings.options import Options
+from superpixel_ros.settings.user_text import cause_line, user_path
 
+MARK, FORMAT = "superpixel_ros classifier", 1  # of a model file
 NO_CLASS = 255  # of a pixel that is unlabelled or masked
 CLASS_FIELDS = ("class_id", np.uint32), ("score", np.float32)
 LOWEST_LOGIT = -30.0  # below the best class's; a lower one adds nothing to a float32
+LARGEST_BYTES = 16_000_000  # A bag that is named by mistake must not be read into memory.
 
 
 class ModelWarning(UserWarning):
     """A frame is replayed with another classifier than it had."""
 
 
-def frame_kind(picture: Picture) -> str:
+def frame_kind(picture: Picture, has_depth: bool) -> str:
     """Say what a frame's values are. A model knows only those that it was trained on."""
-    return f"{picture.dtype} {'colour' if len(picture.shape) == 3 else 'grey'}"
+    channels = "colour" if len(picture.shape) == 3 else "grey"
+    return f"{picture.dtype} {channels}{' with depth' * has_depth}"
+
+
+def is_model(file: Path) -> bool:
+    """Tell whether a file has our mark, though it may be damaged or of a later release."""
+    is_small = file.is_file() and file.stat().st_size < LARGEST_BYTES
+    return is_small and f'"{MARK}"'.encode() in file.read_bytes()
 
 
 class Classifier:
     """A multilayer perceptron with ReLU and softmax, from a model file's JSON."""
 
     def __init__(self, record: dict[str, Any], path: str = "") -> None:
-        self.path, self.options = path, model_options(record)
+        if record["format"] not in range(1, FORMAT + 1):
+            newest = f"this release reads up to {FORMAT}; upgrade superpixel_ros"
+            raise ValueError(f"its format version is {record['format']}, and {newest}")
+        self.path, self.options = path, Options.from_record(record["options"])
         self.checksum = zlib.crc32(json.dumps(record, sort_keys=True).encode())
-        self._kind, self._needs_depth = str(record["frame"]), bool(record["depth"])
-        self._features = tuple(map(str, record["features"]))
+        self._kind, self._features = str(record["frame"]), tuple(map(str, record["features"]))
         if not all(each in range(NO_CLASS) for each in record["classes"]):
             raise ValueError(f"its classes must be from 0 to {NO_CLASS - 1}")
         self._classes = np.array(record["classes"], np.uint32)
@@ -40,33 +53,35 @@ class Classifier:
             (np.array(layer["weights"], np.float32), np.array(layer["biases"], np.float32))
             for layer in record["layers"]
         ]
-        inputs = len(self._features)
-        for weights, biases in self._layers:  # The kernels check no index.
-            if weights.shape != (*biases.shape, inputs) or biases.ndim != 1:
-                raise ValueError("the sizes of its layers do not fit together")
-            if not (np.isfinite(weights).all() and np.isfinite(biases).all()):
-                raise ValueError("its weights must be finite")
-            inputs = len(biases)
-        if not (self._layers and self._features and 0 < inputs == len(self._classes)):
-            raise ValueError("its last layer needs an output for each class")
+        # The kernels check no index.
+        sizes = [len(self._features), *(len(each[1]) for each in self._layers[:-1])]
+        shapes = [((n, m), (n,)) for m, n in pairwise([*sizes, len(self._classes)]) if m and n]
+        if not shapes or shapes != [(each[0].shape, each[1].shape) for each in self._layers]:
+            raise ValueError("its layers do not fit its features and classes; train it again")
+        if not all(np.isfinite(numbers).all() for each in self._layers for numbers in each):
+            raise ValueError("its weights are not finite; train it again")
 
     @classmethod
     def read(cls, path: str) -> "Classifier":
         """Load a model file, or raise a ValueError."""
-        record = read_model(path)
+        file = user_path(path)
         try:
-            return cls(record, path)
-        except (KeyError, OverflowError, TypeError, ValueError) as error:
+            if not file.exists():
+                raise ValueError("there is no such file; `superpixels train` writes one")
+            if not is_model(file):
+                raise ValueError("it is no model; name a file that `superpixels train` wrote")
+            return cls(json.loads(file.read_bytes()), path)
+        except (AttributeError, KeyError, OverflowError, TypeError, json.JSONDecodeError) as error:
             cause = f"it is damaged ({cause_line(error)}); train it again"
             raise ValueError(f"classifier {path}: {cause}") from error
+        except (OSError, RecursionError, ValueError) as error:
+            raise ValueError(f"classifier {path}: {cause_line(error)}") from error
 
     def check_frame(self, picture: Picture, has_depth: bool) -> None:
         """Raise a ValueError for a frame of another kind. Depth that it never saw does no harm."""
-        if (kind := frame_kind(picture)) != self._kind or (self._needs_depth and not has_depth):
-            trained = self._kind + " frames" + " with depth" * self._needs_depth
-            given = kind + " without depth" * (self._needs_depth and not has_depth)
+        if self._kind not in (kind := frame_kind(picture, has_depth), frame_kind(picture, False)):
             raise ValueError(
-                f"classifier {self.path} was trained on {trained}, and this one is {given}; "
+                f"classifier {self.path} is for frames of {self._kind}, and this one is {kind}; "
                 "train a model on such frames"
             )
 
@@ -76,12 +91,18 @@ class Classifier:
             for name in sorted({*self._features} - {*names}):
                 raise ValueError(f"classifier {self.path} needs the feature {name}; train it again")
             values = values[[names.index(name) for name in self._features]]
-        for number, (weights, biases) in enumerate(self._layers, 1):
-            inputs, values = values, np.empty((len(biases), values.shape[1]), np.float32)
-            apply_layer(weights, biases, inputs, number < len(self._layers), values)
-        best, scores = np.empty(values.shape[1], np.uint32), np.empty(values.shape[1], np.float32)
-        choose_classes(values, self._classes, best, scores)
-        return best, scores
+        return classify(self._layers, self._classes, values)
+
+
+def classify(
+    layers: list[tuple[np.ndarray, np.ndarray]], classes: np.ndarray, values: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    for number, (weights, biases) in enumerate(layers, 1):
+        inputs, values = values, np.empty((len(biases), values.shape[1]), np.float32)
+        apply_layer(weights, biases, inputs, number < len(layers), values)
+    best, scores = np.empty(values.shape[1], np.uint32), np.empty(values.shape[1], np.float32)
+    choose_classes(values, classes, best, scores)
+    return best, scores
 
 
 @kernel

@@ -228,10 +228,10 @@ def folded(name: str) -> str:
 
 
 def marked(contents: list[bytes]) -> list[bytes]:
-    """Return an image's outputs, given in the order of `OUTPUTS`, with our mark in the PNGs."""
+    """Return an image's outputs with our mark in the PNGs."""
     text = MARK + b" ".join(map(checksum, contents))
     chunk = (len(text) - len(b"tEXt")).to_bytes(4, "big") + text + crc32(text).to_bytes(4, "big")
-    return [png[:-PNG_END] + chunk + png[-PNG_END:] for png in contents[:2]] + contents[2:]
+    return [x[:-PNG_END] + chunk + x[-PNG_END:] if x[1:4] == b"PNG" else x for x in contents]
 
 
 def first_stranger(files: list[Path]) -> Path | None:

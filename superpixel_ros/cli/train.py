@@ -2,8 +2,8 @@
 
 import argparse
 import json
-from collections.abc import Callable
-from contextlib import suppress
+import os
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -11,27 +11,24 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from superpixel_ros.classes import NO_CLASS, Classifier, frame_kind
-from superpixel_ros.cli.flags import add_option_flags, chosen_options, filed_parameters, warn
-from superpixel_ros.cli.image import as_png, depth_files, first_stranger, marked
-from superpixel_ros.evaluation.labelled import ClassLabels, labelled_images
-from superpixel_ros.evaluation.training import (
-    Example,
-    Samples,
-    augmented,
-    fit,
-    samples_of,
-    segmented,
+from superpixel_ros.classes import FORMAT, MARK, NO_CLASS, Classifier, is_model
+from superpixel_ros.cli.flags import (
+    add_option_flags,
+    chosen_options,
+    filed_parameters,
+    warn,
+    with_progress,
 )
+from superpixel_ros.cli.image import as_png, depth_files, first_stranger, write_together
+from superpixel_ros.evaluation.labelled import ClassLabels
+from superpixel_ros.evaluation.training import Lessons, Samples, fit
 from superpixel_ros.images.encodings import decode
-from superpixel_ros.images.files import image_paths, read_image
 from superpixel_ros.io.overlay import in_8bit_bgr, tinted
-from superpixel_ros.io.staging import Output
-from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.segmenter import Segmenter
-from superpixel_ros.settings.model_file import FORMAT, MARK, OF_THE_RUN, read_model
+from superpixel_ros.io.staging import not_ours
+from superpixel_ros.kernels.buffers import keep_freed_memory
+from superpixel_ros.settings.options import Options
 
-ALL_COPIES, MOST_COPIES = 480, 32  # altered ones: of all frames together, and of each
+OF_THE_RUN = ("budget_ms", "threads", "graph", "classifier")  # options that no model records
 FOLDS = 3
 SHOWN, SHOWN_WIDTH = 6, 640  # frames in the picture, and pixels across each
 
@@ -53,115 +50,46 @@ def value_or_colour(text: str) -> int:
     return int(text[1:], 16) if text.startswith("#") else int(text)
 
 
-class OutputFile(Output):
-    def __init__(self, path: Path, overwrite: bool, is_ours: Callable[[Path], bool]) -> None:
-        self._check, self.content = is_ours, b""
-        super().__init__(path, overwrite)
-
-    def _is_ours(self) -> bool:
-        return self._check(self.path)
-
-    def _finish(self) -> Path | None:
-        if not self.content:
-            return None
-        (written := self._scratch / "file").write_bytes(self.content)
-        return written
-
-
-def is_model(path: Path) -> bool:
-    with suppress(ValueError):
-        return bool(read_model(str(path)))
-    return False
-
-
-class Lessons:
-    """A labelled folder, read one frame at a time."""
-
-    def __init__(self, arguments: argparse.Namespace) -> None:
-        folder, depth = arguments.folder, arguments.depth
-        self._files = labelled_images(folder)
-        self.paths = image_paths(folder / "images")
-        for path in self.paths:
-            if len(found := self._files.get(path, ())) != 1:
-                fault = f"{len(found)} label images" if found else f"no labels/{path.stem}.png"
-                raise ValueError(f"{path} has {fault}; give it one, or move it out of the folder")
-        self.labels = ClassLabels([file for (file,) in self._files.values()], arguments.unlabelled)
-        if not depth and filed_parameters(arguments).get("use_depth"):
-            depth = folder / "depth"
-        self.depths = depth_files(self.paths, depth) if depth else {}
-        for path in (path for path in self.paths if self.depths and path not in self.depths):
-            raise ValueError(f"{path} has no depth in {depth}; add it, or move the image away")
-        self.kind = frame_kind(decode(*read_image(self.paths[0])))
-
-    def read(self, path: Path) -> Example:
-        (image, encoding), (file,) = read_image(path), self._files[path]
-        if (kind := frame_kind(decode(image, encoding))) != self.kind:
-            first = f"{self.paths[0].name} is {self.kind}"
-            raise ValueError(f"{path} is {kind}, and {first}; train on one kind of frame")
-        if (classes := self.labels.read(file)).shape != image.shape[:2]:
-            sizes = "{1}x{0}, and its image {3}x{2}".format(*classes.shape, *image.shape)
-            raise ValueError(f"{file} is {sizes}; save labels at the image's size")
-        return Example(image, classes, read_image(self.depths[path])[0] if self.depths else None)
-
-
 def run(arguments: argparse.Namespace) -> int:
-    picture_path = arguments.output.with_suffix(".png")
-    if picture_path == arguments.output:
-        raise ValueError(f"{picture_path} is the name of the picture; end the model's in .json")
-    model = OutputFile(arguments.output, arguments.overwrite, is_model)
-    picture = OutputFile(picture_path, arguments.overwrite, lambda at: not first_stranger([at]))
-    segmenter, lessons = Segmenter(**chosen_options(arguments)), Lessons(arguments)
-    options = {k: v for k, v in segmenter.options.to_record().items() if k not in OF_THE_RUN}
-    segmenter.configure(budget_ms=0, graph=True, classifier="", temporal=False)
-    labels = lessons.labels
-    if len(labels.classes) < 2:
-        found = f"only the class {labels.names[0]}" if labels.names else "no class"
-        where = labels.first_files[0] if labels.names else arguments.folder / "labels"
-        raise ValueError(f"{where}: the labels have {found}; label two or more (255 is no class)")
-
-    frames, names = collect_samples(segmenter, lessons)
+    model, picture = arguments.output, arguments.output.with_suffix(".png")
+    refuse_to_replace(model, picture, arguments.overwrite)
+    labels, depth = ClassLabels(arguments.folder, arguments.unlabelled), arguments.depth
+    if not depth and filed_parameters(arguments).get("use_depth"):
+        depth = arguments.folder / "depth"
+    paths = list(labels.files)
+    options = Options().changed(**chosen_options(arguments))
+    keep_freed_memory()
+    lessons = Lessons(labels, depth_files(paths, depth) if depth else {}, options)
+    frames = [[lessons.samples(path)] for path in with_progress(paths, len(paths), "frame")]
     check_sizes(frames, labels)
+    for path, copies in zip(tqdm(paths, "Augmenting", leave=False), frames, strict=True):
+        copies += lessons.altered_samples(path)
+
     record: dict[str, Any] = {"type": MARK, "format": FORMAT, "frame": lessons.kind}
-    record |= {"depth": bool(lessons.depths), "options": options, "features": names}
-    record |= {"classes": labels.classes.tolist(), "labelled_as": labels.names}
+    record["options"] = {k: v for k, v in options.to_record().items() if k not in OF_THE_RUN}
+    record |= {"features": lessons.features, "classes": labels.classes.tolist()}
+    record["labelled_as"] = labels.names
     # Each frame is judged by a model that never saw it. The last fit, on all, is the one to keep.
     folds = min(FOLDS, len(frames)) if len(frames) > 1 else 0
     parts = [[each for at, each in enumerate(frames) if at % folds != k] for k in range(folds)]
-    fitted = [
-        record | {"layers": fit(part)} for part in tqdm([*parts, frames], "Fitting", leave=False)
-    ]
-    judges = [Classifier(each) for each in fitted[: folds or 1]]
-    answers = [
-        judges[at % len(judges)](np.ascontiguousarray(copies[0].features.T), names)[0]
-        for at, copies in enumerate(frames)
-    ]
-    with picture, model:
-        picture.content = marked([as_png(draw_answers(segmenter, lessons, answers))])[0]
-        model.content = json.dumps(fitted[-1], allow_nan=False).encode() + b"\n"
+    fitted = [record | {"layers": fit(x)} for x in tqdm([*parts, frames], "Fitting", leave=False)]
+    judges = cycle(map(Classifier, fitted[: folds or 1]))
+    answers = [next(judges)(each[0].features.T.copy(), lessons.features)[0] for each in frames]
+    text = json.dumps(fitted[-1], allow_nan=False).encode() + b"\n"
+    write_together([model, picture], [text, as_png(draw_answers(lessons, answers))])
     print_scores(frames, answers, labels)
-    print(f"Wrote {model.path}, and its answers beside your labels to {picture.path}")
+    print(f"Wrote {model}, and its answers beside your labels to {picture}")
     return 0
 
 
-def collect_samples(
-    segmenter: Segmenter, lessons: Lessons
-) -> tuple[list[list[Samples]], tuple[str, ...]]:
-    """Return the samples of each frame and then of its copies, and the features' names."""
-    frames, classes, random = [], lessons.labels.classes, np.random.default_rng(0)
-    copies = min(1 + ALL_COPIES // len(lessons.paths), MOST_COPIES)
-    for path in tqdm(lessons.paths, "Segmenting", unit="frame", leave=False):
-        example = lessons.read(path)
-        try:
-            result = segmented(segmenter, example)
-            if not result.count:
-                raise ValueError("every pixel is masked; move it out of the folder")
-            valid = result.labels != MASKED
-            altered = (augmented(segmenter, example, valid, random) for _ in range(copies))
-            frames.append([samples_of(result, example.classes, classes)])
-            frames[-1] += [samples_of(*each, classes) for each in altered]
-        except ValueError as error:
-            raise ValueError(f"{path}: {error}") from error
-    return frames, result.feature_names
+def refuse_to_replace(model: Path, picture: Path, overwrite: bool) -> None:
+    if picture == model:
+        raise ValueError(f"{picture} is the name of the picture; end the model's in .json")
+    for path in filter(os.path.lexists, (model, picture)):
+        if first_stranger([path]) and not is_model(path):
+            raise ValueError(not_ours(path))
+        if not overwrite:
+            raise ValueError(f"{path} exists; choose another output, or give --overwrite")
 
 
 def check_sizes(frames: list[list[Samples]], labels: ClassLabels) -> None:
@@ -192,14 +120,15 @@ def print_scores(
     print(f"  mean: {ious.mean():.3f}")
 
 
-def draw_answers(segmenter: Segmenter, lessons: Lessons, answers: list[np.ndarray]) -> np.ndarray:
+def draw_answers(lessons: Lessons, answers: list[np.ndarray]) -> np.ndarray:
     """Return a row for each of a few frames: its labels on the left, its answers on the right."""
     rows = []
-    for at in range(0, len(answers), -(-len(answers) // SHOWN)):
-        example = lessons.read(lessons.paths[at])
-        result = segmented(segmenter, example)
+    for path, answer in [*zip(lessons.labels.files, answers, strict=True)][
+        :: -(-len(answers) // SHOWN)
+    ]:
+        example, result = lessons.read(path)
         canvas = in_8bit_bgr(decode(example.image, None), result.stats.work.intensity)
-        both = example.classes, result.paint(answers[at].astype(np.uint8), NO_CLASS)
+        both = example.classes, result.paint(answer.astype(np.uint8), NO_CLASS)
         row = np.hstack([tinted(canvas, classes) for classes in both])
         size = 2 * SHOWN_WIDTH, 1 + (len(row) - 1) * SHOWN_WIDTH // canvas.shape[1]
         rows.append(cv2.resize(row, size, interpolation=cv2.INTER_AREA))

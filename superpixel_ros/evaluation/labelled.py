@@ -50,43 +50,52 @@ def read_truth(path: Path) -> np.ndarray:
 
 
 class ClassLabels:
-    """Label images whose values or colours are classes, read alike throughout a folder.
+    """A folder's label images, whose values or colours are classes. `files` has each image's.
 
     If any has a colour outside a palette, each colour is a class, numbered in the order of
-    #rrggbb. Otherwise a pixel's value is its class. `unlabelled` is such a value or colour, and
-    what is transparent is unlabelled too.
+    #rrggbb. Otherwise a pixel's value is its class, but for NO_CLASS. `unlabelled` is a further
+    value or colour that is no class, nor is what is transparent.
     """
 
-    def __init__(self, paths: list[Path], unlabelled: int | None = None) -> None:
-        self._in_colour = any(has_colour(open_labels(path)) for path in paths)
-        self._unlabelled = NO_CLASS if unlabelled is None and not self._in_colour else unlabelled
-        first_files: dict[int, Path] = {}
-        for path in paths:
-            for key in np.unique(self._keys(path)).tolist():
-                first_files.setdefault(key, path)
-            first_files.pop(UNLABELLED, None)
-            if self._in_colour and len(first_files) > NO_CLASS:
-                raise ValueError(f"{path} has too many colours; paint without anti-aliasing")
-            if not self._in_colour and (highest := max(first_files, default=0)) >= NO_CLASS:
-                raise ValueError(f"{path} has the class {highest}; classes go from 0 to 254")
-        self._known = np.array(sorted(first_files), int)
-        self.classes = np.arange(len(self._known)) if self._in_colour else self._known
+    def __init__(self, folder: Path, unlabelled: int | None = None) -> None:
+        found, self._unlabelled = labelled_images(folder), unlabelled
+        for path in image_paths(folder / "images"):
+            if (count := len(found.get(path, ()))) != 1:
+                fault = f"{count} label images" if count else f"no labels/{path.stem}.png"
+                raise ValueError(f"{path} has {fault}; give it one, or move it out of the folder")
+        self.files = {path: file for path, (file,) in found.items()}
+        self._in_colour = any(has_colour(open_labels(file)) for file in self.files.values())
+        firsts: dict[int, Path] = {}
+        for file in self.files.values():
+            firsts = dict.fromkeys(np.unique(self._keys(file)).tolist(), file) | firsts
+            firsts.pop(UNLABELLED, None)
+            if self._in_colour and len(firsts) > NO_CLASS:
+                raise ValueError(f"{file} has too many colours; paint without anti-aliasing")
+            if not self._in_colour and (highest := max(firsts, default=0)) > NO_CLASS:
+                raise ValueError(f"{file} has the class {highest}; use 0 to 254, or --unlabelled")
+        self._known = np.array(sorted(firsts), int)
+        self.classes = np.arange(len(firsts)) if self._in_colour else self._known
         self.names = [f"#{key:06x}" if self._in_colour else str(key) for key in self._known]
-        self.first_files = [first_files[key] for key in self._known]
+        self.first_files = [firsts[key] for key in self._known]
+        if len(firsts) < 2:
+            fault = f"only the class {self.names[0]}" if firsts else "no class"
+            where = next(iter(firsts.values()), folder / "labels")
+            raise ValueError(f"{where}: the labels have {fault}; label two or more (255 is none)")
 
-    def read(self, path: Path) -> np.ndarray:
-        """Return uint8 classes, with NO_CLASS where unlabelled."""
-        places = self._known.searchsorted(self._keys(path))
-        return np.append(self.classes, NO_CLASS).astype(np.uint8)[places]
+    def read(self, image: Path, shape: tuple[int, ...]) -> np.ndarray:
+        """Return an image's classes as uint8, with NO_CLASS where it is unlabelled."""
+        if (keys := self._keys(self.files[image])).shape != shape[:2]:
+            sizes = "{1}x{0}, and its image {3}x{2}".format(*keys.shape, *shape)
+            raise ValueError(f"{self.files[image]} is {sizes}; save labels at the image's size")
+        return np.append(self.classes, NO_CLASS).astype(np.uint8)[self._known.searchsorted(keys)]
 
     def _keys(self, path: Path) -> np.ndarray:
         image = open_labels(path)
+        channels = np.atleast_3d(np.array(image.convert("RGBA") if self._in_colour else image))
         if self._in_colour:
-            channels = np.array(image.convert("RGBA"), np.int32)
-            keys = channels[..., :3] @ np.array([1 << 16, 1 << 8, 1], np.int32)
+            keys = channels[..., :3] @ np.array([1 << 16, 1 << 8, 1])
         else:
-            channels = np.atleast_3d(np.array(image).astype(np.int32))
-            keys = channels[..., 0]
+            keys = np.where(channels[..., 0] == NO_CLASS, UNLABELLED, channels[..., 0].astype(int))
         is_clear = channels[..., -1] == 0 if channels.shape[2] in (2, 4) else False
         return np.where(is_clear | (keys == self._unlabelled), UNLABELLED, keys)
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from superpixel_ros.camera.model import CalibrationWarning, CameraModel
 from superpixel_ros.camera.poses import TransformTree
+from superpixel_ros.classes import ModelWarning
 from superpixel_ros.images.encodings import decode, frame_size
 from superpixel_ros.images.files import naming, read_image
 from superpixel_ros.images.projection import FRAMES_PER_CHECK, ProjectionWarning
@@ -99,7 +100,7 @@ class Answer(NamedTuple):
     frame: PairedFrame = PairedFrame(None, 0)
     camera: CameraModel | None = None
     depth: np.ndarray | None = None  # at the image's size, in the sensor's units
-    faults: tuple[Fault, ...] = ()  # that cost the frame its bearings or its depth
+    faults: tuple[Fault, ...] = ()  # that did not cost the frame its labels
 
     def overlay(self, graph: bool) -> np.ndarray:
         return draw_overlay(decode(self.image, self.encoding), self.result, graph)
@@ -112,7 +113,7 @@ class FrameProcessor:
     """
 
     def __init__(self, parameters: Mapping[str, Any]) -> None:
-        self.segmenter = Segmenter(**library_options(parameters))
+        self.segmenter = Segmenter()
         self.calibration, self.transforms = Calibration(), TransformTree()
         names = *RECORDED_SETTINGS, "depth_aligned"
         self.settings = {name: NODE_OPTIONS[name].default for name in names}
@@ -123,8 +124,11 @@ class FrameProcessor:
         self._doubted_frames = 0  # for which a doubt about the projection still holds
         self.configure(parameters)
 
-    def configure(self, changes: Mapping[str, Any]) -> None:
-        """Take up all of these parameters or, with a ValueError, none."""
+    def configure(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """Take up all of these parameters or, with a ValueError, none.
+
+        Return the options that have changed, as a classifier brings its own.
+        """
         settings = {name: changes.get(name, value) for name, value in self.settings.items()}
 
         def opened(name: str, read: Callable[[str], Any], old: Any) -> Any:
@@ -139,9 +143,11 @@ class FrameProcessor:
         if changes.keys() & {"calibration_file", "calibrated_as"}:
             path, name = settings["calibration_file"], settings["calibrated_as"]
             lens = read_lens(path, name) if path else None
+        before = vars(self.segmenter.options)
         self.segmenter.configure(**library_options(changes))
         self._mask, self._attention, self.settings = mask, attention, settings
         self.calibration.lens = lens
+        return {x: v for x, v in vars(self.segmenter.options).items() if repr(v) != repr(before[x])}
 
     def process(self, frame: PairedFrame, topic: str, replay: Work | None = None) -> Answer | Fault:
         """Segment a frame that came on this topic, or do again what `replay` records."""
@@ -209,6 +215,9 @@ class FrameProcessor:
             replay=replay,
         )
         faults += self._calibration_faults(self.settings["calibration_file"] or info.topic)
+        for doubt in self.segmenter.doubts:
+            if isinstance(doubt, ModelWarning):
+                faults += (Fault(topic, str(doubt), "replayed with this one"),)
         return Answer(image, encoding, result, frame.message.header, frame, camera, depth, faults)
 
     def _depth(

@@ -24,6 +24,7 @@ from superpixel_ros.demo.scenes.paint import (
 SHELL, JOINT, SHADOW = (232, 230, 226), (74, 68, 64), (36, 88, 36)
 RED, BLUE, YELLOW = (46, 48, 218), (208, 110, 28), (30, 196, 250)
 BALL_RADIUS = 0.12  # metres
+OTHER, FIELD, LINE, BALL = range(4)  # classes
 
 GOLDEN = (1 + math.sqrt(5)) / 2
 # A ball's twelve black patches lie at the two ends of an icosahedron's six axes.
@@ -73,14 +74,34 @@ class Soccer:
         self._stadium = draw_stadium(self._view, span, height)
 
     def draw(self, seconds: float) -> np.ndarray:
-        image, left = panned(self._stadium, self._width, math.sin(0.7 * seconds))
-        view = replace(self._view, centre=self._view.centre - left)
-        sway, step = math.sin(0.9 * seconds), 6 * seconds
-        draw_robot(image, view, (0.45 + 0.3 * sway, 0, 4.8), YELLOW, step / 2)
-        draw_robot(image, view, (1.0 - 0.2 * sway, 0, 2.8), BLUE, step + 2)
-        draw_robot(image, view, (-0.55 + 0.1 * sway, 0, 1.85), RED, step + 1)
-        draw_ball(image, view, 0.3 + 0.25 * math.sin(1.3 * seconds), 1.6)
+        image, view = self._panned(self._stadium, seconds)
+        draw_players(image, view, seconds)
+        draw_ball(image, view, seconds)
         return image
+
+    def classes(self, seconds: float) -> np.ndarray:
+        """Return what `draw` shows in each pixel, as uint8: OTHER, FIELD, LINE or BALL."""
+        ground, view = self._panned(np.zeros_like(self._stadium), seconds)
+        upright, ball = np.full((2, *ground.shape), SHADOW, np.uint8)  # A shadow hides nothing.
+        draw_field(ground, view)
+        draw_boards(upright, view)
+        draw_goal(upright, view)
+        draw_players(upright, view, seconds)
+        draw_ball(ball, view, seconds)
+        shown = [(each != SHADOW).any(axis=2) for each in (ball, upright)]
+        shown += [ground[..., 0] > 150, ground.any(axis=2)]
+        return np.select(shown, (BALL, OTHER, LINE, FIELD), OTHER).astype(np.uint8)
+
+    def _panned(self, backdrop: np.ndarray, seconds: float) -> tuple[np.ndarray, Viewpoint]:
+        image, left = panned(backdrop, self._width, math.sin(0.7 * seconds))
+        return image, replace(self._view, centre=self._view.centre - left)
+
+
+def draw_players(image: np.ndarray, view: Viewpoint, seconds: float) -> None:
+    sway, step = math.sin(0.9 * seconds), 6 * seconds
+    draw_robot(image, view, (0.45 + 0.3 * sway, 0, 4.8), YELLOW, step / 2)
+    draw_robot(image, view, (1.0 - 0.2 * sway, 0, 2.8), BLUE, step + 2)
+    draw_robot(image, view, (-0.55 + 0.1 * sway, 0, 1.85), RED, step + 1)
 
 
 def draw_robot(
@@ -121,8 +142,9 @@ def draw_robot(
         part(0.026, (255, 236, 110), (eye, 0.81), (eye, 0.81))
 
 
-def draw_ball(image: np.ndarray, view: Viewpoint, right: float, ahead: float) -> None:
+def draw_ball(image: np.ndarray, view: Viewpoint, seconds: float) -> None:
     """Draw a lit sphere whose patches have rolled as far as it has."""
+    right, ahead = 0.3 + 0.25 * math.sin(1.3 * seconds), 1.6
     fill(image, view.on_ground(arc(right + 0.04, ahead, 0.135, 0.09)), SHADOW)
     centre = [(right, BALL_RADIUS, ahead)]
     (u, v), radius = view.project(centre)[0], BALL_RADIUS * view.pixels_per_metre(centre)

@@ -245,7 +245,7 @@ class CameraLoop:
     def _apply(self, changes: dict[str, Any]) -> None:
         """Take up all of these parameters or, with a ValueError, none."""
         with self._lock:
-            self._processor.configure(changes)
+            changes |= self._processor.configure(changes)
             self._settings.update(changes)
             self._is_replay = is_replay(self._settings)
             if changes.keys() & {"image_transport", "input_reliability"}:

@@ -30,6 +30,7 @@ MESSAGE_TYPES = {
     "labels": Image,
     "regions": PointCloud2,
     "edges": PointCloud2,
+    "classes": Image,
     "stats": DiagnosticArray,
     "overlay": Image,
     "markers": MarkerArray,
@@ -74,8 +75,9 @@ class Publishers:
 
     def has_graph_subscribers(self) -> bool:
         """Tell whether an output with a subscriber shows the graph, or records that it was made."""
-        return self.has_subscribers("regions", "edges", "markers", "stats") or (
-            self._settings["overlay_graph"] and self.has_subscribers(*OVERLAYS)
+        is_drawn = self._settings["overlay_graph"] or self._settings["classifier"]
+        return self.has_subscribers("regions", "edges", "classes", "markers", "stats") or (
+            is_drawn and self.has_subscribers(*OVERLAYS)
         )
 
     def publish_result(self, header: Header, result: Result) -> None:
@@ -84,9 +86,13 @@ class Publishers:
         for name, table in ("regions", result.regions), ("edges", result.edges):
             if table is not None and self.has_subscribers(name):
                 self._publish(name, cloud_message(header, cloud_fields(table)))
+        if result.has_classes and self.has_subscribers("classes"):
+            self._publish(
+                "classes", image_message(header, image_fields(result.class_image(), "mono8"))
+            )
 
     def publish_stats(self, header: Header, stats: Stats, inputs: Mapping[str, str]) -> None:
-        self._publishers["stats"].publish(diagnostics_message(header, stats_fields(stats, inputs)))
+        self._publish("stats", diagnostics_message(header, stats_fields(stats, inputs)))
 
     def offer_views(self, frame: Answer, is_overtaken: bool) -> None:
         """Draw this frame, unless a newer one takes its place first. A replay draws them all."""
@@ -129,8 +135,11 @@ class Publishers:
             self._draw(frame)
             self._drawn_at = time.monotonic()
 
-    def _publish(self, name: str, message: Image | CompressedImage | PointCloud2) -> None:
-        self._publishers[name].publish(message, len(message.data))
+    def _publish(self, name: str, message: Any, size: int = 0) -> None:
+        """`size` is about how many bytes a message has that has no `data`."""
+        if (output := self._publishers[name]).is_deep:
+            output.make_room(size or len(getattr(message, "data", "")))
+        output.publisher.publish(message)
 
     def _draw(self, frame: Answer) -> None:
         for names, draw in (OVERLAYS, self._draw_overlay), (("markers",), self._draw_markers):
@@ -152,4 +161,4 @@ class Publishers:
         if result.regions is not None and result.edges is not None:
             drawn = graph_markers(header, result.regions, result.edges, *result.labels.shape)
             points = sum(len(marker.points) for marker in drawn.markers)
-            self._publishers["markers"].publish(drawn, points * POINT_BYTES)
+            self._publish("markers", drawn, points * POINT_BYTES)

@@ -12,6 +12,7 @@ from rcl_interfaces.msg import (
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
+from superpixel_ros.classes import Classifier
 from superpixel_ros.settings.options import Option
 from superpixel_ros.settings.parameters import (
     FIXED_AT_START,
@@ -62,6 +63,9 @@ def overrides_of(node: Node) -> dict[str, Any]:
 
 def declare(node: Node, explicit: Mapping[str, Any]) -> dict[str, Any]:
     given = with_preset(explicit, node.get_fully_qualified_name())
+    if given.get("classifier"):
+        model = Classifier.read(PARAMETERS["classifier"].checked(given["classifier"]))
+        given = vars(model.options) | {"budget_ms": PARAMETERS["budget_ms"].default} | given
     values = {
         name: option.checked(given.get(name, option.default)) for name, option in PARAMETERS.items()
     }
@@ -110,7 +114,7 @@ def descriptor(option: Option) -> ParameterDescriptor:
 def on_change(node: Node, apply: Callable[[dict[str, Any]], None]) -> Callable[[], None]:
     """Call `apply` with changed values, until what this returns is called.
 
-    Any exception refuses them, and gives the reason.
+    It may add others that follow from them. Any exception refuses them, and gives the reason.
     """
 
     def consider(parameters: list[Parameter]) -> SetParametersResult:
@@ -121,10 +125,8 @@ def on_change(node: Node, apply: Callable[[dict[str, Any]], None]) -> Callable[[
         except Exception as error:  # rclpy would let it end the node.
             return SetParametersResult(successful=False, reason=one_line(error))
         # rclpy stores what is in this list, and Humble has no other way to correct a type.
-        parameters[:] = [
-            as_parameter(each.name, values[each.name]) if each.name in values else each
-            for each in parameters
-        ]
+        others = [each for each in parameters if each.name not in values]
+        parameters[:] = [*others, *(as_parameter(*each) for each in values.items())]
         return SetParametersResult(successful=True)
 
     node.add_on_set_parameters_callback(consider)
