@@ -18,6 +18,7 @@ import numpy as np
 from superpixel_ros import Result, Segmenter
 from superpixel_ros.pipeline.work import LABELS_VERSION
 from superpixel_ros.settings.options import OPTIONS
+from testbed.models import MODEL
 
 PINNED = Path(__file__).parents[1] / "test" / "digests.json"
 # Not those made from sines, whose last bits differ between machines.
@@ -25,6 +26,7 @@ EXACT_FIELDS = (
     *("u", "v", "area", "u_min", "v_min", "u_max", "v_max", "track", "age"),
     *("mean", "min", "max", "mean_r", "mean_g", "mean_b", "rgb"),
     *("source", "target", "length", "contrast", "depth", "depth_share", "band_mean"),
+    *("class_id", "score"),
 )
 
 
@@ -95,6 +97,7 @@ def cases() -> Iterator[tuple[str, Case]]:
                 options = {**case.options, "algorithm": algorithm}
                 yield f"{algorithm}: {name}", case._replace(options=options)
     yield "dual fisheye", Case({"projection": "dual_fisheye"}, sphere[:1])
+    yield "classes", Case({"classifier": MODEL}, first, mask=mask)
     yield "coarsened", Case({}, first, mask=mask, coarsened=30)
     yield "line_width", Case({"line_width": 8, "threads": 2}, large)
     yield "line_width, masked", Case({"line_width": 3}, first, mask=mask)

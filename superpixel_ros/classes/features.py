@@ -79,7 +79,9 @@ def features_of(
     geometry, quads = np.empty((len(GEOMETRY) + 2, count)), np.empty((3, count, SIZE))
     for row, column in enumerate((*(regions[name] for name in GEOMETRY), height, width)):
         geometry[row] = column
-    around = links_of(count, edges, edges["length"])  # which is 0 between a rig's cameras
+    if "camera" in fields:  # Places in two cameras do not compare.
+        edges = edges[regions["camera"][edges["source"]] == regions["camera"][edges["target"]]]
+    around = links_of(count, edges, edges["length"])
     above = Links(*(np.empty(len(edges), each.dtype) for each in around))
     sides = around, above, Links(above.others, above.owners, above.weights)
     describe_shapes(around, geometry, above, quads[0], table)

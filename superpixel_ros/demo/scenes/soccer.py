@@ -71,6 +71,7 @@ class Soccer:
         span = width + width // 4
         self._width = width
         self._view = Viewpoint(max(1.1 * height, 0.62 * width), span / 2, 0.25 * height)
+        self.pinhole = self._view.focal, width / 2, self._view.horizon  # before the head turns
         self._stadium = draw_stadium(self._view, span, height)
 
     def draw(self, seconds: float) -> np.ndarray:
@@ -82,12 +83,13 @@ class Soccer:
     def classes(self, seconds: float) -> np.ndarray:
         """Return what `draw` shows in each pixel, as uint8: OTHER, FIELD, LINE or BALL."""
         ground, view = self._panned(np.zeros_like(self._stadium), seconds)
-        upright, ball = np.full((2, *ground.shape), SHADOW, np.uint8)  # A shadow hides nothing.
+        upright, ball = np.full((2, *ground.shape), SHADOW, np.uint8)  # Shadows are the field's.
         draw_field(ground, view)
         draw_boards(upright, view)
         draw_goal(upright, view)
-        draw_players(upright, view, seconds)
-        draw_ball(ball, view, seconds)
+        for own, draw in (upright, draw_players), (ball, draw_ball):
+            draw(own, view, seconds)
+            draw(ground, view, seconds)
         shown = [(each != SHADOW).any(axis=2) for each in (ball, upright)]
         shown += [ground[..., 0] > 150, ground.any(axis=2)]
         return np.select(shown, (BALL, OTHER, LINE, FIELD), OTHER).astype(np.uint8)

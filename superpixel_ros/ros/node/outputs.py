@@ -75,7 +75,7 @@ class Publishers:
 
     def has_graph_subscribers(self) -> bool:
         """Tell whether an output with a subscriber shows the graph, or records that it was made."""
-        is_drawn = self._settings["overlay_graph"] or self._settings["classifier"]
+        is_drawn = self._settings["overlay_graph"] or bool(self._settings["classifier"])
         return self.has_subscribers("regions", "edges", "classes", "markers", "stats") or (
             is_drawn and self.has_subscribers(*OVERLAYS)
         )
