@@ -20,7 +20,7 @@ from testbed.courts import LENSES, Court, share_right, shoot, tilted
 
 COURTS, BEAMS = 3, 360
 NYU_FLOOR, LEAST_FLOOR = 11, 2000  # its class; pixels
-BLOB_RADIUS, BLOB_RISE = 14, 1200  # pixels; counts
+BLOB_RADIUS, BLOB_RISE = 14, 4000  # pixels; counts, which make it warmer than all else
 
 
 def drawn_rows() -> Iterator[list[object]]:
@@ -78,27 +78,33 @@ def nyu_row(data: Path) -> list[object]:
     return [len(errors), len(error), 100 * np.mean(~(error <= 0.1)), 100 * np.mean(error < -0.1)]
 
 
-def id_changes(frames: list[np.ndarray], speed: int, temporal: bool) -> list[object]:
+def id_changes(frames: list[np.ndarray], speed: int) -> list[int]:
     """Draw a warm disc that crosses the frames, and count how often its patch gets another id."""
-    segmenter, patches, ids = Segmenter("thermal", temporal=temporal), None, []
+    plain, temporal, ids = Segmenter("thermal"), Segmenter("thermal", temporal=True), []
+    alone = tracked = None
     for index, frame in enumerate(frames):
-        u, v = 100 + speed * index, 400 - speed * index // 3
+        u, v = 100 + speed * index, 380 - speed * index // 3
         disc = cv2.circle(np.zeros(frame.shape, np.float32), (u, v), BLOB_RADIUS, (BLOB_RISE,), -1)
-        result = segmenter(frame + cv2.GaussianBlur(disc, None, 2).astype(np.uint16))
-        hot = hot_regions(result.regions, BLOB_RISE / 2)
-        patches = result.merge_by_class(hot, previous=patches)
-        if hot[result.labels[v, u]]:
-            ids.append(patches.regions["track"][patches.labels[v, u]])
-    return [speed, temporal, len(ids), np.count_nonzero(np.diff(ids))]
+        image = frame + cv2.GaussianBlur(disc, None, 2).astype(np.uint16)
+        one, other = plain(image), temporal(image)
+        hot, also_hot = (hot_regions(each.regions, 0.75 * BLOB_RISE) for each in (one, other))
+        if not (hot[one.labels[v, u]] and also_hot[other.labels[v, u]]):
+            raise RuntimeError(f"the disc is no hot spot in frame {index}")
+        alone = one.merge_by_class(hot, previous=alone)
+        tracked = other.merge_by_class(also_hot, previous=tracked)
+        ways = alone, tracked, other.merge_by_class(also_hot)
+        ids.append([patches.regions["track"][patches.labels[v, u]] for patches in ways])
+    return [speed, *np.count_nonzero(np.diff(ids, axis=0), axis=0)]
 
 
 def times(data: Path, size: tuple[int, int]) -> dict[str, float]:
-    """Time each method on a new result. The darker half of the regions is free."""
+    """Time each method on a new result. The darker half of 50 patches is free."""
     segmenter, camera, pose = Segmenter(n_segments=1000), pinhole(75, *size), tilted(20)
     depth, cases = np.full(size[::-1], 2000, np.uint16), []
     for frame in timing_frames(data, size)[:4]:
         result = segmenter(frame)
-        free = result.regions["mean_b"] < np.median(result.regions["mean_b"])
+        patches = result.coarsen(50)
+        free = (patches.regions["mean_b"] < np.median(patches.regions["mean_b"]))[patches.parents]
         cases.append((frame, result, free, result.merge_by_class(free, previous=None)))
     uses = {
         "The frame": lambda frame, *_: segmenter(frame),
@@ -120,9 +126,9 @@ def main() -> None:
     headings = "Frames", "Beams", "Percent empty or 10 cm too far", "10 cm too near"
     print_table("NYU, against a scan of all readings", headings, [nyu_row(data)])
     frames = load_frames(data / "thermal/sequence_raw16")
-    rows = (id_changes(frames, speed, temporal) for speed in (3, 10) for temporal in (False, True))
-    headings = "Pixels a frame", "`temporal`", "Frames with the disc found", "Changes of id"
-    print_table("A warm disc drawn on thermal/sequence_raw16", headings, rows)
+    rows = (id_changes(frames, speed) for speed in (1, 3, 10))
+    headings = "Pixels a frame", "`previous`", "With `temporal` too", "`temporal` alone"
+    print_table("Changes of a warm disc's id, drawn on thermal/sequence_raw16", headings, rows)
     small, large = times(data, VGA), times(data, FULL_HD)
     rows = ([name, small[name], large[name]] for name in small)
     print_table("Milliseconds, 1000 regions", ("", "640×480", "1920×1080"), rows)

@@ -20,6 +20,8 @@ from superpixel_ros.regions.region_runs import RegionRuns
 Lens = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from u and v to N × 3 bearings
 MOST_BEAMS = 1_000_000
 SAMPLES, FEWEST_SAMPLES = 32, 2**14  # pixels for each beam and in all, besides those on borders
+NEARER = 0.98  # of the depth across a border; less is the edge of a thing
+SIDEWAYS = 0.1  # cosine; so far off the axis, a depth along it says little of the range
 GOLDEN = 0.618034  # staggers the rows of samples, so that every column has some
 HALF_PIXEL = 0.6  # of a square pixel's side; a little more, as few are quite square
 
@@ -95,9 +97,9 @@ def scan(sights: Iterable[Sight], beams: int) -> np.ndarray:
         if depth is None:
             check_height(pose)
             depth = np.empty((0, 0), np.float32)
-        # A camera measures depth along its image's axis, and other lenses along the ray.
-        axis = (lens.rectification[6:] or (0, 0, 1)) if isinstance(lens, CameraModel) else (0, 0, 0)
-        axes = np.vstack((pose[:3], (*axis, 0)))
+        axes = np.vstack((pose[:3], (0, 0, 0, 1)))  # The last row gives a ray's depth: its length,
+        if isinstance(lens, CameraModel):  # or for a camera, how far it goes along the image's axis.
+            axes[3] = *(lens.rectification[6:] or (0, 0, 1)), 0
         arrays = free, labels, ray_nodes(lens, *labels.shape), axes, depth
         room = column_list(labels.shape[1]), np.empty((3 * labels.shape[1] + 2, 4), np.int32)
         add_sight(Sight(*map(read_only, arrays)), *room, ranges)
@@ -121,10 +123,10 @@ def add_sight(sight: Sight, columns: np.ndarray, picked: np.ndarray, ranges: np.
         for down in range(min(2, height - v)):
             right = 1 - down
             for u in columns[: changes(labels, v, down, right, columns)]:
-                here, there = is_blocked(sight, u - right, v), is_blocked(sight, u, v + down)
-                if here and not there:
+                here, there = blocked_at(sight, u - right, v), blocked_at(sight, u, v + down)
+                if here < NEARER * there:
                     size = pick(picked, size, u - right, v, right, down)
-                elif there and not here:
+                elif there < NEARER * here:
                     size = pick(picked, size, u, v + down, -right, -down)
         for pixel in picked[:size]:
             add_pixel(sight, pixel[0], pixel[1], pixel[2] * half, pixel[3] * half, ranges)
@@ -137,8 +139,11 @@ def pick(picked: np.ndarray, size: int, u: int, v: int, right: int, down: int) -
 
 
 @inline
-def is_blocked(sight: Sight, u: int, v: int) -> bool:
-    return sight.labels[v, u] < len(sight.free) and not sight.free[sight.labels[v, u]]
+def blocked_at(sight: Sight, u: int, v: int) -> float:
+    """Return infinity for a pixel that is in nobody's way, and else its reading, or 1."""
+    is_blocked = sight.labels[v, u] < len(sight.free) and not sight.free[sight.labels[v, u]]
+    reading = sight.depth[v, u] if sight.depth.size else 1
+    return reading if is_blocked and reading > 0 else np.inf
 
 
 @inline
@@ -149,8 +154,9 @@ def add_pixel(sight: Sight, u: int, v: int, right: float, down: float, ranges: n
     ray, pose = ray_between(sight.lens, (u + right) / SPACING, (v + down) / SPACING), sight.pose
     reach = -pose[2, 3] / turned(pose, 2, ray)
     if sight.depth.size:
-        reading = sight.depth[v, u] * (MILLIMETRE if sight.depth.itemsize == 2 else 1.0)
-        reach = (sight.depth[v, u] != SATURATED) * max(reading, 0.0) / (turned(pose, 3, ray) or 1)
+        reading, along = sight.depth[v, u], turned(pose, 3, ray) + pose[3, 3]
+        unit = MILLIMETRE if sight.depth.itemsize == 2 else 1.0
+        reach = reading * unit / along if reading != SATURATED and along > SIDEWAYS else 0.0
     if not 0 < reach < np.inf:
         return
     x, y = pose[0, 3] + reach * turned(pose, 0, ray), pose[1, 3] + reach * turned(pose, 1, ray)
