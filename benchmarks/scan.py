@@ -12,7 +12,7 @@ from benchmarks.frames import FULL_HD, VGA, data_parser, load_frames, read_frame
 from benchmarks.tables import print_table
 from benchmarks.timing import typical_ms
 from examples.hot_spots import hot_regions
-from examples.laser_scan import Settings, free_regions
+from examples.laser_scan import Settings, clear_by_height
 from superpixel_ros import Segmenter
 from superpixel_ros.demo.scenes.lenses import pinhole
 from superpixel_ros.images.files import image_paths
@@ -70,9 +70,8 @@ def nyu_row(data: Path) -> list[object]:
         pose = np.vstack((pose_over(points[is_floor]), (0, 0, 0, 1)))
         truth = scan_of_readings(points[frame.depth > 0] @ pose[:3, :3].T + pose[:3, 3], settings)
         result = segmenter(frame.image, depth=frame.depth, camera=frame.camera)
-        found = result.scan(
-            free_regions(result, pose, settings), pose, frame.camera, BEAMS, frame.depth
-        )
+        free = clear_by_height(result.regions, pose, frame.camera.fx, settings)
+        found = result.scan(free, pose, frame.camera, BEAMS, frame.depth)
         errors.append(found[np.isfinite(truth)] - truth[np.isfinite(truth)])
     error = np.concatenate(errors)
     return [len(errors), len(error), 100 * np.mean(~(error <= 0.1)), 100 * np.mean(error < -0.1)]

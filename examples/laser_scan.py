@@ -5,7 +5,6 @@ With a classifier it can also publish `~/ball`: where the largest patch of one c
 """
 
 import sys
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -37,17 +36,21 @@ class Settings(NamedTuple):
     tf_topic: str = "/tf_static"
     camera_info: str = "camera_info"  # the topics that the superpixel node reads
     depth: str = "depth"
+    calibration: str = "raw"  # or "rectified", if its image is
 
 
-def free_regions(frame: SuperpixelFrame, pose: np.ndarray, settings: Settings) -> np.ndarray:
-    """Tell which regions are not in the robot's way."""
-    regions = frame.regions
-    if settings.free_classes:
-        return np.isin(classes_of(frame), settings.free_classes)
-    if "point_z" not in regions.dtype.names:
-        raise ValueError("set free_classes, or give the superpixel node depth and camera info")
-    heights = pose[2, :3] @ [regions[f"point_{axis}"] for axis in "xyz"] + pose[2, 3]
-    return (heights < settings.min_height) | (heights > settings.max_height)
+def clear_by_height(
+    regions: np.ndarray, pose: np.ndarray, focal: float, settings: Settings
+) -> np.ndarray:
+    """Tell which regions lie wholly below or above the robot."""
+    heights, levelness = (
+        pose[2, :3] @ [regions[f"{name}_{axis}"] for axis in "xyz"] for name in ("point", "normal")
+    )
+    # A region is about square. It reaches above and below its centroid as far as it is upright.
+    half_sides = np.sqrt(regions["area"]) * regions["depth"] / focal / 2
+    reaches = np.nan_to_num(half_sides * np.sqrt(1 - levelness.clip(-1, 1) ** 2))
+    heights += pose[2, 3]
+    return (heights + reaches < settings.min_height) | (heights - reaches > settings.max_height)
 
 
 def classes_of(frame: SuperpixelFrame) -> np.ndarray:
@@ -91,18 +94,13 @@ class LaserScanNode(Node):
             self._mount = as_pose({"translation": place, "rpy_deg": turn, "axes": "body"})
         else:
             try:
-                subscribe_to_transforms(self, settings.tf_topic, self._on_transforms)
+                subscribe_to_transforms(self, settings.tf_topic, self._transforms.add)
             except ModuleNotFoundError:
                 raise ValueError("tf2_msgs is not installed; set camera_xyz") from None
         self._scans = self.create_publisher(LaserScan, "~/scan", 5)
         self._balls = self.create_publisher(PointStamped, "~/ball", 5)
         topics = {"camera_info": settings.camera_info, "depth_image": settings.depth}
-        SuperpixelClient(self, self._on_frame, **topics)
-
-    def _on_transforms(self, transforms) -> None:
-        for transform in transforms:
-            with suppress(ValueError):  # A bad one matters only if the camera hangs on it.
-                self._transforms.add_message(transform)
+        SuperpixelClient(self, self._on_frame, calibration=settings.calibration, **topics)
 
     def _pose(self, frame_id: str) -> np.ndarray:
         """Return the transform from the optical frame to the ground below `base_frame`."""
@@ -120,8 +118,15 @@ class LaserScanNode(Node):
     def _answer(self, frame: SuperpixelFrame, settings: Settings) -> None:
         if frame.stats and frame.stats.degraded:
             raise ValueError(f"{frame.stats.degraded}; raise the superpixel node's budget_ms")
+        if frame.camera is None:
+            raise ValueError(f"a scan needs camera info, on {settings.camera_info}")
         pose = self._pose(frame.header.frame_id)
-        free = free_regions(frame, pose, settings)
+        if settings.free_classes:
+            free = np.isin(classes_of(frame), settings.free_classes)
+        elif frame.depth is not None and "point_z" in frame.regions.dtype.names:
+            free = clear_by_height(frame.regions, pose, frame.camera.fx, settings)
+        else:
+            raise ValueError("set free_classes, or give the superpixel node depth")
         ranges = frame.scan(free, pose, frame.camera, settings.beams, frame.depth)
         header = Header(stamp=frame.header.stamp, frame_id=settings.base_frame)
         self._scans.publish(scan_message(header, ranges, settings.range_max))

@@ -21,11 +21,12 @@ from superpixel_ros.pipeline.work import Work, degradation
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.region_runs import RegionRuns, region_runs
 from superpixel_ros.rigs.calibration import read_lens_pair
-from superpixel_ros.rigs.dual_fisheye import DualFisheye, dual_fisheye
+from superpixel_ros.rigs.dual_fisheye import dual_fisheye
 from superpixel_ros.rigs.result import place_in_cameras
 from superpixel_ros.settings.options import Options, is_number
 
 DEFAULTS = Options()
+known_lens_pair = lru_cache(maxsize=2)(read_lens_pair)
 
 
 @dataclass(frozen=True)
@@ -144,13 +145,15 @@ class Superpixels(RegionGraph["MergedSuperpixels"]):
 
     def _sights(self, free: np.ndarray, pose: np.ndarray, camera: Any, depth: Any) -> Iterator:
         labels, options = self.labels, self._options
-        depth = checked_depth(depth, labels.shape, self._depth_scale)
+        is_raw = self._of_frame("depth") is None  # A node's frames have theirs in the usual units.
+        depth = checked_depth(depth, labels.shape, options.depth_scale * is_raw)
         if self.wraps:
             yield ground.Sight(free, labels, self._vertical_field(0), pose, depth)
         elif "camera" in (self._tables[0].dtype.names or ()):  # Both lenses count as at one place.
-            if not self._stats:
+            if options is DEFAULTS:
                 raise ValueError("a dual fisheye's scan needs the frame's stats, for its lenses")
-            for view in lenses_for(options, labels.shape).views.values():
+            pair = known_lens_pair(path) if (path := options.lens_calibration) else None
+            for view in dual_fisheye(labels.shape, options, pair).views.values():
                 own = np.where(view.valid, labels, np.uint16(MASKED))  # type: ignore[arg-type]
                 yield ground.Sight(free, own, view.rays, pose, depth)
         elif isinstance(camera, CameraModel):
@@ -176,12 +179,7 @@ class Superpixels(RegionGraph["MergedSuperpixels"]):
     @property
     def _options(self) -> Options:
         """The frame's own if it has `stats`, and otherwise the defaults."""
-        return self._stats.work.options if self._stats else DEFAULTS
-
-    @property
-    def _depth_scale(self) -> float:
-        """That of the frame's `depth`. A node's frames hand it on as millimetres or metres."""
-        return 0.0 if hasattr(self, "depth") else self._options.depth_scale
+        return stats.work.options if (stats := self._of_frame("stats")) else DEFAULTS
 
     def _vertical_field(self, degrees: float) -> float:
         options = DEFAULTS.changed(vertical_fov_deg=degrees) if degrees else self._options
@@ -196,7 +194,7 @@ class Superpixels(RegionGraph["MergedSuperpixels"]):
     def _relabelled(
         self, parents: np.ndarray, regions: np.ndarray, edges: np.ndarray
     ) -> "MergedSuperpixels":
-        merged = MergedSuperpixels(self, parents, regions, edges)
+        merged = MergedSuperpixels(_parts=self, parents=parents, regions=regions, edges=edges)
         if self.wraps:
             place_on_panorama(regions, merged._runs, self.labels.shape[1])
         elif "camera" in (regions.dtype.names or ()):  # two fisheyes in one frame
@@ -208,21 +206,14 @@ class MergedSuperpixels(Superpixels):
     """What merging gives. Its labels are painted on first use, as many uses need only tables."""
 
     parents: np.ndarray  # int32; the new label of each region that went in
-    _parts: Superpixels
 
-    def __init__(
-        self, parts: Superpixels, parents: np.ndarray, regions: np.ndarray, edges: np.ndarray
-    ) -> None:
-        vars(self).update(_parts=parts, parents=parents, regions=regions, edges=edges)
+    def __init__(self, **fields: Any) -> None:
+        vars(self).update(fields)
 
     @cached_property
     def labels(self) -> np.ndarray:  # type: ignore[override]
         """uint16, height × width; 0..N-1, and 65535 where masked."""
         return self._parts.paint(self.parents.astype(np.uint16), MASKED)
-
-    @property
-    def _depth_scale(self) -> float:
-        return self._parts._depth_scale
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -252,9 +243,3 @@ class Result(StreamSuperpixels):
 
     def _summary(self) -> list[str]:
         return [*super()._summary(), f"{self.stats.elapsed_ms:.1f} ms"]
-
-
-@lru_cache(maxsize=2)
-def lenses_for(options: Options, shape: tuple[int, int]) -> DualFisheye:
-    path = options.lens_calibration
-    return dual_fisheye(shape, options, read_lens_pair(path) if path else None)

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numba.core.dispatcher import Dispatcher
 
-from superpixel_ros import Segmenter, segment
+from superpixel_ros import CameraModel, Segmenter, segment
 from superpixel_ros.images.encodings import LAYOUTS
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.settings.catalogue import ALGORITHMS
@@ -201,7 +201,11 @@ def run_every_kind_of_frame(frame, data):
     dtype = data.draw(st.sampled_from([*"?bBhHiIlLefd", ">u2", ">f4"]))
     planes = np.ones((2, *result.labels.shape), dtype)
     result.pool(planes[0], "max"), result.pool(planes.transpose(1, 2, 0))
-    result.merge(10)
+    result.merge(10, previous=result.merge(10, previous=None))
+    for depth in None, planes[0].astype(np.uint16), planes[0].astype(float):
+        pose, camera = {"translation": (0, 0, 1), "axes": "body"}, CameraModel(9, 9, 5, 5)
+        result.scan(result.regions["area"] > 9, pose, camera, depth=depth)
+    result.colour_spread(image, encoding)
 
 
 def check_warm_up():

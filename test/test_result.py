@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 
 from superpixel_ros import segment
+from superpixel_ros.classes import CLASS_FIELDS
 from superpixel_ros.demo.scenes import SCENES
+from superpixel_ros.graph.tables import extended, widened
 from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.result import Superpixels
 
 IMAGE = SCENES["soccer"](96, 64).draw(0)
 
@@ -106,3 +109,12 @@ def test_a_merged_result_can_be_pickled_before_its_labels_are_painted(result):
     assert np.array_equal(
         pickle.loads(pickle.dumps(result.merge(15))).labels, result.merge(15).labels
     )
+
+
+def test_a_merged_regions_class_is_its_parts_vote_by_area_and_score(result):
+    regions = widened(result.regions, extended(result.regions.dtype, CLASS_FIELDS))
+    largest = regions["area"] == regions["area"].max()
+    regions["class_id"], regions["score"] = np.where(largest, 1, 2), 0.8
+    (whole,) = Superpixels(result.labels, regions, result.edges).merge(np.inf).regions
+    share = regions["area"][~largest].sum() / regions["area"].sum()
+    assert (whole["class_id"], whole["score"]) == (2, pytest.approx(0.8 * share))

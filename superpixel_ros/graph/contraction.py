@@ -48,6 +48,10 @@ def contract_regions(regions: np.ndarray, groups: np.ndarray) -> np.ndarray:
     store(merged, "xyz", unit(parts.mean(parts.columns("xyz"), extents(rows).astype(float))))
     display = parts.mean(rows["rgb"].copy().view(np.uint8).reshape(-1, 4).T, areas)
     merged["rgb"] = np.rint(display.T).astype(np.uint8, "C").view(np.float32)[:, 0]
+    if "class_id" in fields:  # Parts vote by area and score.
+        votes = np.zeros((len(merged), int(rows["class_id"].max(initial=0)) + 1))
+        np.add.at(votes, (parts.groups, rows["class_id"]), areas * np.fmax(rows["score"], 1e-9))
+        merged["class_id"], merged["score"] = votes.argmax(1), votes.max(1) / merged["area"]
     if "depth" in fields:
         contract_depth(parts, merged)
     return merged

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 from numbers import Integral
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,18 +22,19 @@ MOST_BEAMS = 1_000_000
 SAMPLES, FEWEST_SAMPLES = 32, 2**14  # pixels for each beam and in all, besides those on borders
 NEARER = 0.98  # of the depth across a border; less is the edge of a thing
 SIDEWAYS = 0.1  # cosine; so far off the axis, a depth along it says little of the range
+AT_ORIGIN = 0.25  # A sample this wide, in square radians, stands for the origin and all beams.
 GOLDEN = 0.618034  # staggers the rows of samples, so that every column has some
 HALF_PIXEL = 0.6  # of a square pixel's side; a little more, as few are quite square
 
 
 class Sight(NamedTuple):
-    """What one lens adds to a scan."""
+    """What one lens adds to a scan. Kernels get its `ray_nodes`, and an empty depth for none."""
 
     free: np.ndarray  # a bool per label
     labels: np.ndarray
-    lens: CameraModel | Lens | float  # the last is a panorama's vertical field, in radians
+    lens: Any  # a CameraModel, a Lens, or a panorama's vertical field in radians
     pose: np.ndarray
-    depth: np.ndarray | None  # from `checked_depth`
+    depth: Any  # from `checked_depth`
 
 
 def meet_ground(bearings: np.ndarray, pose: np.ndarray) -> np.ndarray:
@@ -97,8 +98,9 @@ def scan(sights: Iterable[Sight], beams: int) -> np.ndarray:
         if depth is None:
             check_height(pose)
             depth = np.empty((0, 0), np.float32)
-        axes = np.vstack((pose[:3], (0, 0, 0, 1)))  # The last row gives a ray's depth: its length,
-        if isinstance(lens, CameraModel):  # or for a camera, how far it goes along the image's axis.
+        # The last row gives a ray's depth: 1, or for a camera its part along the image's axis.
+        axes = np.vstack((pose[:3], (0, 0, 0, 1)))
+        if isinstance(lens, CameraModel):
             axes[3] = *(lens.rectification[6:] or (0, 0, 1)), 0
         arrays = free, labels, ray_nodes(lens, *labels.shape), axes, depth
         room = column_list(labels.shape[1]), np.empty((3 * labels.shape[1] + 2, 4), np.int32)
@@ -129,7 +131,7 @@ def add_sight(sight: Sight, columns: np.ndarray, picked: np.ndarray, ranges: np.
                 elif there < NEARER * here:
                     size = pick(picked, size, u, v + down, -right, -down)
         for pixel in picked[:size]:
-            add_pixel(sight, pixel[0], pixel[1], pixel[2] * half, pixel[3] * half, ranges)
+            add_pixel(sight, pixel[0], pixel[1], pixel[2] * half, pixel[3] * half, stride, ranges)
 
 
 @inline
@@ -147,7 +149,9 @@ def blocked_at(sight: Sight, u: int, v: int) -> float:
 
 
 @inline
-def add_pixel(sight: Sight, u: int, v: int, right: float, down: float, ranges: np.ndarray) -> None:
+def add_pixel(
+    sight: Sight, u: int, v: int, right: float, down: float, stride: int, ranges: np.ndarray
+) -> None:
     """Give a pixel's range to every beam that it covers. Beams may be finer than pixels."""
     if sight.labels[v, u] >= len(sight.free):
         return
@@ -162,8 +166,9 @@ def add_pixel(sight: Sight, u: int, v: int, right: float, down: float, ranges: n
     x, y = pose[0, 3] + reach * turned(pose, 0, ray), pose[1, 3] + reach * turned(pose, 1, ray)
     distance, beams = math.sqrt(x * x + y * y), len(ranges)
     answer = np.inf if sight.free[sight.labels[v, u]] else distance
-    middle = (angle_of(x, y) + math.pi) * (beams / (2 * math.pi)) + 0.5
-    half = min(math.pi, ray[SOLID_ANGLE] * reach / distance) * (beams / (2 * math.pi))
+    half, per_radian = ray[SOLID_ANGLE] * reach / distance, beams / (2 * math.pi)
+    half = half if half * half * stride < AT_ORIGIN else math.pi
+    middle, half = (angle_of(x, y) + math.pi) * per_radian + 0.5, half * per_radian
     for turn in range(math.floor(middle - half), math.floor(middle + half) + 1):
         beam = wrapped(turn, beams)
         ranges[beam] = ranges[beam] if ranges[beam] <= answer else answer

@@ -115,7 +115,7 @@ def list_overlaps(
         for entry in range(first, size):
             found.labels[entry], found.pixels[entry] = label, shared[found.cells[entry]]
             shared[found.cells[entry]] = 0
-    return size
+    return int(size)
 
 
 def pool_cells(found: Overlaps, count: int, values: np.ndarray, how: int) -> np.ndarray:
@@ -201,7 +201,7 @@ def accumulate(
 
 
 @inline
-def folded(total: float, value: float, weight: int, how: int, mean: float) -> float:
+def folded(total: float, value: float, weight: int | np.int32, how: int, mean: float) -> float:
     """Fold one value into a total. Every comparison with NaN is false, which leaves it out."""
     number = np.float64(value)
     if how == MIN:

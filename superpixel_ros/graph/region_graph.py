@@ -33,6 +33,7 @@ class RegionGraph(ABC, Generic[Merged]):
 
     regions: np.ndarray | None
     edges: np.ndarray | None
+    _parts: Any = None  # the result that this one was merged from
     _classes: np.ndarray | None = None  # of merged regions; an id stays within its class
     _last_track = 0  # after `previous`: the highest id that any region has had
 
@@ -109,10 +110,8 @@ class RegionGraph(ABC, Generic[Merged]):
         Only neighbours merge, so each island of a mask, and each patch of a class, keeps a region
         even if that makes more than `n`. With `n` regions or fewer, all stay.
         """
-        if not isinstance(n, Integral) and not (is_number(n) and float(n).is_integer()):
-            raise ValueError(f"n must be a whole number of regions, got {n!r}")
-        if n < 1:
-            raise ValueError(f"n must be at least 1, got {n!r}")
+        if not (isinstance(n, Integral) or (is_number(n) and float(n).is_integer())) or n < 1:
+            raise ValueError(f"n must be a whole number of regions, at least 1, got {n!r}")
         regions, edges = self._tables
         if features is not None:
             features = self._per_region(features, "features")
@@ -122,15 +121,12 @@ class RegionGraph(ABC, Generic[Merged]):
         if classes is not None:
             edges = edges[self._within_class(classes)]
         unlike = np.isnan(edges["contrast"]) if features is None else np.zeros(0, bool)
-        if not unlike.any():
-            return self._contracted(
-                agglomerate(regions, edges, int(n), features), previous, classes
-            )
-        # Between cameras whose values do not compare, regions merge only once nothing else can.
-        parents = agglomerate(regions, edges[~unlike], int(n), None)
-        merged = contract_regions(regions, parents)
-        further = agglomerate(merged, contract_edges(edges, parents, merged), int(n), None)
-        return self._contracted(further[parents], previous, classes)
+        parents = agglomerate(regions, edges[~unlike] if unlike.any() else edges, int(n), features)
+        if unlike.any():  # Cameras whose values do not compare merge only once nothing else can.
+            merged = contract_regions(regions, parents)
+            further = agglomerate(merged, contract_edges(edges, parents, merged), int(n), None)
+            parents = further[parents]
+        return self._contracted(parents, previous, classes)
 
     def merge_by_class(
         self, classes: np.ndarray, *, previous: Merged | EllipsisType | None = ...
@@ -229,7 +225,7 @@ class RegionGraph(ABC, Generic[Merged]):
         if previous is not ... and "track" not in (rows.dtype.names or ()):
             rows = widened(rows, extended(rows.dtype, TRACK_FIELDS))
         merged: Any = self._relabelled(parents, rows, contract_edges(edges, parents, rows))
-        vars(merged)["_stats"] = self._stats
+        vars(merged)["_parts"] = self
         if classes is not None:
             vars(merged)["_classes"] = np.empty(len(rows), np.asarray(classes).dtype)
             merged._classes[parents] = classes
@@ -240,10 +236,9 @@ class RegionGraph(ABC, Generic[Merged]):
     def _follow(self, previous: Any) -> None:
         """Take up the ids of an earlier result. An id that has ended is not given out again."""
         (regions, _), is_new, last = self._tables, np.ones(self.count, bool), 0
-        is_merged = isinstance(previous, type(self)) and vars(previous).get("parents") is not None
-        if not (previous is None or is_merged):
+        if not (previous is None or (isinstance(previous, type(self)) and previous._parts)):
             raise ValueError(f"previous must be a merged result or None, got {previous!r:.60}")
-        if previous and "track" in (old := previous.regions).dtype.names:
+        if previous and "track" in ((old := previous._tables[0]).dtype.names or ()):
             origins = origins_of(self._sources(previous), regions["area"], old["area"])
             is_new, last = origins == NEW, previous._last_track or int(old["track"].max(initial=0))
             regions["track"][~is_new] = old["track"][origins[~is_new]]
@@ -253,9 +248,9 @@ class RegionGraph(ABC, Generic[Merged]):
 
     def _sources(self: Any, previous: Any) -> np.ndarray:
         """Return the rows of `Overlaps` with an earlier result, in all cameras that both have."""
-        now, before = (
-            x if isinstance(x, dict) else {"": x} for x in (self.labels, previous.labels)
-        )
+        now, before = self.labels, previous.labels
+        if not isinstance(now, dict):
+            now, before = {"": now}, {"": before}
         found = np.zeros((3, 0), np.int64)
         for name in now.keys() & before.keys():
             past = Past(before[name], previous.count)
@@ -264,10 +259,9 @@ class RegionGraph(ABC, Generic[Merged]):
             return found
         return found[:, alike(self._classes[found[0]], previous._classes[found[1]])]
 
-    @cached_property
-    def _stats(self) -> Any:
-        """Those of the frame that these regions come from, if it had any."""
-        return getattr(self, "stats", None)
+    def _of_frame(self, name: str, default: Any = None) -> Any:
+        """Return an attribute that only some frames have, of the frame before any merging."""
+        return self._parts._of_frame(name, default) if self._parts else getattr(self, name, default)
 
     @property
     def _tables(self) -> tuple[np.ndarray, np.ndarray]:

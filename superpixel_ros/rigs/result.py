@@ -66,7 +66,8 @@ class RigGraph(RegionGraph["RigGraph"]):
         for name, labels in self.labels.items():
             with naming_camera(name):
                 lens, mount = as_mount((camera or self.mounts).get(name, ())[:2])
-                scale = self._stats.cameras[name].work.options.depth_scale if self._stats else 0
+                stats = self._of_frame("stats")
+                scale = stats.cameras[name].work.options.depth_scale if stats else 0
                 readings = checked_depth((depth or {}).get(name), labels.shape, scale)
             yield ground.Sight(free[self.rows[name]], labels, lens, pose @ mount, readings)
 

@@ -69,6 +69,14 @@ def test_spread_and_peaks_are_those_of_the_pixels(frame):
     assert np.isnan(frame.peaks(np.full((64, 128), np.nan))).all()
 
 
+@pytest.mark.parametrize("image", [IMAGE[..., 0], IMAGE / np.float32(3), 0 * IMAGE + 255])
+def test_spread_is_that_of_any_kind_of_image(frame, image):
+    expected = [
+        np.sqrt(image[v, u % 128].var(axis=0, dtype=float).sum()) for u, v in pixels_of(frame)
+    ]
+    np.testing.assert_allclose(frame.colour_spread(image), expected, atol=1e-9)
+
+
 def test_ground_points_and_feet_are_where_a_level_camera_sees_them():
     result = segment(IMAGE, camera=CAMERA, n_segments=50)
     u, v, bottom = (result.regions[name] for name in ("u", "v", "v_max"))
