@@ -18,7 +18,7 @@ from superpixel_ros.camera.poses import states_axes
 from superpixel_ros.images.encodings import frame_size
 from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.result import Result, Stats
-from superpixel_ros.rigs.calibration import mounts_in, unstated_axes
+from superpixel_ros.rigs.calibration import cameras_in
 from superpixel_ros.rigs.joiner import Joiner
 from superpixel_ros.rigs.mounts import WRITTEN_CURE, skyward
 from superpixel_ros.rigs.result import RigGraph
@@ -72,8 +72,8 @@ class Rig:
         ground_z: float | None = None,
         **options: Any,
     ) -> None:
-        file = open_calibration(cameras) if isinstance(cameras, str | Path) else None
-        cameras = mounts_in(file) if file else cameras
+        if isinstance(cameras, str | Path):
+            cameras = cameras_in(open_calibration(cameras))
         if not (isinstance(cameras, Mapping) and cameras):
             raise ValueError("a rig needs cameras, as {name: (CameraModel, pose)}")
         self.options: Options = Segmenter(preset, **options).options
@@ -86,10 +86,8 @@ class Rig:
                 self._segmenters[name] = self._segmenter(own, len(cameras))
         finest = max(each.options.n_segments for each in self._segmenters.values())
         self.joiner = Joiner(mounts, distance, ground_z, finest)
-        unstated = (
-            unstated_axes(file) if file else [x for x in mounts if not states_axes(cameras[x][1])]
-        )
-        for line in skyward(mounts, dict.fromkeys(unstated, WRITTEN_CURE)).values():
+        cures = {name: WRITTEN_CURE for name in mounts if not states_axes(cameras[name][1])}
+        for line in skyward(mounts, cures).values():
             warnings.warn(line, CalibrationWarning, stacklevel=2)
         self._threads = ThreadPool(self.options.threads)
         self._join_ns = deque([JOIN_GUESS_NS * len(mounts)], maxlen=9)

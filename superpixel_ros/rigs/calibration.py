@@ -9,7 +9,7 @@ import numpy as np
 
 from superpixel_ros.camera.calibration import SHAPE_KEYS, kalibr_lens, listed_lens, required
 from superpixel_ros.camera.model import CameraModel
-from superpixel_ros.camera.poses import POSE_KEYS, as_pose, numbers, states_axes, turn_degrees
+from superpixel_ros.camera.poses import POSE_KEYS, as_pose, numbers, turn_degrees
 from superpixel_ros.rigs.dual_fisheye import LensPair
 from superpixel_ros.rigs.views import Mount, naming_camera
 from superpixel_ros.settings.join import RigCalibration, open_calibration
@@ -29,20 +29,15 @@ def read_lens(path: str | Path, name: str) -> CameraModel:
         return (kalibr_lens if file.is_chain else listed_lens)(file.entries[name])
 
 
-def mounts_in(file: RigCalibration) -> dict[str, Mount]:
-    """Return each camera with its pose, in the file's order, or raise a ValueError."""
-    mounts, chained = {}, chain_poses(file) if file.is_chain else {}
+def cameras_in(file: RigCalibration) -> dict[str, tuple[CameraModel, Any]]:
+    """Return each lens with its pose as a user would write it, or raise a ValueError."""
+    cameras, chained = {}, chain_poses(file) if file.is_chain else {}
     for name, entry in file.entries.items():
         with naming_camera(f"{name} of {file.path}"):
-            pose = chained[name] if chained else as_pose(listed_pose(entry))
-            mounts[name] = Mount(kalibr_lens(entry) if chained else listed_lens(entry), pose)
-    return mounts
-
-
-def unstated_axes(file: RigCalibration) -> list[str]:
-    """Return the cameras whose poses may be those of their bodies. Kalibr's never are."""
-    entries = {} if file.is_chain else file.entries
-    return [name for name, entry in entries.items() if not states_axes(listed_pose(entry))]
+            pose = {"matrix": chained[name], "axes": "optical"} if chained else listed_pose(entry)
+            as_pose(pose)  # so that a fault names the file
+            cameras[name] = kalibr_lens(entry) if chained else listed_lens(entry), pose
+    return cameras
 
 
 def read_lens_pair(path: str | Path) -> LensPair:
@@ -52,12 +47,12 @@ def read_lens_pair(path: str | Path) -> LensPair:
     Without offsets they lie side by side, unless each was calibrated on the whole frame.
     """
     file = open_calibration(path)
-    mounts, entries = mounts_in(file), file.entries
-    if len(mounts) != 2:
-        raise ValueError(f"{path} must hold two lenses, but has {', '.join(mounts)}")
-    (first, origin), (second, _) = mounts.values()
-    to_first = np.linalg.inv(origin)
-    mounts = {name: Mount(lens, to_first @ pose) for name, (lens, pose) in mounts.items()}
+    cameras, entries = cameras_in(file), file.entries
+    if len(cameras) != 2:
+        raise ValueError(f"{path} must hold two lenses, but has {', '.join(cameras)}")
+    (first, origin), (second, _) = cameras.values()
+    to_first = np.linalg.inv(as_pose(origin))
+    mounts = {name: Mount(lens, to_first @ as_pose(pose)) for name, (lens, pose) in cameras.items()}
     width = first.window[2]
     share_frame = np.hypot(first.cx - second.cx, first.cy - second.cy) > width / 4
     has_offsets = any({"x_offset", "y_offset"} & entry.keys() for entry in entries.values())

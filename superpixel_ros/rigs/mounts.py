@@ -9,7 +9,7 @@ import numpy as np
 
 from superpixel_ros.camera.model import CameraModel
 from superpixel_ros.camera.poses import OPTICAL_TO_BODY, TransformTree, as_pose, states_axes
-from superpixel_ros.rigs.calibration import mounts_in, unstated_axes
+from superpixel_ros.rigs.calibration import cameras_in
 from superpixel_ros.rigs.views import CLEAR_HEIGHT, Mount, naming_camera
 from superpixel_ros.settings.join import JoinSettings, open_calibration
 
@@ -31,36 +31,38 @@ class RigMounts:
         self._first = settings.members[0].name
         self._tree = TransformTree()
         self._frame_ids: dict[str, str] = {}
-        self._poses: dict[str, np.ndarray] = {}  # in the rig file
-        self._filed: dict[str, np.ndarray] = {}  # in the calibration file
+        self._poses: dict[str, np.ndarray] = {}  # that a file gives in the rig's frame
+        self._chain: dict[str, np.ndarray] = {}  # in a camchain's frame
         self._lenses: dict[str, CameraModel | str] = {}  # or why there is none
         self._cures: dict[str, str] = {}  # for the cameras whose axes are not stated
         file = open_calibration(settings.calibration_file) if settings.calibration_file else None
-        self._is_chain = bool(file and file.is_chain)
-        filed, takers = mounts_in(file) if file else {}, dict[str, str]()
+        filed, takers = cameras_in(file) if file else {}, dict[str, str]()
         for name, member in self._members.items():
             with naming_camera(name):
-                is_unstated = False
+                written = member.pose
                 if file:
-                    key = file.name_of(member)
+                    lens, pose = filed[key := file.name_of(member)]
                     if takers.setdefault(key, name) != name:
                         raise ValueError(f"it and {takers[key]} are both {key}; see calibrated_as")
-                    self._filed[name], is_unstated = filed[key].pose, key in unstated_axes(file)
                     if file.has_lens_of(member):
-                        self._lenses[name] = filed[key].camera
+                        self._lenses[name] = lens
+                    if file.is_chain:
+                        self._chain[name] = as_pose(pose)
+                    elif written is None:
+                        written = pose
                 elif member.calibrated_as:
                     raise ValueError("calibrated_as needs a calibration_file under join")
-                if member.pose is not None:
-                    self._poses[name] = as_pose(member.pose)
-                    is_unstated = not states_axes(member.pose)
-                    if self._is_chain and name != self._first:
-                        raise ValueError(
-                            f"the camchain places it, so give only {self._first} a pose"
-                        )
-                if is_unstated:
+                if written is None:
+                    continue
+                if self._chain and name != self._first:
+                    raise ValueError(f"the camchain places it, so give only {self._first} a pose")
+                self._poses[name] = as_pose(written)
+                if not states_axes(written):
                     self._cures[name] = WRITTEN_CURE
         self.needing_camera_info = self._members.keys() - self._lenses
-        self._is_own_frame = self._is_chain and not (settings.frame or self._poses)
+        self._is_own_frame = bool(self._chain) and not (settings.frame or self._poses)
+        placed = [] if self._is_own_frame else [self._first] if self._chain else self._members
+        self.needing_tf = [name for name in placed if name not in self._poses]
         for name in (x for x in self.needing_tf if self._members[x].frame_axes == "auto"):
             self._cures[name] = PUBLISHED_CURE
 
@@ -70,13 +72,6 @@ class RigMounts:
         if self._is_own_frame:
             return self._frame_ids.get(self._first) or self._first
         return self._settings.frame or USUAL_FRAME
-
-    @property
-    def needing_tf(self) -> list[str]:
-        """The cameras whose poses no file gives."""
-        if self._is_chain:
-            return [] if self._is_own_frame or self._poses else [self._first]
-        return [name for name in self._members if name not in self._poses | self._filed]
 
     @property
     def doubts(self) -> dict[str, str]:
@@ -121,20 +116,19 @@ class RigMounts:
             vars(self).pop("known", None)
 
     def _pose(self, name: str) -> np.ndarray:
-        if self._is_chain:
-            return self._chain_pose() @ self._filed[name]
-        written = self._filed | self._poses
-        return written[name] if name in written else self._published_pose(name)
+        if self._chain:
+            return self._chain_pose() @ self._chain[name]
+        return self._poses[name] if name in self._poses else self._published_pose(name)
 
     def _chain_pose(self) -> np.ndarray:
         """Where the first camera has never run, the next that has stands in for it."""
         name = self._first
-        if self._is_own_frame or self._poses:
-            pose = self._poses.get(name, self._to_frame_id(name))
-        else:
+        if self.needing_tf:
             name = next((each for each in self._members if each in self._frame_ids), name)
             pose = self._published_pose(name)
-        return pose @ np.linalg.inv(self._filed[name])
+        else:
+            pose = self._poses.get(name, self._to_frame_id(name))
+        return pose @ np.linalg.inv(self._chain[name])
 
     def _published_pose(self, name: str) -> np.ndarray:
         cure = f"give {name} a pose in the rig file, or publish it on {self._settings.tf_topic}"

@@ -5,7 +5,8 @@ import yaml
 from superpixel_ros import CameraModel, Rig
 from superpixel_ros.camera.poses import as_pose
 from superpixel_ros.demo.scenes.lenses import ring
-from superpixel_ros.rigs.calibration import mounts_in, read_lens
+from superpixel_ros.rigs.calibration import cameras_in, read_lens
+from superpixel_ros.rigs.views import as_mount
 from superpixel_ros.settings.join import open_calibration
 
 CHAIN = """\
@@ -41,7 +42,7 @@ WINDOW = 0, 0, 640, 480
 
 def read(tmp_path, text):
     (path := tmp_path / "my rig.yaml").write_bytes(text.replace("\n", "\r\n").encode())
-    return mounts_in(open_calibration(path))
+    return {name: as_mount(each) for name, each in cameras_in(open_calibration(path)).items()}
 
 
 def test_a_camchain_is_in_the_first_cameras_frame(tmp_path):
