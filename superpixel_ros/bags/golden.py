@@ -4,16 +4,11 @@ from bisect import bisect_left
 from collections.abc import Mapping
 from itertools import islice
 from posixpath import basename, dirname, join
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from superpixel_ros.bags.provenance import (
-    OutputOrigin,
-    is_our_output,
-    original_metadata,
-    stored_origins,
-)
+from superpixel_ros.bags.provenance import is_our_output, original_metadata, stored_origins
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import POINT_CLOUD
 from superpixel_ros.bags.replay import IndexedTopic, is_same_camera, recorded_origin
@@ -32,38 +27,33 @@ class GoldenBag:
 
     def __init__(self, bag: Bag) -> None:
         self.bag = bag
-        self._labels = [
-            base
-            for name in topics_of(bag, IMAGE_TYPES)
-            if basename(base := without_transport(name)) == "labels"
-        ]
+        images = map(without_transport, topics_of(bag, IMAGE_TYPES))
+        self.nodes = list(dict.fromkeys(dirname(x) for x in images if basename(x) == "labels"))
+        tables = [dirname(x) for x in topics_of(bag, [POINT_CLOUD]) if basename(x) == "regions"]
+        self.rigs = [node for node in tables if node not in self.nodes]
         metadata = original_metadata(bag.path)
-        self.is_recording = not is_our_output(metadata)
-        self.stored = stored_origins(metadata)
-        recorded = {node: recorded_origin(bag, join(node, "stats")) for node in self.nodes()}
+        self.is_recording, self.stored = not is_our_output(metadata), stored_origins(metadata)
+        recorded = {node: recorded_origin(bag, join(node, "stats")) for node in self.nodes}
         self.origins = {node: origin for node, origin in recorded.items() if origin} | self.stored
+        self._cameras = {node: origin["image_topic"] for node, origin in self.origins.items()}
 
-    def nodes(self) -> list[str]:
-        return list(dict.fromkeys(map(dirname, self._labels)))
+    def cameras_in(self, bag: Bag, nodes: list[str]) -> list[str]:
+        """Return the topics that these nodes read, or none if a bag has them by other names."""
+        topics = [self._cameras[node] for node in nodes or self.nodes if node in self._cameras]
+        present = [topic for topic in topics if topic in topics_of(bag, IMAGE_TYPES)]
+        if self.is_recording:  # It may hold nodes whose camera was not recorded.
+            return list(dict.fromkeys(present))
+        return topics if len(topics) > 1 else present
 
-    def node_for(self, image_topic: str, node: str, is_named: bool) -> str:
+    def node_for(self, image: str, node: str, is_named: bool) -> "GoldenNode":
         """Return the node that answered a camera. `node` is the user's choice, or the usual one."""
-        readers = [
-            name
-            for name in self.nodes()
-            if name in self.origins and is_same_camera(self.origins[name].image_topic, image_topic)
-        ]
-        candidates = self.nodes() if is_named else readers or self.nodes()
-        if node in candidates:
-            return node
-        labels = [named(self.bag, join(name, "labels"), IMAGE_TYPES) for name in candidates]
-        only = the_only(self.bag, labels, "labels", "choose the node with --node")
-        return dirname(without_transport(only))
-
-
-class Difference(NamedTuple):
-    frame: str  # which one
-    how: str
+        readers = [x for x in self.nodes if is_same_camera(self._cameras.get(x, ""), image)]
+        candidates = self.nodes if is_named else readers or self.nodes
+        if node not in candidates:
+            labels = [named(self.bag, join(name, "labels"), IMAGE_TYPES) for name in candidates]
+            only = the_only(self.bag, labels, "labels", "choose the node with --node")
+            node = dirname(without_transport(only))
+        return GoldenNode(self, node)
 
 
 class GoldenTopic(IndexedTopic):
@@ -72,7 +62,7 @@ class GoldenTopic(IndexedTopic):
     def __init__(self, bag: Bag, topic: str) -> None:
         super().__init__(bag, topic, shape_checksum)
         self.equalled: set[int] = set()
-        self.suspects: dict[int, Difference] = {}  # by the number of a golden message
+        self.suspects: dict[int, tuple[str, str]] = {}  # our frame and how it differs, by number
         self._next = 0
 
     def find(self, ours: Any, frame: str) -> bool:
@@ -90,9 +80,7 @@ class GoldenTopic(IndexedTopic):
                 self._next = number + 1
                 return True
         if ahead < len(marks) and (number := marks[ahead].number) not in self.suspects:
-            self.suspects[number] = Difference(
-                frame, message_difference(ours, self.message(number))
-            )
+            self.suspects[number] = frame, message_difference(ours, self.message(number))
         return False
 
 
@@ -106,9 +94,9 @@ class GoldenNode:
     def __init__(self, golden: GoldenBag, node: str) -> None:
         self.bag = bag = golden.bag
         self.node, self.is_recording = node, golden.is_recording
-        self.origin: OutputOrigin | None = golden.origins.get(node)
+        self.origin = golden.origins.get(node)
         stored = golden.stored.get(node)
-        self.is_first_hand = bool(stored and not stored.replayed)  # made from the frames alone
+        self.is_first_hand = bool(stored and not stored["replayed"])  # made from the frames alone
         self.frames = self.compared = 0  # frames of ours, and those that equalled in every topic
         present = topics_of(bag, [*IMAGE_TYPES, POINT_CLOUD])
         names = [name for name in (*LABELS, "regions", "edges") if join(node, name) in present]
@@ -122,37 +110,33 @@ class GoldenNode:
         topics = self._topics.values() if self.is_recording else ()
         return max((len(each.marks) - len(each.equalled) for each in topics), default=0)
 
-    def difference(self, number: int, messages: Mapping[str, Any]) -> Difference | None:
-        """Compare the next frame's outputs. A recording's differences show only at the end."""
-        frame, is_whole = f"{number} (stamp {read_stamp(next(iter(messages.values())))} ns)", True
+    def difference(self, number: int, messages: Mapping[str, Any]) -> str:
+        """Say how the next frame differs, if it does. A recording's frames do only at the end."""
+        stamp, is_whole = read_stamp(next(iter(messages.values()))), True
+        frame = f"frame {number} (stamp {stamp} ns) differs"
         for name, topic in self._topics.items():
             if (ours := messages.get(without_transport(name))) is None:
-                return Difference(frame, f"the golden bag has {name}, and this run has no graph")
+                return f"{frame}: the golden bag has {name}, and this run has no graph"
             if self.is_recording:
                 is_whole &= topic.find(ours, frame)
             elif (golden := topic.message(self.frames)) is None:
-                return Difference(frame, f"the golden bag's {name} end before it")
+                return f"{frame}: the golden bag's {name} end before it"
             elif how := message_difference(ours, golden):
-                return Difference(frame, f"{name}: {how}")
+                return f"{frame}: {name}: {how}"
         self.frames += 1
         self.compared += is_whole
-        return None
+        return ""
 
-    def difference_at_end(self) -> Difference | None:
+    def difference_at_end(self) -> str:
         """Say what is amiss once the input has ended, if anything is."""
+        ended = f"frame {self.frames} differs: the input has ended, and the golden bag has"
         for name, topic in self._topics.items():
             for number, (frame, how) in topic.suspects.items():
                 if how and number not in topic.equalled:
-                    return Difference(frame, f"{name}: {how}")
+                    return f"{frame}: {name}: {how}"
             if not self.is_recording and topic.message(self.frames):
-                left = len(topic.marks) - self.frames
-                how = f"the input has ended, and the golden bag has {left} more"
-                return Difference(str(self.frames), how)
-        if self.compared:
-            return None
-        return Difference(
-            str(self.frames), "the input has ended, and the golden bag has none of it"
-        )
+                return f"{ended} {len(topic.marks) - self.frames} more"
+        return "" if self.compared else f"{ended} none of it"
 
 
 def labels_of(message: Any) -> np.ndarray:
@@ -168,16 +152,11 @@ def shape_checksum(message: Any) -> str:
 
 
 def message_difference(ours: Any, golden: Any) -> str:
-    compare = table_difference if hasattr(ours, "fields") else labels_difference
-    return header_difference(ours, golden) or compare(ours, golden)
-
-
-def header_difference(ours: Any, golden: Any) -> str:
     if read_stamp(ours) != read_stamp(golden):
         return f"the stamp is {read_stamp(ours)} ns, golden {read_stamp(golden)} ns"
     if ours.header.frame_id != golden.header.frame_id:
         return f"the frame_id is {ours.header.frame_id!r}, golden {golden.header.frame_id!r}"
-    return ""
+    return (table_difference if hasattr(ours, "fields") else labels_difference)(ours, golden)
 
 
 def labels_difference(our_image: Any, golden_image: Any) -> str:

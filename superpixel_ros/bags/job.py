@@ -3,11 +3,14 @@
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.replay import Recorded, RecordedRun
-from superpixel_ros.bags.topics import CameraTopics, static_transforms
+from superpixel_ros.bags.topics import CameraTopics, first_message, static_transforms
+from superpixel_ros.images.encodings import frame_size
+from superpixel_ros.images.stream import aspect_misfit, misalignment, read_frame
 from superpixel_ros.io.messages import checksum
 from superpixel_ros.pipeline.work import Work
 from superpixel_ros.settings.parameters import DEPTH_TOLERANCE_MS
@@ -57,6 +60,19 @@ class Job:
             self._followed = [x for x in RECORDED_SETTINGS if given[x] in ("", run.first.get(x))]
             self._follow(run.first)
             run.find_frames(bag, topics.image)
+
+    def check_alignment(self) -> None:
+        """Raise a ValueError if the first depth is not this camera's."""
+        image, topic = self.topics.image, self.topics.sides["depth"]
+        if topic == image:
+            raise ValueError(f"{image} is both the image and its depth; leave out --depth-topic")
+        frame, depth, cause = first_message(self.bag, image), first_message(self.bag, topic), ""
+        with suppress(AttributeError, ValueError):  # A damaged message costs only its own frame.
+            cause = aspect_misfit(read_frame(depth)[0].shape[:2], *frame_size(*read_frame(frame)))
+        if frame and depth and not self.processor.settings["depth_aligned"]:
+            cause = misalignment(depth, frame, self.processor.transforms) or cause
+        if cause:
+            raise ValueError(f"{topic}: {cause}")
 
     def frames(self) -> Iterator[PairedFrame]:
         """Yield the camera's frames in the order of recording, each with its side inputs."""

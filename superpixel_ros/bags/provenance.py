@@ -4,64 +4,49 @@ import json
 from collections.abc import Mapping
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from mcap.reader import make_reader
 
 from superpixel_ros.bags.paths import METADATA, read_metadata, storage_files
 from superpixel_ros.bags.storage.sqlite_file import connect
 from superpixel_ros.pipeline.work import LABELS_VERSION
-from superpixel_ros.settings.parameters import DEPTH_TOLERANCE_MS
+from superpixel_ros.settings.options import Options
+from superpixel_ros.settings.parameters import NODE_OPTIONS
 from superpixel_ros.settings.topics import SIDE_INPUTS
 from superpixel_ros.settings.yaml_files import parse
+from superpixel_ros.stream.processor import RECORDED_SETTINGS
 
 KEY = "superpixel_ros"  # our mark
 WRITER = "rosbags"  # what the bag library gives as `ros_distro`, where a recorder gives its own
 
 Metadata = Mapping[str, Any]
 
+Origin = dict[str, Any]  # what made one camera's outputs, with the keys of `USUAL_ORIGIN`
 
-class OutputOrigin(NamedTuple):
-    """What made the outputs of one camera. It holds no time or host, so equal runs are equal."""
-
-    image_topic: str
-    options: dict[str, Any]  # as `Options.to_record` gives them
-    mask_file: str = ""
-    calibration: str = "auto"
-    side_topics: Mapping[str, str | None] = {}  # by side input; None if it was left to be found
-    replayed: bool = False  # If so, the options are those of the run's first frame.
-    labels_version: int = LABELS_VERSION
-    attention_file: str = ""
-    depth_tolerance_ms: float = DEPTH_TOLERANCE_MS
-    depth_aligned: bool = False
-    calibration_file: str = ""
-    calibrated_as: str = ""
-
-    def to_record(self) -> dict[str, Any]:
-        sides = {f"{name}_topic": topic for name, topic in self.side_topics.items()}
-        record: dict[str, Any] = {}
-        for name, value in self._asdict().items():
-            record |= sides if name == "side_topics" else {name: value}
-        return record
-
-    @classmethod
-    def from_record(cls, record: Mapping[str, Any]) -> "OutputOrigin":
-        sides = {name: record.get(f"{name}_topic") for name in SIDE_INPUTS}
-        known = {name: record[name] for name in cls._fields if name in record}
-        return cls(**known, side_topics=sides)
+SIDE_TOPICS = tuple(f"{name}_topic" for name in SIDE_INPUTS)
+SETTINGS = (*RECORDED_SETTINGS, "depth_tolerance_ms", "depth_aligned")  # of the node's parameters
+# It holds no time or host, so equal runs are equal.
+USUAL_ORIGIN: Origin = {
+    "image_topic": "",
+    "options": {},  # as `Options.to_record` gives them
+    **dict.fromkeys(SIDE_TOPICS),  # None if it was left to be found
+    **{name: NODE_OPTIONS[name].default for name in SETTINGS},
+    "replayed": False,  # If so, the options are those of the run's first frame.
+    "labels_version": LABELS_VERSION,
+}
 
 
-def custom_data(origins: Mapping[str, OutputOrigin]) -> dict[str, str]:
-    """Return the `custom_data` of a bag, given the origin of each node's topics."""
-    record = {node: origin.to_record() for node, origin in origins.items()}
-    return {KEY: json.dumps(record, allow_nan=False)}
+def repeatable(origin: Origin) -> dict[str, Any]:
+    """Return stored options without those that suit only the machine that stored them."""
+    return vars(Options.from_record(origin["options"])) | {"budget_ms": 0.0, "threads": 1}
 
 
-def stored_origins(metadata: Metadata) -> dict[str, OutputOrigin]:
+def stored_origins(metadata: Metadata) -> dict[str, Origin]:
     """Return the origin of each node's topics. Bags of labels version 1 have none."""
     try:
         record = json.loads((metadata.get("custom_data") or {}).get(KEY, "{}"))
-        return {node: OutputOrigin.from_record(fields) for node, fields in record.items()}
+        return {node: USUAL_ORIGIN | fields for node, fields in record.items()}
     except (AttributeError, TypeError, ValueError) as error:
         raise ValueError(f"the custom_data in its {METADATA} is damaged") from error
 

@@ -11,7 +11,7 @@ from functools import cached_property
 from posixpath import basename
 from typing import Any, NamedTuple
 
-from superpixel_ros.bags.provenance import OutputOrigin
+from superpixel_ros.bags.provenance import USUAL_ORIGIN, Origin
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import DIAGNOSTICS
 from superpixel_ros.bags.topics import named, readable, the_only, topics_of
@@ -98,20 +98,20 @@ class RecordedRun:
         self.answered = range(0)  # from the first frame that has a record to the last
         self.without_frame = 0  # records whose frame the bag lacks
         self.guessed: set[int] = set()  # frames whose record, or side input, a stamp leaves open
-        self._stats = IndexedTopic(
-            bag, topic, lambda got: read_values(got).get("image_checksum", "")
-        )
+        self._stats = IndexedTopic(bag, topic, lambda x: read_values(x).get("image_checksum", ""))
         self._records: dict[int, int] = {}  # by the number of their frame
         self._sides: dict[str, IndexedTopic] = {}
         self._last_sides: dict[str, Side] = {}
 
-    def contradictions(self, options: Mapping[str, Any], inputs: Mapping[str, Any]) -> list[str]:
+    def contradictions(self, given: Mapping[str, Any]) -> list[str]:
         """Name what the user asks for and the run began without. A file may have moved."""
-        recorded = vars(self.first_work.options)
-        names = [name for name, value in options.items() if repr(value) != repr(recorded[name])]
-        for name in *SIDE_FILES, "depth_topic":
-            if inputs.get(name) and not self.first.get(name):
-                names.append(name)
+        ran = vars(self.first_work.options)
+        names = [name for name in ran if repr(given.get(name, ran[name])) != repr(ran[name])]
+        names += [name for name in SIDE_FILES if given.get(name) and not self.first.get(name)]
+        if "depth_topic" in given and bool(given["depth_topic"]) != bool(
+            self.first.get("depth_topic")
+        ):
+            names.append("depth_topic")
         return [name for name in names if name != "threads"]
 
     def find_frames(self, bag: Bag, image_topic: str) -> None:
@@ -159,10 +159,8 @@ class RecordedRun:
             self.guessed.add(number)
         if paired.identity[0] == stamp and not wanted:
             return paired
-        side = self._last_sides[name] = read_side(
-            name, paired.topic, topic.message(around[0].number)
-        )
-        return side
+        self._last_sides[name] = read_side(name, paired.topic, topic.message(around[0].number))
+        return self._last_sides[name]
 
     def _match(self, records: list[Mark], frames: list[Mark]) -> None:
         for record, frame in matched_in_time(records, frames):
@@ -186,16 +184,17 @@ def is_same_camera(one_topic: str, other: str) -> bool:
     return without_transport(one_topic).strip("/") == without_transport(other).strip("/")
 
 
-def recorded_origin(bag: Bag, topic: str) -> OutputOrigin | None:
+def recorded_origin(bag: Bag, topic: str) -> Origin | None:
     """Return what a `~/stats` topic says of its first frame, or None if there is no such topic."""
     values = first_values(bag, topic) if topic in topics_of(bag, [DIAGNOSTICS]) else {}
     if "work" not in values:
         return None
     work = Work.from_json(values["work"])
-    settings: dict[str, Any] = {name: values[name] for name in RECORDED_SETTINGS if name in values}
-    options = work.options.to_record()
-    return OutputOrigin(
-        values.get("image_topic", ""), options, labels_version=work.version, **settings
+    origin = {name: values[name] for name in ("image_topic", *RECORDED_SETTINGS) if name in values}
+    return (
+        USUAL_ORIGIN
+        | origin
+        | {"options": work.options.to_record(), "labels_version": work.version}
     )
 
 

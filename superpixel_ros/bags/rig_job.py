@@ -1,10 +1,13 @@
 """Join the graphs of a bag's cameras as the joining node would."""
 
+import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from posixpath import join
 from typing import Any
 
+from superpixel_ros.bags.golden import GoldenBag, GoldenNode
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import DIAGNOSTICS, POINT_CLOUD, build
 from superpixel_ros.bags.topics import readable, static_transforms, topics_of
@@ -52,19 +55,29 @@ class RecordedSets:
 
 
 class RigJob:
-    """One pass over the rig of a bag. `recording` may hold a run of the node, to be replayed."""
+    """One pass over the rig of a bag. A golden recording's choice of frames is replayed."""
 
     def __init__(
-        self, bag: Bag, settings: JoinSettings, recording: Bag | None, warn: Callable[[str], None]
+        self,
+        bag: Bag,
+        settings: JoinSettings,
+        golden: GoldenBag | None,
+        warn: Callable[[str], None],
     ) -> None:
+        is_old = golden and any(each["labels_version"] < 4 for each in golden.origins.values())
+        if is_old and math.isnan(settings.distance):  # Those versions matched views at infinity.
+            settings = replace(settings, distance=math.inf)
         self.node, self.stream = join("/", settings.name), RigStream(settings)
         self.time = 0  # when the last camera's frame was recorded
         self._names = {join("/", member.node): member.name for member in settings.members}
         self._warn, self._warned = warn, set[str]()
         self._recorded = None
         stats = join(self.node, "stats")
-        if recording and stats in topics_of(recording, [DIAGNOSTICS]):
-            self._recorded = RecordedSets(recording, stats, self.stream.names)
+        if golden and self.node not in golden.rigs:
+            raise ValueError(f"{golden.bag.path} has no {self.node}/regions; make it with --rig")
+        self.golden = GoldenNode(golden, self.node) if golden else None
+        if golden and golden.is_recording and stats in topics_of(golden.bag, [DIAGNOSTICS]):
+            self._recorded = RecordedSets(golden.bag, stats, self.stream.names)
         if cameras := self.stream.mounts.needing_tf:
             if not (transforms := static_transforms(bag, settings.tf_topic)):
                 raise ValueError(

@@ -2,19 +2,20 @@
 
 import heapq
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from itertools import repeat
 from posixpath import join
 from typing import Any, NamedTuple
 
-from superpixel_ros.bags.golden import Difference, GoldenNode
+from superpixel_ros.bags.golden import GoldenNode
 from superpixel_ros.bags.job import Job
-from superpixel_ros.bags.provenance import OutputOrigin
+from superpixel_ros.bags.provenance import Origin
 from superpixel_ros.bags.records import output_messages, stats_message
 from superpixel_ros.bags.rig_job import RigJob
 from superpixel_ros.bags.writer import BagWriter, OverlayVideo
 from superpixel_ros.io.interruption import Interruption
 from superpixel_ros.stream.processor import Answer
+
+USUAL_NODE = "/superpixels"
 
 
 class CameraPlan(NamedTuple):
@@ -22,27 +23,20 @@ class CameraPlan(NamedTuple):
 
     node: str  # the prefix of its outputs
     job: Job
-    origin: OutputOrigin
+    origin: Origin
     golden: GoldenNode | None
     draws_graph: bool
 
 
-class JoinPlan(NamedTuple):
-    """The join's part in a run."""
-
-    job: RigJob
-    golden: GoldenNode | None
-
-
-@dataclass
 class BagRun:
     """Answers go to a bag, to a video for each node, and to the comparison with a golden bag."""
 
-    cameras: list[CameraPlan]
-    joining: JoinPlan | None
-    bag: BagWriter | None
-    videos: Mapping[str, OverlayVideo]
-    difference: tuple[CameraPlan | JoinPlan, Difference] | None = None  # the first
+    def __init__(self, cameras: list[CameraPlan], joining: RigJob | None) -> None:
+        self.cameras, self.joining = cameras, joining
+        self.bag: BagWriter | None = None
+        self.videos: dict[str, OverlayVideo] = {}
+        self.difference = ""  # the first
+        self.differing: CameraPlan | None = None  # the camera that it is of
 
     def frames(self, interruption: Interruption) -> Iterator[None]:
         """Work until the end, a signal or a difference, and yield after each frame."""
@@ -56,16 +50,14 @@ class BagRun:
                 interruption.is_held = True
                 self._send(camera, number, answer)
                 if self.joining:
-                    self._send_joined(self.joining, self.joining.job.add(camera.node, answer))
+                    self._send_joined(self.joining, self.joining.add(camera.node, answer))
             if self.difference or interruption.status:
                 return
             yield
         if self.joining:
-            self._send_joined(self.joining, self.joining.job.finish())
-        plans: list[Any] = [*self.cameras, self.joining]
-        for plan in plans:
-            if plan and plan.golden:
-                self._note(plan, plan.golden.difference_at_end())
+            self._send_joined(self.joining, self.joining.finish())
+        for plan in filter(None, (*self.cameras, self.joining)):
+            self._note(plan, plan.golden.difference_at_end() if plan.golden else "")
 
     def _send(self, camera: CameraPlan, number: int, answer: Answer) -> None:
         job, stats = camera.job, answer.result.stats
@@ -79,18 +71,20 @@ class BagRun:
         if camera.golden and job.is_comparable:
             self._note(camera, camera.golden.difference(number, messages))
 
-    def _send_joined(self, joining: JoinPlan, graphs: Iterator[dict[str, Any]]) -> None:
-        job, golden = joining
+    def _send_joined(self, rig: RigJob, graphs: Iterator[dict[str, Any]]) -> None:
         for messages in graphs:
-            self._write(job.node, job.time, messages)
-            if golden:
-                self._note(joining, golden.difference(job.stream.frames - 1, messages))
+            self._write(rig.node, rig.time, messages)
+            if rig.golden:
+                self._note(rig, rig.golden.difference(rig.stream.frames - 1, messages))
 
     def _write(self, node: str, time_ns: int, messages: Mapping[str, Any]) -> None:
         if self.bag:
             for name, message in messages.items():
                 self.bag.write(join(node, name), time_ns, message)
 
-    def _note(self, plan: CameraPlan | JoinPlan, difference: Difference | None) -> None:
+    def _note(self, plan: CameraPlan | RigJob, difference: str) -> None:
         if difference and not self.difference:
-            self.difference = plan, difference
+            self.differing = plan if isinstance(plan, CameraPlan) else None
+            name = self.differing.job.topics.image if self.differing else plan.node
+            is_alone = len(self.cameras) == 1 and not self.joining
+            self.difference = difference if is_alone else f"{name}: {difference}"

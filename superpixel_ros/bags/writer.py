@@ -1,5 +1,6 @@
 """The outputs of `superpixels bag`, a ROS 2 bag and a video: readable however the run ends."""
 
+import json
 import re
 import sqlite3
 from collections import deque
@@ -15,7 +16,7 @@ import numpy as np
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from superpixel_ros.bags.paths import METADATA, storage_files
-from superpixel_ros.bags.provenance import is_our_output, original_metadata
+from superpixel_ros.bags.provenance import KEY, Origin, is_our_output, original_metadata
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import TYPES
 from superpixel_ros.io.staging import Output
@@ -45,7 +46,7 @@ PROBE_BYTES = 2**16  # more than a block of any usual file system
 
 
 class BagWriter(Output):
-    """A new bag folder."""
+    """A new bag folder. With the `origins` of its nodes' topics, it carries our mark."""
 
     def __init__(
         self,
@@ -53,14 +54,14 @@ class BagWriter(Output):
         storage: str = "mcap",
         compress: bool = False,
         overwrite: bool = False,
-        custom_data: Mapping[str, str] | None = None,
+        origins: Mapping[str, Origin] | None = None,
     ) -> None:
         super().__init__(path, overwrite)
         utf8_path(self._target if storage == "sqlite3" else self._target.name)
         if storage == "sqlite3" and (found := URI_SYNTAX.search(str(self._target))):
             raise ValueError(f"an sqlite3 bag cannot have {found[0]} in its path, {self._target}")
         self._plugin, self._compression = STORAGES[storage]
-        self._compress, self._custom_data = compress, custom_data or {}
+        self._compress, self._origins = compress, origins
         self._writer: Writer | None = None
         self._opened = ExitStack()
         self._connections: dict[str, Any] = {}
@@ -107,8 +108,8 @@ class BagWriter(Output):
         writer = Writer(path, version=VERSION, storage_plugin=self._plugin)  # type: ignore[arg-type]
         if self._compress:
             writer.set_compression(self._compression, CompressionFormat.ZSTD)
-        for key, value in self._custom_data.items():
-            writer.set_custom_data(key, value)
+        if self._origins:
+            writer.set_custom_data(KEY, json.dumps(self._origins, allow_nan=False))
         self._writer = self._opened.enter_context(writer)
         return writer
 

@@ -1,30 +1,49 @@
-"""`superpixels bag`: segment a bag into a new bag, or check it against an earlier output."""
+"""`superpixels bag`: segment a bag into a new bag, or check it, and report."""
 
 import argparse
 import time
 from collections import deque
+from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import cv2
+import numpy as np
 
 from superpixel_ros.bags.golden import GoldenBag
+from superpixel_ros.bags.job import Job
 from superpixel_ros.bags.paths import storage_files
-from superpixel_ros.bags.provenance import custom_data
+from superpixel_ros.bags.provenance import repeatable
 from superpixel_ros.bags.reader import Bag
-from superpixel_ros.bags.run import BagRun, CameraPlan
+from superpixel_ros.bags.rig_job import RigJob
+from superpixel_ros.bags.run import USUAL_NODE, BagRun, CameraPlan
 from superpixel_ros.bags.writer import STORAGES, BagWriter, OverlayVideo, frame_rate
-from superpixel_ros.cli.bag_plan import USUAL_NODE, plan_cameras
-from superpixel_ros.cli.bag_report import failures, inexactness, rig_summary, summary, verdict
-from superpixel_ros.cli.bag_rig import plan_join, plan_rig_cameras
-from superpixel_ros.cli.flags import add_offline_flags, flag_name, node_name, warn, with_progress
+from superpixel_ros.cli.bag_plan import plan_cameras, plan_join
+from superpixel_ros.cli.flags import (
+    add_offline_flags,
+    add_parameter_flags,
+    flag_name,
+    node_name,
+    warn,
+    with_progress,
+)
 from superpixel_ros.io.interruption import Interruption
 from superpixel_ros.io.staging import lies_in
 from superpixel_ros.kernels.buffers import keep_freed_memory
+from superpixel_ros.pipeline.work import version_note
 from superpixel_ros.ros.launching.rig import plan_rig
-from superpixel_ros.settings.parameters import NODE_OPTIONS
-from superpixel_ros.settings.topics import SIDE_INPUTS
+from superpixel_ros.settings.options import OPTIONS
+from superpixel_ros.settings.topics import SIDE_FILES, SIDE_INPUTS
+from superpixel_ros.stream.processor import NO_KEY_FRAME
+
+INEXACT = {  # why a replay's frames are not, or may not be, those of the node
+    "inexact": "is not exact: {} frames have other labels than the node gave them; its "
+    "version, its files or the transport of its frames differed",
+    "guessed": "may not be exact: {} frames were matched by time, since stamps repeat and "
+    "its ~/stats are of a release that wrote no checksums",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,11 +73,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--node", type=node_name, metavar="NODE", help=prefix, **per_camera("node"))
     add("--storage", choices=STORAGES, default="mcap", help="Of OUT_BAG. Default: %(default)s.")
     add("--compress", action="store_true", help="Compress OUT_BAG with zstd.")
-    calibration = NODE_OPTIONS["calibration"]
-    add("--calibration", choices=calibration.choices, help=calibration.description)
-    add("--depth-tolerance-ms", type=float, help=NODE_OPTIONS["depth_tolerance_ms"].description)
-    aligned = NODE_OPTIONS["depth_aligned"].description
-    add("--depth-aligned", action="store_true", default=None, help=aligned)
+    add_parameter_flags(parser, "calibration", "depth_tolerance_ms", "depth_aligned")
     add_offline_flags(parser, per_camera)
     parser.set_defaults(node=None)
 
@@ -68,93 +83,152 @@ def run(arguments: argparse.Namespace) -> int:
         raise ValueError("nothing to do; give -o OUT_BAG, --check GOLDEN or --video FILE")
     keep_freed_memory()
     with Interruption() as interruption, ExitStack() as files:
-        bags = {path: files.enter_context(Bag(path)) for path in paths_of_bags(arguments)}
+        paths = dict.fromkeys((arguments.input, arguments.check, arguments.replay_from))
+        bags = {path: files.enter_context(Bag(path)) for path in paths if path}
         golden = GoldenBag(bags[arguments.check]) if arguments.check else None
-        sources = bags[arguments.input], golden, bags.get(arguments.replay_from)
-        if rig := arguments.rig and plan_rig(arguments.rig):
-            cameras = plan_rig_cameras(arguments, rig, *sources)
-        else:
-            cameras = plan_cameras(arguments, *sources)
-        joining = plan_join(rig, bags[arguments.input], golden)
+        bag, rig = bags[arguments.input], arguments.rig and plan_rig(arguments.rig)
+        cameras = plan_cameras(arguments, rig, bag, golden, bags.get(arguments.replay_from))
+        work = BagRun(cameras, plan_join(rig, bag, golden))
         cv2.setNumThreads(max(each.job.processor.segmenter.options.threads for each in cameras))
-        outputs: list[BagWriter | OverlayVideo] = []
-        files.callback(name_detours, outputs)  # once they are closed, however the run ends
-        work = BagRun(cameras, joining, *open_outputs(arguments, cameras, files, outputs))
-        total = sum(job.bag.topics[job.topics.image].messages for _, job, *_ in cameras)
+        open_outputs(arguments, list(bags), work, files)
+        total = sum(bag.topics[each.job.topics.image].messages for each in cameras)
         started = time.monotonic()
         deque(with_progress(work.frames(interruption), total, "frame"), maxlen=0)
         seconds, status = time.monotonic() - started, interruption.status
-        damage = [line for bag in bags.values() for line in bag.damage]
+        damage = [line for each in bags.values() for line in each.damage]
         faults = [f"{line}; only whole messages were read" for line in damage]
         faults += ["interrupted; the outputs hold the frames so far"] if status else failures(work)
-        for output in outputs:
+        for output in filter(None, (work.bag, *work.videos.values())):
             output.is_complete = not faults
 
     for camera in cameras:
-        print(summary(camera.job, seconds))
-    if joining:
-        print(rig_summary(joining.job))
-    for line in *(line for camera in cameras for line in inexactness(camera.job)), *faults:
+        print_summary(camera.job, seconds)
+    if work.joining:
+        print(rig_summary(work.joining))
+    for line in faults:
         warn(line)
     if golden and not faults:
         print(verdict(work))
     return status or int(bool(faults))
 
 
-def paths_of_bags(arguments: argparse.Namespace) -> list[Path]:
-    paths = arguments.input, arguments.check, arguments.replay_from
-    return [path for path in dict.fromkeys(paths) if path]
-
-
 def open_outputs(
-    arguments: argparse.Namespace,
-    cameras: list[CameraPlan],
-    files: ExitStack,
-    opened: list[BagWriter | OverlayVideo],
-) -> tuple[BagWriter | None, dict[str, OverlayVideo]]:
-    """Return the output bag and each node's video, and list them in `opened`."""
-    paths, bag, videos = video_paths(arguments.video, cameras), None, {}
-    refuse_overlaps(arguments, list(paths.values()))
-    if arguments.output:
-        settings = arguments.storage, arguments.compress, arguments.overwrite
-        origins = custom_data({camera.node: camera.origin for camera in cameras})
-        bag = files.enter_context(BagWriter(arguments.output, *settings, origins))
-        opened.append(bag)
-    for node, job, *_ in cameras if paths else ():
-        video = OverlayVideo(
-            paths[node], frame_rate(job.bag, job.topics.image), arguments.overwrite
-        )
-        videos[node] = files.enter_context(video)
-        opened.append(video)
-    return bag, videos
-
-
-def name_detours(outputs: list[BagWriter | OverlayVideo]) -> None:
-    for output in outputs:
-        if output.place not in (None, output.path.resolve()):
-            warn(f"{output.path} stays as it was; this run's frames are in {output.place}")
-
-
-def video_paths(video: Path | None, cameras: list[CameraPlan]) -> dict[str, Path]:
-    """Return each node's video. Among several, `film.mp4` is `film_front.mp4` for `/front`."""
-    if video is None or len(cameras) == 1:
-        return {camera.node: video for camera in cameras if video}
-    names = {each.node: each.node.removesuffix(USUAL_NODE) or USUAL_NODE for each in cameras}
-    paths = {
-        node: video.with_name(video.stem + name.replace("/", "_") + video.suffix)
-        for node, name in names.items()
-    }
-    if len({path.name.casefold() for path in paths.values()}) < len(paths):
-        raise ValueError(f"the videos of {' and '.join(paths)} would share a name; see --node")
-    return paths
-
-
-def refuse_overlaps(arguments: argparse.Namespace, videos: list[Path]) -> None:
-    """Raise a ValueError if an output would take the place of an input or of another output."""
-    bag = arguments.output
-    for source in paths_of_bags(arguments):
-        for output in filter(None, (bag, *videos)):
-            if any(lies_in(file, output) for file in storage_files(source)):
-                raise ValueError(f"{source} is being read, so the output cannot be {output}")
+    arguments: argparse.Namespace, read: list[Path], work: BagRun, files: ExitStack
+) -> None:
+    """Give a run its outputs, or raise a ValueError if one would replace an input or another."""
+    bag, videos = arguments.output, video_paths(arguments.video, work.cameras)
+    for source, output in product(read, filter(None, (bag, *videos))):
+        if any(lies_in(file, output) for file in storage_files(source)):
+            raise ValueError(f"{source} is being read, so the output cannot be {output}")
     if bag and any(lies_in(video, bag) or lies_in(bag, video) for video in videos):
         raise ValueError(f"put the video beside {bag}, not inside the bag")
+    if bag:
+        settings = arguments.storage, arguments.compress, arguments.overwrite
+        origins = {camera.node: camera.origin for camera in work.cameras}
+        work.bag = files.enter_context(BagWriter(bag, *settings, origins))
+    for (node, job, *_), path in zip(work.cameras, videos, strict=False):
+        rate = frame_rate(job.bag, job.topics.image)
+        work.videos[node] = files.enter_context(OverlayVideo(path, rate, arguments.overwrite))
+
+
+def video_paths(video: Path | None, cameras: list[CameraPlan]) -> list[Path]:
+    """Return each camera's video. Among several, `film.mp4` is `film_front.mp4` for `/front`."""
+    if video is None or len(cameras) == 1:
+        return [video] if video else []
+    names = [(x.node.removesuffix(USUAL_NODE) or USUAL_NODE).replace("/", "_") for x in cameras]
+    if len(set(map(str.casefold, names))) < len(names):
+        raise ValueError("the videos of two cameras would share a name; see --node")
+    return [video.with_stem(video.stem + name) for name in names]
+
+
+def print_summary(job: Job, seconds: float) -> None:
+    counts, frames, sides = job.counts, len(job.times_ms), job.topics.sides
+    lens = job.processor.settings["calibration_file"] or sides["camera_info"]
+    described = {
+        "dropped by the node": counts["dropped"],
+        "unrecorded": counts["unrecorded"] + (job.run.without_frame if job.run else 0),
+        NO_KEY_FRAME: counts["before_key"],
+        "cut by the deadline": counts["cut"],
+        f"with camera info from {lens}": counts["with_camera"],
+        "with NaN bearings since the calibration does not fit them": counts["misfits"],
+        f"unusable calibrations on {lens}": counts["unusable_infos"],
+        "masked": counts["with_mask"],
+        f"with depth from {sides['depth']}": counts["with_depth"],
+        "in colour alone for lack of depth": job.processor.counts["frames_without_depth"],
+    }
+    details = "".join(f", {count} {what}" for what, count in described.items() if count)
+    print(f"{job.topics.image}: {frames} frames segmented, {counts['skipped']} skipped{details}.")
+    if frames:  # The first ones wait for the kernels to load.
+        median, p99 = np.percentile(job.times_ms[2:] or job.times_ms[-1:], (50, 99))
+        each = f"segmenting took {median:.2f} ms at the median and {p99:.2f} ms at p99"
+        print(f"{seconds:.2f} s in all, {frames / seconds:.1f} frames/s; {each}.")
+    for name in filter(counts.get, INEXACT):
+        warn(f"the replay of {job.topics.image} {INEXACT[name].format(counts[name])}")
+
+
+def rig_summary(job: RigJob) -> str:
+    stream = job.stream
+    absences = {name: stream.frames - stream.joined[name] for name in stream.names}
+    details = "".join(f", {count} without {name}" for name, count in absences.items() if count)
+    return f"{job.node}: {stream.frames} frames joined{details}."
+
+
+def failures(run: BagRun) -> list[str]:
+    """Say why a run that has reached its end, or a difference, has failed."""
+    if run.difference:
+        return [run.difference, *(likely_causes(run.differing) if run.differing else ())]
+    lines = []
+    for _, job, _, golden, _ in run.cameras:
+        if golden and (lost := job.counts["unreplayed"]):
+            lines.append(f"{lost} frames that the node answered could not be replayed or checked")
+        if golden and job.counts["inexact"]:
+            lines.append(f"not every frame on {job.topics.image} equals what its ~/stats record")
+        if not job.times_ms:
+            lines.append(f"no frame was segmented on {job.topics.image}")
+    return lines + ["no frame was joined"] * bool(run.joining and not run.joining.stream.frames)
+
+
+def verdict(run: BagRun) -> str:
+    """Say what a check that passed has compared."""
+    checked = [(camera.job, camera.golden) for camera in run.cameras if camera.golden]
+    line = f"Every frame equals {checked[0][1].bag.path}"
+    compared = sum(golden.compared for _, golden in checked)
+    if lost := sum(
+        max(job.counts["before_key"], golden.unmatched)
+        for job, golden in checked
+        if job.run and job.run.first_work.options.temporal
+    ):
+        return (
+            f"{line} where it could be replayed: {compared} frames. "
+            f"{lost} could not be, as tracking needs a key frame after each gap in the recording."
+        )
+    rest = sum(
+        max(len(job.times_ms) - golden.compared, golden.unmatched, job.counts["unrecorded"])
+        for job, golden in checked
+    )
+    if run.joining and (rig := run.joining.golden):
+        rest += max(rig.frames - rig.compared, rig.unmatched)
+    if rest:
+        return f"{line} where all topics were recorded: {compared} frames. The rest are unrecorded."
+    return f"{line}."
+
+
+def likely_causes(camera: CameraPlan) -> Iterator[str]:
+    """Say what was different about the run that made the golden bag."""
+    assert camera.golden
+    path, theirs = camera.golden.bag.path, camera.golden.origin
+    if theirs is None:
+        cure = "give its options, or make it again if an earlier version made it"
+        yield f"{path} does not hold its options or its labels version; {cure}"
+        return
+    if note := version_note(theirs["labels_version"]):
+        yield f"{path}: {note}"
+    then, now = (repeatable(each) | each for each in (theirs, camera.origin))
+    names = [*OPTIONS, "calibration", "depth_tolerance_ms"]
+    names += [x for x in (*SIDE_FILES, "depth_topic") if bool(then[x]) != bool(now[x])]  # or a copy
+    if changes := [
+        f"{x} {then[x]!r} (now {now[x]!r})" for x in names if repr(then[x]) != repr(now[x])
+    ]:
+        yield f"{path} was made with {', '.join(changes)}"
+    if theirs["options"].get("budget_ms") and not camera.job.run:
+        yield f"a deadline shaped {camera.golden.node}/labels; add --replay-from {path} to redo it"

@@ -131,10 +131,13 @@ def add_offline_flags(
     for name in SIDE_FILES:
         described = NODE_OPTIONS[name].description
         parser.add_argument(flag_name(name), metavar="IMAGE", help=described, **per_camera(name))
-    parser.add_argument(
-        "--overlay-graph", action="store_true", default=None, help="Draw the graph too."
-    )
+    add_parameter_flags(parser, "overlay_graph")
     add_option_flags(parser)
+
+
+def add_parameter_flags(parser: argparse.ArgumentParser, *names: str) -> None:
+    for option in (NODE_OPTIONS[name] for name in names):
+        parser.add_argument(flag_name(option.name), help=option.description, **value_syntax(option))
 
 
 def chosen_parameters(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import warnings
 from abc import ABC, abstractmethod
 from functools import cached_property
 from itertools import count
@@ -16,16 +17,15 @@ Self = TypeVar("Self")
 
 
 class Output(ABC):
-    """A new file or folder. Use it in a `with` statement, after which `place` says where it is.
+    """A new file or folder. Use it in a `with` statement.
 
     With `overwrite`, an earlier output stays until the new one is closed. It stays for good after
-    an exception, or if `is_complete` was cleared: the new one then goes beside it. If nothing was
-    written, or the disk fails, there is no new one.
+    an exception, or if `is_complete` was cleared: the new one then goes beside it, with a warning.
+    If nothing was written, or the disk fails, there is no new one.
     """
 
     def __init__(self, path: Path, overwrite: bool) -> None:
         self.path, self.is_complete = path, True
-        self.place: Path | None = None
         self._target, self._overwrite = user_path(path).resolve(), overwrite
         if obstacle := self._obstacle():
             raise ValueError(obstacle)
@@ -56,15 +56,19 @@ class Output(ABC):
         except OSError as error:
             self._clear()
             raise write_failure(self.path, error) from error
-        is_complete = self.is_complete and not error_type
-        obstacle = self._obstacle()  # Files may have been put there while the run went on.
-        if written and (self._is_free() or (is_complete and not obstacle)):
-            self.place = self._replace(written)
+        is_complete, spare = self.is_complete and not error_type, None
+        # Files may have been put there while the run went on.
+        if written and (self._is_free() or (is_complete and not self._obstacle())):
+            self._replace(written)
         elif written:
-            self.place = written.rename(self._spare_name(written))
+            spare = written.rename(self._spare_name(written))
         self._clear()
-        if written and obstacle and is_complete:
-            raise ValueError(f"{self.path} changed meanwhile, so the new output is {self.place}")
+        if spare and is_complete:
+            raise ValueError(f"{self.path} changed meanwhile, so the new output is {spare}")
+        if spare:
+            warnings.warn(
+                f"{self.path} stays as it was; this run's frames are in {spare}", stacklevel=1
+            )
 
     def _obstacle(self) -> str:
         if os.path.ismount(self._target):

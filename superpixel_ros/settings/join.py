@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from posixpath import basename, join
 from typing import Any, NamedTuple
@@ -53,10 +53,6 @@ class JoinSettings:
     timeout_ms: float
     distance: float  # This and the next are NaN if they are not given.
     ground_z: float
-
-    def at_infinity_by_default(self) -> "JoinSettings":
-        """Return the settings under which outputs before labels version 4 were joined."""
-        return replace(self, distance=math.inf) if math.isnan(self.distance) else self
 
 
 class RigCalibration(NamedTuple):
