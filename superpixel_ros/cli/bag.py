@@ -26,8 +26,8 @@ from superpixel_ros.cli.flags import (
     add_parameter_flags,
     flag_name,
     node_name,
+    progress,
     warn,
-    with_progress,
 )
 from superpixel_ros.io.interruption import Interruption
 from superpixel_ros.io.staging import lies_in
@@ -93,7 +93,7 @@ def run(arguments: argparse.Namespace) -> int:
         open_outputs(arguments, list(bags), work, files)
         total = sum(bag.topics[each.job.topics.image].messages for each in cameras)
         started = time.monotonic()
-        deque(with_progress(work.frames(interruption), total, "frame"), maxlen=0)
+        deque(progress(work.frames(interruption), total), maxlen=0)
         seconds, status = time.monotonic() - started, interruption.status
         damage = [line for each in bags.values() for line in each.damage]
         faults = [f"{line}; only whole messages were read" for line in damage]

@@ -9,8 +9,6 @@ from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
 from superpixel_ros.cli.camera import (
     add_source_arguments,
     check_picture,
@@ -23,14 +21,14 @@ from superpixel_ros.cli.flags import (
     chosen_parameters,
     count,
     number,
+    progress,
     value_syntax,
     warn,
 )
-from superpixel_ros.cli.image import as_png, first_stranger, write_together
 from superpixel_ros.demo.sources import SourceFrame, labelled_frames
 from superpixel_ros.evaluation.scores import SCORE_HEADINGS, mean_scores, score_cells
 from superpixel_ros.evaluation.tuning import Trial, draw_sheet, run_trials
-from superpixel_ros.io.staging import not_ours
+from superpixel_ros.io.staging import as_png, first_stranger, not_ours, write_together
 from superpixel_ros.kernels.buffers import keep_freed_memory
 from superpixel_ros.settings.options import Option
 
@@ -83,8 +81,7 @@ def run(arguments: argparse.Namespace) -> int:
     trials = [Trial(options, dict(zip(varied, x, strict=True))) for x in product(*varied.values())]
     check_sheet(arguments)
     keep_freed_memory()  # as the node does
-    frames = tqdm(frames_of(arguments), unit="frame", disable=None, leave=False)
-    run_trials(trials, frames, chosen_parameters(arguments))
+    run_trials(trials, progress(frames_of(arguments)), chosen_parameters(arguments))
     if arguments.json:
         records = list(map(record_of, trials))
         print(json.dumps(records if varied else records[0], indent=2))

@@ -2,8 +2,7 @@
 
 import argparse
 import sys
-import time
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -28,8 +27,23 @@ OFFLINE_PARAMETERS = (
 )
 
 
+def flag_name(option_name: str) -> str:
+    return "--" + option_name.replace("_", "-")
+
+
+def value_syntax(option: Option) -> dict[str, Any]:
+    """Return the argparse keywords that read this option's type."""
+    if isinstance(option.default, bool):
+        return {"action": argparse.BooleanOptionalAction}
+    if isinstance(option.default, tuple):
+        return {"type": float, "nargs": "*", "metavar": "X"}
+    if isinstance(option.default, str):
+        return {"choices": option.choices or None}
+    return {"type": number, "metavar": "N"}
+
+
 def add_option_flags(
-    parser: argparse.ArgumentParser, syntax: Callable[[Option], dict[str, Any]] | None = None
+    parser: argparse.ArgumentParser, syntax: Callable[[Option], dict[str, Any]] = value_syntax
 ) -> None:
     """Add `--preset`, `--params-file`, `--node` and one flag per option."""
     group = parser.add_argument_group(
@@ -44,24 +58,7 @@ def add_option_flags(
         unit = f" {option.unit}" if option.unit else ""
         default = "" if option.default == () else f" Default: {option.default}{unit}."
         described = (option.description + default).replace("%", "%%")
-        group.add_argument(
-            flag_name(option.name), help=described, **(syntax or value_syntax)(option)
-        )
-
-
-def flag_name(option_name: str) -> str:
-    return "--" + option_name.replace("_", "-")
-
-
-def value_syntax(option: Option) -> dict[str, Any]:
-    """Return the argparse keywords that read this option's type."""
-    if isinstance(option.default, bool):
-        return {"action": argparse.BooleanOptionalAction}
-    if isinstance(option.default, tuple):
-        return {"type": float, "nargs": "*", "metavar": "X"}
-    if isinstance(option.default, str):
-        return {"choices": option.choices or None}
-    return {"type": number, "metavar": "N"}
+        group.add_argument(flag_name(option.name), help=described, **syntax(option))
 
 
 def flagged_options(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -148,16 +145,9 @@ def chosen_parameters(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: NODE_OPTIONS[name].checked(given[name]) for name in names}
 
 
-def with_progress(items: Iterable[Item], total: int, unit: str) -> Generator[Item, None, None]:
-    """Show a bar once the work has taken a moment. A log file gets a new one only now and then."""
-    interval = 0.2 if sys.stderr.isatty() else 5.0  # seconds
-    rest, due = iter(items), time.monotonic() + interval
-    for done, item in enumerate(rest, 1):  # tqdm has no `delay` before 4.58.
-        yield item
-        if time.monotonic() > due:
-            yield from tqdm(
-                rest, total=total, initial=done, unit=unit, mininterval=interval, leave=False
-            )
+def progress(frames: Iterable[Item], total: int | None = None) -> Iterable[Item]:
+    """Show a bar, if there is a terminal."""
+    return tqdm(frames, total=total, unit="frame", disable=None, leave=False)
 
 
 def warn(line: str) -> None:

@@ -5,15 +5,14 @@ import importlib
 import signal
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import cv2
-from tqdm import tqdm
 
-from superpixel_ros.cli.flags import chosen_options
+from superpixel_ros.cli.flags import chosen_options, warn
 from superpixel_ros.settings.options import Options
 from superpixel_ros.settings.parameter_files import (
     NODE_NAME,
@@ -71,7 +70,10 @@ def main(words: Sequence[str] | None = None) -> int:
         cv2.setNumThreads(options.get("threads", Options.threads))
         if "params_file" in arguments and arguments.params_file and not names_node(arguments):
             mention_other_nodes(arguments.params_file)
-        with plain_warnings():
+        with warnings.catch_warnings():  # Each is shown once, as a line of the command's own.
+            warn_once = cache(warn)
+            warnings.simplefilter("always", UserWarning)
+            warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
             return arguments.run(arguments)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
@@ -80,21 +82,6 @@ def main(words: Sequence[str] | None = None) -> int:
         return fail(f"the Python module {missing} is missing; {cure_for_missing(missing)}")
     except (ValueError, OSError) as error:
         return fail(str(error))
-
-
-@contextmanager
-def plain_warnings() -> Iterator[None]:
-    """Show each of the library's warnings once, as a line of the command's own."""
-    shown: set[str] = set()
-
-    def show(message: Warning | str, *_: Any, **__: Any) -> None:
-        if (line := f"superpixels: {message}") not in shown:
-            shown.add(line)
-            tqdm.write(line, file=sys.stderr)
-
-    with warnings.catch_warnings():
-        warnings.showwarning = show
-        yield
 
 
 def parser_for(words: Sequence[str]) -> argparse.ArgumentParser:
@@ -126,7 +113,7 @@ def mention_other_nodes(params_file: Path) -> None:
     others = [node for node in superpixel_nodes(sections) if node != f"/{NODE_NAME}"]
     if others and parameters_of(f"/{NODE_NAME}", sections) is not None:
         unused = f"{params_file}: what is only for {' or '.join(others)} is not used"
-        print(f"superpixels: {unused}; choose a node with --node", file=sys.stderr)
+        warn(f"{unused}; choose a node with --node")
 
 
 def cure_for_missing(module: str) -> str:
@@ -137,5 +124,5 @@ def cure_for_missing(module: str) -> str:
 
 
 def fail(reason: str) -> int:
-    print("superpixels:", " ".join(line.strip() for line in reason.splitlines()), file=sys.stderr)
+    warn(" ".join(line.strip() for line in reason.splitlines()))
     return 1

@@ -16,17 +16,17 @@ from superpixel_ros.cli.flags import (
     add_option_flags,
     chosen_options,
     filed_parameters,
+    progress,
     warn,
-    with_progress,
 )
-from superpixel_ros.cli.image import as_png, depth_files, first_stranger, write_together
 from superpixel_ros.evaluation.labelled import ClassLabels
 from superpixel_ros.evaluation.training import Lessons, Samples, fit
 from superpixel_ros.images.encodings import decode
 from superpixel_ros.io.overlay import in_8bit_bgr, tinted
-from superpixel_ros.io.staging import not_ours
+from superpixel_ros.io.staging import as_png, first_stranger, not_ours, write_together
 from superpixel_ros.kernels.buffers import keep_freed_memory
 from superpixel_ros.settings.options import Options
+from superpixel_ros.stream.files import depth_files
 
 OF_THE_RUN = ("budget_ms", "threads", "graph", "classifier")  # options that no model records
 FOLDS = 3
@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
     options = Options().changed(**chosen_options(arguments))
     keep_freed_memory()
     lessons = Lessons(labels, depth_files(paths, depth) if depth else {}, options)
-    frames = [[lessons.samples(path)] for path in with_progress(paths, len(paths), "frame")]
+    frames = [[lessons.samples(path)] for path in progress(paths, len(paths))]
     check_sizes(frames, labels)
     for path, copies in zip(tqdm(paths, "Augmenting", leave=False), frames, strict=True):
         copies += lessons.altered_samples(path)

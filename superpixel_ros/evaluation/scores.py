@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from scipy.sparse import csr_matrix
 
 from superpixel_ros.regions.labels import MASKED
 
@@ -111,30 +112,14 @@ def _recall(near: np.ndarray, wanted: np.ndarray, weights: np.ndarray) -> float:
     return weights @ np.count_nonzero(wanted & near, axis=1) / total if total else 1.0
 
 
-def _runs(weights: np.ndarray, *images: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Return the area of each run along a row in which no image changes, then each one's value.
-
-    The first image holds labels; its masked runs are left out.
-    """
-    begins = np.ones(images[0].shape, bool)
-    begins[:, 1:] = np.any([image[:, 1:] != image[:, :-1] for image in images], axis=0)
-    starts = np.flatnonzero(begins)
-    area = np.diff(starts, append=begins.size) * weights[starts // len(begins[0])]
-    values = [image.ravel()[starts] for image in images]
-    return tuple(column[values[0] != MASKED] for column in (area, *values))
-
-
 def _leakage(labels: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     """Return ASA and UE, from the overlap of each region with each true segment."""
-    run_area, run_region, run_segment = _runs(weights, labels, truth)
-    run_region, run_segment = _from_zero(run_region), _from_zero(run_segment)
-    segments = run_segment.max() + 1
-    pairs, pair_of_run = np.unique(run_region * segments + run_segment, return_inverse=True)
-    overlap, region = np.bincount(pair_of_run, run_area), pairs // segments
-    area = np.bincount(region, overlap)
-    largest = np.maximum.reduceat(overlap, np.flatnonzero(np.diff(region, prepend=-1)))
-    leaked = np.minimum(overlap, area[region] - overlap)
-    return largest.sum() / area.sum(), leaked.sum() / area.sum()
+    valid = labels != MASKED
+    weight = np.repeat(weights, np.count_nonzero(valid, axis=1))
+    overlaps = csr_matrix((weight, (_from_zero(labels[valid]), _from_zero(truth[valid]))))
+    areas = np.repeat(np.ravel(overlaps.sum(axis=1)), np.diff(overlaps.indptr))
+    leaked = np.minimum(overlaps.data, areas - overlaps.data)
+    return overlaps.max(axis=1).sum() / weight.sum(), leaked.sum() / weight.sum()
 
 
 def _compactness(labels: np.ndarray, weights: np.ndarray, wraps: bool) -> float:

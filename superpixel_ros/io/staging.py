@@ -1,18 +1,29 @@
 """Outputs are written aside, take their names only when whole, and replace only our own."""
 
 import os
+import re
 import shutil
 import warnings
 from abc import ABC, abstractmethod
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import TypeVar
+from zlib import crc32
+
+import cv2
+import numpy as np
 
 from superpixel_ros.settings.user_text import user_path
 
 UNFINISHED = "superpixels-unfinished-"  # begins the name of a scratch folder
+# Our mark is a text chunk before the end of both PNGs. It lists the CRC of each of an image's
+# outputs without it, so it also vouches for the tables, where a comment would upset CSV readers,
+# and for no file that was edited since.
+MARK = b"tEXtSoftware\0superpixel_ros "
+PNG_END = 12  # bytes of the last chunk
+MARKED_END = re.compile(rb".{4}%b([0-9a-f ]{1,35}).{4}(.{%d})\Z" % (MARK, PNG_END), re.DOTALL)
 Self = TypeVar("Self")
 
 
@@ -140,3 +151,48 @@ def lies_in(path: Path, place: Path) -> bool:
 def write_failure(target: Path, error: Exception) -> OSError:
     cause = getattr(error, "strerror", None) or error
     return OSError(f"cannot write {target}: {cause}; free some space, or choose another place")
+
+
+def as_png(image: np.ndarray) -> bytes:
+    return cv2.imencode(".png", image)[1].tobytes()
+
+
+def marked(contents: list[bytes]) -> list[bytes]:
+    """Return files that belong together, with our mark in the PNGs."""
+    text = MARK + b" ".join(map(checksum, contents))
+    chunk = (len(text) - len(b"tEXt")).to_bytes(4, "big") + text + crc32(text).to_bytes(4, "big")
+    return [x[:-PNG_END] + chunk + x[-PNG_END:] if x[1:4] == b"PNG" else x for x in contents]
+
+
+def first_stranger(files: list[Path]) -> Path | None:
+    """Return the first of one image's outputs that no mark among them lists."""
+    listed: list[bytes] = []
+    for file in files:
+        content = file.read_bytes() if file.is_file() else b""
+        if mark := MARKED_END.search(content, max(0, len(content) - 256)):
+            listed += mark[1].split()
+            content = content[: mark.start()] + mark[2]
+        if checksum(content) not in listed:
+            return file
+    return None
+
+
+def checksum(content: bytes) -> bytes:
+    return b"%08x" % crc32(content)
+
+
+def write_together(targets: list[Path], contents: list[bytes]) -> None:
+    """Replace all of an image's outputs, or none. Those past the end of `contents` are removed."""
+    folder = targets[0].parent
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=UNFINISHED, dir=folder) as scratch:
+            written = [Path(scratch, target.name) for target in targets[: len(contents)]]
+            for file, content in zip(written, marked(contents), strict=True):
+                file.write_bytes(content)
+            for target in targets[len(contents) :]:
+                target.unlink(missing_ok=True)  # Earlier tables would not fit the new labels.
+            for file in written:
+                replace_file(file, folder / file.name)
+    except OSError as error:
+        raise write_failure(targets[0], error) from error
