@@ -56,9 +56,10 @@ class Job:
         if topics.sides["depth"]:
             self.processor.transforms.add(static_transforms(bag))
         if run:  # What the user has not overruled follows each frame's record.
-            given = self.processor.settings
-            self._followed = [x for x in RECORDED_SETTINGS if given[x] in ("", run.first.get(x))]
-            self._follow(run.first)
+            given = self._in_force()
+            began = {**run.first, "classifier": run.first_work.options.classifier}
+            self._followed = [name for name in given if given[name] in ("", began.get(name))]
+            self._follow(run.first, run.first_work)
             run.find_frames(bag, topics.image)
 
     def check_alignment(self) -> None:
@@ -106,7 +107,7 @@ class Job:
         try:
             if run and record is not None:
                 work = Work.from_json(record.get("work", ""))
-                self._follow(record)
+                self._follow(record, work)
                 if not (whole := self._as_recorded(run, number, frame, record, work)):
                     self.counts["unrecorded"] += 1
                     return None
@@ -141,14 +142,19 @@ class Job:
                 raise ValueError(NO_INPUT.format(name.replace("_", "-")))
         return frame._replace(sides=sides)
 
-    def _follow(self, record: Recorded) -> None:
-        present = self.processor.settings
+    def _in_force(self) -> dict[str, Any]:
+        settings = {name: self.processor.settings[name] for name in RECORDED_SETTINGS}
+        return settings | {"classifier": self.processor.segmenter.options.classifier}
+
+    def _follow(self, record: Recorded, work: Work) -> None:
+        present, record = self._in_force(), {**record, "classifier": work.options.classifier}
         changes = {x: record[x] for x in self._followed if record.get(x, present[x]) != present[x]}
         try:
             if changes:
                 self.processor.configure(changes)
         except ValueError as error:
-            flags = " or ".join(f"--{x.replace('_', '-')}" for x in SIDE_FILES if changes.get(x))
+            files = (name for name in (*SIDE_FILES, "classifier") if changes.get(name))
+            flags = " or ".join(f"--{name.replace('_', '-')}" for name in files)
             cure = f"the node used it, so give a copy with {flags or '--rig'}"
             raise ValueError(f"{error}; {cure}") from error
 

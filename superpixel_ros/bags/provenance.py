@@ -32,6 +32,7 @@ USUAL_ORIGIN: Origin = {
     "options": {},  # as `Options.to_record` gives them
     **dict.fromkeys(SIDE_TOPICS),  # None if it was left to be found
     **{name: NODE_OPTIONS[name].default for name in SETTINGS},
+    "model_checksum": None,
     "replayed": False,  # If so, the options are those of the run's first frame.
     "labels_version": LABELS_VERSION,
 }

@@ -16,7 +16,7 @@ from superpixel_ros.bags.unpacking import (
     zstd_size,
 )
 from superpixel_ros.images.encodings import check_size
-from superpixel_ros.io.messages import cloud_fields, labels_fields, stats_fields
+from superpixel_ros.io.messages import cloud_fields, image_fields, labels_fields, stats_fields
 from superpixel_ros.result import Result, Stats
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)  # The types used here are alike in every distribution.
@@ -96,8 +96,11 @@ def ros2_type(name: str) -> str:
 
 
 def output_messages(result: Result, header: Any) -> dict[str, Any]:
-    """Return `labels` and, with the graph, `regions` and `edges`."""
+    """Return `labels`, `classes` if it has any and, with the graph, `regions` and `edges`."""
     messages = {"labels": build(IMAGE, header=header, **labels_fields(result.labels))}
+    if result.has_classes:
+        classes = image_fields(result.class_image(), "mono8")
+        messages["classes"] = build(IMAGE, header=header, **classes)
     for name, table in ("regions", result.regions), ("edges", result.edges):
         if table is not None:
             messages[name] = build(POINT_CLOUD, header=header, **cloud_fields(table))

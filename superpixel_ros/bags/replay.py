@@ -17,6 +17,7 @@ from superpixel_ros.bags.records import DIAGNOSTICS
 from superpixel_ros.bags.topics import named, readable, the_only, topics_of
 from superpixel_ros.io.messages import message_checksum, read_stamp, read_values
 from superpixel_ros.pipeline.work import Work
+from superpixel_ros.settings.options import OPTIONS
 from superpixel_ros.settings.topics import SIDE_FILES, without_transport
 from superpixel_ros.stream.camera import read_side
 from superpixel_ros.stream.processor import RECORDED_SETTINGS, PairedFrame, Side
@@ -105,14 +106,12 @@ class RecordedRun:
 
     def contradictions(self, given: Mapping[str, Any]) -> list[str]:
         """Name what the user asks for and the run began without. A file may have moved."""
-        ran = vars(self.first_work.options)
-        names = [name for name in ran if repr(given.get(name, ran[name])) != repr(ran[name])]
-        names += [name for name in SIDE_FILES if given.get(name) and not self.first.get(name)]
-        if "depth_topic" in given and bool(given["depth_topic"]) != bool(
-            self.first.get("depth_topic")
-        ):
-            names.append("depth_topic")
-        return [name for name in names if name != "threads"]
+        ran = {**self.first, **vars(self.first_work.options)}
+        options = [name for name in OPTIONS if name in given.keys() - {"threads", "classifier"}]
+        names = [name for name in options if repr(given[name]) != repr(ran[name])]
+        names += [name for name in SIDE_FILES if given.get(name) and not ran.get(name)]
+        inputs = [name for name in ("depth_topic", "classifier") if name in given]
+        return names + [name for name in inputs if bool(given[name]) != bool(ran.get(name))]
 
     def find_frames(self, bag: Bag, image_topic: str) -> None:
         """Find each record's frame: by its content, or else by its stamp alone."""
@@ -191,11 +190,8 @@ def recorded_origin(bag: Bag, topic: str) -> Origin | None:
         return None
     work = Work.from_json(values["work"])
     origin = {name: values[name] for name in ("image_topic", *RECORDED_SETTINGS) if name in values}
-    return (
-        USUAL_ORIGIN
-        | origin
-        | {"options": work.options.to_record(), "labels_version": work.version}
-    )
+    done = {"labels_version": work.version, "model_checksum": work.classifier}
+    return USUAL_ORIGIN | origin | done | {"options": work.options.to_record()}
 
 
 def first_values(bag: Bag, topic: str) -> Recorded:

@@ -224,8 +224,11 @@ def likely_causes(camera: CameraPlan) -> Iterator[str]:
     if note := version_note(theirs["labels_version"]):
         yield f"{path}: {note}"
     then, now = (repeatable(each) | each for each in (theirs, camera.origin))
-    names = [*OPTIONS, "calibration", "depth_tolerance_ms"]
-    names += [x for x in (*SIDE_FILES, "depth_topic") if bool(then[x]) != bool(now[x])]  # or a copy
+    files = *SIDE_FILES, "depth_topic", "classifier"  # Another name may be a copy.
+    names = [x for x in (*OPTIONS, "calibration", "depth_tolerance_ms") if x not in files]
+    names += [x for x in files if bool(then[x]) != bool(now[x])]
+    if then["classifier"] and now["classifier"] and then["model_checksum"] != now["model_checksum"]:
+        yield f"{path} was made with another model"
     if changes := [
         f"{x} {then[x]!r} (now {now[x]!r})" for x in names if repr(then[x]) != repr(now[x])
     ]:

@@ -129,13 +129,14 @@ def plan_camera(
         calibration = run.first.get("calibration", origin["calibration"])
         origin = origin | dict.fromkeys(RECORDED_SETTINGS, "")  # Each frame's record says.
         origin |= {"options": run.first_work.options.to_record(), "calibration": calibration}
-    for name in (name for name in SIDE_FILES if origin[name] and name not in given):
+    files = {name: (origin | origin["options"]).get(name) for name in (*SIDE_FILES, "classifier")}
+    for name in (name for name in files if files[name] and name not in given | options):
         try:
-            FrameProcessor({name: origin[name]})
+            FrameProcessor({name: files[name]})
         except ValueError as error:
-            cure = f"the golden bag was made with it, so give a copy with {flag_name(name)}"
+            cure = f"the earlier run used it, so give a copy with {flag_name(name)}"
             raise ValueError(f"{error}; {cure}") from error
-    options = repeatable(origin) | options
+    options = (repeatable(origin) if origin["options"] else {}) | options  # A model has defaults.
     origin = USUAL_ORIGIN | {name: given.get(name, origin[name]) for name in SIDE_TOPICS + SETTINGS}
     if run and not origin["depth_topic"] and (used := run.first.get("depth_topic")):
         with suppress(ValueError):  # Each frame that needs it then says that it is missing.
@@ -151,7 +152,9 @@ def plan_camera(
     job = Job(bag, topics, options | {name: origin[name] for name in SETTINGS}, run, warn)
     if topics.sides["depth"] and not run:
         job.check_alignment()
-    record = job.processor.segmenter.options.to_record() | {"threads": 1}  # They change no output.
+    segmenter = job.processor.segmenter
+    record = segmenter.options.to_record() | {"threads": 1}  # They change no output.
+    origin["model_checksum"] = segmenter.classifier and segmenter.classifier.checksum
     origin |= {"image_topic": image, "options": record, "replayed": bool(run)}
     return CameraPlan(node, job, origin, golden, given.get("overlay_graph", False))
 
@@ -163,7 +166,8 @@ def run_to_replay(
     if flags.no_replay:
         return None
     if golden and not (stats_bag or flags.stats_topic):
-        topic, is_told = join(golden.node, "stats"), chosen_options(flags).keys() - {"threads"}
+        topic = join(golden.node, "stats")
+        is_told = chosen_options(flags).keys() - {"threads", "classifier"}
         if topic in topics_of(golden.bag, [DIAGNOSTICS]) and golden.origin and not is_told:
             return RecordedRun(golden.bag, topic, has_every_frame=golden.is_first_hand)
         if golden.is_first_hand:

@@ -63,7 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
         if is_ring:
             start_ring(children, arguments.size or RING_SIZE, arguments.rate, parameters)
         else:
-            plan = NodePlan("", {}, parameters, "raw")
+            plan = NodePlan("", {}, parameters, parameters)
             children.start_node("node", "superpixel_ros.ros.node", plan)
             children.start("camera", "superpixel_ros", *camera_words(arguments, children.namespace))
         with ros_session():

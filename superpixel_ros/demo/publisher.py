@@ -85,8 +85,9 @@ def info_message(header: Header, frame: SourceFrame) -> CameraInfo:
     if (info := frame.camera_info) is None:
         height, width = frame_size(frame.image, frame.encoding)
         drawn = CameraInfo(header=header, height=height, width=width)
-        if focal := frame.focal:
-            drawn.k = [focal, 0.0, (width - 1) / 2, 0.0, focal, (height - 1) / 2, 0.0, 0.0, 1.0]
+        if frame.pinhole:
+            focal, across, down = map(float, frame.pinhole)
+            drawn.k = [focal, 0.0, across, 0.0, focal, down, 0.0, 0.0, 1.0]
             drawn.distortion_model, drawn.d = "plumb_bob", [0.0] * 5
         return drawn
     window = ("x_offset", "y_offset", "height", "width")

@@ -68,9 +68,9 @@ def publish_ring(namespace: str, width: int, height: int, rate: float) -> None:
     square, frames = Panorama(2048, 1024), []
     mounts = ring_mounts(width, height).values()
     places = [places_in_panorama(pixel_rays(mount), square.draw(0).shape) for mount in mounts]
-    focal = next(iter(mounts)).camera.fx
+    lens = next(iter(mounts)).camera.fx, (width - 1) / 2, (height - 1) / 2
     for panorama in (square.draw(index / rate) for index in range(DRAWN)):
-        frames.append([SourceFrame(sampled(panorama, x), "bgr8", focal=focal) for x in places])
+        frames.append([SourceFrame(sampled(panorama, x), "bgr8", pinhole=lens) for x in places])
     played = cycle(frame for turn in frames + frames[-2:0:-1] for frame in turn)
     with suppress(KeyboardInterrupt), ros_session():
         cameras = [CameraNode(name, False, frames[0][0], join(namespace, name)) for name in NAMES]

@@ -40,21 +40,20 @@ class SourceFrame(NamedTuple):
     attention: np.ndarray | None = None  # float32; in every frame of a bag that has attention
     depth: np.ndarray | None = None  # aligned, at the image's size
     has_depth: bool = False  # whether any frame of the source may have
-    focal: float = 0.0  # pixels, of a drawn pinhole camera
+    pinhole: tuple[float, ...] = ()  # a drawn camera's focal length and centre, in pixels
     decoding_ms: float = 0.0  # that a bag's message took, as it would in the node
     name: str = ""  # of its file
     truths: Sequence[np.ndarray] = ()
 
 
 def scene_frames(name: str, size: tuple[int, ...], rate: float | None) -> Iterator[SourceFrame]:
-    scene = SCENES[name](*size)
+    scene: Any = SCENES[name](*size)
+    pinhole = getattr(scene, "pinhole", ())
     for index in itertools.count():
         seconds = index / (rate or USUAL_RATE)
-        if isinstance(scene, Garden):
-            image, depth = scene.draw_with_depth(seconds)
-            yield SourceFrame(image, scene.encoding, depth=depth, has_depth=True, focal=scene.focal)
-        else:
-            yield SourceFrame(scene.draw(seconds), scene.encoding)
+        has_depth = isinstance(scene, Garden)
+        image, depth = scene.draw_with_depth(seconds) if has_depth else (scene.draw(seconds), None)
+        yield SourceFrame(image, scene.encoding, depth=depth, has_depth=has_depth, pinhole=pinhole)
 
 
 def source_frames(

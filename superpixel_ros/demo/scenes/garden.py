@@ -19,6 +19,7 @@ class Garden:
 
     def __init__(self, width: int = 640, height: int = 480) -> None:
         self.focal = 0.82 * max(width, height)  # pixels
+        self.pinhole = self.focal, (width - 1) / 2, (height - 1) / 2
         self._x, self._y = (
             ((np.arange(side) - (side - 1) / 2) / self.focal).astype(np.float32)
             for side in (width, height)
