@@ -100,7 +100,9 @@ def parse(text: str | bytes, as_ros: bool = False) -> list[Any]:
         while loader.check_data():
             documents.append(loader.get_data())
     except (OverflowError, RecursionError, yaml.YAMLError) as error:
-        raise ValueError(one_line(error).replace('in "<byte string>", ', "at ")) from error
+        has_nbsp = "\xa0" in (text if isinstance(text, str) else text.decode(errors="ignore"))
+        cure = "; replace the no-break spaces with plain ones" if has_nbsp else ""
+        raise ValueError(one_line(error).replace('in "<byte string>", ', "at ") + cure) from error
     return [each for each in documents if each is not None]
 
 

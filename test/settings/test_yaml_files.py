@@ -30,3 +30,8 @@ def test_tags_are_passed_over_and_merged_keys_may_be_overridden():
 def test_what_is_no_plain_value_costs_one_line(text):
     with pytest.raises(ValueError, match=r"\A.+\Z"):
         parse(text)
+
+
+def test_a_no_break_space_from_a_web_page_is_named():
+    with pytest.raises(ValueError, match="no-break space"):
+        parse("a:\n  b:\xa02\n  c: 3".encode())
