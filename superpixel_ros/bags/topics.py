@@ -1,6 +1,7 @@
 """Find a camera's topics in a bag."""
 
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from functools import cache, partial
 from posixpath import basename, join, split
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
 from superpixel_ros.camera.poses import TransformTree
-from superpixel_ros.images.stream import misalignment
+from superpixel_ros.images.stream import misalignment, read_frame
 from superpixel_ros.settings.topics import SIDE_INPUTS, STATIC_TRANSFORMS, beside, without_transport
 
 IMAGE_TYPES = (IMAGE, COMPRESSED_IMAGE)
@@ -71,6 +72,8 @@ def depth_likeness(bag: Bag, topic: str) -> int:
     """Rank a topic by its encoding, and then by its name. 0 cannot be depth."""
     message = first_message(bag, topic)
     layout = getattr(message, "encoding", "") or getattr(message, "format", "")
+    with suppress(ValueError):  # A format may say only "png".
+        layout = read_frame(message)[1] if message else ""
     if "compressedDepth" in topic + layout or layout.startswith(("16UC1", "32FC1")):
         rank = 2
     elif layout.startswith("mono16"):  # Some drivers send depth so, and more send infrared.

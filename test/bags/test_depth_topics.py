@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 from superpixel_ros import segment
+from superpixel_ros.bags.records import COMPRESSED_IMAGE
 from superpixel_ros.cli.main import main
 from superpixel_ros.demo.scenes.garden import Garden
 from superpixel_ros.demo.sources import source_frames
 from superpixel_ros.io.messages import read_labels
-from testbed.camera_bag import STAMPS, image_entry, write_bag
+from testbed.camera_bag import STAMPS, image_entry, stamped, write_bag
 from testbed.rig_files import tf_entries
 
 IMAGE, DEPTH = Garden(160, 120).draw_with_depth(0)
@@ -64,9 +65,13 @@ def test_depth_that_is_not_aligned_is_refused_before_anything_is_written(run):
     assert not Path("out").exists()
 
 
-@pytest.mark.parametrize("encoding", ["16UC1", "mono16"])
+@pytest.mark.parametrize("encoding", ["16UC1", "mono16", "png"])
 def test_the_preset_finds_depth_whatever_its_topic_is_called(run, read, encoding):
-    stereo = image_entry("/oak/stereo/image_raw", 5, DEPTH, encoding)
+    if encoding == "png":  # as cv_bridge compresses it
+        data = cv2.imencode(".png", DEPTH)[1].ravel()
+        stereo = stamped("/oak/stereo/compressed", 5, COMPRESSED_IMAGE, format="png", data=data)
+    else:
+        stereo = image_entry("/oak/stereo/image_raw", 5, DEPTH, encoding)
     bag = write_bag(Path("in"), [image_entry("/oak/rgb/image_raw", 5, IMAGE), stereo])
     assert run(bag, "-o", "out", "--preset=rgbd", "--n-segments=60").status == 0
     assert np.array_equal(read_labels(read("out")[0]), labels_with(depth=DEPTH))
