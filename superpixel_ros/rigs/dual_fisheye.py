@@ -63,7 +63,7 @@ class DualFisheye:
             with naming_camera(name):
                 surveys.append(survey_view(view, math.ceil(n_segments / 2)))
         first, second = surveys
-        self.valid = read_only(np.any([view.valid for view in self.views.values()], axis=0))
+        self.valid = read_only(np.array([view.valid for view in self.views.values()]).any(axis=0))
         self._grids = first.grid, second.grid
         middle = (first.view.origin + second.view.origin) / 2
         self._seam = find_seam(first, second, MatchingSurface(middle))
