@@ -63,7 +63,9 @@ class DualFisheye:
             with naming_camera(name):
                 surveys.append(survey_view(view, math.ceil(n_segments / 2)))
         first, second = surveys
-        self.valid = read_only(np.array([view.valid for view in self.views.values()]).any(axis=0))
+        self.valid = read_only(
+            np.logical_or.reduce(np.array([x.valid for x in self.views.values()]))
+        )
         self._grids = first.grid, second.grid
         middle = (first.view.origin + second.view.origin) / 2
         self._seam = find_seam(first, second, MatchingSurface(middle))

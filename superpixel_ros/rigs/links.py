@@ -9,6 +9,7 @@ import numpy as np
 from superpixel_ros.camera.ray_grid import interpolate, locate
 from superpixel_ros.graph.tables import BOX
 from superpixel_ros.kernels.jit import inline, kernel
+from superpixel_ros.kernels.lane_memory import prefetch_at
 from superpixel_ros.rigs.seams import Seam, Warp
 
 NONE = -1
@@ -18,6 +19,7 @@ LINK = np.dtype(
 PAIRS_PER_POINT = 6  # its own, two with each of its next neighbours, and one across a mask
 EXTENT = (*BOX, "area", "solid_angle")
 PROBES = 12  # pixels of a small region, at least, that are looked up in the other view
+AHEAD = 48  # points; most are in a cache line of their own
 SLOT_BITS = 14  # A rig has a few thousand pairs.
 FIBONACCI = 2654435769  # 2³² over the golden ratio, for hashing
 
@@ -116,6 +118,7 @@ def link_crosswise(
 def rows_at(pixels: np.ndarray, side: Side, rows: np.ndarray) -> None:
     """Write the row of the region at each pixel, or NONE where it is masked."""
     for point, pixel in enumerate(pixels):
+        prefetch_at(side.labels, (pixels[min(point + AHEAD, len(pixels) - 1)],))
         label = side.labels.flat[pixel]
         rows[point] = side.first_row + label if label < side.row_count else NONE
 
