@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from superpixel_ros.camera.model import CameraModel
+from superpixel_ros.classes import classify
 from superpixel_ros.graph.pooling import VALUE_TYPES
 from superpixel_ros.images.picture import PIXEL_TYPES
 from superpixel_ros.result import Result
@@ -66,6 +67,9 @@ def use_every_method(result: Result) -> None:
     for dtype in map(np.dtype, ("float32", "float64")):
         for reduction in "mean", "median":
             result.pool(np.zeros((1, 1), dtype), reduction)
+    result.pool_neighbours(np.zeros(result.count))
+    layer = np.ones((1, len(result.feature_names)), np.float32), np.ones(1, np.float32)
+    classify([layer], np.zeros(1, np.uint32), result.features().T.copy())
     result.merge(50)
     if result.past:
         result.carry(np.zeros(result.past.regions))

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import os
 from itertools import cycle
 from pathlib import Path
@@ -12,13 +13,7 @@ import numpy as np
 from tqdm import tqdm
 
 from superpixel_ros.classes import FORMAT, MARK, NO_CLASS, Classifier, is_model
-from superpixel_ros.cli.flags import (
-    add_option_flags,
-    chosen_options,
-    filed_parameters,
-    progress,
-    warn,
-)
+from superpixel_ros.cli.flags import add_option_flags, chosen_options, chosen_parameters, warn
 from superpixel_ros.evaluation.labelled import ClassLabels
 from superpixel_ros.evaluation.training import Lessons, Samples, fit
 from superpixel_ros.images.encodings import decode
@@ -53,14 +48,13 @@ def value_or_colour(text: str) -> int:
 def run(arguments: argparse.Namespace) -> int:
     model, picture = arguments.output, arguments.output.with_suffix(".png")
     refuse_to_replace(model, picture, arguments.overwrite)
-    labels, depth = ClassLabels(arguments.folder, arguments.unlabelled), arguments.depth
-    if not depth and filed_parameters(arguments).get("use_depth"):
-        depth = arguments.folder / "depth"
-    paths = list(labels.files)
-    options = Options().changed(**chosen_options(arguments))
+    labels = ClassLabels(arguments.folder, arguments.unlabelled)
+    given = chosen_parameters(arguments)
+    depth = arguments.depth or (given.get("use_depth") and arguments.folder / "depth")
+    options, paths = Options().changed(**chosen_options(arguments)), list(labels.files)
     keep_freed_memory()
-    lessons = Lessons(labels, depth_files(paths, depth) if depth else {}, options)
-    frames = [[lessons.samples(path)] for path in progress(paths, len(paths))]
+    lessons = Lessons(labels, depth_files(paths, depth) if depth else {}, vars(options) | given)
+    frames = [[lessons.samples(path)] for path in tqdm(paths, "Reading", disable=None, leave=False)]
     check_sizes(frames, labels)
     for path, copies in zip(tqdm(paths, "Augmenting", leave=False), frames, strict=True):
         copies += lessons.altered_samples(path)
@@ -122,13 +116,11 @@ def print_scores(
 
 def draw_answers(lessons: Lessons, answers: list[np.ndarray]) -> np.ndarray:
     """Return a row for each of a few frames: its labels on the left, its answers on the right."""
-    rows = []
-    for path, answer in [*zip(lessons.labels.files, answers, strict=True)][
-        :: -(-len(answers) // SHOWN)
-    ]:
-        example, result = lessons.read(path)
-        canvas = in_8bit_bgr(decode(example.image, None), result.stats.work.intensity)
-        both = example.classes, result.paint(answer.astype(np.uint8), NO_CLASS)
+    rows, frames = [], list(zip(lessons.labels.files, answers, strict=True))
+    for path, answer in frames[:: math.ceil(len(frames) / SHOWN)]:
+        (image, encoding, result, *_), labelled = lessons.read(path)
+        canvas = in_8bit_bgr(decode(image, encoding), result.stats.work.intensity)
+        both = labelled, result.paint(answer.astype(np.uint8), NO_CLASS)
         row = np.hstack([tinted(canvas, classes) for classes in both])
         size = 2 * SHOWN_WIDTH, 1 + (len(row) - 1) * SHOWN_WIDTH // canvas.shape[1]
         rows.append(cv2.resize(row, size, interpolation=cv2.INTER_AREA))

@@ -1,7 +1,7 @@
 """From labelled frames to a classifier. Only this module needs scikit-learn."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,12 +14,11 @@ from threadpoolctl import threadpool_limits
 from superpixel_ros.classes import frame_kind
 from superpixel_ros.evaluation.labelled import ClassLabels
 from superpixel_ros.images.encodings import decode
-from superpixel_ros.images.files import naming, read_image
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.result import Result
-from superpixel_ros.segmenter import Segmenter
-from superpixel_ros.settings.options import Options
+from superpixel_ros.stream.processor import Answer, FrameProcessor
 
+PLAIN = {"budget_ms": 0, "graph": True, "classifier": "", "temporal": False}  # while training
 ALL_COPIES, MOST_COPIES = 480, 32  # altered ones: of all frames together, and of each
 MOST_TURN_DEG, ZOOMS = 15.0, (0.8, 1.55)
 MOST_GAIN, MOST_TINT = 1.5, 1.08  # factors on all channels, and on each
@@ -27,14 +26,6 @@ HIDDEN_UNITS = (32, 16)
 ROUNDS, ROUND_SAMPLES = 12, 50_000
 BALANCE = 0.2  # At 0, classes are drawn as often as they occur, and at 1 equally often.
 NOISE, DECAY = 0.35, 0.1  # for one frame; more frames need less of both against overfitting
-
-
-class Example(NamedTuple):
-    """A frame with its labels."""
-
-    image: np.ndarray
-    classes: np.ndarray  # uint8; NO_CLASS where unlabelled
-    depth: np.ndarray | None = None
 
 
 class Samples(NamedTuple):
@@ -51,71 +42,70 @@ class Lessons:
     kind = ""  # of every frame
     features: tuple[str, ...] = ()
 
-    def __init__(self, labels: ClassLabels, depths: dict[Path, Path], options: Options) -> None:
+    def __init__(self, labels: ClassLabels, depths: dict[Path, Path], parameters: dict) -> None:
         self.labels, self._depths, self._random = labels, depths, np.random.default_rng(0)
-        plain = {"budget_ms": 0, "graph": True, "classifier": "", "temporal": False}
-        self._segmenter = Segmenter(**vars(options) | plain)
+        self._processor = FrameProcessor(parameters | PLAIN)
 
-    def read(self, path: Path) -> tuple[Example, Result]:
-        """Return a frame and its regions, or raise a ValueError that names the file at fault."""
-        image, _ = read_image(path)
-        depth = read_image(self._depths[path])[0] if path in self._depths else None
-        example = Example(image, self.labels.read(path, image.shape), depth)
-        with naming(path):
-            kind = frame_kind(decode(image, None), depth is not None)
+    def read(self, path: Path) -> tuple[Answer, np.ndarray]:
+        """Return a frame with its regions, and its classes, or raise a ValueError."""
+        self._processor.segmenter.reset()  # The frames are no stream.
+        try:
+            frame = self._processor.process_file(path, None, self._depths.get(path))
+            kind = frame_kind(decode(frame.image, frame.encoding), frame.depth is not None)
             if self.kind not in ("", kind):
-                raise ValueError(f"it is {kind}, and the first {self.kind}; train on one kind")
-            if not (result := self._segmented(example)).count:
-                raise ValueError("every pixel is masked; move it out of the folder")
-        self.kind, self.features = kind, result.feature_names
-        return example, result
+                raise ValueError(f"this frame is {kind}, and the first {self.kind}")
+            if not frame.result.count:
+                raise ValueError("every pixel is masked")
+        except ValueError as error:
+            raise ValueError(f"{error}; mend {path}, or move it out of the folder") from error
+        self.kind, self.features = kind, frame.result.feature_names
+        return frame, self.labels.read(path, frame.image.shape)
 
     def samples(self, path: Path) -> Samples:
-        return self._samples(*self.read(path))
+        frame, classes = self.read(path)
+        return self._samples(frame.result, classes)
 
     def altered_samples(self, path: Path) -> Iterator[Samples]:
-        """Yield the samples of a frame's altered copies."""
-        example, result = self.read(path)
-        valid, projection = result.labels != MASKED, self._segmenter.options.projection
+        """Yield the samples of a frame's mirrored, turned, zoomed and re-exposed copies."""
+        (frame, classes), segmenter = self.read(path), self._processor.segmenter
+        valid = frame.result.labels != MASKED
         for _ in range(min(1 + ALL_COPIES // len(self.labels.files), MOST_COPIES)):
-            copy, mask = altered(example, valid, projection, self._random)
-            yield self._samples(copy, self._segmented(copy, mask))
+            moved = random_motion(valid.shape, segmenter.options.projection, self._random)
+            image = moved(re_exposed(frame.image, valid, self._random), cv2.INTER_LINEAR)
+            mask = None if valid.all() else moved(valid * np.uint8(255), cv2.INTER_LINEAR) == 255
+            depth = None if frame.depth is None else moved(frame.depth, cv2.INTER_NEAREST)
+            segmenter.reset()
+            result = segmenter(image, mask=mask, depth=depth)
+            yield self._samples(result, moved(classes, cv2.INTER_NEAREST))
 
-    def _segmented(self, example: Example, mask: np.ndarray | None = None) -> Result:
-        self._segmenter.reset()  # The examples are no stream.
-        return self._segmenter(example.image, mask=mask, depth=example.depth)
-
-    def _samples(self, example: Example, result: Result) -> Samples:
-        cells = (result.labels.astype(np.intp) << 8 | example.classes)[result.labels != MASKED]
+    def _samples(self, result: Result, classes: np.ndarray) -> Samples:
+        cells = (result.labels.astype(np.intp) << 8 | classes)[result.labels != MASKED]
         pixels = np.bincount(cells, minlength=result.count << 8).reshape(-1, 256)
         return Samples(result.features(), pixels.sum(axis=1), pixels[:, self.labels.classes])
 
 
-def altered(
-    example: Example, valid: np.ndarray, projection: str, random: np.random.Generator
-) -> tuple[Example, np.ndarray | None]:
-    """Return a mirrored, turned, zoomed and re-exposed copy, and its mask."""
-    (height, width), image = valid.shape, example.image
-    centre, zoom = random.uniform(0, (width, height)), np.exp(random.uniform(*np.log(ZOOMS)))
+def random_motion(
+    shape: tuple[int, ...], projection: str, random: np.random.Generator
+) -> Callable[[np.ndarray, int], np.ndarray]:
+    """Return a function that moves an image, given how to interpolate."""
+    size = shape[1], shape[0]
+    centre, zoom = random.uniform(0, size), np.exp(random.uniform(*np.log(ZOOMS)))
     motion = cv2.getRotationMatrix2D(centre.tolist(), random.uniform(-1, 1) * MOST_TURN_DEG, zoom)
     if projection != "planar":  # Its pixels have fixed directions.
         motion = np.eye(2, 3)
     if random.random() < 0.5 and projection != "dual_fisheye":
-        motion[0] = (0, 0, width - 1) - motion[0]
+        motion[0] = (0, 0, size[0] - 1) - motion[0]
+    return lambda image, how: cv2.warpAffine(image, motion, size, None, how, cv2.BORDER_REFLECT)
 
-    def moved(image: np.ndarray, how: int = cv2.INTER_NEAREST) -> np.ndarray:
-        return cv2.warpAffine(image, motion, (width, height), None, how, cv2.BORDER_REFLECT)
 
-    # The gain acts on what lies above the darkest values, as a thermal scene is far from 0.
-    values = np.nan_to_num(image.astype(np.float32))
-    black = np.float32(np.percentile(values[valid][:: 1 + valid.size // 10_000], 1))
+def re_exposed(image: np.ndarray, valid: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """The gain acts on what lies above the darkest values, as a thermal scene is far from 0."""
+    black = np.float32(np.percentile(image[valid][:: 1 + valid.size // 10_000], 1))
     gain = MOST_GAIN ** random.uniform(-1, 1) * MOST_TINT ** random.uniform(-1, 1, image.shape[2:])
-    values = black + (moved(values, cv2.INTER_LINEAR) - black) * np.float32(gain)
+    values = black + (image - black) * np.float32(gain)
     if image.dtype.kind != "f":
         values = np.rint(values).clip(np.iinfo(image.dtype).min, np.iinfo(image.dtype).max)
-    depth = None if example.depth is None else moved(example.depth)
-    mask = None if valid.all() else moved(valid * np.uint8(255), cv2.INTER_LINEAR) == 255
-    return Example(values.astype(image.dtype), moved(example.classes), depth), mask
+    return values.astype(image.dtype)
 
 
 def fit(frames: list[list[Samples]]) -> list[dict[str, Any]]:

@@ -18,9 +18,9 @@ BORDER_COLOUR, EDGE_COLOUR, CENTRE_COLOUR = (0, 255, 255), (255, 255, 0), (0, 0,
 MASKED_DIMMING = (96, 96, 96)  # grey levels taken off, so that a mask's fit can be judged
 DEGRADED, WARNING_COLOUR, WHITE = "DEGRADED: out of time", (0, 0, 208), (255, 255, 255)
 TINT = 0.45  # the share of a class's colour
-# In hue, each class lies three eighths of the circle from the last. Every other eight are paler.
+# In hue, each class lies five twelfths of the circle from the last. Every other twelve are paler.
 CLASS_COLOURS = cv2.cvtColor(
-    np.array([[((120 + 67 * n) % 180, 255 - n // 8 % 2 * 130, 255)] for n in range(256)], np.uint8),
+    np.array([[((120 + 75 * n) % 180, 255 - n // 12 % 2 * 99, 255)] for n in range(256)], np.uint8),
     cv2.COLOR_HSV2BGR,
 )
 

@@ -178,7 +178,7 @@ class FrameProcessor:
             result = self.segmenter(image, encoding, mask, depth=depth, attention=self._attention)
         except Exception as error:
             raise ValueError(cause_line(error)) from error
-        return Answer(image, encoding, result)
+        return Answer(image, encoding, result, depth=depth)
 
     def inputs(self, answer: Answer, topic: str) -> dict[str, str]:
         """Say what the last answer was made from, so that a bag can replay it."""

@@ -116,7 +116,7 @@ def test_depth_teaches_what_colour_cannot():
         return np.array([4000, 2500, 900], np.uint16)[classes]
 
     save("images", lambda image, _: np.full_like(image, 99))
-    save("depth", lambda _, classes: depth(classes))
+    save("depth", lambda _, classes: depth(classes).repeat(2, 0).repeat(2, 1))
     assert train("--preset=rgbd") == 0
     found, classes = answers(lambda image: np.full_like(image, 99), depth=depth(scene(9)[1]))
     assert (found == classes).mean() > 0.95
@@ -147,7 +147,7 @@ def speck(classes):
         (lambda: Path("in/labels/frame 2.png").write_text("text"), "cannot read in/labels/frame 2"),
         (
             lambda: cv2.imwrite("in/images/frame 2.png", scene(2)[0][..., 0]),
-            "frame 2.png: it is uint8 grey, and the first uint8 colour",
+            "is uint8 grey, and the first uint8 colour; mend in/images/frame 2.png",
         ),
     ],
 )

@@ -9,11 +9,14 @@ from numba.core import event
 from superpixel_ros import segment
 from superpixel_ros.settings.options import OPTIONS
 from superpixel_ros.demo.scenes import SCENES
+from testbed.models import MODEL
 
 with event.install_recorder("numba:compile") as compilations:
     for algorithm in OPTIONS["algorithm"].choices:
         for scene in SCENES.values():
             segment(scene().draw(0), algorithm=algorithm)
+    result = segment(SCENES["soccer"]().draw(0), classifier=MODEL)
+    result.coarsen(9).features(), result.pool_neighbours(result.features()), result.class_image()
 print([each.data["dispatcher"] for _, each in compilations.buffer])
 """
 
