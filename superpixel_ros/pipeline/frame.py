@@ -87,7 +87,8 @@ def decode_frame(
     given: FrameInput, options: Options, scale: IntensityScale, buffers: BufferPool
 ) -> Decoded:
     """Decode and mask an image. Its `intensity` is measured, unless a replay gives it."""
-    intensity = given.replay.intensity if given.replay and given.replay.has_usable_state else None
+    replay = given.replay
+    intensity = replay.intensity if replay and replay.has_usable_intensity else None
     picture = decode(given.image, given.encoding, options.yuv_range)
     lenses, mask = None, given.mask
     if options.projection == "dual_fisheye":

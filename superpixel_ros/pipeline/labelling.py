@@ -11,7 +11,7 @@ from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.mask_repair import RimWatch
 from superpixel_ros.regions.merging import merge_similar
 from superpixel_ros.settings.catalogue import ALGORITHMS
-from superpixel_ros.temporal.tracker import Correction, Prediction, aligned, track
+from superpixel_ros.temporal.tracker import PASSES, Correction, Prediction, aligned, track
 from superpixel_ros.temporal.warping import Layer
 
 
@@ -55,6 +55,8 @@ def find_labels(
     frame, options = plan.frame, plan.options
     if not frame.area:
         return nothing_found(plan), None
+    if prediction:
+        plan.tracking_factor = prediction.tracking_factor(plan.tracking_factor)
     algorithm, factor = plan.start()
     coarse = partition(plan, algorithm, factor)
     rim = (
@@ -62,7 +64,6 @@ def find_labels(
     )
     levels, correction = CoarseToFine(plan, coarse, factor, rim), None
     if prediction:
-        levels.refine_to(min(plan.tracking_factor, factor), prediction.most_passes)
         is_degraded = algorithm != options.algorithm or coarse.stopped_by == "deadline"
         correction = take_up_tracked(levels, prediction, is_degraded)
     levels.refine_to(1)
@@ -96,12 +97,17 @@ def take_up_tracked(levels: CoarseToFine, prediction: Prediction, is_degraded: b
     """Put the last frame's regions, corrected by the fresh ones, in their place."""
     plan, refinement = levels.plan, levels.refinement
     pyramid, options = plan.frame.pyramid, plan.options
+    first, further = PASSES if prediction.holds(levels.count, is_degraded) else (NEVER, NEVER)
+    levels.refine_to(refinement.factor, first)
+    levels.refine_to(plan.tracking_factor, further)
     fresh = Layer(refinement.labels.copy(), levels.count, refinement.factor)
     refits = any(levels.passes) if options.refine else ALGORITHMS[options.algorithm].follows_edges
     attention = plan.frame.attention_at(fresh.factor, options.n_segments)
     correction = track(prediction, fresh, pyramid, options, refits, is_degraded, attention)
     if plan.tracks:
-        levels.resume(*aligned(correction.tracked, pyramid, options))
+        levels.resume(*correction.tracked.layer)
+        if (finer := aligned(correction.tracked, pyramid, options)) is not None:
+            levels.refinement.skip_to(finer)
         plan.budget.done(plan.tracking_step(fresh.factor))
     return correction
 

@@ -1,5 +1,6 @@
 """One frame, top to bottom. It reads the stream's state, and returns the next."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -95,8 +96,8 @@ def run_frame(
     frame.pyramid.level(factor)
     budget.done(features_step(frame) if budget.limited else FEATURES, calibrates=True)
 
-    if replay and not replay.has_usable_state and replay.previous is not None:
-        replay = None  # Its steps and passes are those of another way of tracking.
+    if replay and not replay.has_usable_tracking:  # A tracked frame's passes then do not fit.
+        replay = replace(replay, key=b"") if replay.previous is None else None
     prediction = None
     if options.temporal and frame.area:
         recorded = Recorded(replay.previous, replay.key) if replay else None

@@ -11,7 +11,8 @@ from superpixel_ros.settings.options import Options
 
 FORMAT = 2  # of the JSON. Format 1 has no version, and writes NaN.
 LABELS_VERSION = 4  # rises whenever some frame and options give other labels than before
-STATE_VERSION = 3  # the first whose `intensity`, `previous` and `key` mean what they do now
+INTENSITY_VERSION = 3  # the first whose `intensity` means what it does now
+TRACKING_VERSION = 4  # the same for `previous` and `key`
 USUAL_DEGRADED = 0.5  # share of frames; beyond it, the budget is at fault and not a busy moment
 
 
@@ -64,9 +65,12 @@ class Work:
             raise ValueError(f"intensity {self.intensity} is not finite")
 
     @property
-    def has_usable_state(self) -> bool:
-        """Whether this release can take up its `intensity`, `previous` and `key`."""
-        return STATE_VERSION <= self.version <= LABELS_VERSION
+    def has_usable_intensity(self) -> bool:
+        return INTENSITY_VERSION <= self.version <= LABELS_VERSION
+
+    @property
+    def has_usable_tracking(self) -> bool:
+        return TRACKING_VERSION <= self.version <= LABELS_VERSION
 
     def to_json(self) -> str:
         """Return one line of strict JSON, as `~/stats` carries it."""

@@ -58,6 +58,11 @@ class Refinement:
             passes -= now
             self._sweep(level, now, inertia, last=factor == 1 and not passes)
 
+    def skip_to(self, labels: np.ndarray) -> None:
+        """Go on from the same regions on the next finer level, with the means that they have."""
+        self._measure()
+        self.labels, self.factor = labels, self.factor // 2
+
     def full_size(self) -> np.ndarray:
         """Return the labels at full size, in an array that is the caller's to keep."""
         if self._finished:

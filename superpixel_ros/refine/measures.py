@@ -23,7 +23,7 @@ def borrow_tallies(planes: int, count: int, buffers: BufferPool) -> np.ndarray:
 def measure_means(
     colour: np.ndarray, labels: np.ndarray, is_update: bool, sums: np.ndarray, means: np.ndarray
 ) -> None:
-    """Fill `Source.means`. Where regions are a few cells high, this beats `region_moments`.
+    """Fill `Source.means`. Where regions are a few cells high, this beats `survey`.
 
     An update skips rows, and a region that it misses keeps its mean. Otherwise rows are skipped
     only where they would overflow a sum.

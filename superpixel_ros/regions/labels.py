@@ -51,15 +51,3 @@ def changes(labels: np.ndarray, y: int, down: int, right: int, columns: np.ndarr
         count += list_flagged(columns, (count,), differs, x + right)
     differs = load(labels, (y, whole)) != load(labels, (y + down, whole + right))
     return count + list_flagged(columns, (count,), differs & first(width - whole), whole + right)
-
-
-@inline
-def list_piece_ends(one: np.ndarray, other: np.ndarray, y: int, columns: np.ndarray) -> int:
-    """List the column after each piece of row `y`, and count the pieces."""
-    count, width = 0, one.shape[1]
-    for x in range(0, width - 1, WIDTH):
-        differs = load(one, (y, x)) != load(one, (y, x + 1))
-        differs = differs | (load(other, (y, x)) != load(other, (y, x + 1)))
-        count += list_flagged(columns, (count,), differs & first(width - 1 - x), x + 1)
-    columns[count] = width
-    return count + 1

@@ -11,10 +11,9 @@ import numpy as np
 
 from superpixel_ros.images.level import MOST_PLANES
 from superpixel_ros.kernels.buffers import CACHE_LINE
-from superpixel_ros.kernels.jit import inline, kernel, read_only
+from superpixel_ros.kernels.jit import inline
 from superpixel_ros.kernels.lane_memory import prefetch_at
 from superpixel_ros.kernels.quads import load_quad, quad_of, store_quad
-from superpixel_ros.regions.cracks import RowBorders, borders_below, row_borders
 from superpixel_ros.regions.labels import MASKED
 
 # `u` and `v` are sums of coordinates, `v` doubled. A row is as long as a cache line.
@@ -41,27 +40,6 @@ def new_columns(rows: np.ndarray, width: int) -> Columns:
     sums = np.zeros((planes, length + 1), SUM_TYPES[rows.dtype.char])
     extremes = width if planes * length == width else 0
     return Columns(sums, np.empty(extremes, rows.dtype), np.empty(extremes, rows.dtype))
-
-
-def region_moments(planes: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
-    """Return MOMENTS for each region, of planes × height × width, or 1 × height × width × 3."""
-    rows = read_only(planes).reshape(*planes.shape[:2], -1)
-    moments, width = np.zeros(count + 1, MOMENTS), labels.shape[1]
-    add_up(rows, labels, new_columns(rows, width), row_borders(width), moments)
-    return moments[:count]
-
-
-@kernel
-def add_up(
-    rows: np.ndarray, labels: np.ndarray, columns: Columns, room: RowBorders, moments: np.ndarray
-) -> None:
-    open_moments(columns, moments)
-    begin(rows, labels, 0, columns, moments)
-    for y in range(len(labels)):
-        _, changed, cracks = borders_below(labels, y, room)
-        add_geometry(cracks, y + 1, moments)
-        ending = room.every_column if must_hand_over(y, len(labels)) else changed
-        add_values(rows, y, labels[y], ending, columns, moments)
 
 
 @inline

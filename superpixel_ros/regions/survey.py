@@ -51,7 +51,7 @@ def survey(
     buffers: BufferPool,
     threads: ThreadPool,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return what `region_moments` and `shared_sides` would, for a picture or a level's planes."""
+    """Return the MOMENTS of a picture or of a level's planes, and what `shared_sides` would."""
     height, width = labels.shape
     frame = yuv = None
     if isinstance(source, np.ndarray):

@@ -8,43 +8,46 @@ from typing import NamedTuple
 import numpy as np
 
 from superpixel_ros.kernels.jit import kernel
-from superpixel_ros.regions.labels import MASKED, column_list, list_piece_ends
 
 TRACK, BORN = range(2)
 NO_TRACK = 0
 
 
-class Grouped(NamedTuple):
-    """Coarse labels, and the published regions that they are parts of."""
+class Descent(NamedTuple):
+    """Pieces of the picture, as int64: the tracked region each was in, and is in, and its cells."""
 
-    labels: np.ndarray
-    groups: np.ndarray  # int64 per label; -1 if it has no pixel at full size
-
-
-def inherit(old: Grouped, identities: np.ndarray, new: Grouped, heirs: np.ndarray) -> None:
-    """Hand each identity to the region that has most of its cells, and is mostly made of them."""
-    votes = np.zeros((len(heirs) + 1, 2), np.int64)  # The last row takes those of group -1.
-    elect_sources(old, new, column_list(new.labels.shape[1]), votes)
-    hand_on(identities, votes, np.zeros((len(identities) + 1, 2), np.int64), heirs)
+    before: np.ndarray  # beyond the last region if there was none
+    now: np.ndarray
+    cells: np.ndarray
 
 
-@kernel
-def elect_sources(old: Grouped, new: Grouped, columns: np.ndarray, votes: np.ndarray) -> None:
-    """Find each new region's source, and by how many cells it leads (Boyer and Moore's vote)."""
-    for y in range(len(new.labels)):
-        before, now, start = old.labels[y], new.labels[y], 0
-        for end in columns[: list_piece_ends(old.labels, new.labels, y, columns)]:
-            if before[end - 1] != MASKED:
-                was, tally = old.groups[before[end - 1]], votes[new.groups[now[end - 1]]]
-                lead = tally[1] + (end - start if tally[0] == was else start - end)
-                tally[0], tally[1] = was if lead <= 0 else tally[0], max(abs(lead), 1)
-            start = end
+def inherit(
+    descent: Descent, before: np.ndarray, now: np.ndarray, identities: np.ndarray, heirs: np.ndarray
+) -> None:
+    """Hand each identity to the region that has most of its cells, and is mostly made of them.
+
+    `before` and `now` have the published label of each tracked region, or -1 if it has no pixel.
+    """
+    votes, claims = (np.zeros((len(each) + 1, 2), np.int64) for each in (heirs, identities))
+    hand_on(descent, before, now, identities, votes, claims, heirs)
 
 
 @kernel
 def hand_on(
-    identities: np.ndarray, votes: np.ndarray, claims: np.ndarray, heirs: np.ndarray
+    descent: Descent,
+    before: np.ndarray,
+    now: np.ndarray,
+    identities: np.ndarray,
+    votes: np.ndarray,
+    claims: np.ndarray,
+    heirs: np.ndarray,
 ) -> None:
+    """Boyer and Moore's vote finds each new region's source, and by how many cells it leads."""
+    for piece, cells in enumerate(descent.cells):
+        if descent.before[piece] < len(before):
+            was, tally = before[descent.before[piece]], votes[now[descent.now[piece]]]
+            lead = tally[1] + (cells if tally[0] == was else -cells)
+            tally[0], tally[1] = was if lead <= 0 else tally[0], max(abs(lead), 1)
     for region in range(len(heirs)):
         source, lead = votes[region]
         if lead > claims[source, 1]:

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from superpixel_ros.images.level import Level
+from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.temporal.warping import Layer, Shift
 
 MOST_FRAMES_APART = 10
 MOST_NS_APART = 500_000_000  # So a slow camera has one in each second too.
-HEADER = 9  # float64 at the start of a key
+HEADER = 10  # float64 at the start of a key
 MOST_DEGRADED = 0.25  # of the regions
 
 
@@ -37,8 +37,8 @@ class Key(NamedTuple):
     moves: np.ndarray  # the same: `du` and `dv`
 
     def to_bytes(self) -> bytes:
-        (labels, regions, _), lag, is_rigid, degraded, error = self.tracked
-        counts = regions, len(self.identities), degraded, self.number, self.next_track
+        (labels, regions, factor), lag, is_rigid, degraded, error = self.tracked
+        counts = factor, regions, len(self.identities), degraded, self.number, self.next_track
         steps = labels.copy()
         steps[1:] -= labels[:-1]  # Mostly zeros, which compress well.
         header = np.array([*counts, is_rigid, *lag, error], float)
@@ -46,12 +46,13 @@ class Key(NamedTuple):
         return b"".join(part.tobytes() for part in parts)
 
     @classmethod
-    def from_bytes(cls, data: bytes, level: Level) -> "Key":
-        """Read the key of a frame that is tracked on this level, or raise a ValueError."""
-        shape = level.colour.shape[1:]
+    def from_bytes(cls, data: bytes, pyramid: Pyramid) -> "Key":
+        """Read the key of a frame that has this pyramid, or raise a ValueError."""
         try:
             *counts, is_rigid, down, right, error = np.frombuffer(data, float, HEADER).tolist()
-            regions, published, degraded, number, next_track = map(int, counts)
+            factor, regions, published, degraded, number, next_track = map(int, counts)
+            level = pyramid.level(1 << min(max(factor.bit_length() - 1, 0), 16))
+            shape = level.colour.shape[1:]
             rows = [(np.int64, (published, 2)), (np.float32, (published, 2)), (np.uint16, shape)]
             layout = [("", *row) for row in rows]
             ((identities, moves, steps),) = np.frombuffer(data[8 * HEADER :], layout)

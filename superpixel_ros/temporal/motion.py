@@ -17,6 +17,7 @@ from superpixel_ros.kernels.lane_memory import (
     load_quads,
     store_inside,
 )
+from superpixel_ros.kernels.lane_reductions import greater, lesser, lowest
 from superpixel_ros.kernels.lanes import WIDTH, first, total, where
 from superpixel_ros.temporal.matching import (
     MOST_SPANS,
@@ -38,11 +39,11 @@ REGION_SPANS = 8
 NEAR = 6  # pixels; at least 3 cells
 # The blocks, down and right from a region's own, whose motion it may have.
 NEIGHBOURS = (-1, 0), (1, 0), (0, -1), (0, 1), (1, 1), (-1, -1), (1, -1), (-1, 1), (2, 0), (-2, 0)
+NEAREST = 1  # cells; a search from one shift finds any other that is so near
 OWN_MOTION = 0.95  # A part moves on its own if that leaves less than this share of its difference,
 CLEARLY = 0.65  # and a block takes its labels along if it leaves less than this.
 ROUNDING = 0.75  # cells; a block that is nearer to the whole frame's shift moves with that
 STILL = 0.1  # cells; less motion than this is noise, which would add up to a drift
-RIGID = 0.03  # of the blocks at most move on their own in a picture that moves as a whole
 CUT = 0.29  # of two frames' summed contrast; a larger difference than this is another scene
 LEAST_CUT = 5.0  # grey levels of difference; less may be the noise of an empty scene
 
@@ -53,12 +54,10 @@ class Motion(NamedTuple):
     blocks: np.ndarray  # int32, rows × columns × 3: pixels further down and right; 1 if clear
     factor: int  # of the blocks' cells
     fine: Pair
+    unrest: float  # the share of the blocks that clearly move on their own
 
     def is_still(self) -> bool:
-        return not (self.down or self.right or self.blocks[..., 2].any())
-
-    def is_rigid(self) -> bool:
-        return bool(3 * self.blocks[..., 2].sum() <= RIGID * self.blocks.size)
+        return not (self.down or self.right or self.unrest)
 
 
 def find_motion(now: Thumbnails, before: Thumbnails, wraps: bool) -> Motion | None:
@@ -75,7 +74,8 @@ def find_motion(now: Thumbnails, before: Thumbnails, wraps: bool) -> Motion | No
     left_over = match_blocks(middle, down, right, patch, blocks)
     if left_over > max(CUT * (now.contrast + before.contrast), LEAST_CUT):
         return None
-    return Motion(down, right, blocks, middle.factor, fine)
+    unrest = 3 * np.count_nonzero(blocks[..., 2]) / blocks.size
+    return Motion(down, right, blocks, middle.factor, fine, unrest)
 
 
 @kernel
@@ -159,58 +159,76 @@ def is_own(found: float, along: float) -> bool:
 @inline
 def largest_change(motion: Motion, v: int, u: int) -> int:
     """Return by how many grey levels a cell near a pixel differs from all that it may stem from."""
-    pair, largest = motion.fine, 0
+    pair, largest = motion.fine, where(first(0), 0, 0)
     down, right = motion.down / pair.factor, motion.right / pair.factor
-    (height, width), top, left = pair.now.shape, v // pair.factor, u // pair.factor
-    left = MARGIN + min(left, width_of(pair))
-    near = max(NEAR // pair.factor, 3)
-    for y in range(max(top - near, 0), min(top + near + 1, height)):
-        for x in range(left - near, left + near + 1):
-            value, darkest, brightest = pair.now[y, x] - pair.brighter, 255, 0
-            for row in (math.floor(y + down), math.ceil(y + down)):
-                for column in (math.floor(x + right), math.ceil(x + right)):
-                    was = int64(
-                        pair.before[min(max(row, 0), height - 1), min(max(column, 0), width - 1)]
-                    )
-                    darkest, brightest = min(darkest, was), max(brightest, was)
-            if pair.now[y, x] != UNKNOWN:  # An edge between two cells may overshoot.
-                outside = max(darkest - value, value - brightest) - (brightest - darkest)
-                largest = max(largest, outside)
-    return largest
+    (height, width), near = pair.now.shape, max(NEAR // pair.factor, 3)
+    top, x = v // pair.factor - near, MARGIN + min(u // pair.factor, width_of(pair)) - near
+    for y in range(max(top, 0), min(top + 2 * near + 1, height)):
+        cells, darkest, brightest = load_inside(pair.now, (y, x)), largest * 0 + 255, largest * 0
+        for row in (math.floor(y + down), math.ceil(y + down)):
+            for column in (math.floor(x + right), math.ceil(x + right)):
+                place = min(max(row, 0), height - 1), min(max(column, 0), width - WIDTH)
+                was = load_inside(pair.before, place)
+                darkest, brightest = lesser(darkest, was), greater(brightest, was)
+        value, overshoot = cells - pair.brighter, brightest - darkest  # of an edge between cells
+        outside = greater(darkest - value, value - brightest) - overshoot
+        largest = greater(largest, where(first(2 * near + 1) & (cells != UNKNOWN), outside, 0))
+    return ~lowest(~largest)
 
 
 def region_motion(motion: Motion, labels: np.ndarray, regions: np.ndarray) -> np.ndarray:
     """Return regions × 2 float32: the pixels that each has moved right and down."""
     places = np.array([regions[name] for name in ("u", "v", "v_min", "v_max")], np.int64)
     moves = np.empty((len(regions), 2), np.float32)
-    match_regions(motion, labels, places, new_patch(REGION_SPANS), moves)
+    guesses = np.empty((*motion.blocks.shape[:2], len(NEIGHBOURS) + 3, 2), np.int64)
+    match_regions(motion, labels, places, guesses, new_patch(REGION_SPANS), moves)
     return moves
 
 
 @kernel
 def match_regions(
-    motion: Motion, labels: np.ndarray, places: np.ndarray, room: np.ndarray, moves: np.ndarray
+    motion: Motion,
+    labels: np.ndarray,
+    places: np.ndarray,
+    guesses: np.ndarray,
+    room: np.ndarray,
+    moves: np.ndarray,
 ) -> None:
     """Match each region's own pixels, starting from the motion of the blocks around it."""
     pair, factor = motion.fine, motion.fine.factor
+    for row, column in np.ndindex(guesses.shape[:2]):
+        list_guesses(motion, row, column, guesses[row, column])
     for label in range(len(moves)):
         u, v, top, bottom = places[:, label]
         patch, cells = take_region(pair, labels, label, u, top, bottom, room)
-        row, column = v // (BLOCK_ROWS * motion.factor), u // (WIDTH * motion.factor)
-        down, right = block_shift(motion, row, column)
-        y, x = in_cells(pair, down, right)
+        row, column = int(v / (BLOCK_ROWS * motion.factor)), int(u / (WIDTH * motion.factor))
+        (down, right), shifts = block_shift(motion, row, column), guesses[row, column]
+        y, x = shifts[0, 0], shifts[0, 1]
         best = along = difference(pair, patch, y, x, cells // 2), y, x
-        if along[0] < NO_MATCH:
-            for i, j in NEIGHBOURS:
-                y, x = in_cells(pair, *block_shift(motion, row + i, column + j))
-                if (y, x) != along[1:]:
-                    best = better(pair, patch, best, y, x, cells // 2)
-            y, x = in_cells(pair, motion.down, motion.right)
-            best = better(pair, patch, best, y, x, cells // 2)
+        if NOISE < along[0] < NO_MATCH:
+            for guess in range(1, shifts[-1, 0]):
+                best = better(pair, patch, best, shifts[guess, 0], shifts[guess, 1], cells // 2)
             best, lower, further = diamond_search(pair, patch, best, cells // 2)
             if is_own(best[0], along[0]):
                 down, right = lower * factor, further * factor
         moves[label, 0], moves[label, 1] = 0 - right, 0 - down
+
+
+@inline
+def list_guesses(motion: Motion, row: int, column: int, shifts: np.ndarray) -> None:
+    """List the distinct shifts of a block, those near it and the frame. The last row counts."""
+    shifts[0, 0], shifts[0, 1] = in_cells(motion.fine, *block_shift(motion, row, column))
+    count = 1
+    for guess in range(len(NEIGHBOURS) + 1):
+        shift = motion.down, motion.right
+        if guess < len(NEIGHBOURS):
+            shift = block_shift(motion, row + NEIGHBOURS[guess][0], column + NEIGHBOURS[guess][1])
+        y, x = shifts[count, 0], shifts[count, 1] = in_cells(motion.fine, *shift)
+        is_new = True
+        for known in shifts[:count]:
+            is_new &= abs(known[0] - y) + abs(known[1] - x) > NEAREST
+        count += is_new
+    shifts[-1, 0] = count
 
 
 @inline

@@ -1,27 +1,35 @@
 """The tracker's step from state to state: `predict`, `track` and `update`. None alters a state."""
 
 import zlib
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from superpixel_ros.images.level import Level
 from superpixel_ros.images.pyramid import Pyramid
-from superpixel_ros.kernels.clock import NEVER
 from superpixel_ros.refine import Refinement
-from superpixel_ros.regions.connectivity import enforce_connectivity
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.settings.options import Options
 from superpixel_ros.temporal import key_frames
-from superpixel_ros.temporal.ids import BORN, TRACK, Grouped, assign_ids, inherit
+from superpixel_ros.temporal.ids import BORN, TRACK, Descent, assign_ids, inherit
 from superpixel_ros.temporal.key_frames import Key, Tracked
 from superpixel_ros.temporal.motion import Motion, find_motion, region_motion
-from superpixel_ros.temporal.reconciling import STRIKING_GAIN, Comparison, compare, reconcile
+from superpixel_ros.temporal.reconciling import (
+    STRIKING_GAIN,
+    compare,
+    judge,
+    reconcile,
+    take_best,
+    with_uncovered,
+)
 from superpixel_ros.temporal.thumbnails import Thumbnails, make_thumbnails
 from superpixel_ros.temporal.warping import Layer, doubled, warp
 
 FREE_OPTIONS = ("budget_ms", "graph", "threads")  # Changing any other one restarts tracking.
-PASSES = 3  # of refinement on the tracked level, for the old regions and for the fresh ones
+PASSES = 3, 1  # of refinement for fresh regions that only compete: where they are formed, and below
+# Shares of the blocks that move on their own.
+AS_A_WHOLE, BUSY = 0.03, 0.1
+SHORTFALL = 0.02  # of the count; regions that have left the view are replaced from there on
 SHORT = 0.05  # A still picture may lack this share of the fresh count, beyond the usual shortfall.
 OVERFIT = 1.8  # times their error in one noisy frame, refitted borders may have in the next
 SURPLUS = 1.05  # times the fresh count, which varies with noise, is no reason to merge
@@ -32,9 +40,10 @@ class Tuning(NamedTuple):
 
     inertia: int  # grey levels that a border's move must gain, or it would wander with noise
     tolerance: float  # their squared error, over that of the fresh regions
+    passes: int  # of refinement
 
 
-RIGID, CHANGING = Tuning(inertia=30, tolerance=2.0), Tuning(inertia=6, tolerance=0.95)
+RIGID, CHANGING = Tuning(30, 2.0, passes=1), Tuning(6, 0.95, passes=3)
 
 
 class MissingPredecessorError(ValueError):
@@ -78,6 +87,7 @@ class Prediction(NamedTuple):
     thumbnails: Thumbnails
     motion: Motion | None
     replay: Recorded | None
+    key: Key | None  # the record's, in a replay
 
     @property
     def previous(self) -> int | None:
@@ -86,17 +96,23 @@ class Prediction(NamedTuple):
             return self.replay.previous
         return self.state.last.checksum if self.state.last else None
 
-    @property
-    def most_passes(self) -> int:
-        """How far to refine the fresh regions: fully, if they are likely to replace all others."""
-        last = self.state.last
-        return NEVER if self.previous is None or (last and last.tracked.is_degraded) else PASSES
+    def tracking_factor(self, finest: int) -> int:
+        """Where much moves on its own, borders are too unsure for the `finest` level to pay."""
+        if self.key:
+            return self.key.tracked.layer.factor
+        return 2 * finest if self.motion and self.motion.unrest > BUSY else finest
+
+    def holds(self, fresh: int, is_degraded: bool) -> bool:
+        """Tell whether the old regions are worth keeping, beside so many fresh ones."""
+        if not (last := self.state.last):
+            return False
+        old, is_due = last.tracked.layer.regions, last.tracked.is_degraded and not is_degraded
+        return not is_due and fresh <= 2 * old and old + fresh <= MASKED
 
 
 class Correction(NamedTuple):
     tracked: Tracked
-    warped: np.ndarray | None = None  # the last frame's labels, moved to this one
-    key: Key | None = None  # the record's, in a replay
+    descent: Descent | None = None  # from the last frame's tracked regions
 
 
 def predict(
@@ -120,7 +136,8 @@ def predict(
             "Segmenter, from one whose record has a `key`"
         )
     state = state if motion else state.forgotten()
-    return Prediction(state, kind, stamp, thumbnails, motion, replay)
+    key = Key.from_bytes(replay.key, pyramid) if replay and replay.key else None
+    return Prediction(state, kind, stamp, thumbnails, motion, replay, key)
 
 
 def track(
@@ -136,77 +153,66 @@ def track(
 
     `refits` lets old borders move. `is_degraded` says that the algorithm was short of time.
     """
-    last, motion, replay = prediction.state.last, prediction.motion, prediction.replay
-    level = pyramid.level(fresh.factor)
-    key = Key.from_bytes(replay.key, level) if replay and replay.key else None
-    if not (last and motion):
-        return Correction(key.tracked if key else all_fresh(fresh, level, is_degraded), None, key)
+    last, motion, level = prediction.state.last, prediction.motion, pyramid.level(fresh.factor)
+    against_fresh = partial(compare, fresh=fresh, level=level, regions=options.n_segments)
+    if prediction.key and not last:
+        return Correction(prediction.key.tracked)
+    if not (last and motion and prediction.holds(fresh.regions, is_degraded)):
+        error = against_fresh(fresh).old_error
+        tracked = Tracked(fresh, degraded=fresh.regions * is_degraded, error=error)
+        if not (last and motion):
+            return Correction(tracked)
+        fits = against_fresh(warp(last.tracked.layer, last.tracked.lag, motion, level)[0]).fits
+        return Correction(
+            tracked, Descent(*np.array([fits["host"], range(len(fits)), fits["area"]]))
+        )
 
     old, lag = warp(last.tracked.layer, last.tracked.lag, motion, level)
-    is_rigid = motion.is_rigid()
-    is_poor = 2 * old.regions < fresh.regions or (last.tracked.is_degraded and not is_degraded)
-    if is_poor or old.regions + fresh.regions > MASKED:
-        return Correction(all_fresh(fresh, level, is_degraded), old.labels, key)
-
-    error, attends = 0.0, attention is not None
-    if motion.is_still() and np.array_equal(old.labels, last.tracked.layer.labels):
-        found = compare(old, fresh, level, motion, attends)
-        if still_fits(last.tracked, fresh, found):
-            return Correction(last.tracked, old.labels, key)
-        error = float(found.errors[0])
-
-    tuning = RIGID if is_rigid else CHANGING
-    old = refitted(old, pyramid, options, tuning) if refits else old
-    fresh = with_islands(fresh, level) if level.valid.size else fresh
     keeps_count = is_degraded or old.regions <= SURPLUS * fresh.regions
     wanted = max(fresh.regions, old.regions) if keeps_count else fresh.regions
-    found = compare(old, fresh, level, motion, attends)
-    layer, taken = reconcile(
-        old, fresh, level, found, tuning.tolerance, wanted, pyramid.buffers, attention
-    )
-    error = error and min(error, OVERFIT * error_of(layer, level))
-    tracked = Tracked(layer, lag, is_rigid, last.tracked.degraded + taken * is_degraded, error)
-    return Correction(tracked, old.labels, key)
+    gone = abs(motion.down) / pyramid.height + abs(motion.right) / pyramid.width * (not level.wraps)
+    missing = round(fresh.regions * (1 - SHORTFALL) - old.regions * (1 - gone))
+    old, error, attends = with_uncovered(old, fresh), 0, attention is not None
+    if motion.is_still() and np.array_equal(old.labels, last.tracked.layer.labels):
+        found = against_fresh(old)
+        slack = STRIKING_GAIN * found.own_error / fresh.regions
+        fits_still = (
+            found.old_error < last.tracked.error + slack and missing <= SHORT * fresh.regions
+        )
+        if fits_still and not judge(found, motion, old.factor, attends)[0].any():
+            each = np.arange(old.regions)
+            return Correction(last.tracked, Descent(each, each, found.areas.copy()))
+        error = found.old_error
 
-
-def still_fits(tracked: Tracked, fresh: Layer, found: Comparison) -> bool:
-    """Tell whether the regions of a picture at rest may stay just as they are."""
-    error, usual = found.errors[0], found.errors[1] / fresh.regions
-    return (
-        error < tracked.error + STRIKING_GAIN * usual
-        and not (found.novel.any() or found.crowded.any() or found.missing > SHORT * fresh.regions)
-        and np.array_equal(tracked.layer.labels == MASKED, fresh.labels == MASKED)
+    is_rigid = motion.unrest <= AS_A_WHOLE
+    tuning = RIGID if is_rigid else CHANGING
+    if old.factor < last.tracked.layer.factor:  # Its borders have far to go.
+        tuning = tuning._replace(passes=CHANGING.passes)
+    old = refitted(old, pyramid, options, tuning) if refits else old
+    found = against_fresh(old)
+    taken = np.logical_or(*judge(found, motion, old.factor, attends))
+    take_best(found, tuning.tolerance, missing, taken)
+    layer, descent = reconcile(
+        old, fresh, level, found.fits, taken, wanted, pyramid.buffers, attention
     )
+    error = error and min(error, int(OVERFIT * against_fresh(layer).old_error))
+    degraded = last.tracked.degraded + int(np.count_nonzero(taken)) * is_degraded
+    return Correction(Tracked(layer, lag, is_rigid, degraded, error), descent)
 
 
 def refitted(old: Layer, pyramid: Pyramid, options: Options, tuning: Tuning) -> Layer:
     refinement = Refinement(pyramid, old.labels, old.factor, old.regions, options.compactness)
-    refinement.refine(old.factor, PASSES, tuning.inertia)
+    refinement.refine(old.factor, tuning.passes, tuning.inertia)
     return old._replace(labels=refinement.labels.copy())
 
 
-def with_islands(layer: Layer, level: Level) -> Layer:
-    """Return the layer with a region for each island of the mask."""
-    labels = layer.labels.copy()
-    count, _ = enforce_connectivity(labels, layer.regions, level.wraps)
-    return Layer(labels, count, layer.factor)
-
-
-def all_fresh(fresh: Layer, level: Level, is_degraded: bool) -> Tracked:
-    return Tracked(fresh, degraded=fresh.regions * is_degraded, error=error_of(fresh, level))
-
-
-def error_of(layer: Layer, level: Level) -> float:
-    return float(compare(layer, layer, level, None).errors[0])
-
-
-def aligned(tracked: Tracked, pyramid: Pyramid, options: Options) -> Layer:
-    """Return the labels to refine. Those of a rigid picture have not been refitted to their lag."""
+def aligned(tracked: Tracked, pyramid: Pyramid, options: Options) -> np.ndarray | None:
+    """Return labels on the next finer level, if those of a rigid picture are behind by a lag."""
     layer, lag = tracked.layer, tracked.lag
     lags = tracked.is_rigid and max(map(abs, lag)) > layer.factor / 4
     if lags and options.refine and layer.factor > 1:
-        return doubled(layer, lag, pyramid.level(layer.factor // 2))
-    return layer
+        return doubled(layer.labels, lag, pyramid.level(layer.factor // 2))
+    return None
 
 
 def update(
@@ -222,7 +228,7 @@ def update(
     `groups` is the published label of each tracked one, if that is another.
     """
     (last, next_track), stamp = prediction.state, prediction.stamp
-    tracked, warped, key = correction
+    (tracked, descent), key = correction, prediction.key
     groups = np.arange(tracked.layer.regions) if groups is None else groups.astype(np.int64)
     number, moves = last.number + 1 if last else 0, np.full((count, 2), np.nan, np.float32)
     if key and len(key.identities) != count:
@@ -231,9 +237,8 @@ def update(
         _, number, next_track, identities, moves = key
     else:
         identities = np.zeros((count, 2), np.int64)
-        if last and warped is not None:
-            old, new = Grouped(warped, last.groups), Grouped(tracked.layer.labels, groups)
-            inherit(old, last.identities, new, identities)
+        if last and descent:
+            inherit(descent, last.groups, groups, last.identities, identities)
         next_track = assign_ids(identities, next_track, number)
     if regions is not None:
         if prediction.motion:

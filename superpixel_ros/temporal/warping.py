@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint64
 
 from superpixel_ros.images.level import Level
-from superpixel_ros.kernels.jit import kernel
+from superpixel_ros.kernels.jit import kernel, wrapped
 from superpixel_ros.kernels.lane_memory import load, store
 from superpixel_ros.kernels.lanes import WIDTH
 from superpixel_ros.regions.labels import MASKED
@@ -27,7 +28,7 @@ def warp(last: Layer, lag: Shift, motion: Motion, level: Level) -> tuple[Layer, 
     before, factor = last.labels, level.factor
     if last.factor != factor:
         rows, columns = (np.arange(size) * factor // last.factor for size in level.colour.shape[1:])
-        before = before.take(rows, axis=0).take(columns, axis=1)
+        before = before.take(columns, axis=1).take(rows, axis=0)
     lower, further = motion.down + lag[0], motion.right + lag[1]
     down, right = round(lower / factor), round(further / factor)
     labels = np.empty_like(before)
@@ -43,31 +44,37 @@ def shift_blocks(
 ) -> None:
     """Regions at the frame's edge stretch over what comes into view."""
     (height, width), factor = labels.shape, level.factor
+    rows = max(BLOCK_ROWS * motion.factor // factor, 1)
     cells = max(WIDTH * motion.factor // factor, 1)
-    for y in range(height):
-        blocks = motion.blocks[y * factor // (BLOCK_ROWS * motion.factor)]
+    for top in range(0, height, rows):
+        blocks = motion.blocks[top * factor // (BLOCK_ROWS * motion.factor)]
         for left in range(0, width, cells):
             block, end = blocks[left * factor // (WIDTH * motion.factor)], min(left + cells, width)
-            row = min(max(y + down + round(block[0] * block[2] / factor), 0), height - 1)
+            lower = down + round(block[0] * block[2] / factor)
             across = right + round(block[1] * block[2] / factor)
-            if left + across >= 0 and end + across <= width:
-                for x in range(left, end, WIDTH):  # The next block overwrites what is too much.
-                    store(labels, (y, x), load(before, (row, x + across)))
-                continue
-            for x in range(left + across, end + across):
-                column = x % width if level.wraps else min(max(x, 0), width - 1)
-                labels[y, x - across] = before[row, column]
+            for y in range(top, min(top + rows, height)):
+                row = min(max(y + lower, 0), height - 1)
+                if left + across >= 0 and end + across <= width:
+                    for x in range(left, end, WIDTH):  # The next block overwrites what is too much.
+                        store(labels, (y, x), load(before, (row, x + across)))
+                    continue
+                for x in range(left + across, end + across):
+                    column = wrapped(x, width) if level.wraps else min(max(x, 0), width - 1)
+                    labels[uint64(y), uint64(x - across)] = before[uint64(row), uint64(column)]
 
 
-def doubled(layer: Layer, lag: Shift, finer: Level) -> Layer:
-    """Return labels on the next finer level, where half a cell of their lag can be made up."""
-    labels = layer.labels
-    for axis in 1, 0:
-        places = np.arange(finer.colour.shape[1 + axis])
-        sources = (places + round(lag[axis] / finer.factor)) // 2
-        sources[-1] = places[-1] // 2  # With no row or column lost, regions stay whole.
-        labels = labels.take(sources, axis, mode="clip")
-    if finer.valid.size:
-        unmoved = layer.labels.repeat(2, 0).repeat(2, 1)[: len(labels), : labels.shape[1]]
-        labels = np.where(finer.valid, np.where(labels == MASKED, unmoved, labels), MASKED)
-    return Layer(labels, layer.regions, finer.factor)
+def doubled(labels: np.ndarray, lag: Shift, finer: Level) -> np.ndarray:
+    """Return labels on the next finer level, where half a cell of their lag can be made up.
+
+    The outer rows and columns stay. With none lost, regions stay whole.
+    """
+    (height, width), (down, right) = finer.colour.shape[1:], (round(x / finer.factor) for x in lag)
+    wide = (labels * np.uint32(0x10001)).view(np.uint16)[:, :width]  # each label twice
+    rows = np.arange(height)
+    unmoved = wide[rows // 2] if finer.valid.size else None
+    wide[:, 1:-1] = wide[:, 1 + right : width - 1 + right]
+    rows[1:-1] += down
+    moved = wide[rows // 2]
+    if unmoved is None:
+        return moved
+    return np.where(finer.valid, np.where(moved == MASKED, unmoved, moved), MASKED)

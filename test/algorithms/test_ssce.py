@@ -10,13 +10,13 @@ from superpixel_ros.algorithms.partition import Task
 from superpixel_ros.algorithms.ssce.clustering import Distance, EncodedLevel, cluster
 from superpixel_ros.algorithms.ssce.contours import CONTOUR, HIDDEN, OPEN, Surface, surface_of
 from superpixel_ros.algorithms.ssce.encoding import scan_columns, scan_rows
-from superpixel_ros.algorithms.ssce.merging import MergeCosts, merge_pieces
-from superpixel_ros.algorithms.ssce.padding import SPARE, inner
-from superpixel_ros.algorithms.ssce.pieces import boxes_of, find_pieces, labels_of
 from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.clock import NEVER
 from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.regions.padding import SPARE, inner
+from superpixel_ros.regions.piece_merging import MergeCosts, merge_pieces
+from superpixel_ros.regions.pieces import boxes_of, find_pieces, labels_of
 from superpixel_ros.settings.options import Options
 from testbed.pieces import count_pieces
 
@@ -145,7 +145,9 @@ def test_a_small_region_does_not_swell_at_a_large_ones_expense():
 def test_the_most_alike_pieces_merge_first():
     labels = np.repeat([np.arange(4, dtype=np.uint16)] * 8, 8, axis=1)
     luminance = np.array([0, 100, 120, 200], np.uint8)[labels]
-    merged = merge_pieces(pieces_of(labels, luminance), MergeCosts(*np.float32([64, 1, 0.1])), 3)
+    merged, _ = merge_pieces(
+        pieces_of(labels, luminance), MergeCosts(*np.float32([64, 1, 0.1, 3])), 3
+    )
     assert labels_of(merged, labels.shape)[0, ::8].tolist() == [0, 1, 1, 2]
     assert merged.means["grey"].tolist() == [0, 110, 200]
 
@@ -163,7 +165,7 @@ def test_pieces_have_the_cells_means_boxes_and_neighbours_that_a_search_finds(sh
     for label, (mean, box) in enumerate(zip(pieces.means, boxes_of(pieces), strict=True)):
         y, x = np.nonzero(labels == label)
         assert np.ptp(keys[y, x]) == 0
-        assert np.allclose(mean.tolist(), (len(x), luminance[y, x].mean(), x.mean(), y.mean()))
+        assert np.allclose(mean.tolist()[:4], (len(x), luminance[y, x].mean(), x.mean(), y.mean()))
         assert box.tolist() == (x.min(), y.min(), x.max(), y.max())
     one = np.r_[labels[1:].ravel(), labels[:, 1:].ravel()]
     other = np.r_[labels[:-1].ravel(), labels[:, :-1].ravel()]

@@ -11,7 +11,6 @@ from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.regions.adjacency import shared_sides
 from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.regions.moments import region_moments
 from superpixel_ros.regions.survey import survey
 
 
@@ -56,13 +55,12 @@ def test_a_survey_counts_each_pixel_and_side_once(encoding, channels, count, wid
 
     assert sides.tolist() == counted_sides(labels, wraps)
     assert np.array_equal(shared_sides(labels, count, wraps, BufferPool()), sides)
-    for found in moments, region_moments(picture.pixels[None], labels, count):
-        for label, region in enumerate(found):
-            (v, u), values = np.nonzero(labels == label), picture.pixels[labels == label]
-            geometry = len(u), u.sum(), 2 * v.sum(), u.min(), v.min(), u.max(), v.max()
-            assert region.tolist()[1:] == geometry
-            sums = (values.sum(), values.min(), values.max()) if channels == 1 else values.sum(0)
-            assert np.array_equal(region["values"][:3], sums)
+    for label, region in enumerate(moments):
+        (v, u), values = np.nonzero(labels == label), picture.pixels[labels == label]
+        geometry = len(u), u.sum(), 2 * v.sum(), u.min(), v.min(), u.max(), v.max()
+        assert region.tolist()[1:] == geometry
+        sums = (values.sum(), values.min(), values.max()) if channels == 1 else values.sum(0)
+        assert np.array_equal(region["values"][:3], sums)
 
 
 @pytest.mark.parametrize("threads", [ThreadPool, ThreeBands])

@@ -7,20 +7,21 @@ import math
 import time
 
 import numpy as np
+from numpy import float32
 
 from superpixel_ros.algorithms.partition import Partition, Task
 from superpixel_ros.algorithms.ssce.bisection import attended_windows
 from superpixel_ros.algorithms.ssce.clustering import Distance, EncodedLevel, cluster
 from superpixel_ros.algorithms.ssce.contours import surface_of
 from superpixel_ros.algorithms.ssce.encoding import scan_columns, scan_rows
-from superpixel_ros.algorithms.ssce.merging import MergeCosts, merge_pieces
-from superpixel_ros.algorithms.ssce.pieces import find_pieces, labels_of
 from superpixel_ros.algorithms.ssce.seeds import homogeneous_map, windows
 from superpixel_ros.images.attention import NO_ATTENTION
 from superpixel_ros.images.level import COLOUR_PLANES, Level
 from superpixel_ros.images.yuv import NEUTRAL
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.regions.piece_merging import MergeCosts, merge_pieces
+from superpixel_ros.regions.pieces import find_pieces, labels_of
 
 WINDOW_SHARE = 1 / 3  # of `n_segments` go to a grid; the rest go where the contours are
 
@@ -31,6 +32,7 @@ CLUSTERING = 1.6
 GREY_CLUSTERING = 1.0  # Without chroma, refinement finds fewer of the borders that this misses.
 CLOSING = 3.8
 KNEE = 0.18  # see `MergeCosts`
+SPECK = 3  # cells; a smaller piece is a dead pixel or noise
 
 
 class Countdown:
@@ -67,8 +69,8 @@ def partition(task: Task) -> Partition:
         """In a rough frame a small patch of contrast is texture, and in a smooth one a target."""
         clutter = surface.clutter
         compactness = grey_levels * clutter
-        shape = np.float32(compactness * compactness / area)
-        return MergeCosts(np.float32(area), shape, np.float32(KNEE / clutter), attention)
+        shape, speck = compactness * compactness / area, float32(min(SPECK, area / 8))
+        return MergeCosts(float32(area), float32(shape), float32(KNEE / clutter), speck, attention)
 
     if countdown.too_late_for(2):
         return grid_partition(level, grid)
@@ -79,7 +81,7 @@ def partition(task: Task) -> Partition:
     pieces = find_pieces(keys, luminance, buffers)
     if countdown.too_late_for(0.6):
         return grid_partition(level, grid)
-    seeds = merge_pieces(pieces, merge_costs(SEEDING), most)
+    seeds, _ = merge_pieces(pieces, merge_costs(SEEDING), most)
     if task.max_steps < 2 or countdown.too_late_for(0.6):
         return Partition(labels_of(seeds, grid.shape), len(seeds.means), 1, "deadline")
 
@@ -89,7 +91,7 @@ def partition(task: Task) -> Partition:
     compactness = stiffness * task.options.compactness * surface.tolerance
     cluster(keys, seeds, cells, Distance(math.sqrt(area), compactness), buffers)
     closing = merge_costs(CLOSING * task.options.compactness)
-    regions = merge_pieces(find_pieces(keys, luminance, buffers), closing, most)
+    regions, _ = merge_pieces(find_pieces(keys, luminance, buffers), closing, most)
     return Partition(labels_of(regions, grid.shape), len(regions.means), 2, "count")
 
 

@@ -5,8 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from numba import float32, int32, uint64
 
-from superpixel_ros.algorithms.ssce.padding import inner_shape
-from superpixel_ros.algorithms.ssce.pieces import Pieces, boxes_of
 from superpixel_ros.images.attention import NO_ATTENTION, attention_near
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
@@ -14,6 +12,8 @@ from superpixel_ros.kernels.lane_memory import load_inside, store_inside
 from superpixel_ros.kernels.lane_reductions import lesser
 from superpixel_ros.kernels.lanes import WIDTH, Flags, first, where
 from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.regions.padding import inner_shape
+from superpixel_ros.regions.pieces import Pieces, boxes_of
 
 # Limits that keep a distance, penalty included, within 15 bits.
 GREATEST_STEP = 127  # grey levels

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from superpixel_ros.algorithms.ssce.padding import fill_padding, inner_shape, padded_shape
 from superpixel_ros.images.level import Level
 from superpixel_ros.images.relief import shaded_luma
 from superpixel_ros.kernels.buffers import BufferPool
@@ -17,6 +16,7 @@ from superpixel_ros.kernels.lane_memory import list_flagged, load, load_inside, 
 from superpixel_ros.kernels.lane_reductions import greater, lesser
 from superpixel_ros.kernels.lanes import WIDTH, Flags, Lanes, first, where
 from superpixel_ros.regions.labels import column_list
+from superpixel_ros.regions.padding import fill_padding, inner_shape, padded_shape
 
 ABSENT = 1024  # so far above any grey that the bilateral filter gives it no weight
 REACH = 28  # the bilateral weight is (REACH − the difference in grey) / 256, and at least zero

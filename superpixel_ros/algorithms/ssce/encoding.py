@@ -4,10 +4,14 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numba import float32, int64, uint32, uint64
+from numba import float32, int64, uint64
 
 from superpixel_ros.algorithms.ssce.contours import HIDDEN, OPEN, Surface
-from superpixel_ros.algorithms.ssce.padding import (
+from superpixel_ros.kernels.buffers import BufferPool
+from superpixel_ros.kernels.jit import inline, kernel
+from superpixel_ros.kernels.lane_memory import load_inside
+from superpixel_ros.kernels.lanes import WIDTH
+from superpixel_ros.regions.padding import (
     Row,
     add_along,
     cut,
@@ -18,14 +22,10 @@ from superpixel_ros.algorithms.ssce.padding import (
     padded_shape,
     paint_run,
 )
-from superpixel_ros.kernels.buffers import BufferPool
-from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.kernels.lane_memory import load_inside
-from superpixel_ros.kernels.lanes import WIDTH
+from superpixel_ros.regions.piece_merging import cheaper, choice_of, ranked
 
 REGION = np.dtype([("area", np.float32), ("grey", np.float32)])
 UNTOUCHED = 1 << 16  # grey levels; beyond any limit of similarity
-CHOICE_BITS = np.uint64(0xFFFFFFFF)
 
 
 class Scan(NamedTuple):
@@ -133,20 +133,3 @@ def most_similar(
         index += 1
         if index >= end:
             return int64(choice_of(best))
-
-
-@inline
-def ranked(cost: np.float32, choice: int) -> float:
-    """Put a choice in a positive cost's low bits, so that the least is found without a branch."""
-    bits = np.float64(cost).view(np.uint64) & ~CHOICE_BITS | uint64(choice)
-    return np.uint64(bits).view(np.float64)
-
-
-@inline
-def cheaper(one: float, other: float) -> float:
-    return one if one < other else other  # `min` would look for NaN.
-
-
-@inline
-def choice_of(rank: float) -> int:
-    return uint32(np.float64(rank).view(np.uint64))

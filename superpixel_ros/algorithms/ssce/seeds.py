@@ -7,12 +7,12 @@ import numpy as np
 
 from superpixel_ros.algorithms.ssce.contours import CONTOUR, OPEN, Surface
 from superpixel_ros.algorithms.ssce.encoding import Scan
-from superpixel_ros.algorithms.ssce.padding import fill_padding, inner_shape
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import kernel, read_only
 from superpixel_ros.kernels.lane_memory import load, load_inside, store_inside
 from superpixel_ros.kernels.lanes import WIDTH, where
 from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.regions.padding import fill_padding, inner_shape
 
 BAND = 2  # times `similar` share a key, among contour cells that are like no open neighbour
 BAND_BITS = 13  # of the fraction by which a grey becomes its band; the product fits 16 bits

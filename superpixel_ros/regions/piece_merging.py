@@ -1,7 +1,6 @@
 """Merge touching pieces, cheapest first, until few enough are left.
 
-This caps the seeds, and after the clustering it makes every region one piece. In each round every
-set finds its cheapest neighbour, and those with the lowest costs merge.
+In each round every set finds its cheapest neighbour, and those with the lowest costs merge.
 """
 
 from typing import NamedTuple
@@ -9,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from numba import float32, int64, uint32, uint64
 
-from superpixel_ros.algorithms.ssce.encoding import cheaper, choice_of, ranked
-from superpixel_ros.algorithms.ssce.pieces import Pieces
 from superpixel_ros.images.attention import NO_ATTENTION, attention_near
+from superpixel_ros.images.level import CHROMA_WEIGHT
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.regions.connectivity import checked_count
+from superpixel_ros.regions.pieces import Pieces
 from superpixel_ros.regions.union_find import number_sets, root
 
+CHOICE_BITS = np.uint64(0xFFFFFFFF)
 RECENT_PAIRS = 4096  # remembered, so as not to list them again
 # Costs are compared by grade, of which there are 16 to a doubling, from 2 ** LEAST_POWER up.
 GRADE_BITS, LEAST_POWER, GRADES = 4, -32, 1024
@@ -23,7 +23,6 @@ GRADE_BITS, LEAST_POWER, GRADES = 4, -32, 1024
 SHARE = 0.5  # of the sets may merge in one round: those whose merges cost least
 # While there are over EARLY times too many, they are small and the order matters less.
 EARLY, EARLY_SHARE = 4, 0.95
-SPECK = 3  # cells; a smaller piece is a dead pixel or noise, and merges at next to no cost
 INDISTINCT = 1.0  # sets that cost less than this merge even when there are few enough
 
 
@@ -33,6 +32,7 @@ class MergeCosts(NamedTuple):
     area: np.float32  # the mean, in cells
     shape: np.float32  # the squared grey difference that costs as much as one cell of distance
     knee: np.float32  # share of the mean area below which contrast counts for more than its area
+    speck: np.float32  # cells; a smaller piece merges at next to no cost
     attention: np.ndarray = NO_ATTENTION  # Where it is 2, the mean area is half as large.
 
 
@@ -47,10 +47,10 @@ class PieceSets(NamedTuple):
     tally: np.ndarray  # an entry for each grade
 
 
-def merge_pieces(pieces: Pieces, costs: MergeCosts, most: int) -> Pieces:
-    """Return the merged pieces, without pairs. Those given are used up.
+def merge_pieces(pieces: Pieces, costs: MergeCosts, most: int) -> tuple[Pieces, np.ndarray]:
+    """Return the merged pieces, without pairs, and the one that each piece has become part of.
 
-    A region that a mask cuts off from all others does not count towards `most`.
+    Those given are used up. One that a mask cuts off from all others does not count to `most`.
     """
     runs, owners, pairs, means = pieces
     count = len(means)
@@ -62,7 +62,7 @@ def merge_pieces(pieces: Pieces, costs: MergeCosts, most: int) -> Pieces:
     merge_in_rounds(owners, pairs, forest, np.empty(RECENT_PAIRS, np.uint64), costs, most)
     merged = checked_count(number_sets(parents))
     renumber(owners, parents, means)
-    return Pieces(runs, owners, pairs[:0], means[:merged])
+    return Pieces(runs, owners, pairs[:0], means[:merged]), parents
 
 
 @kernel
@@ -162,6 +162,9 @@ def merge_partners(
             kept.area += gone.area
             share = gone.area / kept.area
             kept.grey += share * (gone.grey - kept.grey)
+            kept.blue += share * (gone.blue - kept.blue)
+            kept.red += share * (gone.red - kept.red)
+            kept.relief += share * (gone.relief - kept.relief)
             kept.x += share * (gone.x - kept.x)
             kept.y += share * (gone.y - kept.y)
             merged += 1
@@ -174,13 +177,15 @@ def merge_partners(
 def merge_cost(one: np.record, other: np.record, costs: MergeCosts) -> np.float32:
     """Return Ward's rise in squared error, but with small regions' contrast counting for more."""
     grey, x, y = one.grey - other.grey, one.x - other.x, one.y - other.y
+    blue, red, relief = one.blue - other.blue, one.red - other.red, one.relief - other.relief
+    contrast = grey * grey + float32(CHROMA_WEIGHT**2) * (blue * blue + red * red) + relief * relief
     weight = one.area * other.area / ((one.area + other.area) * costs.area)
     apart = x * x + y * y
     if costs.attention.size:
         attention = attention_near(costs.attention, (one.x + other.x) / 2, (one.y + other.y) / 2)
         weight, apart = weight * float32(attention), apart * float32(attention)
-    cost = grey * grey * np.sqrt(costs.knee * weight) + costs.shape * apart * weight
-    is_speck = min(one.area, other.area) < min(np.float32(SPECK), costs.area / np.float32(8))
+    cost = contrast * np.sqrt(costs.knee * weight) + costs.shape * apart * weight
+    is_speck = min(one.area, other.area) < costs.speck
     return cost * (float32(not is_speck) + float32(1e-6)) + float32(2.0**LEAST_POWER)
 
 
@@ -200,3 +205,20 @@ def renumber(owners: np.ndarray, numbers: np.ndarray, means: np.ndarray) -> None
         count += number == count
     for run, piece in enumerate(owners):
         owners[run] = piece if piece < 0 else numbers[uint32(piece)]
+
+
+@inline
+def ranked(cost: np.float32, choice: int) -> float:
+    """Put a choice in a positive cost's low bits, so that the least is found without a branch."""
+    bits = np.float64(cost).view(np.uint64) & ~CHOICE_BITS | uint64(choice)
+    return np.uint64(bits).view(np.float64)
+
+
+@inline
+def cheaper(one: float, other: float) -> float:
+    return one if one < other else other  # `min` would look for NaN.
+
+
+@inline
+def choice_of(rank: float) -> int:
+    return uint32(np.float64(rank).view(np.uint64))

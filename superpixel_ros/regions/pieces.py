@@ -1,6 +1,6 @@
 """The connected pieces of a padded plane of keys: their runs, their means, and which of them touch.
 
-SSCE's planes have a piece for every few cells, too many to compare run with run. So the places
+A plane may have a piece for every few cells, too many to compare run with run. So the places
 where something new begins are found in lanes, and only those are visited.
 """
 
@@ -9,7 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64, uint32, uint64
 
-from superpixel_ros.algorithms.ssce.padding import (
+from superpixel_ros.images.level import COLOUR_PLANES
+from superpixel_ros.kernels.buffers import BufferPool
+from superpixel_ros.kernels.jit import inline, kernel
+from superpixel_ros.kernels.lane_memory import list_flagged, load_inside
+from superpixel_ros.kernels.lanes import WIDTH
+from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.regions.padding import (
     Row,
     add_along,
     cut,
@@ -18,17 +24,14 @@ from superpixel_ros.algorithms.ssce.padding import (
     new_row,
     paint_run,
 )
-from superpixel_ros.kernels.buffers import BufferPool
-from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.kernels.lane_memory import list_flagged, load_inside
-from superpixel_ros.kernels.lanes import WIDTH
-from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.union_find import number_sets, unite
 
 RUN = np.dtype([(name, np.uint16) for name in ("start", "stop", "y")] + [("grey", np.uint32)], True)
 PAIR = np.dtype([("one", np.uint32), ("other", np.uint32)])
-MEANS = np.dtype([(name, np.float32) for name in ("area", "grey", "x", "y")])
-SUMS = np.dtype([(name, np.int64) for name in ("area", "grey", "x", "y")])
+FEATURES = "area", "grey", "x", "y", "blue", "red", "relief", "key"
+MEANS = np.dtype([(name, np.float32) for name in FEATURES])
+SUMS = np.dtype([(name, np.int64) for name in FEATURES])
+NO_COLOUR = np.empty((0, 0, 0), np.uint8)
 BOX = np.dtype([(name, np.uint16) for name in ("left", "top", "right", "bottom")])
 
 # The lists of a row's columns: where a cell joins the one above, or meets another piece.
@@ -44,16 +47,25 @@ class Pieces(NamedTuple):
     means: np.ndarray  # MEANS of each piece
 
 
-def find_pieces(keys: np.ndarray, luminance: np.ndarray, buffers: BufferPool) -> Pieces:
+def find_pieces(
+    keys: np.ndarray,
+    luminance: np.ndarray,
+    buffers: BufferPool,
+    colour: np.ndarray = NO_COLOUR,
+    wraps: bool = False,
+) -> Pieces:
+    """`luminance` is padded too. A level's `colour` gives the other means, which are else 0."""
     width = keys.shape[1]
     runs = buffers.array("ssce runs", (keys.size,), RUN)
     owners = buffers.array("ssce owners", (keys.size,), np.int32)
     pairs = buffers.array("ssce pairs", (2 * keys.size,), PAIR)
     places, lists = np.empty((2, width), np.uint16), np.empty((3, width + WIDTH), np.uint16)
-    count, paired = link_runs(keys, luminance, new_row(width), places, lists, runs, owners, pairs)
+    scratch = new_row(width), places, lists
+    count, paired = link_runs(keys, luminance, wraps, *scratch, runs, owners, pairs)
     runs, owners = runs[:count], owners[:count]
     means = np.empty(number_sets(owners), MEANS)
-    measure(runs, owners, np.zeros((len(means) + 1) * 4, np.int64).view(SUMS), means)
+    sums = np.zeros((len(means) + 1) * len(FEATURES), np.int64).view(SUMS)
+    measure(runs, owners, keys, colour, sums, means)
     return Pieces(runs, owners, pairs[:paired], means)
 
 
@@ -61,6 +73,7 @@ def find_pieces(keys: np.ndarray, luminance: np.ndarray, buffers: BufferPool) ->
 def link_runs(
     keys: np.ndarray,
     luminance: np.ndarray,
+    wraps: bool,
     row: Row,
     places: np.ndarray,
     lists: np.ndarray,
@@ -93,6 +106,8 @@ def link_runs(
                 parents[lower] = parents[upper]
             else:
                 unite(parents, int64(upper), int64(lower))
+        if wraps and keys[y, 1] == keys[y, width] != MASKED:
+            unite(parents, first + here[1], first + here[width])
         for x in lists[MEETS_ABOVE, :meets_above]:
             pair = pairs[uint64(paired)]
             pair.one, pair.other, paired = first_above + above[x], first + here[x], paired + 1
@@ -128,8 +143,15 @@ def survey_row(
 
 
 @kernel
-def measure(runs: np.ndarray, owners: np.ndarray, sums: np.ndarray, means: np.ndarray) -> None:
-    """The last of `sums` takes the masked runs."""
+def measure(
+    runs: np.ndarray,
+    owners: np.ndarray,
+    keys: np.ndarray,
+    colour: np.ndarray,
+    sums: np.ndarray,
+    means: np.ndarray,
+) -> None:
+    """The last of `sums` takes the masked runs. A run has the `colour` of its middle."""
     for index, run in enumerate(runs):
         total = sums[min(uint32(owners[uint64(index)]), uint32(len(means)))]
         start, stop = int64(run.start), int64(run.stop)
@@ -137,10 +159,19 @@ def measure(runs: np.ndarray, owners: np.ndarray, sums: np.ndarray, means: np.nd
         total.grey += run.grey
         total.x += (stop - start) * (start + stop - 1) >> 1
         total.y += (stop - start) * run.y
+        if len(colour):
+            y, x = uint64(run.y), uint64(start + stop >> 1)
+            total.key = keys[y + uint64(1), x + uint64(1)]
+            total.blue += (stop - start) * colour[1, y, x]
+            total.red += (stop - start) * colour[2, y, x]
+            if len(colour) > COLOUR_PLANES:
+                total.relief += (stop - start) * colour[COLOUR_PLANES, y, x]
     for piece, mean in enumerate(means):
         total, share = sums[piece], 1 / sums[piece].area
         mean.area, mean.grey = total.area, total.grey * share
         mean.x, mean.y = total.x * share, total.y * share
+        mean.blue, mean.red = total.blue * share, total.red * share
+        mean.relief, mean.key = total.relief * share, total.key
 
 
 def boxes_of(pieces: Pieces) -> np.ndarray:
