@@ -52,7 +52,6 @@ class Job:
         self.times_ms = array("f")  # of each answered frame
         self.is_comparable = True  # The last frame had the camera info that the node used.
         self._warned: set[str] = set()
-        self._last_info: Any = None
         if topics.sides["depth"]:
             self.processor.transforms.add(static_transforms(bag))
         if run:  # What the user has not overruled follows each frame's record.
@@ -159,19 +158,14 @@ class Job:
             raise ValueError(f"{error}; {cure}") from error
 
     def _count(self, answer: Answer, number: int, record: Recorded) -> None:
-        counts, stats, calibration = self.counts, answer.result.stats, self.processor.calibration
+        counts, stats = self.counts, answer.result.stats
         self.times_ms.append(stats.elapsed_ms)
         counts["cut"] += stats.stopped_by == "deadline"
         has_mask = self.processor.settings["mask_file"] or answer.frame.side("mask").message
         counts["with_mask"] += bool(has_mask)
         counts["with_depth"] += stats.work.depth
         counts["with_camera"] += answer.camera is not None
-        counts["misfits"] += calibration.is_misfit
-        if (info := answer.frame.side("camera_info").message) is not self._last_info:
-            counts["unusable_infos"] += (
-                calibration.state == "unusable" and not calibration.is_misfit
-            )
-            self._last_info = info
+        counts["without_bearings"] += bool(self.processor.calibration.fault)
         if "labels_checksum" in record:
             counts["inexact"] += record["labels_checksum"] != checksum(answer.result.labels)
         elif self.run:
@@ -180,7 +174,6 @@ class Job:
             self._warn_once(fault, answer.frame.time)
 
     def _complain(self, fault: Fault, time: int) -> None:
-        self.counts["unusable_infos"] += fault.topic == self.topics.sides["camera_info"]
         if fault.topic == self.topics.image:
             self.counts["skipped"] += 1
             fault = fault._replace(consequence="frame skipped")

@@ -1,7 +1,7 @@
 """Join the graphs of a bag's cameras as the joining node would."""
 
 import math
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from posixpath import join
@@ -35,17 +35,14 @@ class RecordedSets:
             for part in parts:
                 self._waiting[part].append((read_stamp(message), parts))
         self._frames: dict[Identity, CameraGraph] = {}
-        self._recent: deque[Identity] = deque()
         self._most_frames = 8 * MOST_FRAMES * len(names)
 
     def completed_by(self, name: str, frame: CameraGraph) -> Iterator[FrameSet]:
         """Yield the sets that lacked only this frame of a camera."""
         for identity in ((name, read_stamp(frame), own) for own in ("", frame.checksum)):
-            if identity not in self._frames:
-                self._recent.append(identity)
             self._frames[identity] = frame
-            if len(self._recent) > self._most_frames:
-                del self._frames[self._recent.popleft()]
+            if len(self._frames) > self._most_frames:
+                del self._frames[next(iter(self._frames))]
             for stamp, parts in list(self._waiting.get(identity, ())):
                 if all(part in self._frames for part in parts):
                     for part in parts:

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import warnings
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -10,21 +11,18 @@ from typing import Any, TypeVar
 from tqdm import tqdm
 
 from superpixel_ros.settings.options import OPTIONS, Option, Options
-from superpixel_ros.settings.parameter_files import preset_names, read_parameter_file
+from superpixel_ros.settings.parameter_files import (
+    NODE_NAME,
+    parameters_of,
+    preset_names,
+    read_parameter_file,
+    read_sections,
+    superpixel_nodes,
+)
 from superpixel_ros.settings.parameters import NODE_OPTIONS, refuse_misspelt, with_preset
 from superpixel_ros.settings.topics import SIDE_FILES, is_ros_name
 
 Item = TypeVar("Item")
-OFFLINE_PARAMETERS = (
-    *SIDE_FILES,
-    "overlay_graph",
-    "calibration",
-    "use_depth",
-    "depth_tolerance_ms",
-    "depth_aligned",
-    "calibration_file",
-    "calibrated_as",
-)
 
 
 def flag_name(option_name: str) -> str:
@@ -67,13 +65,15 @@ def flagged_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name, value in given.items() if value is not None}
 
 
-def filed_parameters(arguments: argparse.Namespace, node: str = "") -> dict[str, Any]:
-    """Return all that the preset and the parameter file set, the node's own parameters too.
-
-    `node` is the full name whose sections apply. It defaults to `--node`.
-    """
-    node = node or arguments.node or ""
-    parameters = read_parameter_file(arguments.params_file, node) if arguments.params_file else {}
+def filed_parameters(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return all that the preset and the parameter file set, the node's own parameters too."""
+    node, file = arguments.node or "", arguments.params_file
+    parameters = read_parameter_file(file, node) if file else {}
+    sections = read_sections(file) if file and not node else {}
+    others = [name for name in superpixel_nodes(sections) if name != f"/{NODE_NAME}"]
+    if others and parameters_of(f"/{NODE_NAME}", sections) is not None:  # One may have been meant.
+        unused = f"{file}: what is only for {' or '.join(others)} is not used"
+        warnings.warn(f"{unused}; choose a node with --node", stacklevel=1)
     parameters |= getattr(arguments, "parameters", {})  # what a rig file gives this camera
     for name in parameters:
         refuse_misspelt(name)
@@ -84,13 +84,13 @@ def filed_parameters(arguments: argparse.Namespace, node: str = "") -> dict[str,
     return parameters
 
 
-def chosen_options(arguments: argparse.Namespace, node: str = "") -> dict[str, Any]:
+def chosen_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """Return the library options that the user chose, or raise a ValueError.
 
     A deadline in a file is meant for a live camera. Offline it would only make results depend on
     the machine, so it counts only as a flag.
     """
-    filed = filed_parameters(arguments, node)
+    filed = filed_parameters(arguments)
     options = {name: filed[name] for name in OPTIONS if name in filed and name != "budget_ms"}
     options |= flagged_options(arguments)
     checked = Options().changed(**options)
@@ -138,11 +138,10 @@ def add_parameter_flags(parser: argparse.ArgumentParser, *names: str) -> None:
 
 
 def chosen_parameters(arguments: argparse.Namespace) -> dict[str, Any]:
-    """Return those of the node's own parameters that apply offline and that the user chose."""
+    """Return those of the node's own parameters that the user chose."""
     flagged = {name: value for name, value in vars(arguments).items() if value is not None}
     given = filed_parameters(arguments) | flagged
-    names = [name for name in OFFLINE_PARAMETERS if name in given]
-    return {name: NODE_OPTIONS[name].checked(given[name]) for name in names}
+    return {name: NODE_OPTIONS[name].checked(given[name]) for name in NODE_OPTIONS if name in given}
 
 
 def progress(frames: Iterable[Item], total: int | None = None) -> Iterable[Item]:

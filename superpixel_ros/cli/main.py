@@ -14,12 +14,6 @@ import cv2
 
 from superpixel_ros.cli.flags import chosen_options, warn
 from superpixel_ros.settings.options import Options
-from superpixel_ros.settings.parameter_files import (
-    NODE_NAME,
-    parameters_of,
-    read_sections,
-    superpixel_nodes,
-)
 from superpixel_ros.settings.user_text import user_path
 
 # Each names a module of this package that has `add_arguments(parser)` and `run(arguments)`.
@@ -64,16 +58,14 @@ def main(words: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if words is None else words
     try:
         arguments = parser_for(words).parse_args(words)
-        # `bag` and `demo` may have several cameras, and see to their options themselves.
-        has_options = "threads" in arguments and arguments.command not in ("bag", "demo")
-        options = chosen_options(arguments) if has_options else {}
-        cv2.setNumThreads(options.get("threads", Options.threads))
-        if "params_file" in arguments and arguments.params_file and not names_node(arguments):
-            mention_other_nodes(arguments.params_file)
         with warnings.catch_warnings():  # Each is shown once, as a line of the command's own.
             warn_once = cache(warn)
             warnings.simplefilter("always", UserWarning)
             warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
+            # `bag` and `demo` may have several cameras, and see to their options themselves.
+            has_options = "threads" in arguments and arguments.command not in ("bag", "demo")
+            options = chosen_options(arguments) if has_options else {}
+            cv2.setNumThreads(options.get("threads", Options.threads))
             return arguments.run(arguments)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
@@ -98,22 +90,6 @@ def parser_for(words: Sequence[str]) -> argparse.ArgumentParser:
             command.add_arguments(subparser)
             subparser.set_defaults(run=command.run)
     return parser
-
-
-def names_node(arguments: argparse.Namespace) -> bool:
-    """Tell whether the user chose the node. In `bag`, several cameras or a golden bag do too."""
-    if "nodes" in arguments:
-        return bool(arguments.nodes or arguments.topics[1:] or arguments.check)
-    return bool(arguments.node)
-
-
-def mention_other_nodes(params_file: Path) -> None:
-    """Say which sections were passed over, for the user may have meant one of them."""
-    sections = read_sections(params_file)
-    others = [node for node in superpixel_nodes(sections) if node != f"/{NODE_NAME}"]
-    if others and parameters_of(f"/{NODE_NAME}", sections) is not None:
-        unused = f"{params_file}: what is only for {' or '.join(others)} is not used"
-        warn(f"{unused}; choose a node with --node")
 
 
 def cure_for_missing(module: str) -> str:

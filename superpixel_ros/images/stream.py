@@ -131,7 +131,6 @@ class Calibration:
         self.lens: CameraModel | None = None  # from a file, in place of any camera info
         self.state = "none"  # of the last frame; or uncalibrated, unusable, raw or rectified
         self.fault = ""  # why that was unusable
-        self.is_misfit = False  # It was so only because of the frame's size.
         self._given: tuple[Any, ...] = ()
         self._model: CameraModel | None = None
 
@@ -148,7 +147,6 @@ class Calibration:
             self.fault = model.misfit(width, height) if model else ""
         except Exception as error:  # The frame is still worth its labels.
             model, self.fault = None, cause_line(error)
-        self.is_misfit = bool(model and self.fault)
         if self.fault:
             self.state = "unusable"
         elif model:

@@ -155,20 +155,15 @@ def test_a_replay_follows_the_nodes_calibration_unless_overruled(run, read, flag
     assert [round((row["u"] - 32) * row["z"] / row["x"]) for row in firsts] == focals
 
 
-@pytest.mark.parametrize(
-    ("field", "value", "summary"),
-    [("height", 20, "6 with NaN bearings"), ("k", np.full(9, np.nan), "6 unusable calibrations")],
-)
-def test_a_calibration_that_gives_no_bearings_is_named_once_and_counted(
-    run, read, field, value, summary
-):
+@pytest.mark.parametrize(("field", "value"), [("height", 20), ("k", np.full(9, np.nan))])
+def test_a_calibration_that_gives_no_bearings_is_named_once_and_counted(run, read, field, value):
     entries = camera_entries()
     for entry in entries[::3]:
         setattr(entry.message, field, value)
     ran = run(write_bag(Path("in"), entries), "-o", "out")
     (warning,) = ran.err.splitlines()
     assert ran.status == 0 and "/eye/camera_info" in warning
-    assert summary in ran.out and "with camera info" not in ran.out
+    assert "6 with NaN bearings" in ran.out and "with camera info" not in ran.out
     assert np.isnan(bearings(read, "out")).all()
 
 

@@ -73,6 +73,7 @@ def two_cameras(tmp_path):
     return str(tmp_path / "robot.yaml")
 
 
+@pytest.mark.filterwarnings("ignore:.*is not used")
 @pytest.mark.parametrize("command", ["image in -o out", "evaluate in", "demo"])
 @pytest.mark.parametrize("flag", ["--params-file", "--preset"])
 def test_a_command_takes_the_named_nodes_sections(two_cameras, command, flag):

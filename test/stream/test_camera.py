@@ -196,4 +196,4 @@ def test_a_camera_info_that_does_not_fit_is_no_fault_of_a_panorama(projection, f
     info = calibration_entry("", 5).message
     info.width *= 3
     stream.add("camera_info", info, 0), stream.add("image", image_entry("", 5, GREY).message, 0)
-    assert len(next(stream.ready(0)).faults) == faults == stream.processor.calibration.is_misfit
+    assert len(next(stream.ready(0)).faults) == faults == bool(stream.processor.calibration.fault)
