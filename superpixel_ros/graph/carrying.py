@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from superpixel_ros.graph.pooling import MEAN, Overlaps, overlaps, pool_cells
-from superpixel_ros.kernels.jit import kernel
+from superpixel_ros.kernels.jit import kernel, read_only
 from superpixel_ros.regions.region_runs import region_runs
 
 NEW = -1  # in place of the earlier region that a region goes on from
@@ -51,7 +51,7 @@ def sources_of(labels: np.ndarray, regions: np.ndarray, past: Past, wraps: bool)
     has_motion = "du" in (regions.dtype.names or ())
     speeds = [regions["dv"], regions["du"]] if has_motion else np.zeros((2, len(regions)))
     moves = np.rint(np.nan_to_num(speeds) * past.frames_ago).astype(np.int64)
-    before, rows = past.labels.astype(np.uint32, "C"), np.arange(len(labels), dtype=np.uint32)
+    before, rows = read_only(past.labels), np.arange(len(labels), dtype=np.uint32)
     found = overlaps(region_runs(labels, len(regions)), before, rows, moves, wraps)
     return Overlaps(*np.compress(found.cells < past.regions, found, axis=1))  # Others were masked.
 

@@ -78,7 +78,7 @@ def overlaps(
     `moves` is 2 × regions: the whole pixels that each has moved down and right since that map.
     """
     found = np.empty((3, len(rows) * cells.shape[1] + 1), np.uint32)
-    ends, shared = np.empty(cells.shape, np.uint16), np.zeros(cells.max() + 1, np.uint32)
+    ends, shared = np.empty(cells.shape, np.uint16), np.zeros(int(cells.max()) + 1, np.uint32)
     size = list_overlaps(runs, (rows, cells, ends), moves, wraps, shared, Overlaps(*found))
     return Overlaps(*found[:, :size])
 
@@ -97,9 +97,9 @@ def list_overlaps(
     size, width = np.uint32(0), cells.shape[1]
     for row in range(len(cells)):  # Note where each pixel's cell ends.
         ends[row, -1] = end = width
-        for u in range(width - 1, 0, -1):
-            end = end if cells[row, u - 1] == cells[row, u] else u
-            ends[row, u - 1] = end
+        for back in range(1, width):
+            u, left = np.uint32(width - back), np.uint32(width - back - 1)
+            ends[row, left] = end = end if cells[row, left] == cells[row, u] else int(u)
     for label in range(len(runs.firsts) - 1):
         first, down, right = size, moves[0, label], moves[1, label]
         for turn in range(-int(wraps), int(wraps) + 1):  # A part may come from across the seam.

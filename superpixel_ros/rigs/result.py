@@ -65,7 +65,8 @@ class RigGraph(RegionGraph["RigGraph"]):
                 raise ValueError(f"camera and depth must be dicts by name, of {self.cameras}")
         for name, labels in self.labels.items():
             with naming_camera(name):
-                lens, mount = as_mount((camera or self.mounts).get(name, ())[:2])
+                own = (camera or self.mounts).get(name)
+                lens, mount = as_mount(own[:2] if isinstance(own, tuple | list) else own)
                 stats = self._of_frame("stats")
                 scale = stats.cameras[name].work.options.depth_scale if stats else 0
                 readings = checked_depth((depth or {}).get(name), labels.shape, scale)

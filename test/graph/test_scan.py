@@ -110,6 +110,8 @@ def test_a_rig_scans_with_the_cameras_that_it_has_and_in_any_frame():
     np.testing.assert_allclose(turned, np.roll(alone, 90), rtol=1e-5)
     in_centimetres = result.merge(0).scan(free, np.eye(4), depth={"cam0": 100 * DEPTH})
     np.testing.assert_allclose(in_centimetres, own.scan(free, POSE, CAMERA, depth=DEPTH), rtol=1e-4)
+    with pytest.raises(ValueError, match=r"cam0: it must be given as \(CameraModel, pose"):
+        result.scan(free, np.eye(4), {"cam0": CAMERA})
     for misuse in {"depth": DEPTH}, {"depth": {"cam9": DEPTH}}, {"camera": CAMERA}:
         with pytest.raises(ValueError, match="dicts by name"):
             result.scan(free, np.eye(4), **misuse)
