@@ -15,7 +15,6 @@ from unittest.mock import patch
 import numpy as np
 from builtin_interfaces.msg import Time
 from rclpy.context import Context
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.qos import QoSProfile
@@ -27,6 +26,7 @@ from superpixel_ros.io.messages import image_fields
 from superpixel_ros.ros.endpoints import image_message
 from superpixel_ros.ros.node.lifecycle import SuperpixelNode
 from superpixel_ros.ros.node.outputs import MESSAGE_TYPES
+from superpixel_ros.ros.subscription import DetailedExecutor
 from superpixel_ros.ros.transport import middleware, transport_environment
 from superpixel_ros.settings.parameters import READY
 from testbed.process import NODE, Process, ros_arguments
@@ -36,6 +36,7 @@ Value = TypeVar("Value")
 IS_FAST_DDS = "fastrtps" in middleware()
 # By rclpy's own version, since CI has Jazzy's wheels stand in for a sourced Humble.
 IS_HUMBLE = version("rclpy").startswith("3.")
+IS_NUMBERED = IS_FAST_DDS and not IS_HUMBLE  # Messages come with sequence numbers.
 TIMEOUT_S = 30.0
 COMPILE_TIMEOUT_S = 600.0
 DOMAINS = range(10, 40)
@@ -83,7 +84,7 @@ class Session(ExitStack):
             self.context.init(args=[])
             self.probe = Node("probe", namespace=self.namespace, context=self.context)
         self.callback(self.context.try_shutdown)
-        self._executor = SingleThreadedExecutor(context=self.context)
+        self._executor = DetailedExecutor(context=self.context)
         self.add(self.probe)
         self.callback(self._executor.shutdown)
 
@@ -122,6 +123,8 @@ class Session(ExitStack):
         """Return a publisher, once it has a subscriber."""
         publisher = self.probe.create_publisher(message_type, topic, qos)
         self.wait_for(publisher.get_subscription_count)
+        # Cyclone tells its own process's nodes of a publisher on another thread.
+        self.wait_for(lambda: self.probe.count_publishers(publisher.topic_name))
         return publisher
 
     def collect(self, topic: str, message_type: Any, qos: QoSProfile | int = 1000) -> list[Any]:

@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from threading import Event
 
 import rclpy
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from superpixel_ros.io.interruption import Interruption
 from superpixel_ros.kernels.buffers import freeze_objects, keep_freed_memory
 from superpixel_ros.ros.endpoints import Throttle
+from superpixel_ros.ros.subscription import DetailedExecutor
 from superpixel_ros.ros.transport import mark_segments, reclaim_segments, transport_environment
 from superpixel_ros.settings.user_text import one_line
 
@@ -57,7 +57,7 @@ def run_node(create: Callable[[Event], Node], program: str) -> int:
             return 1
         mark_segments()
         freeze_objects()
-        executor = SingleThreadedExecutor()
+        executor = DetailedExecutor()
         executor.add_node(node)
         throttle = Throttle(node.get_logger())
         while not interruption.stopping.is_set():

@@ -1,8 +1,9 @@
 """A subscription whose type and QoS follow its publishers'."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
@@ -13,6 +14,8 @@ from superpixel_ros.settings.topics import without_transport
 
 HAS_DETAILS = hasattr(Subscription, "CallbackType")  # From Iron on, a callback may ask for them.
 MOST_BROADCASTERS = 100  # Each latches one message of transforms, and all of them come at once.
+
+Sent = tuple[int, str, Any]  # when a message was published, the input's name, and the message
 
 
 def type_name(message_type: Any) -> str:
@@ -88,15 +91,15 @@ class MatchingSubscription:
         self.is_closed = False
         self.follow()
 
-    def queued(self) -> Iterator[Any]:
-        """Take what waits in DDS, whose queues are limited only in messages and not in bytes."""
-        for _ in range(self._queue_depth if self._subscription else 0):
-            with self._subscription.handle:
-                taken = self._subscription.handle.take_message(self.message_type, False)
-            if taken is None:
-                return
+    def take(self) -> Any:
+        """Return the next message that waits in DDS, if one does."""
+        if self._subscription is None:
+            return None
+        with self._subscription.handle:
+            taken = self._subscription.handle.take_message(self.message_type, False)
+        if taken:
             self._note(taken[1])
-            yield taken[0]
+        return taken and taken[0]
 
     def limit_queue(self, queue_depth: int) -> None:
         """Shorten DDS's queue to this, if it is far longer. Messages on their way are skipped."""
@@ -115,7 +118,7 @@ class MatchingSubscription:
             self._subscription = self._node.create_subscription(
                 self.message_type,
                 self._name,
-                self._deliver if HAS_DETAILS else lambda message: self._deliver(message, {}),
+                self._deliver if HAS_DETAILS else self._deliver_on_humble,
                 QoSProfile(depth=self._queue_depth, **self._policies),
                 event_callbacks=NO_SUBSCRIPTION_EVENTS,  # The next `follow` mends a mismatch.
                 qos_overriding_options=qos_overrides(self._node, self._name, "subscription"),
@@ -126,7 +129,7 @@ class MatchingSubscription:
             if "incompatible type" not in str(error):
                 raise
         else:
-            self.qos = self._subscription.qos_profile
+            self.qos, self._subscription.wants_details = self._subscription.qos_profile, True
 
     def _unsubscribe(self) -> None:
         if self._subscription is not None:
@@ -156,6 +159,9 @@ class MatchingSubscription:
             self._note(details)
             self._receive(message)
 
+    def _deliver_on_humble(self, taken: Any) -> None:
+        self._deliver(*(taken if isinstance(taken, tuple) else (taken, {})))
+
     def _note(self, details: Any) -> None:
         # Not every middleware gives a time of arrival, or numbers. Each publisher counts for
         # itself, so gaps mean something only while there is one.
@@ -164,6 +170,36 @@ class MatchingSubscription:
         if number and self._last_number:
             self._skipped += max(number - self._last_number - 1, 0)
         self._last_number, self.is_counting = number, bool(number)
+
+
+class DetailedExecutor(SingleThreadedExecutor):
+    """Humble's own throws away when a message was sent, by which a replay orders its inputs."""
+
+    def _take_subscription(self, sub: Any) -> Any:
+        if HAS_DETAILS or not hasattr(sub, "wants_details"):
+            return super()._take_subscription(sub)
+        with sub.handle:
+            return sub.handle.take_message(sub.msg_type, False)
+
+
+def in_order_of_sending(
+    inputs: Mapping[str, MatchingSubscription], received: Sequence[Sent]
+) -> Iterator[Sent]:
+    """Yield these messages and those in DDS's queues, which are not limited in bytes.
+
+    Messages go on coming meanwhile, so a queue that was empty is asked again before each.
+    """
+    heads = {each[1]: each for each in received}
+    room = sum(each.qos.depth for each in inputs.values())  # or a quick player would hold us here
+    while True:
+        for name, subscription in inputs.items():
+            if room and name not in heads and (message := subscription.take()):
+                heads[name], room = (subscription.sent_ns, name, message), room - 1
+                break
+        else:
+            if not heads:
+                return
+            yield heads.pop(min(heads.values())[1])
 
 
 def subscribe_to_transforms(

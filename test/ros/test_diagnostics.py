@@ -10,8 +10,7 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from superpixel_ros.io.messages import read_stamp, read_values
 from superpixel_ros.ros.node import diagnostics
-from superpixel_ros.ros.subscription import HAS_DETAILS
-from testbed.session import frame
+from testbed.session import IS_FAST_DDS, IS_NUMBERED, frame
 
 
 def test_no_publisher_is_logged_once_with_the_cameras_that_exist(session, report_saying, capfd):
@@ -30,7 +29,7 @@ def test_no_publisher_is_logged_once_with_the_cameras_that_exist(session, report
     ("parameters", "qos", "cure"),
     [
         ({}, 1, "check that the camera is streaming"),
-        ({}, qos_profile_sensor_data, "fastdds.xml"),
+        ({}, qos_profile_sensor_data, "fastdds.xml" if IS_FAST_DDS else "receive buffer"),
         ({"input_reliability": "reliable"}, qos_profile_sensor_data, "input_reliability:=auto"),
         ({"qos_overrides.{}/image.subscription.durability": "transient_local"}, 1, "overrides"),
     ],
@@ -88,7 +87,7 @@ def test_the_figures_count_what_happened(session, report_saying, picture):
         camera.publish(Image(encoding="bgr8"))
     values = read_values(report_saying("bad frames: bgr8 0x0 is empty"))
     assert (values["overruns"], values["bad_frames"]) == (str(len(labels)), "1")
-    assert values["skipped_frames"] == ("3" if HAS_DETAILS else "unknown")
+    assert values["skipped_frames"] == ("3" if IS_NUMBERED else "unknown")
 
 
 @pytest.mark.parametrize("algorithm", ["plant", "snic"])
@@ -121,8 +120,11 @@ def test_only_a_mask_that_hides_everything_warns(session, report_saying, picture
         assert report.status[0].level == level
 
 
-def test_a_good_replay_warns_of_nothing_from_start_to_end(session, report_saying, picture, capfd):
-    session.node(preset="replay")
+@pytest.mark.parametrize("listed", [0, 3])
+def test_a_good_replay_warns_of_nothing_from_start_to_end(
+    session, report_saying, picture, capfd, listed
+):
+    session.node(preset="replay", replay_frames=listed)
     labels = session.output("labels")
     report_saying("waiting for a frame")
     player = session.publisher()
@@ -130,7 +132,9 @@ def test_a_good_replay_warns_of_nothing_from_start_to_end(session, report_saying
     for stamp in range(3):
         session.ask(player, frame(picture(), stamp), labels)
     session.probe.destroy_publisher(player)
-    (status,) = report_saying("the replay has ended; 3 of 3 frames were answered").status
+    (status,) = report_saying("the replay has ended").status
+    is_known = listed or IS_NUMBERED
+    assert status.message.endswith("3 of 3 frames were answered" if is_known else "sent is unknown")
     assert status.level == DiagnosticStatus.OK
     assert "WARN" not in capfd.readouterr().err
 

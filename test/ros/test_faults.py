@@ -20,7 +20,7 @@ from superpixel_ros.ros.node import outputs
 from superpixel_ros.ros.node.compiling import COMPILING
 from superpixel_ros.stream import processor
 from testbed.process import NODE
-from testbed.session import Session, frame, header
+from testbed.session import IS_FAST_DDS, Session, frame, header
 
 # Not even root can make a folder below a file. The last line keeps numba from looking elsewhere.
 NOWHERE_TO_WRITE = {
@@ -206,7 +206,7 @@ def test_the_node_takes_its_shared_memory_with_it(session):
     segments = set(re.findall(r"/dev/shm/fast\w+_[0-9a-f]{16}\b", mapped))
     # It also maps the segments of those that it listens to, but holds the lock of its own.
     segments = {name for name in segments if holds(f"{name}_el", process.popen.pid)}
-    assert segments and process.stop() == 0
+    assert bool(segments) == IS_FAST_DDS and process.stop() == 0
     assert not [name for name in segments if Path(name).exists()]
 
 

@@ -5,12 +5,14 @@ import signal
 
 import numpy as np
 import pytest
+from rclpy.duration import Duration
+from sensor_msgs.msg import Image
 
 from superpixel_ros.io.messages import read_stamp, read_values
 from superpixel_ros.ros.node import bounded_publisher as history
-from superpixel_ros.ros.subscription import HAS_DETAILS
+from superpixel_ros.ros.subscription import MatchingSubscription, in_order_of_sending
 from testbed.process import READER
-from testbed.session import frame
+from testbed.session import IS_NUMBERED, frame
 
 IMAGE = np.zeros((250, 400), np.uint8)  # a tenth of a megabyte
 
@@ -18,7 +20,9 @@ IMAGE = np.zeros((250, 400), np.uint8)  # a tenth of a megabyte
 def test_frames_beyond_the_memory_are_dropped_and_the_log_has_their_total(
     session, report_saying, capfd
 ):
-    node = session.node(preset="replay", queue_mb=1, n_segments=4)
+    node = session.node(
+        preset="replay", queue_mb=1, n_segments=4, replay_frames=90 * (not IS_NUMBERED)
+    )
     stats, player = session.output("stats"), session.publisher(qos=1000)
     for burst in range(3):  # The node runs only while the session spins.
         for stamp in range(30 * burst, 30 * burst + 30):
@@ -28,10 +32,10 @@ def test_frames_beyond_the_memory_are_dropped_and_the_log_has_their_total(
     assert [read_stamp(each) for each in stats[:10]] == list(range(20, 30))
     (reader,) = [each for each in node.subscriptions if each.topic_name.endswith("/image")]
     assert reader.qos_profile.depth * IMAGE.nbytes <= 1_000_000
-    if HAS_DETAILS:
-        report_saying(f"the replay has ended; {len(stats)} of 90 frames were answered")
-        totals = re.findall(r"(\d+) frames were lost", capfd.readouterr().err)
-        assert int(totals[-1]) == 90 - len(stats)
+    report_saying(f"the replay has ended; {len(stats)} of 90 frames were answered")
+    least, total = re.findall(r"(at least )?(\d+) frames were lost", capfd.readouterr().err)[-1]
+    assert bool(least) != IS_NUMBERED
+    assert 20 <= int(total) <= 90 - len(stats) if least else int(total) == 90 - len(stats)
 
 
 @pytest.mark.parametrize("stalls", [False, True], ids=["live reader", "stalled reader"])
@@ -52,12 +56,33 @@ def test_an_outputs_history_shrinks_only_for_a_stalled_reader(session, monkeypat
         assert all(reader.has_said(f"received {stamp}.") for stamp in range(1, 31))
 
 
-def test_queued_masks_of_another_clock_pair_in_their_order_of_arrival(session, picture):
+@pytest.mark.parametrize("unmasked", [0, 2])
+def test_queued_masks_of_another_clock_pair_in_their_order_of_arrival(session, picture, unmasked):
     session.node(preset="replay", n_segments=4)
     stats, player, masks = session.output("stats"), session.publisher(), session.publisher("mask")
-    other_clock = [10**18 + number for number in range(6)]
+    other_clock = [""] * unmasked + [str(10**18 + number) for number in range(6)]
     for number, stamp in enumerate(other_clock, 1):
-        masks.publish(frame(np.ones((1, 1), np.uint8), stamp))
+        if stamp:
+            masks.publish(frame(np.ones((1, 1), np.uint8), int(stamp)))
         player.publish(frame(picture(), number))
-    session.wait_for(lambda: len(stats) == 6)
-    assert [int(read_values(each)["mask_stamp"]) for each in stats] == other_clock
+    session.wait_for(lambda: len(stats) == len(other_clock))
+    assert [read_values(each)["mask_stamp"] for each in stats] == other_clock
+
+
+def test_a_mask_that_comes_while_frames_are_being_taken_keeps_its_place(session):
+    inputs = {
+        name: MatchingSubscription(session.probe, [Image], name, print, 10)
+        for name in ("mask", "image")
+    }
+    masks, player = session.publisher("mask"), session.publisher()
+
+    def send(*publishers):  # Nothing spins, so only the loop below takes them.
+        for publisher in publishers:
+            publisher.publish(frame(IMAGE))
+            assert publisher.wait_for_all_acked(Duration(seconds=30))
+
+    send(player, player)
+    taken = in_order_of_sending(inputs, ())
+    assert next(taken)[1] == "image"
+    send(masks, player)
+    assert [name for _, name, _ in taken] == ["image", "mask", "image"]

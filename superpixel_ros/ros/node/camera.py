@@ -1,8 +1,7 @@
 """The loop around one camera's stream, on any node: ours, or a user's."""
 
-import heapq
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from threading import Event, RLock
@@ -19,7 +18,12 @@ from superpixel_ros.ros.node.diagnostics import INACTIVE, NO_LISTENERS, REPORT_S
 from superpixel_ros.ros.node.inputs import input_topics, subscribe
 from superpixel_ros.ros.node.outputs import Publishers
 from superpixel_ros.ros.node.parameters import on_change
-from superpixel_ros.ros.subscription import MatchingSubscription, subscribe_to_transforms
+from superpixel_ros.ros.subscription import (
+    MatchingSubscription,
+    Sent,
+    in_order_of_sending,
+    subscribe_to_transforms,
+)
 from superpixel_ros.settings.parameters import READY, is_replay
 from superpixel_ros.settings.topics import STATIC_TRANSFORMS
 from superpixel_ros.stream.camera import Stream
@@ -27,8 +31,6 @@ from superpixel_ros.stream.processor import Answer, Fault, PairedFrame
 
 PAUSED_POLL_S = 0.2  # Waking the executor is nearly all that a paused node costs.
 WAIT_STEP_S = 0.01  # how often a frame that waits for a side input looks at the clock
-
-Sent = tuple[int, str, Any]  # when a message was published, the input's name, and the message
 
 
 class CameraLoop:
@@ -133,7 +135,7 @@ class CameraLoop:
             self._topics if self._settings["queue_depth"] > 1 else self._topics.keys() & {"depth"}
         )
         has_looked = not self._settings["pair_by_stamp"]
-        for _, name, message in heapq.merge(received, *map(self._queued, deep), key=lambda x: x[0]):
+        for _, name, message in in_order_of_sending({x: self._inputs[x] for x in deep}, received):
             self._diagnostics.stamps[name].append(read_stamp(message))
             if name == "image" and not self._is_wanted():
                 continue
@@ -146,10 +148,6 @@ class CameraLoop:
         if self._stream.room is not None:  # Frames are lost anyway, so resubscribing costs little.
             self._inputs["image"].limit_queue(max(self._stream.room // 2, 1))
             self._stream.room = None
-
-    def _queued(self, name: str) -> Iterator[Sent]:
-        subscription = self._inputs[name]
-        return ((subscription.sent_ns, name, message) for message in subscription.queued())
 
     def _is_wanted(self) -> bool:
         self._processor.counts["arrived"] += 1
