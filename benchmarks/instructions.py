@@ -1,5 +1,6 @@
 """Instructions per 16 lanes in the hottest loops, for AVX2 and for NEON. Nothing is timed."""
 
+import os
 import re
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -15,6 +16,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from benchmarks.tables import print_table
 from superpixel_ros.images.level import COLOUR_PLANES, Level
+from superpixel_ros.kernels import lanes
 from superpixel_ros.kernels.jit import FLAGS
 from superpixel_ros.refine.sweep import Sweep, find_borders, move_cells
 from superpixel_ros.refine.window import RingLayout, thread_window
@@ -63,6 +65,7 @@ def cross_compile(triple: str, cpu: str) -> dict[str, str]:
         _get_host_cpu_features=lambda _: "+avx2" * triple.startswith("x86"),
         set_env=lambda *_: None,
     ).start()
+    lanes.CPU_FEATURES += ["+avx2"] * triple.startswith("x86")
     context = numba.core.registry.cpu_target.target_context
     context._internal_codegen = codegen.JITCPUCodegen(cpu)
     listings = {}
@@ -101,6 +104,7 @@ def hot_path(assembly: str) -> list[str]:
 
 
 def main() -> None:
+    os.environ["NUMBA_CPU_FEATURES"] = ""  # or the lanes would be as wide as this CPU's
     listings = []
     for target in TARGETS:
         with ProcessPoolExecutor(1, get_context("spawn")) as process:

@@ -1,6 +1,5 @@
 """What a frame costs beyond its kernels, at a camera's pace, and what the first frame costs."""
 
-import gc
 import os
 import subprocess
 import sys
@@ -8,14 +7,14 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
-from numba.core.registry import CPUDispatcher
 
-from benchmarks.frames import QVGA, VGA, Size, data_parser, timing_frames
+from benchmarks.frames import QVGA, VGA, data_parser, timing_frames
 from benchmarks.tables import print_table
 from superpixel_ros import Segmenter
-from superpixel_ros.kernels.jit import KeyedDispatcher
+from superpixel_ros.kernels import jit
 
 CASES = {(160, 120): 100, QVGA: 1000, VGA: 1000}  # regions, by size
 PERIOD_S, ROUNDS = 1 / 30, 60
@@ -27,44 +26,48 @@ print(time.process_time() - started)
 """
 
 
-def kernels_of(frame: Callable[[], object]) -> Callable[[], None]:
-    """Return a function that makes a frame's kernel calls from a list, and does nothing else."""
-    calls = []
+def kernels_of(frame: Callable[[], object]) -> list[Callable[[], object]]:
+    """Return two ways to make a new stream's kernel calls from a list: checked, and bound."""
+    checked, bound, variant = [], [], jit.variant
 
-    def record(kernel: CPUDispatcher, *arguments: object) -> object:
-        calls.append((kernel, arguments))
-        return CPUDispatcher.__call__(kernel, *arguments)
+    def recording(kernel: Callable, like: tuple) -> Callable:
+        def record(*arguments: object) -> object:
+            checked.append(partial(kernel, *map(as_typed, arguments, like)))
+            bound.append(partial(variant(kernel, like), *arguments))
+            return bound[-1]()
 
-    frame()
-    kernels = [each for each in gc.get_objects() if type(each) in (CPUDispatcher, KeyedDispatcher)]
-    usual, recording = type(kernels[0]), type("Recording", (CPUDispatcher,), {"__call__": record})
-    for kernel in kernels:
-        kernel.__class__ = recording
-    frame()
-    for kernel in kernels:
-        kernel.__class__ = usual
+        return record
 
-    def run() -> None:
-        for kernel, arguments in calls:
-            kernel(*arguments)
-
-    return run
+    with patch.object(jit, "variant", recording):
+        frame()
+    return [partial(call_all, checked), partial(call_all, bound)]
 
 
-def paced_row(image: np.ndarray, size: Size, regions: int) -> list[object]:
+def as_typed(argument: object, like: object) -> object:
+    is_read_only = isinstance(like, np.ndarray) and not like.flags.writeable
+    return jit.read_only(argument) if is_read_only else argument
+
+
+def call_all(calls: list[Callable[[], object]]) -> None:
+    for call in calls:
+        call()
+
+
+def paced_row(image: np.ndarray, regions: int) -> list[object]:
     """The pause before each run lets the caches go cold."""
-    plain = partial(Segmenter(n_segments=regions), image)
-    budgeted = partial(Segmenter(n_segments=regions, budget_ms=1000 * PERIOD_S), image)
-    methods = kernels_of(partial(Segmenter(n_segments=regions), image)), plain, budgeted
+
+    def frame(**options: float) -> Callable[[], object]:
+        return partial(Segmenter(n_segments=regions, **options), image)
+
+    methods = *kernels_of(frame()), frame(), frame(budget_ms=1000 * PERIOD_S)
     times = np.empty((ROUNDS, len(methods)))
     for turn, index in np.ndindex(times.shape):
         time.sleep(PERIOD_S)
         started = time.perf_counter()
         methods[index]()
         times[turn, index] = 1000 * (time.perf_counter() - started)
-    kernels_ms, *frames_ms = np.median(times, axis=0)
-    cells = (cell for ms in frames_ms for cell in (ms, ms / kernels_ms))
-    return ["{}×{}".format(*size), regions, kernels_ms, *cells]
+    medians = np.median(times, axis=0)
+    return ["{1}×{0}".format(*image.shape), regions, *medians, *medians[2] / medians[:2]]
 
 
 def first_frame_s() -> list[float]:
@@ -76,10 +79,11 @@ def first_frame_s() -> list[float]:
 
 def main() -> None:
     data = data_parser(__doc__).parse_args().data
+    times = "Kernels, types checked", "Kernels, bound", "Frame", "With a budget"
     print_table(
         "plant with the graph at 30 Hz, ms",
-        ["Size", "Regions", "Kernels", "Frame", "÷ kernels", "With a budget", "÷ kernels"],
-        (paced_row(timing_frames(data, size)[0], size, count) for size, count in CASES.items()),
+        ["Size", "Regions", *times, "Frame ÷ checked", "Frame ÷ bound"],
+        (paced_row(timing_frames(data, size)[0], count) for size, count in CASES.items()),
     )
     print_table("The first `segment(image)`, s of CPU", ["Compiling", "Cached"], [first_frame_s()])
 

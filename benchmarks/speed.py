@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks.baseline import fast_slic
-from benchmarks.frames import FULL_HD, VGA, body_mask, data_parser, timing_frames
+from benchmarks.frames import FULL_HD, QVGA, VGA, body_mask, data_parser, timing_frames
 from benchmarks.tables import print_table
 from benchmarks.timing import typical_ms
 from superpixel_ros import Segmenter, segment
@@ -69,13 +69,14 @@ def stage_row(frames: list[np.ndarray]) -> list[object]:
 
 def main() -> None:
     data = data_parser(__doc__).parse_args().data
-    sizes = [timing_frames(data, size) for size in (VGA, FULL_HD)]
+    sizes = [timing_frames(data, size) for size in (QVGA, VGA, FULL_HD)]
+    names = ["{1}×{0}".format(*frames[0].shape) for frames in sizes]
     print_table(
         "1000 regions",
-        ["Method", "640×480, ms", "× fast-slic", "1920×1080, ms", "× fast-slic"],
+        ["Method", *(cell for name in names for cell in (f"{name}, ms", "× fast-slic"))],
         speed_rows(sizes),
     )
-    print_table("Ratios", ["", "640×480", "1920×1080"], ratio_rows(sizes))
+    print_table("Ratios", ["", *names], ratio_rows(sizes))
     print_table("plant by stage, ms", ["Size", "Read and write", *STAGES], map(stage_row, sizes))
 
 

@@ -15,7 +15,7 @@ from superpixel_ros.graph.spherical import describe_on_sphere
 from superpixel_ros.images.picture import Picture
 from superpixel_ros.images.tone.intensity import to_8bit
 from superpixel_ros.kernels.buffers import BufferPool
-from superpixel_ros.kernels.jit import kernel
+from superpixel_ros.kernels.jit import bind, kernel
 from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.regions.moments import HIGH, LOW, centroid
 from superpixel_ros.regions.survey import survey
@@ -68,8 +68,9 @@ def describe(
     buffers, threads = buffers or BufferPool(), threads or ThreadPool()
     spherical, colour = options.projection == "equirectangular", len(picture.shape) == 3
     totals, sides = survey(picture, labels, count, spherical, buffers, threads)
-    common, means = np.empty(count, COMMON), np.empty((count, 3))
-    fill_regions(totals, colour, picture.rgb, picture.zero, means, common)
+    common, edges, means = np.empty(count, COMMON), np.empty(len(sides), EDGE), np.empty((count, 3))
+    arguments = totals, sides, colour, picture.rgb, float(picture.zero), means, common, edges
+    buffers.kept(fill_tables, (), lambda: bind(fill_tables, like=arguments))(*arguments)
     if intensity:
         red, green, blue = to_8bit(means.astype(np.float32), intensity).astype(np.uint32).T
         common["rgb"] = red << 16 | green << 8 | blue
@@ -80,8 +81,6 @@ def describe(
     if picture.band is not None:
         with np.errstate(over="ignore"):  # A mean beyond float32 is infinite.
             regions["band_mean"] = pool(labels, count, picture.band, "mean")
-    edges = np.empty(len(sides), EDGE)
-    fill_edges(sides, means, 3 if colour else 1, edges)
     if depth is not None:
         fields, steps = describe_depth(depth, labels, common, edges, pinhole, buffers)
         floats = regions.view(np.float32).reshape(count, regions.itemsize // 4)
@@ -127,8 +126,15 @@ def widened(starts: np.ndarray, row: np.dtype) -> np.ndarray:
 
 
 @kernel
-def fill_regions(
-    totals: np.ndarray, colour: bool, rgb: bool, zero: float, means: np.ndarray, regions: np.ndarray
+def fill_tables(
+    totals: np.ndarray,
+    sides: np.ndarray,
+    colour: bool,
+    rgb: bool,
+    zero: float,
+    means: np.ndarray,
+    regions: np.ndarray,
+    edges: np.ndarray,
 ) -> None:
     """Turn sums into means. In `means` they are red, green and blue, or three times the grey."""
     for label, total in enumerate(totals):
@@ -144,14 +150,10 @@ def fill_regions(
             region.rgb = region.rgb << 8 | int(min(max(mean + 0.5, 0.0), 255.0))
         if not colour:
             region.values[1], region.values[2] = total.values[LOW] - zero, total.values[HIGH] - zero
-
-
-@kernel
-def fill_edges(sides: np.ndarray, means: np.ndarray, channels: int, edges: np.ndarray) -> None:
     for edge, entry in zip(edges, sides):  # noqa: B905  (numba's zip has no `strict`)
         edge.source, edge.target = np.uint16(entry >> 48), np.uint16(entry >> 32)
         edge.length = entry
         squared = 0.0
-        for channel in range(channels):
+        for channel in range(3 if colour else 1):
             squared += (means[edge.source, channel] - means[edge.target, channel]) ** 2
         edge.contrast = np.sqrt(squared)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from superpixel_ros.images.halving import has_gaps
-from superpixel_ros.images.level import Level
+from superpixel_ros.images.halving import halve_rows, has_gaps
+from superpixel_ros.images.level import COLOUR_PLANES, Level
 from superpixel_ros.images.yuv import NEUTRAL, NV24, Yuv, load_yuv, prefetch_yuv
 from superpixel_ros.kernels.buffers import CACHE_LINE
 from superpixel_ros.kernels.jit import inline, kernel
@@ -16,7 +16,10 @@ PIVOT = 160  # the luma below which chroma is raised, and above which it is lowe
 
 
 @kernel
-def split_colours(rows: np.ndarray, rgb: bool, level: Level, top: int, bottom: int) -> None:
+def split_colours(
+    rgb: bool, level: Level, half: Level, rows: np.ndarray, halves: bool, top: int, bottom: int
+) -> None:
+    """Fill these rows of `level` and, if it `halves`, what they make of the next."""
     width = level.colour.shape[2]
     for y in range(top, bottom):
         for x in range(0, width, 2 * WIDTH):
@@ -32,6 +35,14 @@ def split_colours(rows: np.ndarray, rgb: bool, level: Level, top: int, bottom: i
                     even, odd = (even[2], even[1], even[0]), (odd[2], odd[1], odd[0])
                 even, odd = from_bgr(even), from_bgr(odd)
             store_cells(level, y, x, even, odd)
+        if halves:
+            halve_while_cached(level, half, y)
+
+
+@inline
+def halve_while_cached(level: Level, half: Level, y: int) -> None:
+    if y & 1 or y + 1 == level.colour.shape[1]:
+        halve_rows(level, half, COLOUR_PLANES, y >> 1, (y >> 1) + 1)
 
 
 @inline
@@ -51,7 +62,7 @@ def lifted(value: Lanes) -> Lanes:
 
 
 @kernel
-def split_yuv(frame: Yuv, level: Level, top: int, bottom: int) -> None:
+def split_yuv(level: Level, half: Level, frame: Yuv, halves: bool, top: int, bottom: int) -> None:
     """Keep the frame's own luma, whatever its range: stretching it would clip both ends."""
     for y in range(top, bottom):
         for x in range(0, level.colour.shape[2], 2 * WIDTH):
@@ -68,6 +79,8 @@ def split_yuv(frame: Yuv, level: Level, top: int, bottom: int) -> None:
                     lifted_chroma(even[2], shared),
                 )
             store_cells(level, y, x, (luma, cb, cr), (odd_luma, odd_cb, odd_cr))
+        if halves:
+            halve_while_cached(level, half, y)
 
 
 @inline

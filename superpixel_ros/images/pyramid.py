@@ -1,5 +1,6 @@
 """A frame as luma, chroma and perhaps a fourth plane: at full size, half size and so on."""
 
+from collections.abc import Callable
 from functools import partial
 
 import cv2
@@ -13,7 +14,7 @@ from superpixel_ros.images.relief import SMOOTH, fill_relief
 from superpixel_ros.images.ridges import keep_ridges, strengthen_ridges
 from superpixel_ros.images.yuv import Yuv
 from superpixel_ros.kernels.buffers import BufferPool
-from superpixel_ros.kernels.jit import read_only
+from superpixel_ros.kernels.jit import bind, read_only
 from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.settings.options import Options
 
@@ -45,17 +46,17 @@ class Pyramid:
         self.threads.expect(self.height * self.width)
         self._options, self._whole_rows, self._band = options, whole_rows, band
         self._valid, self._depth, self.is_masked = valid, depth, valid is not None
-        self._split = (
-            partial(split_yuv, pixels)
-            if isinstance(pixels, Yuv)
-            else partial(split_colours, read_only(pixels).reshape(self.height, -1), rgb)
-        )
+        if not isinstance(pixels, Yuv):
+            pixels = np.ascontiguousarray(pixels, np.uint8).reshape(self.height, -1)
+        self._pixels, self._rgb = pixels, rgb
         self.planes = COLOUR_PLANES if depth is None and band is None else MOST_PLANES
         self._coarsest = 0
         self.mean_gradient: float | None = None  # once refinement has measured it
         view = options.projection, options.vertical_fov_deg
         self.layout = self.height, self.width, self.planes, self.is_masked, view
-        self._levels: dict[int, Level] = self.buffers.kept("levels", self.layout)
+        bound = self.layout, type(pixels), rgb, id(valid), id(whole_rows)
+        self._levels: dict[int, Level] = self.buffers.kept("levels", bound, dict)
+        self._kernels: dict[int, Callable[..., None]] = self.buffers.kept("fills", bound, dict)
 
     def shape(self, factor: int) -> tuple[int, int]:
         """Return a level's height and width, without making it."""
@@ -74,13 +75,8 @@ class Pyramid:
         elif self.planes == MOST_PLANES and factor > 1:
             self.level(1)
         finest, self._coarsest = 2 * self._coarsest or 1, factor
-        if factor not in self._levels:
-            powers = range(len(self._levels), factor.bit_length())
-            self._levels |= {2**power: self._blank(2**power) for power in powers}
-        if finest == 1 and self._valid is not None:
-            self._levels[1] = self._levels[1]._replace(
-                valid=self._valid, whole_rows=self._whole_rows
-            )
+        if factor not in self._kernels:
+            self._bind(factor)
         cost_ns = 0.6 * self.height * self.width / (finest * finest)
         rows = len(self._levels[factor].row_scale)
         self.threads.in_bands(partial(self._fill, finest, factor), rows, cost_ns)
@@ -91,15 +87,29 @@ class Pyramid:
         elif widest:
             keep_ridges(self._levels[factor // 2], self._levels[factor], self.buffers, self.threads)
 
+    def _bind(self, factor: int) -> None:
+        """Lay out the levels up to this one, each with the kernel that fills it."""
+        levels, kernels, pixels = self._levels, self._kernels, self._pixels
+        if not levels:
+            full, half = levels[1], levels[2] = self._blank(1), self._blank(2)
+            if isinstance(pixels, Yuv):
+                kernels[1] = bind(split_yuv, full, half, like=(pixels, True, 0, 0))
+            else:
+                like = read_only(pixels), True, 0, 0
+                kernels[1] = bind(split_colours, self._rgb, full, half, like=like)
+        for coarser in (2**power for power in range(len(kernels), factor.bit_length())):
+            levels[coarser] = levels.get(coarser) or self._blank(coarser)
+            kernels[coarser] = bind(halve, levels[coarser // 2], levels[coarser], like=(0, 0))
+
     def _fill(self, factor: int, coarsest: int, top: int, bottom: int) -> None:
         """From `factor` on, make the part of each level under these rows of the coarsest."""
+        if factor == 1:
+            rows = top * coarsest, min(bottom * coarsest, self.height)
+            self._kernels[1](self._pixels, coarsest > 1, *rows)
+            factor = 4
         while factor <= coarsest:
-            level, scale = self._levels[factor], coarsest // factor
-            start, end = top * scale, min(bottom * scale, len(level.row_scale))
-            if factor > 1:
-                halve(self._levels[factor // 2], level, start, end)
-            else:
-                self._split(level, start, end)
+            scale = coarsest // factor
+            self._kernels[factor](top * scale, min(bottom * scale, -(-self.height // factor)))
             factor *= 2
 
     def _fill_fourth(self, full: Level) -> None:
@@ -113,12 +123,15 @@ class Pyramid:
 
     def _blank(self, factor: int) -> Level:
         shape, array = self.shape(factor), self.buffers.array
-        needs_valid = self.is_masked and factor > 1  # The full size takes the frame's own.
+        valid, whole_rows = self._valid, self._whole_rows  # The full size takes the frame's own.
+        if valid is not None and factor > 1:
+            valid = array(("valid", factor), shape, np.uint8)
+            whole_rows = array(("whole rows", factor), shape[:1], bool)
         return Level(
             array(("colour", factor), (self.planes, *shape), np.uint8),
-            array(("valid", factor), shape, np.uint8) if needs_valid else ALL_VALID,
+            ALL_VALID if valid is None else valid,
             row_scales(self.height, self.width, factor, self._options),
             self._options.projection == "equirectangular",
             factor,
-            array(("whole rows", factor), shape[:1], bool),
+            whole_rows,
         )

@@ -6,13 +6,16 @@ import gc
 import math
 import platform
 import weakref
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
 CACHE_LINE, PAGE, HUGE_PAGE = 64, 4096, 2 << 20  # bytes
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
-UNUSED = None, np.empty(0)
+UNUSED: tuple[object, Any] = None, None
+
+Kept = TypeVar("Kept")
 
 
 def keep_freed_memory() -> None:
@@ -44,43 +47,42 @@ class BufferPool:
     """Lends buffers, since fresh memory costs more in page faults than it takes to fill."""
 
     def __init__(self) -> None:
-        self._arrays: dict[object, tuple[object, np.ndarray]] = {}  # each with its shape and type
-        self._kept: dict[object, tuple[object, dict]] = {}
+        self._kept: dict[object, tuple[object, Any]] = {}  # by purpose, each with its layout
         self._memory: dict[object, np.ndarray] = {}
-        self._given: list[tuple[np.ndarray, weakref.ref[np.ndarray]]] = []
+        self._given: list[tuple[memoryview, weakref.ref[np.ndarray]]] = []
 
     def __reduce__(self) -> tuple[Any, ...]:
         return BufferPool, ()
 
     def array(self, purpose: object, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
         """Return an uninitialised array, which lasts until the next call with this purpose."""
-        kind, array = self._arrays.get(purpose, UNUSED)
-        if kind != (shape, dtype):
-            size = math.prod(shape) * np.dtype(dtype).itemsize
-            memory = self._memory.get(purpose)
-            if memory is None or memory.size < size:
-                memory = self._memory[purpose] = allocate(size)
-            array = np.ndarray(shape, dtype, memory)
-            self._arrays[purpose] = (shape, dtype), array
-        return array
+        return self.kept(purpose, (shape, dtype), self._new_array, purpose, shape, dtype)
 
-    def kept(self, purpose: object, layout: object) -> dict:
-        """Return a dictionary that keeps its items until the purpose has another layout."""
-        last, kept = self._kept.get(purpose, (None, {}))
+    def _new_array(self, purpose: object, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+        size = math.prod(shape) * np.dtype(dtype).itemsize
+        if purpose not in self._memory or self._memory[purpose].size < size:
+            self._memory[purpose] = allocate(size)
+        return np.ndarray(shape, dtype, self._memory[purpose])
+
+    def kept(self, purpose: object, layout: object, make: Callable[..., Kept], *of: Any) -> Kept:
+        """Return `make(*of)`, which is made anew only when the purpose has another layout."""
+        last, kept = self._kept.get(purpose, UNUSED)
         if last != layout:
-            _, kept = self._kept[purpose] = layout, {}
+            _, kept = self._kept[purpose] = layout, make(*of)
         return kept
 
     def labels(self, shape: tuple[int, ...]) -> np.ndarray:
         """Return an uninitialised label image to keep. Once it is dropped, its memory is reused."""
-        size = 2 * math.prod(shape)
-        free = (memory for memory, user in self._given if user() is None and memory.size == size)
-        memory = next(free, None)
-        if memory is None:
-            memory = allocate(size)
-            memory[::PAGE] = 0  # Page faults come now, and not in the step that fills it.
+        given, size = self._given, 2 * shape[0] * shape[1]
+        for index, (memory, user) in enumerate(given):
+            if user() is None and len(memory) == size:
+                del given[index]
+                break
+        else:
+            pages = allocate(size)
+            pages[::PAGE] = 0  # Page faults come now, and not in the step that fills it.
+            memory = pages.data
         # Behind a memoryview, this array is the base of all its views, and so outlives them.
-        labels = np.frombuffer(memory.data, np.uint16)
-        others = [given for given in self._given if given[0] is not memory]
-        self._given = [*others[-1:], (memory, weakref.ref(labels))]
+        labels = np.frombuffer(memory, np.uint16)
+        self._given = [*given[-1:], (memory, weakref.ref(labels))]
         return labels.reshape(shape)

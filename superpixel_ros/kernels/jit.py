@@ -1,7 +1,7 @@
 """The decorators that compile kernels."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import partial
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
@@ -22,6 +22,8 @@ FLAGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper
 LONG_TUPLE = (0,) * 60
 LOSES_FINGERPRINTS = compute_fingerprint(LONG_TUPLE)[1:-1] != compute_fingerprint(0) * 60
 
+variants: dict[object, Callable[..., Any]] = {}  # by kernel and types
+
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and cannot allocate."""
@@ -38,6 +40,28 @@ def inline(function: Function) -> Function:
     compiled = numba.njit(pipeline_class=InlineCompiler, **flags)(function)
     compiled.__class__ = InlineDispatcher
     return cast(Function, compiled)
+
+
+def bind(function: Any, *arguments: Any, like: tuple = ()) -> Callable[..., Any]:
+    """Return a kernel with its first arguments. Types are checked now, and not in each call.
+
+    The rest must have the types of those in `like`, though arrays need not be read-only.
+    """
+    return partial(variant(function, arguments + like), *arguments)
+
+
+def variant(function: Any, arguments: tuple) -> Callable[..., Any]:
+    """Return a kernel's machine code for the types of these arguments."""
+    key = function, type_key(arguments)
+    if key not in variants:
+        variants[key] = function.compile(tuple(map(function.typeof_pyval, arguments)))
+    return variants[key]
+
+
+def type_key(item: Any) -> object:
+    if LOSES_FINGERPRINTS and isinstance(item, tuple):
+        return type(item), *map(type_key, item)
+    return compute_fingerprint(item)
 
 
 class InlineDispatcher(CPUDispatcher):
@@ -89,19 +113,5 @@ class KeyedDispatcher(CPUDispatcher):
     type. More often it is not recognised, which is slow and adds to a table that never shrinks.
     """
 
-    @cached_property
-    def variants(self) -> dict[object, Callable[..., Any]]:
-        return {}
-
     def __call__(self, *arguments: Any) -> Any:
-        key = type_key(arguments)
-        if (variant := self.variants.get(key)) is None:
-            variant = self.variants[key] = self.compile(tuple(map(self.typeof_pyval, arguments)))
-        return variant(*arguments)
-
-
-def type_key(items: tuple) -> object:
-    keys = [
-        type_key(each) if isinstance(each, tuple) else compute_fingerprint(each) for each in items
-    ]
-    return type(items), *keys
+        return variant(self, arguments)(*arguments)

@@ -66,7 +66,7 @@ class Plan:
         self.degraded = False  # Something was left out for lack of time.
         if budget.limited:
             alike = options, frame.pyramid.layout, tracks, frame.attention is None
-            self.steps: dict[object, Step] = frame.pyramid.buffers.kept("steps", alike)
+            self.steps: dict[object, Step] = frame.pyramid.buffers.kept("steps", alike, dict)
 
     @cached_property
     def _load(self) -> tuple[object, ...]:

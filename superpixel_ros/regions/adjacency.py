@@ -23,19 +23,14 @@ def shared_sides(labels: np.ndarray, count: int, wraps: bool, buffers: BufferPoo
     while True:
         table = borrow_table(room_for, buffers)
         if count_sides(labels, wraps, table, row_borders(labels.shape[1])):
-            return sorted_sides(table, count)
+            entries = np.empty(len(table) // 2 + 1, np.uint64)
+            return entries[: sort_entries(table, np.empty(count + 1, np.uint32), entries)]
         room_for *= 4  # Only regions in several pieces can have so many neighbours.
 
 
 def borrow_table(count: int, buffers: BufferPool, thread: int = 0) -> np.ndarray:
     slots = 1 << (SLOTS_PER_REGION * count + 1).bit_length()
     return buffers.array(("sides", thread), (slots,), SLOT)
-
-
-def sorted_sides(table: np.ndarray, count: int) -> np.ndarray:
-    """Return a table's entries, which uses the table up."""
-    entries = np.empty(len(table) // 2 + 1, np.uint64)
-    return entries[: sort_entries(table, np.empty(count + 1, np.uint32), entries)]
 
 
 @kernel
@@ -130,7 +125,7 @@ def gather(table: np.ndarray, entries: np.ndarray) -> int:
 
 @kernel
 def sort_entries(table: np.ndarray, places: np.ndarray, entries: np.ndarray) -> int:
-    """List and count the slots in use. Two counting sorts order them, with no branch."""
+    """List and count the slots in use, which uses the table up. Two counting sorts order them."""
     slots, found = table.view(np.uint64), gather(table, entries)
     sort_by_label(entries[:found], 32, places, slots)
     sort_by_label(slots[:found], 48, places, entries)

@@ -50,8 +50,10 @@ def must_hand_over(y: int, bottom: int) -> bool:
 
 @inline
 def open_moments(columns: Columns, moments: np.ndarray) -> None:
-    """Give zeroed moments the extremes of no pixel."""
+    """Give each region the sums and the extremes of no pixel."""
     for region in moments:
+        store_quad(region.values, (0,), quad_of(0.0, 0.0, 0.0, 0.0))
+        region.area = region.u = region.v = region.u_max = region.v_max = 0
         region.u_min = region.v_min = MASKED
         if len(columns.low):
             region.values[LOW], region.values[HIGH] = np.inf, -np.inf

@@ -1,5 +1,6 @@
 """Moments and shared sides in one pass over a label image, which finds its cracks only once."""
 
+from itertools import count as counter
 from threading import get_ident
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from superpixel_ros.images.picture import Picture
 from superpixel_ros.images.yuv import MATRICES, Matrix, Yuv, convert_row
 from superpixel_ros.kernels.buffers import BufferPool
-from superpixel_ros.kernels.jit import kernel, read_only
+from superpixel_ros.kernels.jit import bind, kernel, read_only
 from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.regions.adjacency import (
     add_sides,
@@ -16,7 +17,7 @@ from superpixel_ros.regions.adjacency import (
     borrow_table,
     clear,
     shared_sides,
-    sorted_sides,
+    sort_entries,
 )
 from superpixel_ros.regions.cracks import RowBorders, borders_below, row_borders
 from superpixel_ros.regions.moments import (
@@ -43,6 +44,19 @@ class Totals(NamedTuple):
     room: np.ndarray  # one number: the pairs that `sides` can still take
 
 
+class Surveyor:
+    """One thread's totals, and the kernels that are bound to them."""
+
+    def __init__(self, like: tuple, count: int, wraps: bool, table: np.ndarray) -> None:
+        rows, yuv, labels = like
+        self.totals = Totals(np.empty(count + 1, MOMENTS), table, np.empty(1, int))
+        self.entries = np.empty(len(table) // 2 + 1, np.uint64)
+        scratch = new_columns(rows, labels.shape[1]), row_borders(labels.shape[1])
+        like = rows if yuv else read_only(rows), yuv, labels, True, 0, 0
+        self.add = bind(survey_band, wraps, *scratch, self.totals, like=like)
+        self.sort = bind(sort_entries, table, np.empty(count + 1, np.uint32), self.entries)
+
+
 def survey(
     source: Picture | np.ndarray,
     labels: np.ndarray,
@@ -51,47 +65,51 @@ def survey(
     buffers: BufferPool,
     threads: ThreadPool,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the MOMENTS of a picture or of a level's planes, and what `shared_sides` would."""
-    height, width = labels.shape
+    """Return each region's MOMENTS, and what `shared_sides` would, until the next survey.
+
+    `source` is a picture, or a level's planes.
+    """
+    labels, (height, width) = np.ascontiguousarray(labels, np.uint16), labels.shape
     frame = yuv = None
     if isinstance(source, np.ndarray):
-        frame = read_only(source)
+        frame = np.ascontiguousarray(source)
     elif isinstance(source.samples, Yuv):
         yuv = source.samples, MATRICES[source.yuv_range]
     else:
-        frame = read_only(source.pixels).reshape(1, height, -1)
-    of_thread: dict[int, Totals] = {}
+        frame = source.pixels.reshape(1, height, -1)
+    dtype, places = source.dtype, counter()
+    layout = source.shape, dtype, yuv is None, count, wraps
+    of_thread: dict[int, Surveyor] = {}
 
     def band(top: int, bottom: int) -> None:
         # YUV is converted a row at a time, where it is summed, and never leaves the cache.
-        rows = np.empty((1, 1, 3 * width), np.uint8) if frame is None else frame
+        given = np.empty((1, 1, 3 * width), np.uint8) if frame is None else frame, yuv, labels
         if is_new := (thread := get_ident()) not in of_thread:
-            table = borrow_table(count, buffers, thread)
-            of_thread[thread] = Totals(np.zeros(count + 1, MOMENTS), table, np.empty(1, int))
-        scratch = new_columns(rows, width), row_borders(width)
-        survey_band(rows, yuv, labels, wraps, *scratch, of_thread[thread], is_new, top, bottom)
+            table = borrow_table(count, buffers, place := next(places))
+            purpose = Surveyor, type(source), place
+            of_thread[thread] = buffers.kept(purpose, layout, Surveyor, given, count, wraps, table)
+        of_thread[thread].add(*given, is_new, top, bottom)
 
-    # Sums of floats would depend on how rows are shared out.
-    is_exact = source.dtype.kind == "u"
-    cost_ns = is_exact * (NS_PER_PIXEL * labels.size - NS_PER_REGION * count)
-    threads.in_bands(band, height, cost_ns)
-    totals, *others = of_thread.values()
+    is_exact = dtype.kind == "u"  # Sums of floats would depend on how rows are shared out.
+    threads.in_bands(band, height, is_exact * (NS_PER_PIXEL * labels.size - NS_PER_REGION * count))
+    first, *others = of_thread.values()
+    moments, _, room = first.totals
     for other in others:
-        add_totals(totals, other, len(source.shape) == 2)
-    if totals.room[0] < 0:
-        return totals.moments[:count], shared_sides(labels, count, wraps, buffers)
-    return totals.moments[:count], sorted_sides(totals.sides, count)
+        add_totals(first.totals, other.totals, len(source.shape) == 2)
+    if room[0] < 0:
+        return moments[:count], shared_sides(labels, count, wraps, buffers)
+    return moments[:count], first.entries[: first.sort()]
 
 
 @kernel
 def survey_band(
-    rows: np.ndarray,
-    yuv: tuple[Yuv, Matrix] | None,
-    labels: np.ndarray,
     wraps: bool,
     columns: Columns,
     borders: RowBorders,
     totals: Totals,
+    rows: np.ndarray,
+    yuv: tuple[Yuv, Matrix] | None,
+    labels: np.ndarray,
     is_new: bool,
     top: int,
     bottom: int,

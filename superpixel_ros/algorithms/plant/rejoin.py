@@ -8,7 +8,7 @@ from superpixel_ros.algorithms.plant.sums import rectangle
 from superpixel_ros.algorithms.plant.tree import Shape, box_of, dither
 from superpixel_ros.images.level import EQUATOR, MOST_PLANES
 from superpixel_ros.kernels.heap import pop, push
-from superpixel_ros.kernels.jit import inline, kernel, wrapped
+from superpixel_ros.kernels.jit import inline, wrapped
 from superpixel_ros.regions.union_find import number_sets, relabel, root, unite
 
 SPREAD = 10.0  # times its weight in a cut, since a join can make any shape
@@ -31,21 +31,7 @@ class Forest(NamedTuple):
     queue: np.ndarray
 
 
-def rejoin(
-    sums: np.ndarray,
-    shape: Shape,
-    leaves: np.ndarray,
-    labels: np.ndarray,
-    queue: np.ndarray,
-    wanted: int,
-) -> int:
-    """Turn `labels` from leaves into as few as `wanted` regions, and return their count."""
-    count = len(leaves)
-    forest = Forest(np.empty(count, np.int32), np.empty(count, OFFER), queue)
-    return join_leaves(sums, shape, leaves, labels, forest, wanted)
-
-
-@kernel
+@inline
 def join_leaves(
     sums: np.ndarray,
     shape: Shape,
@@ -54,10 +40,11 @@ def join_leaves(
     forest: Forest,
     wanted: int,
 ) -> int:
+    """Turn `labels` from leaves into as few as `wanted` regions, and return their count."""
     forest.queue[0] = 0
     make_offers(sums, shape, leaves, labels, forest)
     take_offers(forest, len(leaves) - wanted)
-    count = number_sets(forest.parents)
+    count = number_sets(forest.parents[: len(leaves)])
     for y in range(len(labels)):
         relabel(labels[y], forest.parents)
     return count

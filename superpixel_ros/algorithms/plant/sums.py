@@ -15,7 +15,7 @@ NO_SUMS = np.empty((0, 0, 4))
 Box = tuple[int, int, int, int]  # top, left, bottom, right
 
 
-@kernel
+@inline
 def integrate(level: Level, sums: np.ndarray) -> None:
     """Fill `sums[y, x]` with the terms above and left of that corner, repeating the columns.
 

@@ -15,7 +15,7 @@ from superpixel_ros.algorithms.plant.sums import (
 from superpixel_ros.images.level import COLOUR_PLANES, EQUATOR, MOST_PLANES
 from superpixel_ros.kernels.clock import expired
 from superpixel_ros.kernels.heap import pop, push
-from superpixel_ros.kernels.jit import inline, kernel
+from superpixel_ros.kernels.jit import inline
 from superpixel_ros.kernels.lane_memory import load, store
 from superpixel_ros.kernels.lanes import WIDTH, first, where
 from superpixel_ros.kernels.quads import Quad, quad_of, where_greater
@@ -49,7 +49,7 @@ class SplitLimits(NamedTuple):
     splits: int
 
 
-@kernel
+@inline
 def grow(
     sums: np.ndarray, shape: Shape, limits: SplitLimits, leaves: np.ndarray, queue: np.ndarray
 ) -> tuple[int, int]:
@@ -248,7 +248,7 @@ def drops(near: np.ndarray, far: np.ndarray, planes: int, places: tuple, apart: 
     return (squared + product * apart * product) / (product * n)
 
 
-@kernel
+@inline
 def paint_leaves(leaves: np.ndarray, labels: np.ndarray) -> None:
     """Give each cell the index of its leaf."""
     width = labels.shape[1]
