@@ -18,6 +18,7 @@ from benchmarks.tables import print_table
 from superpixel_ros.images.level import COLOUR_PLANES, Level
 from superpixel_ros.kernels import lanes
 from superpixel_ros.kernels.jit import FLAGS
+from superpixel_ros.refine.rows import Source
 from superpixel_ros.refine.sweep import Sweep, find_borders, move_cells
 from superpixel_ros.refine.window import RingLayout, thread_window
 from superpixel_ros.regions.labels import changes, column_list
@@ -37,10 +38,10 @@ def loops() -> dict[str, tuple[Callable, tuple]]:
     rows, line = (thread_window(), RingLayout(1, 1, 1), 0), column_list(1)
     return {
         "move_cells": (
-            lambda a, b, c, d, y, turn: move_cells(a, COLOUR_PLANES, b, c, d, y, turn),
-            (level, sweep, *rows, 0),
+            lambda a, b, c, d, e, y, turn: move_cells(a, COLOUR_PLANES, b, c, d, e, y, turn),
+            (level, Source(labels, True, np.empty(1, np.uint32)), sweep, *rows, 0),
         ),
-        "find_borders": (lambda a, b, y: find_borders(a, b, y), rows),
+        "find_borders": (lambda a, b, c, d: find_borders(a, b, c, d), (*rows, (0,) * 4)),
         "changes": (lambda a, y, columns: changes(a, y, 0, 1, columns), (labels, 0, line)),
     }
 

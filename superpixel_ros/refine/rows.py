@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from superpixel_ros.images.halving import cell_pairs, has_gaps, present
-from superpixel_ros.images.level import COLOUR_PLANES, Level
-from superpixel_ros.kernels.buffers import CACHE_LINE
+from superpixel_ros.images.level import Level
 from superpixel_ros.kernels.jit import inline
 from superpixel_ros.kernels.lane_memory import prefetch_at, store_pairs
 from superpixel_ros.kernels.lanes import Flags, where
@@ -118,18 +117,24 @@ def masked_unless(counts: Flags, owner: Owner) -> Owner:
 
 
 @inline
-def enter_colours(
-    colour: np.ndarray, target: np.ndarray, ring: np.ndarray, layout: RingLayout, y: int
-) -> None:
-    """Also send for the memory that the next rows need, and that this one will be written to."""
+def enter_colours(colour: np.ndarray, ring: np.ndarray, layout: RingLayout, y: int) -> None:
     for x in range(0, (colour.shape[2] + 1) // 2, WIDTH):
         even, odd = cell_pairs(colour, len(colour), y, x)
         store_colour(ring, line(layout, y, 0) + x, packed(even))
         store_colour(ring, line(layout, y, 1) + x, packed(odd))
-        for plane in range(COLOUR_PLANES):
-            prefetch_at(colour, (plane, y + 2, 2 * x))
-        for ahead in range(0, 2 * WIDTH, CACHE_LINE // 2):
-            prefetch_at(target, (y, 2 * x + ahead))
+
+
+@inline
+def prefetch_rows(
+    colour: np.ndarray, source: Source, target: np.ndarray, y: int, x: int, parity: int
+) -> None:
+    """Send for what a later row needs, half with each parity, while there is work to do."""
+    prefetch_at(target, (y - 2, x + parity * WIDTH))
+    prefetch_at(colour, (parity, y, x))
+    if parity:
+        prefetch_at(colour, (2, y, x))
+    else:
+        prefetch_at(source.labels, (y >> 1, x >> 1))
 
 
 @inline

@@ -25,6 +25,7 @@ from superpixel_ros.refine.rows import (
     enter_owners,
     leave_row,
     look_up_means,
+    prefetch_rows,
 )
 from superpixel_ros.refine.window import (
     MOST_ROWS,
@@ -63,13 +64,13 @@ def sweep_band(
     for span in range(layout.spans):
         window.spans[span] = span * WIDTH
     for newest in range(start, bottom + lag, 2):
-        enter_two_rows(level, source, sweep, window, layout, newest, (start, end))
+        enter_two_rows(level, source, window, layout, newest, (start, end))
         for y in range(min(newest, end - 1), max(newest - lag, start - 1), -1):
             turn = (newest - y) // 2
             if len(level.colour) == COLOUR_PLANES:
-                move_cells(level, COLOUR_PLANES, sweep, window, layout, y, turn)
+                move_cells(level, COLOUR_PLANES, source, sweep, window, layout, y, turn)
             else:
-                move_cells(level, MOST_PLANES, sweep, window, layout, y, turn)
+                move_cells(level, MOST_PLANES, source, sweep, window, layout, y, turn)
         for y in range(max(newest - lag, top), min(newest - lag + 2, bottom)):
             leave_row(window.ring, layout, sweep.target, y)
 
@@ -78,7 +79,6 @@ def sweep_band(
 def enter_two_rows(
     level: Level,
     source: Source,
-    sweep: Sweep,
     window: Window,
     layout: RingLayout,
     upper: int,
@@ -96,12 +96,19 @@ def enter_two_rows(
             enter_owners(level, source, window, layout, y)
         elif y == upper:
             enter_blocks(source, window, layout, y)
-        enter_colours(level.colour, sweep.target, window.ring, layout, y)
+        enter_colours(level.colour, window.ring, layout, y)
 
 
 @inline
 def move_cells(
-    level: Level, planes: int, sweep: Sweep, window: Window, layout: RingLayout, y: int, turn: int
+    level: Level,
+    planes: int,
+    source: Source,
+    sweep: Sweep,
+    window: Window,
+    layout: RingLayout,
+    y: int,
+    turn: int,
 ) -> None:
     """Let a row's even cells choose their regions, and then its odd cells."""
     ring, width, weight = window.ring, sweep.target.shape[1], sweep.smoothness
@@ -111,16 +118,20 @@ def move_cells(
         across = min(weight * EQUATOR // scale, MOST_SMOOTHNESS)
     # The order of the neighbours turns with each pass, which gives each its chance.
     step = 1 if turn & 1 else -1
-    spans = find_borders(window, layout, y) if sweep.sparse else layout.spans
     for parity in range(2):
         moved = line(layout, y, parity)
         here, aside = places_of(window, layout, y, parity)
         ahead, ahead_aside = places_of(window, layout, y - step, parity)
         behind, behind_aside = places_of(window, layout, y + step, parity)
         near, far = parity - (step > 0), parity - (step < 0)
-        for x in window.quiet[: (layout.spans - spans) * (here != moved)]:
-            store_owner(ring, moved + x, load_owner(ring, here + x))
+        sides = ahead, aside + near, behind, aside + far
+        spans = find_borders(window, layout, here, sides) if sweep.sparse else layout.spans
+        for x in window.quiet[: layout.spans - spans]:
+            prefetch_rows(level.colour, source, sweep.target, y + 4, 2 * int64(x), parity)
+            if here != moved:
+                store_owner(ring, moved + x, load_owner(ring, here + x))
         for x in window.spans[:spans]:
+            prefetch_rows(level.colour, source, sweep.target, y + 4, 2 * int64(x), parity)
             neighbours = (
                 load_owner(ring, ahead + x),
                 load_owner(ring, aside + near + x),
@@ -144,17 +155,14 @@ def move_cells(
 
 
 @inline
-def find_borders(window: Window, layout: RingLayout, y: int) -> int:
-    """Sort a row's spans into those with a border, which are counted, and the quiet ones."""
+def find_borders(window: Window, layout: RingLayout, here: int, sides: tuple) -> int:
+    """Sort a line's spans into those with a border, which are counted, and the quiet ones."""
     ring, count = window.ring, uint64(0)
-    evens, odds = places_of(window, layout, y, 0)
-    above, below = places_of(window, layout, y - 1, 0), places_of(window, layout, y + 1, 0)
     for span in range(uint64(layout.spans)):
         x = int64(span) * WIDTH
-        even = load_inside(ring, (evens + x,))
-        differs = even != load_inside(ring, (evens + x + 1,))
-        for place in (odds - 1, odds, above[0], above[1], below[0], below[1]):
-            differs = differs | (even != load_inside(ring, (place + x,)))
+        own, differs = load_inside(ring, (here + x,)), first(0)
+        for side in sides:
+            differs = differs | (own != load_inside(ring, (side + x,)))
         window.spans[count] = window.quiet[span - count] = x
         count += uint64(any_of(differs))
     return int64(count)

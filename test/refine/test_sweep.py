@@ -75,3 +75,18 @@ def test_the_sweep_equals_its_reference(seed, planes):
     expected = reference(colour, start, means, passes, smoothness, inertia, wraps)
     assert (expected != start).any()
     assert np.array_equal(sweep.target, expected)
+
+
+@pytest.mark.parametrize("passes", [1, 3])
+def test_skipping_the_spans_without_a_border_changes_no_label(passes):
+    """Otherwise labels would depend on how many lanes the CPU has."""
+    random = np.random.default_rng(passes)
+    rows, columns = np.indices((400, 256))
+    start = ((columns + rows // 8 % 5 - 2) // 128).clip(0, 1).astype(np.uint16)
+    colour = random.integers(0, 256, (3, *start.shape), np.uint8)
+    level = Level(colour, ALL_VALID, np.full(len(start), EQUATOR, np.int32), False, 1)
+    source = Source(start, False, np.resize(np.uint32([60, 200]), MASKED + 1))
+    sweeps = [Sweep(passes, 2, 0, sparse, np.empty_like(start)) for sparse in (False, True)]
+    for sweep in sweeps:
+        sweep_band(level, source, sweep, thread_window(), 0, len(start))
+    assert np.array_equal(*(sweep.target for sweep in sweeps))
