@@ -8,6 +8,7 @@ from superpixel_ros.images.level import Level
 from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import bind
+from superpixel_ros.kernels.wide_lanes import WIDTH
 from superpixel_ros.refine.choice import MOST_SMOOTHNESS
 from superpixel_ros.refine.measures import borrow_tallies, mean_gradient, measure_means
 from superpixel_ros.refine.rows import Source
@@ -17,7 +18,7 @@ from superpixel_ros.regions.labels import MASKED
 
 # While regions have fewer cells than this, moves shift their means, which are measured anew.
 SMALL_REGION = 160
-SPARSE_REGION = 3000  # cells; in larger regions, many runs of 32 cells hold no border
+SPARSE_REGION = 12 * WIDTH**2  # cells; in larger regions, many spans hold no border
 PASSES_AT_START = 6  # if regions are small there
 PASSES_WHILE_SMALL = 3
 PASSES_WHEN_LARGE = 2
