@@ -172,6 +172,7 @@ class Segmenter:
         if self._budget is None:
             return result.stats
         self._budget.done(DELIVERY)
+        self._budget.close()  # now, and not while the next frame waits
         return timed(result.stats.stopped_by, result.stats.work, self._budget)
 
 

@@ -40,22 +40,5 @@ class Partition(NamedTuple):
     stopped_by: str  # "count", "priority" or "deadline"; reaching `max_steps` early is "deadline"
 
 
-class Segmentation(NamedTuple):
-    """Labels at full size, and how they came about."""
-
-    labels: np.ndarray
-    regions: int
-    algorithm: str
-    factor: int  # of the level that was partitioned
-    coarse: Partition
-    passes: tuple[int, ...]  # of refinement at full size, at half size, and so on
-    successors: np.ndarray | None  # each coarse region's label at full size, if that is another
-
-    @property
-    def finest(self) -> int:
-        """The factor of the last level that was refined, or 0."""
-        return next((2**depth for depth, passes in enumerate(self.passes) if passes), 0)
-
-
 def run_algorithm(name: str, task: Task) -> Partition:
     return imported(ALGORITHMS[name].module).partition(task)

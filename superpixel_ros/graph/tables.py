@@ -112,10 +112,6 @@ def extended(row: np.dtype, fields: tuple[tuple[str, type], ...]) -> np.dtype:
     return np.dtype([*row.descr, *fields])
 
 
-def as_bytes(table: np.ndarray) -> np.ndarray:
-    return table.view(np.uint8).reshape(len(table), table.itemsize)
-
-
 def widened(starts: np.ndarray, row: np.dtype) -> np.ndarray:
     """Return a table whose rows start with these bytes, and go on with zeros."""
     if row.itemsize == starts.itemsize:

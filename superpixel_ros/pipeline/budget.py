@@ -43,10 +43,7 @@ class Measured(NamedTuple):
     frame: int  # in which it last ran
 
 
-class Run(NamedTuple):
-    step: Step
-    cpu_ns: int
-    cut_short: bool  # by the deadline, so its time is only a lower bound
+Run = tuple[Step, int, bool]  # a step, its CPU time, and whether the deadline cut it short
 
 
 class Costs:
@@ -63,6 +60,7 @@ class Costs:
         self._measured: dict[object, Measured] = {}
         # Frames' CPU time and wall time, each over the expected.
         self._stretches = deque([(1.0, 1.0)] * 2, maxlen=RECENT)
+        self.safety_factors = [LEAST_SAFETY_FACTOR] * 2  # work may take so much longer, on each
 
     def for_frames(self, frames: object) -> "Costs":
         """Return these costs or, for other frames, new ones that know only the machine's speed."""
@@ -70,6 +68,7 @@ class Costs:
             return self
         other = Costs(frames)
         other._speed_ratios, other._stretches = self._speed_ratios.copy(), self._stretches.copy()
+        other.safety_factors = self.safety_factors
         return other
 
     def usual_ns(self, step: Step, speed_ratio: float) -> float:
@@ -83,14 +82,6 @@ class Costs:
         # It may have been dropped over one bad run, and must get another chance.
         return min(samples) if len(samples) > 1 else min(samples[0], step.guess_ns * speed_ratio)
 
-    def safety_factors(self) -> list[float]:
-        """Return how much longer than usual work may take, on each clock.
-
-        One slow frame counts only in part.
-        """
-        slowest = (sorted(each)[-2:] for each in zip(*self._stretches, strict=True))
-        return [max(LEAST_SAFETY_FACTOR, 1.1 * min(worst, 1.5 * other)) for other, worst in slowest]
-
     def learn(self, runs: list[Run], wall_ns: int, speed_ratio: float) -> None:
         """Take in a finished frame: its steps, and how much longer than expected they all took."""
         expected_ns, spent_ns = 1.0, 0
@@ -100,6 +91,10 @@ class Costs:
                 self.record(step, cpu_ns)
             expected_ns += cpu_ns if cut_short else self.usual_ns(step, speed_ratio)
         self._stretches.append((spent_ns / expected_ns, wall_ns / expected_ns))
+        slowest = (sorted(each)[-2:] for each in zip(*self._stretches, strict=True))
+        self.safety_factors = [  # One slow frame counts only in part.
+            max(LEAST_SAFETY_FACTOR, 1.1 * min(worst, 1.5 * second)) for second, worst in slowest
+        ]
         self._frame += 1
 
     def record(self, step: Step, cpu_ns: int) -> None:
@@ -137,7 +132,7 @@ class Budget:
         usable_ns = round(budget_ms * 1e6 * (1 - SPARE)) - SPARE_NS
         self._deadline_ns = self._started_ns + usable_ns
         self._cpu_deadline_ns = self._cpu_started_ns + usable_ns
-        self._cpu_factor, self._wall_factor = costs.safety_factors()
+        self._cpu_factor, self._wall_factor = costs.safety_factors
         self._costs, self.limited = costs, True
 
     def cpu_deadline_before(self, *steps: Step) -> int:
@@ -159,8 +154,11 @@ class Budget:
         return cpu_ns
 
     def _usual_ns(self, steps: tuple[Step, ...]) -> float:
-        costs, ratio = self._costs, self._speed_ratio
-        return sum(costs.usual_ns(step, ratio) for step in steps) if costs else 0
+        usual_ns = 0.0
+        if self._costs is not None:
+            for step in steps:
+                usual_ns += self._costs.usual_ns(step, self._speed_ratio)
+        return usual_ns
 
     def done(self, step: Step, cut_short: bool = False, calibrates: bool = False) -> None:
         """Book the time since the last step ended. One that `calibrates` scales the guesses."""
@@ -172,12 +170,13 @@ class Budget:
                 self._read_cpu()
             spent_ns = max(spent_ns - (self._lag_ns - self._booked_lag_ns), 1)
             self._booked_lag_ns = self._lag_ns
-            self._runs.append(Run(step, spent_ns, cut_short))
+            self._runs.append((step, spent_ns, cut_short))
             if calibrates:
                 usual_ns = self._costs.usual_ns(step, spent_ns / step.guess_ns)
                 self._speed_ratio = min(usual_ns, spent_ns) / step.guess_ns
 
     def close(self) -> None:
-        """Let the stream's costs learn from this frame."""
+        """Let the stream's costs learn from this frame, once."""
         if self._costs is not None:
             self._costs.learn(self._runs, self._wall_ns - self._began_ns, self._speed_ratio)
+            self._costs = None

@@ -12,7 +12,7 @@ from superpixel_ros.classes import Classifier
 from superpixel_ros.images.attention import Attention, scaled_attention
 from superpixel_ros.images.bayer import Mosaic, demosaic
 from superpixel_ros.images.encodings import checked_depth, decode
-from superpixel_ros.images.masks import Valid, both_masks, valid_pixels
+from superpixel_ros.images.masks import both_masks, valid_pixels
 from superpixel_ros.images.picture import BYTE, FLOAT, Picture
 from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.images.relief import SMOOTH
@@ -41,16 +41,6 @@ class FrameInput(NamedTuple):
     classifier: Classifier | None = None
 
 
-class Decoded(NamedTuple):
-    picture: Picture
-    valid: Valid
-    intensity: tuple[float, ...]
-    bytewise: np.ndarray | Yuv  # the picture in 8 bits
-    lenses: DualFisheye | None
-    has_lens_mask: bool
-    scale: IntensityScale  # the stream's, after this frame
-
-
 class Frame(NamedTuple):
     picture: Picture  # in the sensor's units, for the tables
     intensity: tuple[float, ...]  # how the picture was mapped to the pyramid's 8 bits
@@ -59,10 +49,8 @@ class Frame(NamedTuple):
     contours: np.ndarray | None  # the caller's, as uint8
     depth: np.ndarray | None = None  # the caller's, as uint16 millimetres or float32 metres
     attention: Attention | None = None  # None also if the weights are even
-
-    @property
-    def masked(self) -> bool:
-        return self.pyramid.is_masked
+    lenses: DualFisheye | None = None
+    has_lens_mask: bool = False
 
     def cells(self, factor: int) -> float:
         """Return at most the number of valid cells at a level."""
@@ -83,39 +71,62 @@ class Frame(NamedTuple):
         return np.ascontiguousarray(strongest)
 
 
-def decode_frame(
-    given: FrameInput, options: Options, scale: IntensityScale, buffers: BufferPool
-) -> Decoded:
-    """Decode and mask an image. Its `intensity` is measured, unless a replay gives it."""
-    replay = given.replay
-    intensity = replay.intensity if replay and replay.has_usable_intensity else None
+def prepare_frame(
+    given: FrameInput,
+    options: Options,
+    tone: IntensityScale,
+    attention: Attention | None,
+    buffers: BufferPool,
+    threads: ThreadPool,
+) -> tuple[Frame, IntensityScale, Attention | None]:
+    """Decode and mask an image. Return it with the stream's next `tone` and `attention`."""
     picture = decode(given.image, given.encoding, options.yuv_range)
+    shape, replay, samples = picture.shape[:2], given.replay, picture.samples
     lenses, mask = None, given.mask
     if options.projection == "dual_fisheye":
         lenses = dual_fisheye(picture.shape, options, given.lens_pair)
         mask = both_masks(lenses.valid, mask)
-    reached = lens_mask_of(given, picture.shape, options)
-    counted = valid_pixels(picture, mask, options, buffers, reached)
-    valid = counted.pixels
-    samples = picture.samples
-    is_bytewise = isinstance(samples, Yuv) or (
-        isinstance(samples, np.ndarray) and samples.dtype == BYTE
-    )
+    reached = lens_mask_of(given, shape, options)
+    valid, area, whole_rows = valid_pixels(picture, mask, options, buffers, reached)
+
+    intensity = replay.intensity if replay and replay.has_usable_intensity else None
+    is_bytewise = not isinstance(samples, Mosaic) and getattr(samples, "dtype", BYTE) == BYTE
     if is_bytewise and not (intensity or options.intensity_range):
         intensity, bytewise = (), cast("np.ndarray | Yuv", samples)
     else:
-        picture, scale = picture.without_offset(valid), copy(scale)
-        is_deep_and_whole = picture.dtype != np.uint8 and valid is None
-        mosaic = samples if is_deep_and_whole and isinstance(samples, Mosaic) else None
-        if intensity is None:
-            span = tuple(end + picture.zero for end in options.intensity_range)
-            colours = mosaic.sampled_colours() if mosaic else picture.pixels
-            intensity = scale.measure(colours, valid, span)
-        if mosaic:  # Mapping one channel, and then demosaicing bytes, is quicker.
-            bytewise = demosaic(to_8bit(mosaic.raw, intensity), mosaic.pattern)
-        else:
-            bytewise = to_8bit(picture.pixels, intensity)
-    return Decoded(picture, counted, intensity, bytewise, lenses, reached is not None, scale)
+        picture, tone = picture.without_offset(valid), copy(tone)
+        intensity, bytewise = tone_mapped(picture, valid, intensity, options, tone)
+
+    attention = attention_of(given, shape, attention)
+    contours = checked_contours(given.contours, shape)
+    depth, band = checked_depth(depth_of(given), shape, options.depth_scale), None
+    if picture.band is not None and (band := band_plane(picture.band, valid)) is None:
+        picture = replace(picture, band=None)
+    pyramid = Pyramid(
+        bytewise, picture.rgb, valid, options, buffers, threads, depth, whole_rows, band
+    )
+    uneven = attention if attention and attention.checksum is not None else None
+    extras = contours, depth, uneven, lenses, reached is not None
+    return Frame(picture, intensity, pyramid, area, *extras), tone, attention
+
+
+def tone_mapped(
+    picture: Picture,
+    valid: np.ndarray | None,
+    intensity: tuple[float, ...] | None,
+    options: Options,
+    tone: IntensityScale,
+) -> tuple[tuple[float, ...], np.ndarray]:
+    """Return the `intensity`, which is measured unless it is given, and the picture in 8 bits."""
+    is_deep_and_whole = picture.dtype != np.uint8 and valid is None
+    mosaic = picture.samples if is_deep_and_whole and isinstance(picture.samples, Mosaic) else None
+    if intensity is None:
+        span = tuple(end + picture.zero for end in options.intensity_range)
+        colours = mosaic.sampled_colours() if mosaic else picture.pixels
+        intensity = tone.measure(colours, valid, span)
+    if mosaic:  # Mapping one channel, and then demosaicing bytes, is quicker.
+        return intensity, demosaic(to_8bit(mosaic.raw, intensity), mosaic.pattern)
+    return intensity, to_8bit(picture.pixels, intensity)
 
 
 def lens_mask_of(given: FrameInput, shape: tuple[int, ...], options: Options) -> np.ndarray | None:
@@ -130,27 +141,6 @@ def lens_mask_of(given: FrameInput, shape: tuple[int, ...], options: Options) ->
             "replay it with the same camera or camera_info"
         )
     return reached
-
-
-def build_frame(
-    decoded: Decoded,
-    given: FrameInput,
-    attention: Attention | None,
-    options: Options,
-    buffers: BufferPool,
-    threads: ThreadPool,
-) -> Frame:
-    picture, (valid, area, whole_rows), intensity, bytewise = decoded[:4]
-    contours = checked_contours(given.contours, picture.shape[:2])
-    depth = checked_depth(depth_of(given), picture.shape[:2], options.depth_scale)
-    band = None
-    if picture.band is not None and (band := band_plane(picture.band, valid)) is None:
-        picture = replace(picture, band=None)
-    pyramid = Pyramid(
-        bytewise, picture.rgb, valid, options, buffers, threads, depth, whole_rows, band
-    )
-    is_even = attention is None or attention.checksum is None
-    return Frame(picture, intensity, pyramid, area, contours, depth, None if is_even else attention)
 
 
 def band_plane(band: np.ndarray, valid: np.ndarray | None) -> np.ndarray | None:

@@ -1,8 +1,10 @@
 """From a frame's pyramid to its labels, as far as the plan allows."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from superpixel_ros.algorithms.partition import Partition, Segmentation, Task, run_algorithm
+from superpixel_ros.algorithms.partition import Partition, Task, run_algorithm
 from superpixel_ros.kernels.clock import NEVER
 from superpixel_ros.pipeline.plan import Plan
 from superpixel_ros.refine import Refinement
@@ -15,12 +17,25 @@ from superpixel_ros.temporal.tracker import PASSES, Correction, Prediction, alig
 from superpixel_ros.temporal.warping import Layer
 
 
+class Segmentation(NamedTuple):
+    """Labels at full size, and how they came about."""
+
+    labels: np.ndarray
+    regions: int
+    algorithm: str
+    factor: int  # of the level that was partitioned
+    coarse: Partition
+    passes: tuple[int, ...] = (0,)  # of refinement at full size, at half size, and so on
+    finest: int = 0  # the factor of the last level that was refined
+    successors: np.ndarray | None = None  # each coarse region's label at full size, if another
+
+
 class CoarseToFine:
     """Refines level after level, until there is no time for one."""
 
     def __init__(self, plan: Plan, coarse: Partition, factor: int, rim: RimWatch | None) -> None:
         self.plan, self._next = plan, factor if plan.options.refine else 0
-        self._rim = rim
+        self._rim, self.finest = rim, 0
         self.passes = [0] * factor.bit_length()  # at full size, at half size, and so on
         self.resume(coarse.labels, coarse.count, factor)
         self._wanted_passes = self.refinement.wanted_passes
@@ -35,6 +50,7 @@ class CoarseToFine:
             passes = self.plan.passes(factor, min(self._wanted_passes(factor), most_passes))
             self.passes[factor.bit_length() - 1], self._next = passes, factor // 2 if passes else 0
             if passes:
+                self.finest = factor
                 self._before_step(factor, passes)
                 self.refinement.refine(factor, passes)
                 self.plan.budget.done(self.plan.refine_step(factor, passes))
@@ -54,32 +70,32 @@ def find_labels(
     """Partition a coarse level, track, refine towards full size, then connect and merge."""
     frame, options = plan.frame, plan.options
     if not frame.area:
-        return nothing_found(plan), None
+        labels = np.full(frame.pyramid.shape(1), MASKED, np.uint16)
+        return Segmentation(labels, 0, options.algorithm, 1, Partition(labels, 0, 0, "count")), None
     if prediction:
         plan.tracking_factor = prediction.tracking_factor(plan.tracking_factor)
     algorithm, factor = plan.start()
     coarse = partition(plan, algorithm, factor)
-    rim = (
-        RimWatch(coarse.labels, factor, frame.pyramid) if frame.masked and not prediction else None
-    )
+    is_masked = frame.pyramid.is_masked
+    rim = RimWatch(coarse.labels, factor, frame.pyramid) if is_masked and not prediction else None
     levels, correction = CoarseToFine(plan, coarse, factor, rim), None
     if prediction:
         is_degraded = algorithm != options.algorithm or coarse.stopped_by == "deadline"
         correction = take_up_tracked(levels, prediction, is_degraded)
     levels.refine_to(1)
 
-    full = frame.pyramid.level(1)
     labels, count, successors = levels.full_size(), levels.count, None
+    full = frame.pyramid.level(1)
     if rim:
         count = rim.reconnect(labels, count)
-    elif frame.masked:  # Tracked regions move against the mask, and some may have gone.
+    elif is_masked:  # Tracked regions move against the mask, and some may have gone.
         count, successors = enforce_connectivity(labels, count, full.wraps)
     if threshold := options.merge_threshold:
         pools = frame.pyramid.buffers, frame.pyramid.threads
         count, merged = merge_similar(labels, count, full, threshold, *pools)
         successors = merged if successors is None else np.append(merged, -1)[successors]
-    passes = tuple(levels.passes)
-    return Segmentation(labels, count, algorithm, factor, coarse, passes, successors), correction
+    refined = tuple(levels.passes), levels.finest
+    return Segmentation(labels, count, algorithm, factor, coarse, *refined, successors), correction
 
 
 def partition(plan: Plan, algorithm: str, factor: int) -> Partition:
@@ -110,9 +126,3 @@ def take_up_tracked(levels: CoarseToFine, prediction: Prediction, is_degraded: b
             levels.refinement.skip_to(finer)
         plan.budget.done(plan.tracking_step(fresh.factor))
     return correction
-
-
-def nothing_found(plan: Plan) -> Segmentation:
-    labels = np.full(plan.frame.pyramid.shape(1), MASKED, np.uint16)
-    coarse = Partition(labels, 0, 0, "count")
-    return Segmentation(labels, 0, plan.options.algorithm, 1, coarse, (0,), None)

@@ -71,11 +71,15 @@ class Plan:
     @cached_property
     def _load(self) -> tuple[object, ...]:
         """What bears on the cost of every step. Counts within a fifth of each other cost alike."""
-        count, planar = (
-            round(4 * math.log2(self.options.n_segments)),
-            self.options.projection != "equirectangular",
+        count = round(4 * math.log2(self.options.n_segments))
+        planar = self.options.projection != "equirectangular"
+        return (
+            count,
+            self.frame.pyramid.is_masked,
+            self.options.threads,
+            planar,
+            inputs_of(self.frame),
         )
-        return count, self.frame.masked, self.options.threads, planar, inputs_of(self.frame)
 
     def start(self) -> tuple[str, int]:
         """Return the algorithm to run, and the factor of its level."""
@@ -124,13 +128,9 @@ class Plan:
         options = self.options
         regions = min(options.n_segments, self._cells(factor))
         guess_ns = 50_000 + ns_per_cell * self._cells(factor) + NS_PER_REGION * regions
-        extras: tuple[bool, ...] = (
-            options.refine,
-            options.adaptive_compactness,
-            options.texture_weight > 0,
-        )
+        extras: tuple[bool, ...] = options.refine, options.adaptive_compactness
+        extras += options.texture_weight > 0, self.frame.attention is not None
         extras += options.contour_seeding, options.contour_distance, options.min_priority > 0
-        extras += (self.frame.attention is not None,)
         return Step(("partition", algorithm, factor, *extras, *self._load), guess_ns)
 
     @remembered("refine")
@@ -146,8 +146,9 @@ class Plan:
     @remembered("labels")
     def labels_step(self, finest: int) -> Step:
         """Labels at full size. `finest` is the factor of the last level refined, or 0."""
-        ns_per_pixel = 0.2 + 0.3 * self.frame.masked + 3 * bool(self.options.merge_threshold)
-        parts = ("mask",) * self.frame.masked + ("merge",) * bool(self.options.merge_threshold)
+        masks, merges = self.frame.pyramid.is_masked, bool(self.options.merge_threshold)
+        ns_per_pixel = 0.2 + 0.3 * masks + 3 * merges
+        parts = ("mask",) * masks + ("merge",) * merges
         return Step(("labels", *parts, finest, *self._load), self._cells(1) * ns_per_pixel)
 
     @remembered("graph")
@@ -155,10 +156,8 @@ class Plan:
         """The tables, which take longer where borders are ragged."""
         guess_ns = 100_000 + self._cells(1) * (0.45 + 0.35 / math.sqrt(finest or math.inf))
         guess_ns += self._cells(1) * DEPTH_FIELDS_NS_PER_PIXEL * (self.frame.depth is not None)
-        return Step(
-            ("graph", self.options.graph, self.tracks, finest, *self._load),
-            guess_ns * self.options.graph,
-        )
+        name = "graph", self.options.graph, self.tracks, finest, *self._load
+        return Step(name, guess_ns * self.options.graph)
 
     @remembered("classes")
     def classes_step(self) -> Step:
@@ -223,10 +222,12 @@ class Replay(Plan):
         return passes
 
 
-def features_step(frame: Frame) -> Step:
+def features_step(frame: Frame, budget: Budget) -> Step:
+    if not budget.limited:
+        return FEATURES
     ns_per_pixel = 0.5 if frame.pyramid.planes == COLOUR_PLANES else 1.3
     guess_ns = 50_000 + ns_per_pixel * math.prod(frame.pyramid.shape(1))
-    return Step(("features", frame.masked, inputs_of(frame)), guess_ns)
+    return Step(("features", frame.pyramid.is_masked, inputs_of(frame)), guess_ns)
 
 
 def inputs_of(frame: Frame) -> tuple[int, bool]:

@@ -5,27 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from superpixel_ros.algorithms.partition import Segmentation
 from superpixel_ros.classes import ModelWarning
 from superpixel_ros.graph.carrying import Past
 from superpixel_ros.graph.tables import describe, with_classes
 from superpixel_ros.images.attention import Attention
+from superpixel_ros.images.picture import Picture
 from superpixel_ros.images.projection import FRAMES_PER_CHECK, ProjectionWarning, has_two_circles
 from superpixel_ros.images.tone.intensity import IntensityScale
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.pipeline.budget import Budget, Costs
-from superpixel_ros.pipeline.frame import Frame, FrameInput, attention_of, build_frame, decode_frame
+from superpixel_ros.pipeline.frame import FrameInput, prepare_frame
 from superpixel_ros.pipeline.labelling import find_labels
-from superpixel_ros.pipeline.plan import (
-    DECODE,
-    FEATURES,
-    MOTION,
-    Plan,
-    Replay,
-    features_step,
-    start_factor,
-)
+from superpixel_ros.pipeline.plan import DECODE, MOTION, Plan, Replay, features_step, start_factor
 from superpixel_ros.pipeline.work import LABELS_VERSION, VersionWarning, Work, version_note
 from superpixel_ros.settings.options import Options
 from superpixel_ros.temporal.tracker import Recorded, TrackerState, predict, update
@@ -71,30 +63,21 @@ def run_frame(
 ) -> tuple[StreamState, Outcome]:
     """Do what the budget allows, or what `given.replay` records, and book each step's time."""
     replay, costs, classifier = given.replay, state.costs, given.classifier
-    decoded = decode_frame(given, options, state.tone, buffers)
-    picture = decoded.picture
-    doubts: list[Warning] = []
-    if replay and replay.version != LABELS_VERSION:
-        doubts.append(VersionWarning(f"replay: {version_note(replay.version)}"))
-    checksum = classifier.checksum if classifier else None
-    if replay and classifier and replay.classifier != checksum:
-        doubts.append(ModelWarning(OTHER_MODEL.format(classifier.path)))
-    is_due = options.projection == "equirectangular" and state.frames % FRAMES_PER_CHECK == 0
-    if is_due and has_two_circles(picture.values):
-        doubts.append(ProjectionWarning(UNSTITCHED))
+    frame, tone, attention = prepare_frame(
+        given, options, state.tone, state.attention, buffers, threads
+    )
+    picture, doubts = frame.picture, doubts_about(frame.picture, given, options, state.frames)
+    if classifier:
+        classifier.check_frame(picture, frame.depth is not None)
     if options.budget_ms and not replay:
         costs = costs.for_frames((picture.shape, picture.dtype, type(picture.samples)))
         budget.limit(options.budget_ms, costs)
         buffers.labels(picture.shape[:2])  # If it needs new memory, the plan must know.
-    budget.done(DECODE[decoded.valid.pixels is not None])
+    budget.done(DECODE[frame.pyramid.is_masked])
 
-    attention = attention_of(given, picture.shape[:2], state.attention)
-    frame = build_frame(decoded, given, attention, options, buffers, threads)
-    if classifier:
-        classifier.check_frame(picture, frame.depth is not None)
     factor = start_factor(frame, options)
     frame.pyramid.level(factor)
-    budget.done(features_step(frame) if budget.limited else FEATURES, calibrates=True)
+    budget.done(features_step(frame, budget), calibrates=True)
 
     if replay and not replay.has_usable_tracking:  # A tracked frame's passes then do not fit.
         replay = replace(replay, key=b"") if replay.previous is None else None
@@ -111,17 +94,16 @@ def run_frame(
         else Plan(frame, factor, options, budget, tracks)
     )
     found, correction = find_labels(plan, prediction)
-    finest = found.finest
-    budget.done(plan.labels_step(finest))
+    budget.done(plan.labels_step(found.finest))
 
     regions = edges = None
     if options.graph:
         regions, edges = describe(
-            frame.picture,
+            picture,
             found.labels,
             found.regions,
             options,
-            camera=None if decoded.lenses else given.camera,
+            camera=None if frame.lenses else given.camera,
             depth=frame.depth,
             intensity=frame.intensity,
             buffers=buffers,
@@ -134,38 +116,42 @@ def run_frame(
         tracker, record = update(prediction, correction, *published)
         if last := prediction.state.last:
             past = Past(last.labels, len(last.identities))
-    if decoded.lenses and regions is not None and edges is not None:
-        regions, edges = decoded.lenses.join(found.labels, regions, edges)
-    budget.done(plan.graph_step(finest))
+    if frame.lenses and regions is not None and edges is not None:
+        regions, edges = frame.lenses.join(found.labels, regions, edges)
+    budget.done(plan.graph_step(found.finest))
     if classifier and regions is not None and edges is not None:
         regions = with_classes(regions, edges, found.labels.shape, classifier)
         budget.done(plan.classes_step())
 
     stopped_by = "deadline" if plan.degraded else found.coarse.stopped_by
-    work = work_of(frame, found, options, record, decoded.has_lens_mask, checksum)
-    outcome = Outcome(found.labels, regions, edges, stopped_by, work, past, tuple(doubts))
-    return StreamState(decoded.scale, costs, tracker, state.frames + 1, attention), outcome
-
-
-def work_of(
-    frame: Frame,
-    found: Segmentation,
-    options: Options,
-    tracked: Recorded,
-    lens_mask: bool,
-    classifier: int | None,
-) -> Work:
-    return Work(
+    work = Work(
         options,
         found.algorithm,
         found.factor,
         found.coarse.steps,
         found.passes,
         frame.intensity,
-        tracked.previous,
-        key=tracked.key,
+        record.previous,
+        key=record.key,
         attention=frame.attention.checksum if frame.attention else None,
         depth=frame.depth is not None,
-        lens_mask=lens_mask,
-        classifier=classifier,
+        lens_mask=frame.has_lens_mask,
+        classifier=classifier.checksum if classifier else None,
     )
+    outcome = Outcome(found.labels, regions, edges, stopped_by, work, past, tuple(doubts))
+    return StreamState(tone, costs, tracker, state.frames + 1, attention), outcome
+
+
+def doubts_about(
+    picture: Picture, given: FrameInput, options: Options, frames: int
+) -> list[Warning]:
+    replay, classifier = given.replay, given.classifier
+    doubts: list[Warning] = []
+    if replay and replay.version != LABELS_VERSION:
+        doubts.append(VersionWarning(f"replay: {version_note(replay.version)}"))
+    if replay and classifier and replay.classifier != classifier.checksum:
+        doubts.append(ModelWarning(OTHER_MODEL.format(classifier.path)))
+    is_due = options.projection == "equirectangular" and frames % FRAMES_PER_CHECK == 0
+    if is_due and has_two_circles(picture.values):
+        doubts.append(ProjectionWarning(UNSTITCHED))
+    return doubts
