@@ -111,18 +111,19 @@ def test_it_answers_after_200_pauses_on_several_threads(session, picture, thread
     camera, message = session.publisher(qos=1), frame(picture())
 
     def toggle():
-        if states:
-            camera.publish(message)
+        if not states:
+            timer.cancel()
+        else:
             segmenter.set_active(states.pop())
+            camera.publish(message)  # Its take is queued as the next pause comes.
 
-    if by_timer:
-        node.create_timer(0.002, toggle)
+    timer = node.create_timer(0.0001 if by_timer else 600, toggle)
     while states:
         count = len(states)
-        session.spin(0.002)
         if not by_timer:
             toggle()
-        session.wait_for(lambda before=count: len(states) < before)
+            session.spin(count % 7 / 4000)  # Meet the executor at each step of its work.
+        session.wait_for(lambda before=count: len(states) < before or not states)
     session.connect(camera, frame(picture(), 1), frames)
 
 
