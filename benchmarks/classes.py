@@ -30,7 +30,7 @@ Frames = list[tuple[np.ndarray, np.ndarray]]  # images with their classes
 
 pixel_features = partial(multiscale_basic_features, channel_axis=-1)
 PEERS: dict[str, Callable] = {
-    "forest": partial(RandomForestClassifier, 50, max_depth=10, max_samples=0.1, random_state=0),
+    "forest": partial(RandomForestClassifier, 50, max_depth=10, random_state=0),
     "MLP": lambda: make_pipeline(
         StandardScaler(), MLPClassifier((32,), early_stopping=True, random_state=0)
     ),

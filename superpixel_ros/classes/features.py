@@ -5,6 +5,7 @@ on the CPU, so nothing here calls BLAS or the C library's logarithm.
 """
 
 from functools import lru_cache
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -30,27 +31,27 @@ AS_THEY_ARE = ("depth_share", "normal_x", "normal_y", "normal_z", "plane_error",
 
 
 class Links(NamedTuple):
-    """Edges with a direction: region `owners[i]` heeds `others[i]`, by `weights[i]`."""
+    """Region `owners[i]` heeds `others[i]` by `weights[i]`, and if mutual is heeded in turn."""
 
     owners: np.ndarray
     others: np.ndarray
     weights: np.ndarray
+    is_mutual: bool = False
 
 
 def links_of(count: int, edges: np.ndarray, lengths: np.ndarray) -> Links:
-    """Return each edge, and then each edge reversed."""
-    ends = np.concatenate([edges[end] for end in ("source", "target", "source")], dtype=np.uint32)
+    ends = np.array([edges["source"], edges["target"]], np.uint32)
     if ends.size and ends.max() >= count:  # The kernels check no index.
         raise ValueError(f"the edges are not those of these {count} regions")
-    weights = np.concatenate((lengths, lengths), dtype=float)
-    return Links(ends[: len(weights)], ends[len(edges) :], weights)
+    return Links(ends[0], ends[1], lengths.astype(float), True)
 
 
 def pool_neighbours(links: Links, values: np.ndarray, reduction: str) -> np.ndarray:
     """Reduce float64 regions × channels over each region's neighbours, leaving out NaN."""
     pooled, means = np.full(values.shape, np.nan), np.empty((len(values), SIZE))
     if reduction in ("min", "max"):
-        (np.fmin if reduction == "min" else np.fmax).at(pooled, links.owners, values[links.others])
+        for owners, others in permutations(links[:2]):
+            (np.fmin if reduction == "min" else np.fmax).at(pooled, owners, values[others])
         return pooled
     if reduction not in ("mean", "std"):
         raise ValueError(f"reduction must be one of mean, std, min, max, got {reduction!r}")
@@ -82,7 +83,7 @@ def features_of(
     if "camera" in fields:  # Places in two cameras do not compare.
         edges = edges[regions["camera"][edges["source"]] == regions["camera"][edges["target"]]]
     around = links_of(count, edges, edges["length"])
-    above = Links(*(np.empty(len(edges), each.dtype) for each in around))
+    above = Links(*map(np.empty_like, around[:3]))
     sides = around, above, Links(above.others, above.owners, above.weights)
     describe_shapes(around, geometry, above, quads[0], table)
     row = compare(around, SIDES["around"][:1], quads, len(SHAPE_AROUND), table, len(SHAPE))
@@ -102,9 +103,11 @@ def average(links: Links, quads: np.ndarray, own_weight: float, means: np.ndarra
     """Take the neighbours' mean of regions × 4. The fourth is 1, or all are 0 to leave one out."""
     for label in range(len(quads)):
         store_quad(means, (label, 0), load_quad(quads, (label, 0)) * own_weight)
-    for link, owner in enumerate(links.owners):
-        term = load_quad(quads, (links.others[link], 0)) * links.weights[link]
-        store_quad(means, (owner, 0), load_quad(means, (owner, 0)) + term)
+    for link, weight in enumerate(links.weights):
+        owner, other = (links.owners[link], 0), (links.others[link], 0)
+        store_quad(means, owner, load_quad(means, owner) + load_quad(quads, other) * weight)
+        if links.is_mutual:
+            store_quad(means, other, load_quad(means, other) + load_quad(quads, owner) * weight)
     for label in range(len(quads)):
         store_quad(means, (label, 0), load_quad(means, (label, 0)) / means[label, 3])
 

@@ -20,12 +20,12 @@ from superpixel_ros.stream.processor import Answer, FrameProcessor
 
 PLAIN = {"budget_ms": 0, "graph": True, "classifier": "", "temporal": False}  # while training
 ALL_COPIES, MOST_COPIES = 480, 32  # altered ones: of all frames together, and of each
-MOST_TURN_DEG, ZOOMS = 15.0, (0.8, 1.55)
-MOST_GAIN, MOST_TINT = 1.5, 1.08  # factors on all channels, and on each
+MOST_TURN_DEG, ZOOMS = 20.0, (0.7, 1.45)
+MOST_GAIN, MOST_TINT = 1.4, 1.06  # factors on all channels, and on each
 HIDDEN_UNITS = (32, 16)
 ROUNDS, ROUND_SAMPLES = 12, 50_000
 BALANCE = 0.2  # At 0, classes are drawn as often as they occur, and at 1 equally often.
-NOISE, DECAY = 0.35, 0.1  # for one frame; more frames need less of both against overfitting
+NOISE, DECAY = 0.5, 0.3  # for one frame; more frames need less of both against overfitting
 
 
 class Samples(NamedTuple):
