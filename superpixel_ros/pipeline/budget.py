@@ -60,7 +60,8 @@ class Costs:
         self._measured: dict[object, Measured] = {}
         # Frames' CPU time and wall time, each over the expected.
         self._stretches = deque([(1.0, 1.0)] * 2, maxlen=RECENT)
-        self.safety_factors = [LEAST_SAFETY_FACTOR] * 2  # work may take so much longer, on each
+        # How much longer than usual work may take, on each of those clocks.
+        self.safety_factors = [LEAST_SAFETY_FACTOR] * 2
 
     def for_frames(self, frames: object) -> "Costs":
         """Return these costs or, for other frames, new ones that know only the machine's speed."""
@@ -119,7 +120,7 @@ class Budget:
         self._cpu_started_ns = cpu_ns - int(spent_ns or 0)
         self._deadline_ns = self._cpu_deadline_ns = NEVER
         self._costs: Costs | None = None
-        self.limited = False
+        self.limited = self._is_closed = False
         self._runs: list[Run] = []
         self._cpu_factor = self._wall_factor = self._speed_ratio = 1.0
 
@@ -177,6 +178,6 @@ class Budget:
 
     def close(self) -> None:
         """Let the stream's costs learn from this frame, once."""
-        if self._costs is not None:
+        if self._costs is not None and not self._is_closed:
             self._costs.learn(self._runs, self._wall_ns - self._began_ns, self._speed_ratio)
-            self._costs = None
+        self._is_closed = True

@@ -73,13 +73,7 @@ class Plan:
         """What bears on the cost of every step. Counts within a fifth of each other cost alike."""
         count = round(4 * math.log2(self.options.n_segments))
         planar = self.options.projection != "equirectangular"
-        return (
-            count,
-            self.frame.pyramid.is_masked,
-            self.options.threads,
-            planar,
-            inputs_of(self.frame),
-        )
+        return count, self.options.threads, planar, inputs_of(self.frame)
 
     def start(self) -> tuple[str, int]:
         """Return the algorithm to run, and the factor of its level."""
@@ -227,12 +221,12 @@ def features_step(frame: Frame, budget: Budget) -> Step:
         return FEATURES
     ns_per_pixel = 0.5 if frame.pyramid.planes == COLOUR_PLANES else 1.3
     guess_ns = 50_000 + ns_per_pixel * math.prod(frame.pyramid.shape(1))
-    return Step(("features", frame.pyramid.is_masked, inputs_of(frame)), guess_ns)
+    return Step(("features", inputs_of(frame)), guess_ns)
 
 
-def inputs_of(frame: Frame) -> tuple[int, bool]:
-    """A part of a step's name, since depth and a fourth band may come and go within a stream."""
-    return frame.pyramid.planes, frame.depth is not None
+def inputs_of(frame: Frame) -> tuple[int, bool, bool]:
+    """A part of a step's name, since a mask, depth and a band may come and go within a stream."""
+    return frame.pyramid.planes, frame.pyramid.is_masked, frame.depth is not None
 
 
 def start_factor(frame: Frame, options: Options) -> int:
