@@ -207,7 +207,7 @@ class SuperpixelClient(Delivery):
         self._infos = self._listen(info, [CameraInfo], latched=True) if info else None
         self._image = self._listen(image) if image else None
         self._depths = self._listen(depth_image) if depth_image else None
-        self._wants_depth = bool(image if depth_image is None else depth_image)
+        self._finds_depth = bool(image) and depth_image is None
         self._records = None
         if stats:  # before the graph, since the node sends only what it knows to be wanted
             self._records = self._listen(f"{self._source}/stats", [DiagnosticArray], Record.read)
@@ -270,9 +270,8 @@ class SuperpixelClient(Delivery):
         record = next((each for each in candidates if each.fits_labels(held.checksum)), None)
         if record is None:
             return None, None, self._records
-        if record.depth_stamp is None or not self._wants_depth:
+        if record.depth_stamp is None or self._depths is None:
             return record, None, None
-        self._depths = self._depths or self._listen(record.depth_topic)
         for message in self._depths.of_stamp(record.depth_stamp):
             if self._depths.stamps_rise or record.fits_depth(message):
                 return record, message, None
@@ -291,6 +290,8 @@ class SuperpixelClient(Delivery):
         if not (record and self._records):
             return frame
         self._records.take(record)
+        if self._finds_depth and record.stats.work.depth and not self._depths:
+            self._depths = self._listen(record.depth_topic)  # for the frames to come
         depth, size = None, frame.labels.shape
         if message and self._depths:
             self._depths.skip_to(message)  # It stays, as the next frame may have had it too.
