@@ -22,6 +22,7 @@ from superpixel_ros.rigs.result import RigGraph
 from superpixel_ros.rigs.views import Mount
 from superpixel_ros.ros.launching.rig import plan_rig
 from superpixel_ros.ros.transport import mark_segments
+from superpixel_ros.settings.join import JOIN_OPTIONS
 
 NAMES = ("front", "left", "back", "right")
 FOV_DEG = 100.0
@@ -39,7 +40,10 @@ def start_ring(
     """Start the cameras, a node for each and the joining node."""
     mounts, file = ring_mounts(*size), children.folder / "rig.yaml"
     cameras = [{"namespace": name, "pose": mounts[name].pose.tolist()} for name in mounts]
-    file.write_text(json.dumps({"defaults": parameters, "join": True, "cameras": cameras}))
+    # The cameras take turns, so the slower they run, the further apart their stamps are.
+    slowness = max(1.0, 15 / rate)
+    waits = {name: JOIN_OPTIONS[name].default * slowness for name in ("tolerance_ms", "timeout_ms")}
+    file.write_text(json.dumps({"defaults": parameters, "join": waits, "cameras": cameras}))
     rig = plan_rig(file)
     # The cameras start first and so stop last, or their nodes would warn of that.
     children.start("ring", __name__, json.dumps([children.namespace, *size, rate]))

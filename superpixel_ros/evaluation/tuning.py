@@ -15,7 +15,7 @@ from superpixel_ros.images.stream import Calibration, StreamMask, read_attention
 from superpixel_ros.io.overlay import draw_overlay
 from superpixel_ros.segmenter import Segmenter
 
-PUBLISHING_MS, PUBLISHING_MS_PER_PIXEL = 0.5, 1e-6  # the node's own share of a budget
+PUBLISHING_MS, PUBLISHING_MS_PER_PIXEL = 1.0, 1e-6  # the node's own share of a budget
 HEADROOM = 2.0  # A plan keeps a third of its time back, and more after a slow frame.
 TILE_WIDTHS, CAPTION_HEIGHT = (480, 1280), 28  # pixels
 

@@ -47,7 +47,7 @@ def test_the_preset_chooses_the_scene_and_the_picture_has_borders_and_graph(star
 
 
 def test_the_rig_preset_joins_a_ring_and_draws_the_whole_view(start, tmp_path):
-    demo = start("--preset=rig", "--size=160x120", "--n-segments=50", "--budget-ms=0")
+    demo = start("--preset=rig", "--size=160x120", "--n-segments=50", "--budget-ms=0", "--rate=5")
     assert demo.popen.wait(COMPILE_TIMEOUT_S) == 0, demo.log
     assert 180 <= int(re.search(r"(\d+) regions and", demo.log)[1]) <= 220
     picture = cv2.imread(str(tmp_path / "out/a b.png"))
