@@ -236,6 +236,7 @@ class CameraLoop:
             if self._inputs["image"].is_closed:
                 self._look_for_publishers()
             idle_reason = "" if self._has_listeners() else NO_LISTENERS
+            self._diagnostics.is_holding = self._stream.is_waiting or self._stream.is_ready
             self._diagnostics.report(
                 self._inputs["image"], idle_reason if self._is_active else INACTIVE
             )

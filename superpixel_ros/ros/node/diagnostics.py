@@ -59,6 +59,7 @@ class Diagnostics:
         self.stamps: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=TIMED_FRAMES))
         self.taken: tuple[int, Any] | None = None  # the last frame's stamp, and the node's time
         self.refusal = ""  # of `thread_priority`
+        self.is_holding = False  # Frames wait in the stream.
         self.busy_ns = 0  # with frames, since the last report
         self.arrived_at = self._reported_at = self._started_at = time.monotonic()
         self._node, self._settings, self._own_topics = node, settings, own_topics
@@ -182,10 +183,8 @@ class Diagnostics:
         if idle_reason == INACTIVE:
             return OK, idle_reason
         recent = self._recent
-        if (
-            not (recent["arrived"] or recent["answered"] or image.publishers)
-            and self._total["arrived"]
-        ):
+        goes_on = recent["arrived"] or recent["answered"] or image.publishers or self.is_holding
+        if self._total["arrived"] and not goes_on:
             return self._end_of_replay(image)
         if idle_reason:
             return OK, idle_reason
