@@ -6,6 +6,7 @@ from superpixel_ros.algorithms.growth.grid import distinct, fibonacci_seeds, gri
 from superpixel_ros.algorithms.growth.grower import Metric, grow
 from superpixel_ros.algorithms.partition import Partition, Task
 from superpixel_ros.images.level import Level, with_margin
+from superpixel_ros.kernels.buffers import BufferPool
 
 COMPACTNESS_SCALE = 2.2  # luma per unit of `compactness`; 10 is as compact as the original's m = 10
 GAMMA = 10
@@ -29,7 +30,10 @@ def partition(task: Task) -> Partition:
         scale = np.rint(np.arange(9) * options.texture_weight).clip(0, 255).astype(np.uint8)
         metric = metric._replace(texture=scale[brighter_neighbours(task.level)])
     if task.attention is None:
-        return grow(task, grid_seeds(task.level, options.n_segments), metric)[0]
+        level, wanted, buffers = task.level, options.n_segments, task.buffers or BufferPool()
+        layout = wanted, level.colour.shape, level.row_scale.tobytes(), level.valid.tobytes()
+        seeds = buffers.kept("grid seeds", (layout, level.wraps), grid_seeds, level, wanted)
+        return grow(task, seeds, metric)[0]
     seeds = fibonacci_seeds(task.level, options.n_segments, task.attention)  # A grid cannot bend.
     return grow(task, distinct(seeds), metric)[0]
 

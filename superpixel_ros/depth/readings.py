@@ -27,7 +27,6 @@ OUT_OF_RANGE = 0x477F  # the upper half of 65535 as a float32; infinity and NaN 
 SIGN = 2**15  # Lanes compare with a sign, so it is taken off a word that has none.
 FLOAT_RESOLUTION = 512  # of a lower half; at most 0.06 mm in a metre
 GOLDEN = 40503  # 2^16 over the golden ratio, whose multiples spread most evenly
-TILE_ROWS = 64  # read as one upright strip; more would leave the cache before the next strip
 MOST_COUNTED = (2**16 - 1) * WIDTH  # keys; more would overflow a lane
 
 Box = tuple[int, int, int, int]  # left, top, right and bottom, inclusive
@@ -56,21 +55,16 @@ def new_readings(depth: np.ndarray, buffers: BufferPool) -> Readings:
 @inline
 def gather_readings(readings: Readings, labels: np.ndarray, label: int, box: Box) -> int:
     """Set the keys of the spans that hold a reading of the region, and count those keys."""
-    (left, top, right, bottom), spans = box, 0
-    for v in range(top, bottom + 1, TILE_ROWS):
-        tile = left, v, right, min(v + TILE_ROWS - 1, bottom)
-        if readings.is_float:  # As a literal, it leaves no choice in the loop.
-            spans = gather_spans(readings, True, labels, label, tile, spans)
-        else:
-            spans = gather_spans(readings, False, labels, label, tile, spans)
-    return spans * WIDTH
+    if readings.is_float:  # As a literal, it leaves no choice in the loop.
+        return gather_spans(readings, True, labels, label, box)
+    return gather_spans(readings, False, labels, label, box)
 
 
 @inline
 def gather_spans(
-    readings: Readings, is_float: bool, labels: np.ndarray, label: int, box: Box, spans: int
+    readings: Readings, is_float: bool, labels: np.ndarray, label: int, box: Box
 ) -> int:
-    left, top, right, bottom = box
+    (left, top, right, bottom), spans = box, 0
     for u in range(left, right + 1, WIDTH):
         for v in range(top, bottom + 1):
             prefetch_at(labels, (v, u + 2 * WIDTH))
@@ -86,7 +80,7 @@ def gather_spans(
             store_inside(readings.keys, (spans * WIDTH,), where(is_known, words, 0) + NO_READING)
             readings.places[uint64(spans)] = v << 16 | u
             spans += any_of(is_known)
-    return spans
+    return spans * WIDTH
 
 
 @inline

@@ -47,12 +47,9 @@ def measure_depth_steps(
         is_parallel = spread < PARALLEL + STEP_PRECISION * step
         if left > right or not is_parallel:
             u, v = border_pixel(labels, box, one, other, columns)
-            if u < 0:
-                u, v, step = labels.shape[1] - 1, seam_row(labels, one, other), np.nan
-            else:
-                x, y = ray_at(rays, u, v)
-                step = abs(depth_at(a, x, y) - depth_at(b, x, y))
-            if np.isnan(step):
+            x, y = ray_at(rays, max(u, 0), v)
+            step = abs(depth_at(a, x, y) - depth_at(b, x, y))
+            if u < 0 or np.isnan(step):
                 below = labels[min(v + 1, len(labels) - 1), u]
                 down = int64(below == (other if labels[v, u] == one else one))
                 step = gap_in_readings(readings, u, v, 1 - down, down)
@@ -89,26 +86,16 @@ def gap_in_readings(readings: Readings, u: int, v: int, du: int, dv: int) -> flo
 
 
 @inline
-def seam_row(labels: np.ndarray, one: int, other: int) -> int:
-    """Return a row in which two regions meet across a panorama's seam."""
-    for v in range(len(labels)):
-        last, first_label = labels[v, -1], labels[v, 0]
-        if min(last, first_label) == one and max(last, first_label) == other:
-            return v
-    return 0
-
-
-@inline
 def border_pixel(
     labels: np.ndarray, box: Box, one: int, other: int, columns: np.ndarray
 ) -> tuple[int, int]:
-    """Return u and v near the middle of a border, or -1 if there is only a panorama's seam.
+    """Return u and v near the middle of a border, with a u of -1 on a panorama's seam.
 
     The search goes outwards from the middle row of what the two boxes have in common.
     """
     (height, width), (left, top, right, bottom) = labels.shape, box
     for row in range(bottom + 1 - top):
-        v, count = outwards(top, bottom, row), 0
+        v, count = ((top + bottom) >> 1) + ((row + 1) >> 1) * (2 * (row & 1) - 1), 0
         for u in range(left, right + 1, WIDTH):
             here, below = load(labels, (v, u)), load(labels, (min(v + 1, height - 1), u))
             beside = where(first(width - 1 - u), load(labels, (v, u + 1)), here)
@@ -117,10 +104,7 @@ def border_pixel(
             count += list_flagged(columns, (count,), meets & first(width - u), u)
         if count:
             return int64(columns[count // 2]), v
-    return -1, -1
-
-
-@inline
-def outwards(start: int, end: int, turn: int) -> int:
-    """Count through a range from its middle, to either side in turn."""
-    return ((start + end) >> 1) + ((turn + 1) >> 1) * (2 * (turn & 1) - 1)
+    for v in range(height):
+        if min(labels[v, -1], labels[v, 0]) == one and max(labels[v, -1], labels[v, 0]) == other:
+            break
+    return -1, v

@@ -117,7 +117,7 @@ class Pyramid:
         if self._depth is None:
             plane[:] = SMOOTH
         else:
-            fill_relief(self._depth, self._valid, full, regions, self.buffers, self.threads)
+            fill_relief(self._depth, full, regions, self.buffers, self.threads)
         if self._band is not None:
             cv2.addWeighted(plane, 1, self._band, 1, -SMOOTH, plane)
 

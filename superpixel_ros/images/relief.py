@@ -7,8 +7,7 @@ with a hole in it casts none, so the gaps between sparse readings are filled fir
 """
 
 import math
-from functools import lru_cache
-from threading import get_ident
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -18,15 +17,16 @@ from numba import float32, int32, int64
 from superpixel_ros.images.encodings import SATURATED
 from superpixel_ros.images.level import COLOUR_PLANES, Level
 from superpixel_ros.kernels.buffers import BufferPool
-from superpixel_ros.kernels.jit import inline, kernel, read_only, wrapped
-from superpixel_ros.kernels.lane_memory import load_inside, store
+from superpixel_ros.kernels.jit import inline, kernel, read_only
+from superpixel_ros.kernels.lane_memory import store
 from superpixel_ros.kernels.lane_reductions import greater, lesser
-from superpixel_ros.kernels.lanes import WIDTH, Lanes, where
+from superpixel_ros.kernels.lanes import Lanes, where
 from superpixel_ros.kernels.threads import ThreadPool
+from superpixel_ros.kernels.wide_lanes import WIDTH, load_inside
 
 SMOOTH = 128  # the relief where no pair votes
 # Where one of each pair lies, down and across, in sides of a region. They see over a shadow.
-PAIRS = np.array([(0, 0.42), (0.42, 0), (0.23, 0.23), (0.23, -0.23)])
+PAIRS = (0, 0.42), (0.42, 0), (0.23, 0.23), (0.23, -0.23)
 LEAST_SIDE, MOST_SIDE = 16, 160  # pixels
 LEAST_SPACINGS = 8  # of sparse readings to a side, or a filled slope would pass for stairs
 # Relief that outweighed the frame's colours, or rose in many terraces, would line each step with
@@ -45,70 +45,64 @@ SAMPLES = 32  # rows, and as many columns, at which noise and contrast are measu
 SAMPLED_REACH = 0.25  # sides of a region, over which a bend is taken there; contrast over half
 WINDOWS, WINDOW_SIDE = 8, 8  # across and down, and pixels: where the density of readings is taken
 DENSE = 0.8  # the share of a window's pixels that have a reading, unless depth is sparse
-ONE_SURFACE = np.float32(1.03)  # the most by which readings round a hole differ, as a ratio
+ONE_SURFACE = 21  # in log depth: the most by which readings round a hole differ, 3%
 AROUND = np.ones((3, 3), np.uint8)
 
 
-class Depth(NamedTuple):
-    readings: np.ndarray
-    mm_per_unit: np.float32
-    valid: np.ndarray  # as in a `Level`
-    wraps: bool
-
-
 class Poll(NamedTuple):
-    pairs: np.ndarray  # pixels down and across
+    pairs: tuple[tuple[int, int], ...]  # pixels down and across
     noisy: int  # the log depth beyond which this frame's noise would pass for the least step
     vote: int  # grey levels
 
 
 def fill_relief(
-    depth: np.ndarray,
-    valid: np.ndarray | None,
-    level: Level,
-    regions: int,
-    buffers: BufferPool,
-    threads: ThreadPool,
+    depth: np.ndarray, level: Level, regions: int, buffers: BufferPool, threads: ThreadPool
 ) -> None:
     """Fill the fourth plane of a level at full size, from whose colours it takes its strength.
 
     Masked pixels count as holes.
     """
-    mm_per_unit = np.float32(1000 if depth.dtype.kind == "f" else 1)
-    source = Depth(read_only(depth), mm_per_unit, level.valid, level.wraps)
-    spacing = 0  # pixels between sparse readings
-    if (density := reading_density(source)) < DENSE:
-        spacing = round(1 / math.sqrt(density))
-        source = source._replace(readings=read_only(filled(source, spacing)))
-    pairs, margin, reach = pair_layout(depth.size, regions, spacing)
+    depth, mm_per_unit = read_only(depth), np.float32(1000 if depth.dtype.kind == "f" else 1)
+    (height, width), density = depth.shape, reading_density(depth, level.valid)
+    spacing = round(1 / math.sqrt(density)) if density < DENSE else 0  # of sparse readings
+    side = min(
+        max(math.sqrt(depth.size / regions), LEAST_SIDE, LEAST_SPACINGS * spacing), MOST_SIDE
+    )
+    pairs = tuple((round(down * side), round(across * side)) for down, across in PAIRS)
+    margin, reach = pairs[0][1], round(SAMPLED_REACH * side)  # The first reaches farthest.
+    # Beside the frame lie holes, or the far end of a panorama.
+    logs = buffers.array("log depth", (height + 2 * margin, width + 2 * margin + WIDTH), np.uint16)
+    job = partial(take_logarithms, depth, mm_per_unit, level.valid, logs)
+    threads.in_bands(job, len(logs), cost_ns=0.3 * depth.size)
+    inside = logs[margin:-margin, margin : margin + width]
+    if spacing:
+        inside[:] = filled(inside, spacing) * (level.valid != 0 if level.valid.size else True)
+    if level.wraps:
+        beside = np.r_[-margin:0, width : width + margin]
+        logs[margin:-margin, beside + margin] = inside[:, beside % width]
     estimates = np.empty(SAMPLES**2, np.int32)
-    count = sample_noise(source, reach, estimates)
+    count = sample_noise(logs, margin, reach, estimates)
     noisy = int(np.partition(estimates[:count], count // 2)[count // 2]) if count else NOISELESS
     vote = round(VOTE_PER_CONTRAST * (contrast(level, reach // 2) - NO_CONTRAST))
     poll = Poll(pairs, noisy, min(max(vote, LEAST_VOTE), MOST_VOTE))
-    shape = 2 * margin + 1, depth.shape[1] + 2 * margin + WIDTH
-
-    def band(top: int, bottom: int) -> None:
-        ring = buffers.array(("log depth", get_ident()), shape, np.uint16)
-        fill_band(source, poll, ring, level.colour[COLOUR_PLANES], top, bottom)
-
-    threads.in_bands(band, len(depth), cost_ns=0.7 * depth.size)
+    job = partial(count_votes, poll, logs, level.colour[COLOUR_PLANES])
+    threads.in_bands(job, height, cost_ns=0.3 * depth.size)
 
 
 @kernel
-def reading_density(depth: Depth) -> float:
+def reading_density(depth: np.ndarray, valid: np.ndarray) -> float:
     """Return the share of pixels that have a reading, or 1 unless most windows are sparse.
 
     Windows without any lie in a true hole, and are left out.
     """
-    height, width = depth.readings.shape
+    height, width = depth.shape
     dense = sparse = readings = pixels = 0
     for v, u in np.ndindex(WINDOWS, WINDOWS):
         top, left, known, seen = v * height // WINDOWS, u * width // WINDOWS, 0, 0
         for y in range(top, min(top + WINDOW_SIDE, height)):
             for x in range(left, min(left + WINDOW_SIDE, width)):
-                if not depth.valid.size or depth.valid[y, x]:
-                    known, seen = known + (0 < depth.readings[y, x] < SATURATED), seen + 1
+                if not valid.size or valid[y, x]:
+                    known, seen = known + (0 < depth[y, x] < SATURATED), seen + 1
         if 0 < known < DENSE * seen:
             sparse, readings, pixels = sparse + 1, readings + known, pixels + seen
         elif known:
@@ -116,28 +110,17 @@ def reading_density(depth: Depth) -> float:
     return readings / pixels if sparse > dense else 1.0
 
 
-def filled(depth: Depth, reach: int) -> np.ndarray:
+def filled(logs: np.ndarray, reach: int) -> np.ndarray:
     """Give each hole within so many pixels of a reading that of a nearest one.
 
     A hole midway between the two sides of a step stays, so that the border favours neither.
     """
-    is_known = (depth.readings > 0) & (depth.readings < SATURATED)
-    if depth.valid.size:
-        is_known &= depth.valid != 0
-    far, near = np.where(is_known, depth.readings, 0), np.where(is_known, depth.readings, SATURATED)
+    far, near = logs.copy(), logs - np.uint16(1)  # which makes a hole the highest
     for _ in range(reach):
-        is_hole = (far == 0).view(np.uint8)
+        is_hole = (far == HOLE).view(np.uint8)
         cv2.copyTo(cv2.dilate(far, AROUND), is_hole, far)
         cv2.copyTo(cv2.erode(near, AROUND), is_hole, near)
-    return far * (far <= near * ONE_SURFACE)
-
-
-@lru_cache(maxsize=16)
-def pair_layout(pixels: int, regions: int, spacing: int) -> tuple[np.ndarray, int, int]:
-    """Return `PAIRS`, the widest one's reach and `SAMPLED_REACH`, in pixels."""
-    side = min(max(math.sqrt(pixels / regions), LEAST_SIDE, LEAST_SPACINGS * spacing), MOST_SIDE)
-    pairs = np.rint(PAIRS * side).astype(np.int64)
-    return pairs, int(pairs.max()), round(SAMPLED_REACH * side)
+    return far * (far - near <= ONE_SURFACE)
 
 
 def shaded_luma(level: Level) -> np.ndarray:
@@ -163,38 +146,21 @@ def contrast(level: Level, reach: int) -> float:
 
 
 @kernel
-def sample_noise(depth: Depth, reach: int, estimates: np.ndarray) -> int:
+def sample_noise(logs: np.ndarray, margin: int, reach: int, estimates: np.ndarray) -> int:
     """List what the bends at a grid of pixels each say of `Poll.noisy`, and count them.
 
     In a camera that triangulates, noise as a share of the distance doubles with each octave.
     """
-    (height, width), count = depth.readings.shape, 0
+    height, width, count = len(logs) - 2 * margin, logs.shape[1] - 2 * margin - WIDTH, 0
     for v, u in np.ndindex(SAMPLES, SAMPLES):
-        y, x = v * height // SAMPLES, u * width // SAMPLES
-        left, right = log_depth_at(depth, y, x - reach), log_depth_at(depth, y, x + reach)
-        own = log_depth_at(depth, y, x)
+        row, x = logs[margin + v * height // SAMPLES], margin + u * width // SAMPLES
+        left, own, right = int64(row[x - reach]), int64(row[x]), int64(row[x + reach])
         if min(left, own, right) > HOLE:
             bend = abs(left + right - 2 * own) - 1  # Rounding alone gives 1.
             excess = logarithm(int32(max(bend, 1) * NOISE_MARGIN)) - logarithm(int32(LEAST_STEP))
             estimates[count] = own - excess if bend > 0 else NOISELESS
             count += 1
     return count
-
-
-@inline
-def log_depth_at(depth: Depth, y: int, x: int) -> int:
-    """Beside the frame lie holes, or the far end of a panorama."""
-    width = depth.readings.shape[1]
-    x = wrapped(x, width) if depth.wraps else x
-    if not 0 <= x < width or (depth.valid.size and not depth.valid[y, x]):
-        return HOLE
-    return log_depth(float32(depth.readings[y, x]), depth.mm_per_unit)
-
-
-@inline
-def log_depth(reading: np.float32, mm_per_unit: np.float32) -> int:
-    is_reading, mm = 0 < reading < float32(SATURATED), reading * mm_per_unit
-    return logarithm(int32(mm + float32(OFFSET_MM + 0.5)) if is_reading else int32(1))
 
 
 @inline
@@ -206,58 +172,39 @@ def logarithm(whole: int) -> int:
 
 
 @kernel
-def fill_band(
-    depth: Depth, poll: Poll, ring: np.ndarray, relief: np.ndarray, top: int, bottom: int
+def take_logarithms(
+    depth: np.ndarray, unit: np.float32, valid: np.ndarray, logs: np.ndarray, top: int, bottom: int
 ) -> None:
-    """Log depth passes through a `ring` of rows with margins, which stays in the cache."""
-    (height, width), margin = relief.shape, len(ring) // 2
-    for y in range(top - margin, bottom + margin):
-        row = ring[y % len(ring)]
+    """Fill some rows of log depth, which has a margin of holes. `unit` is in millimetres."""
+    (height, width), margin = depth.shape, (len(logs) - len(depth)) // 2
+    for y in range(top - margin, bottom - margin):
+        logs[y + margin] = HOLE
         if 0 <= y < height:
-            readings, logs = depth.readings[y], row[margin:]
+            readings, row = depth[y], logs[y + margin, margin:]
             for x in range(width):
-                logs[x] = log_depth(float32(readings[x]), depth.mm_per_unit)
-            for x in range(width if depth.valid.size else 0):
-                logs[x] *= depth.valid[y, x] != 0
-            for x in range(margin):
-                row[x] = logs[(x - margin) % width] if depth.wraps else HOLE
-                logs[width + x] = logs[x % width] if depth.wraps else HOLE
-        else:
-            row[:] = HOLE
-        if y - margin >= top:
-            count_votes(poll, ring, y - margin, relief)
+                reading = float32(readings[x])
+                mm = int32(reading * unit + float32(OFFSET_MM + 0.5))
+                row[x] = logarithm(mm if 0 < reading < float32(SATURATED) else int32(1))
+            for x in range(width if valid.size else 0):
+                row[x] *= valid[y, x] != 0
 
 
 @kernel
-def count_votes(poll: Poll, ring: np.ndarray, y: int, relief: np.ndarray) -> None:
-    logs, here = ring.reshape(ring.size), ring_index(ring, y, 0)
-    ends = (
-        pair_ends(ring, y, poll.pairs[0]),
-        pair_ends(ring, y, poll.pairs[1]),
-        pair_ends(ring, y, poll.pairs[2]),
-        pair_ends(ring, y, poll.pairs[3]),
-    )
-    for x in range(0, relief.shape[1], WIDTH):
-        own = load_inside(logs, (here + x,))
-        # Sixteenths of an octave. The square is near enough to a doubling per octave.
-        beyond = lesser(greater(own - poll.noisy, 0) >> (OCTAVE_BITS - 4), 128)
-        least, votes = (beyond * (beyond + 16) >> 5) + LEAST_STEP, own * 0
-        for pair in range(len(PAIRS)):
-            one = load_inside(logs, (ends[pair][0] + x,))
-            other = load_inside(logs, (ends[pair][1] + x,))
-            votes = votes + pair_vote(least, own, one, other)
-        votes = where(own == HOLE, 0, greater(lesser(votes, MOST_VOTES), -MOST_VOTES))
-        store(relief, (y, x), votes * poll.vote + SMOOTH)
-
-
-@inline
-def ring_index(ring: np.ndarray, y: int, x: int) -> int:
-    return int(y % len(ring) * ring.shape[1] + len(ring) // 2 + x)
-
-
-@inline
-def pair_ends(ring: np.ndarray, y: int, pair: np.ndarray) -> tuple[int, int]:
-    return ring_index(ring, y - pair[0], -pair[1]), ring_index(ring, y + pair[0], pair[1])
+def count_votes(poll: Poll, logs: np.ndarray, relief: np.ndarray, top: int, bottom: int) -> None:
+    flat, stride, margin = logs.reshape(logs.size), logs.shape[1], (len(logs) - len(relief)) // 2
+    for y in range(top, bottom):
+        for x in range(0, relief.shape[1], WIDTH):
+            here = (y + margin) * stride + margin + x
+            own = load_inside(flat, (here,))
+            # Sixteenths of an octave. The square is near enough to a doubling per octave.
+            beyond = lesser(greater(own - poll.noisy, 0) >> (OCTAVE_BITS - 4), 128)
+            least, votes = (beyond * (beyond + 16) >> 5) + LEAST_STEP, own * 0
+            for down, across in poll.pairs:
+                away = down * stride + across
+                one, other = load_inside(flat, (here - away,)), load_inside(flat, (here + away,))
+                votes = votes + pair_vote(least, own, one, other)
+            votes = where(own == HOLE, 0, greater(lesser(votes, MOST_VOTES), -MOST_VOTES))
+            store(relief, (y, x), votes * poll.vote + SMOOTH)
 
 
 @inline

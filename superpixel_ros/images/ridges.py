@@ -60,11 +60,13 @@ def opened_and_closed(level: Level, widest: int, buffers: BufferPool) -> np.ndar
 
     Each is spread by one cell more, or a step that lies inside a cell would count as a line.
     """
-    reach, (height, width) = (widest + 3) // 4, level.colour.shape[1:]
-    margin, shape = 2 * reach + 1, ((height + 1) // 2, (width + 1) // 2)
-    halves = buffers.array("ridge halves", (2, *shape), np.uint8)
-    shrink_luma(level, halves)
-    grounds = buffers.array("ridge grounds", (2, *(size + 2 * margin for size in shape)), np.uint8)
+    margin = 2 * ((widest + 3) // 4) + 1
+    halves = [averaged(level.colour[0])] * 2
+    if level.valid.size:  # A cell that is not whole counts neither as dark ground nor as bright.
+        is_whole = averaged(cv2.compare(level.valid, 0, cv2.CMP_NE)) == 255
+        halves = [halves[0] | ~is_whole * np.uint8(255), halves[0] * is_whole]
+    shape = (size + 2 * margin for size in halves[0].shape)
+    grounds = buffers.array("ridge grounds", (2, *shape), np.uint8)
     narrow, wide = (np.ones((side, side), np.uint8) for side in (margin, margin + 2))
     operations = (cv2.erode, cv2.dilate), (cv2.dilate, cv2.erode)
     for half, ground, (remove, restore) in zip(halves, grounds, operations, strict=True):
@@ -73,24 +75,12 @@ def opened_and_closed(level: Level, widest: int, buffers: BufferPool) -> np.ndar
     return grounds
 
 
-@kernel
-def shrink_luma(level: Level, halves: np.ndarray) -> None:
-    """Average 2 × 2 blocks, twice. One that is not whole is white in the first, and then black."""
-    colour, valid = level.colour, level.valid
-    _, height, width = colour.shape
-    for y in range(halves.shape[1]):
-        upper, lower = 2 * y, min(2 * y + 1, height - 1)
-        for x in range(0, halves.shape[2], WIDTH):
-            a, b = load_pairs(colour, (0, upper, 2 * x))
-            c, d = load_pairs(colour, (0, lower, 2 * x))
-            white = black = (a + b + c + d + 2) >> 2
-            if valid.size or 2 * (x + WIDTH) > width:
-                has_a, has_b = present(valid, upper, x, width)
-                has_c, has_d = present(valid, lower, x, width)
-                is_whole = has_a & has_b & has_c & has_d
-                white, black = where(is_whole, white, 255), where(is_whole, black, 0)
-            store(halves, (0, y, x), white)
-            store(halves, (1, y, x), black)
+def averaged(plane: np.ndarray) -> np.ndarray:
+    """Return the rounded means of a uint8 plane's 2 × 2 blocks, which are alike on every CPU."""
+    height, width = plane.shape
+    if height % 2 or width % 2:
+        plane = cv2.copyMakeBorder(plane, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+    return cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_LINEAR_EXACT)
 
 
 @kernel

@@ -26,7 +26,8 @@ class Appearance(NamedTuple):
 
     moments: np.ndarray  # of Y, Cb and Cr
     steps: np.ndarray  # a histogram of the grey steps along its rows
-    entropy: np.ndarray  # of that histogram, in bits
+    looks: np.ndarray  # the three means, and the entropy of that histogram in bits
+    is_changed: np.ndarray  # since its neighbours were compared with it
 
 
 def merge_similar(
@@ -43,27 +44,65 @@ def merge_similar(
     Return the new count, and the new label of each old one.
     """
     moments, sides = survey(level.colour, labels, count, level.wraps, buffers, threads)
-    regions = Appearance(moments, step_histograms(labels, level.colour[0], count), np.empty(count))
-    measure_entropies(regions)
+    steps = step_histograms(labels, level.colour[0], count)
+    regions = Appearance(moments, steps, np.empty((count, 4)), np.ones(count, bool))
     pairs = np.column_stack([(sides >> uint64(shift)).astype(np.uint16) for shift in (48, 32)])
     parents, differences = np.arange(count, dtype=np.int32), np.empty(len(pairs))
-    while True:
-        compare(pairs, parents, regions, differences)
+    alike = np.empty(0, np.int64)
+    while merge_round(pairs, alike, parents, regions, threshold, differences):
         alike = np.flatnonzero(differences < threshold)
-        if not alike.size:
-            break
         alike = alike[np.argsort(differences[alike], kind="stable")]
-        merge_pairs(pairs[alike], parents, regions, threshold)
     return merge_labels(labels, parents), parents
 
 
+@kernel
+def merge_round(
+    pairs: np.ndarray,
+    alike: np.ndarray,
+    parents: np.ndarray,
+    regions: Appearance,
+    threshold: float,
+    differences: np.ndarray,
+) -> bool:
+    """Merge those of the `alike` pairs that still are so. Tell whether any others now are."""
+    for label in range(0 if len(alike) else len(parents)):
+        measure_looks(regions, label)
+    for index in alike:
+        one, other = root(parents, pairs[index, 0]), root(parents, pairs[index, 1])
+        if one != other and difference(regions.looks[one], regions.looks[other]) < threshold:
+            kept, gone = unite(parents, one, other)
+            absorb(regions.moments[kept], regions.moments[gone])
+            for step in range(BINS):
+                regions.steps[kept, step] += regions.steps[gone, step]
+            measure_looks(regions, kept)
+            regions.is_changed[kept] = regions.is_changed[gone] = True
+    any_alike = False
+    for index, pair in enumerate(pairs):
+        if regions.is_changed[pair[0]] | regions.is_changed[pair[1]]:
+            one, other = pair[0], pair[1] = root(parents, pair[0]), root(parents, pair[1])
+            found = difference(regions.looks[one], regions.looks[other])
+            differences[index] = np.inf if one == other else found
+            any_alike |= differences[index] < threshold
+    regions.is_changed[:] = False
+    return any_alike
+
+
 @inline
-def difference(regions: Appearance, one: int, other: int) -> float:
-    """Return 1 less the paper's similarity, or the colour distance if that is more."""
-    a, b, entropy = regions.moments[one], regions.moments[other], regions.entropy
-    grey, blue, red = mean(a, 0) - mean(b, 0), mean(a, 1) - mean(b, 1), mean(a, 2) - mean(b, 2)
+def measure_looks(regions: Appearance, label: int) -> None:
+    total, weighted = 0, 0.0
+    for count in regions.steps[label]:
+        total, weighted = total + count, weighted + count * log2(max(count, 1))
+    for plane in range(3):
+        regions.looks[label, plane] = mean(regions.moments[label], plane)
+    regions.looks[label, 3] = max(log2(total) - weighted / total, 0.0) if total else 0.0
+
+
+@inline
+def difference(a: np.ndarray, b: np.ndarray) -> float:
+    """Return 1 less the paper's similarity of two `looks`, or their colour distance if more."""
+    grey, blue, red = a[0] - b[0], a[1] - b[1], a[2] - b[2]
     chroma = CHROMA_WEIGHT * CHROMA_WEIGHT * (blue * blue + red * red)
-    similarity = ratio(mean(a, 0), mean(b, 0), DARK) + ratio(entropy[one], entropy[other], FLAT)
+    similarity = ratio(a[0], b[0], DARK) + ratio(a[3], b[3], FLAT)
     return max(1 - similarity / 2, np.sqrt(grey * grey + chroma) / FULL_CONTRAST)
 
 
@@ -73,49 +112,11 @@ def ratio(one: float, other: float, floor: float) -> float:
 
 
 @inline
-def entropy(histogram: np.ndarray) -> float:
-    total, weighted = 0, 0.0
-    for count in histogram:
-        total += count
-        weighted += count * log2(max(count, 1))
-    return max(log2(total) - weighted / total, 0.0) if total else 0.0
-
-
-@inline
 def log2(count: int) -> float:
     """Return it to within 0.01 and alike on every CPU, which the C library does not promise."""
     bits = int64(np.float32(count).view(np.uint32))
     fraction = (bits & 0x7FFFFF) / 0x800000
     return (bits >> 23) - 127 + fraction + 0.346 * fraction * (1 - fraction)
-
-
-@kernel
-def compare(
-    pairs: np.ndarray, parents: np.ndarray, regions: Appearance, differences: np.ndarray
-) -> None:
-    for index in range(len(pairs)):
-        one, other = root(parents, pairs[index, 0]), root(parents, pairs[index, 1])
-        differences[index] = np.inf if one == other else difference(regions, one, other)
-
-
-@kernel
-def merge_pairs(
-    pairs: np.ndarray, parents: np.ndarray, regions: Appearance, threshold: float
-) -> None:
-    for index in range(len(pairs)):
-        one, other = root(parents, pairs[index, 0]), root(parents, pairs[index, 1])
-        if one != other and difference(regions, one, other) < threshold:
-            kept, gone = unite(parents, one, other)
-            absorb(regions.moments[kept], regions.moments[gone])
-            for step in range(BINS):
-                regions.steps[kept, step] += regions.steps[gone, step]
-            regions.entropy[kept] = entropy(regions.steps[kept])
-
-
-@kernel
-def measure_entropies(regions: Appearance) -> None:
-    for label in range(len(regions.steps)):
-        regions.entropy[label] = entropy(regions.steps[label])
 
 
 def step_histograms(labels: np.ndarray, luma: np.ndarray, count: int) -> np.ndarray:

@@ -14,19 +14,16 @@ from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import list_flagged, load_inside
 from superpixel_ros.kernels.lanes import WIDTH
-from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.regions.labels import MASKED, column_list
 from superpixel_ros.regions.padding import (
-    Row,
-    add_along,
     cut,
     grey_sum,
     inner_shape,
-    new_row,
     paint_run,
 )
 from superpixel_ros.regions.union_find import number_sets, unite
 
-RUN = np.dtype([(name, np.uint16) for name in ("start", "stop", "y")] + [("grey", np.uint32)], True)
+RUN = np.dtype([(name, np.uint16) for name in ("start", "stop", "y")])
 PAIR = np.dtype([("one", np.uint32), ("other", np.uint32)])
 FEATURES = "area", "grey", "x", "y", "blue", "red", "relief", "key"
 MEANS = np.dtype([(name, np.float32) for name in FEATURES])
@@ -49,32 +46,30 @@ class Pieces(NamedTuple):
 
 def find_pieces(
     keys: np.ndarray,
-    luminance: np.ndarray,
+    integral: np.ndarray,
     buffers: BufferPool,
     colour: np.ndarray = NO_COLOUR,
     wraps: bool = False,
 ) -> Pieces:
-    """`luminance` is padded too. A level's `colour` gives the other means, which are else 0."""
+    """`integral` is the integral image of grey. A level's `colour` gives the other means."""
     width = keys.shape[1]
     runs = buffers.array("ssce runs", (keys.size,), RUN)
     owners = buffers.array("ssce owners", (keys.size,), np.int32)
     pairs = buffers.array("ssce pairs", (2 * keys.size,), PAIR)
     places, lists = np.empty((2, width), np.uint16), np.empty((3, width + WIDTH), np.uint16)
-    scratch = new_row(width), places, lists
-    count, paired = link_runs(keys, luminance, wraps, *scratch, runs, owners, pairs)
+    count, paired = link_runs(keys, wraps, column_list(width), places, lists, runs, owners, pairs)
     runs, owners = runs[:count], owners[:count]
     means = np.empty(number_sets(owners), MEANS)
     sums = np.zeros((len(means) + 1) * len(FEATURES), np.int64).view(SUMS)
-    measure(runs, owners, keys, colour, sums, means)
+    measure(runs, owners, keys, integral, colour, sums, means)
     return Pieces(runs, owners, pairs[:paired], means)
 
 
 @kernel
 def link_runs(
     keys: np.ndarray,
-    luminance: np.ndarray,
     wraps: bool,
-    row: Row,
+    stops: np.ndarray,
     places: np.ndarray,
     lists: np.ndarray,
     runs: np.ndarray,
@@ -88,14 +83,12 @@ def link_runs(
     height, width = inner_shape(keys)
     count = first_above = paired = 0
     for y in range(1, height + 1):
-        cuts, joins, meets_above, meets_left = survey_row(keys, y, row, places, lists)
-        add_along(luminance, y, row)
+        cuts, joins, meets_above, meets_left = survey_row(keys, y, stops, places, lists)
         first, start = count, 0
-        row.cuts[cuts] = width
-        for stop in row.cuts[: cuts + 1]:
+        stops[cuts] = width
+        for stop in stops[: cuts + 1]:
             run = runs[uint64(count)]
             run.start, run.stop, run.y = start, stop, y - 1
-            run.grey = grey_sum(row, start, stop)
             is_masked = (keys[y, uint64(start + 1)] == MASKED) | (start == stop)
             parents[uint64(count)] = count | -int64(is_masked)
             count, start = count + 1, int64(stop)
@@ -120,7 +113,7 @@ def link_runs(
 
 @inline
 def survey_row(
-    keys: np.ndarray, y: int, row: Row, places: np.ndarray, lists: np.ndarray
+    keys: np.ndarray, y: int, stops: np.ndarray, places: np.ndarray, lists: np.ndarray
 ) -> tuple[int, int, int, int]:
     """Cut a row into runs and fill the lists. Return the length of all four.
 
@@ -132,7 +125,7 @@ def survey_row(
         left, own = load_inside(keys, (y, x - 1)), load_inside(keys, (y, x))
         as_left, as_above, shown = own == left, own == above, own != MASKED
         level, upright = corner == above, corner == left
-        cuts = cut(row, cuts, ~as_left, places, y & 1, x)
+        cuts = cut(stops, cuts, ~as_left, places, y & 1, x)
         joins += list_flagged(lists, (JOINS, joins), shown & as_above & ~(as_left & level), x)
         is_new = shown & (above != MASKED) & ~as_above & ~(as_left & (level | upright))
         meets_above += list_flagged(lists, (MEETS_ABOVE, meets_above), is_new, x)
@@ -147,6 +140,7 @@ def measure(
     runs: np.ndarray,
     owners: np.ndarray,
     keys: np.ndarray,
+    integral: np.ndarray,
     colour: np.ndarray,
     sums: np.ndarray,
     means: np.ndarray,
@@ -156,7 +150,7 @@ def measure(
         total = sums[min(uint32(owners[uint64(index)]), uint32(len(means)))]
         start, stop = int64(run.start), int64(run.stop)
         total.area += stop - start
-        total.grey += run.grey
+        total.grey += grey_sum(integral, run.y, start, stop)
         total.x += (stop - start) * (start + stop - 1) >> 1
         total.y += (stop - start) * run.y
         if len(colour):

@@ -6,6 +6,7 @@ they explain it better, and the most alike neighbours merge to make room.
 
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 from numba import int64, uint64
 
@@ -27,7 +28,7 @@ STRIKING = 12.0  # or anywhere, if it also gains much.
 STRIKING_GAIN = 2.5  # times a fresh region's usual error
 CHANGED_SHARE = 0.4  # of a novel region's contrast, by which the picture has changed there
 LEAST_CHANGE, PIXEL_NOISE = 3.0, 9.0  # grey levels; averaging lowers the second
-CROWDED = 7  # fresh regions' centres in one old region
+CROWDED = 7  # fresh regions' centres in one old region, or one fewer if it is far larger
 CROWDED_UNDER_ATTENTION = 3  # There the count matters, and not only the fit.
 SAMPLED = 64  # cells per region, from which every other row and column is compared
 # The `MergeCosts`. They are so high that only strays merge while there are few enough regions.
@@ -144,26 +145,26 @@ def total_errors(old: np.ndarray, row_scale: np.ndarray, fits: np.ndarray) -> tu
 def judge(found: Comparison, motion: Motion, factor: int, attends: bool) -> np.ndarray:
     """Flag the fresh regions that are crowded or novel and, in a second row, the striking ones."""
     flags, guests = np.empty((2, len(found.fits)), bool), np.zeros(len(found.areas) + 1, np.int64)
-    crowd = CROWDED_UNDER_ATTENTION if attends else CROWDED
-    flag_fits(found.fits, found.own_error / len(found.fits), motion, factor, crowd, guests, flags)
+    flag_fits(found, motion, factor, CROWDED_UNDER_ATTENTION if attends else CROWDED, guests, flags)
     return flags
 
 
 @kernel
 def flag_fits(
-    fits: np.ndarray,
-    usual: float,
+    found: Comparison,
     motion: Motion,
     factor: int,
     crowd: int,
     guests: np.ndarray,
     flags: np.ndarray,
 ) -> None:
+    fits, usual = found.fits, found.own_error / len(found.fits)
     noise, nobody = LEAST_CHANGE + PIXEL_NOISE / motion.fine.factor, len(guests) - 1
     for fit in fits:
         guests[min(fit.host, nobody)] += fit.host < nobody
     for label, fit in enumerate(fits):
-        old, own, is_needed = fit.old_error, fit.own_error, guests[min(fit.host, nobody)] >= crowd
+        old, own, others = fit.old_error, fit.own_error, guests[min(fit.host, nobody)]
+        is_needed = others > 1 and others + (found.areas[fit.host] > 2 * fit.area) >= crowd
         if old > NOVEL * own:
             v, u = fit.v * factor + factor // 2, fit.u * factor + factor // 2
             contrast = np.sqrt((old - own) / fit.area)
@@ -192,12 +193,10 @@ def reconcile(
     attention: np.ndarray | None,
 ) -> tuple[Layer, Descent]:
     """Return at most `wanted` connected regions, besides the islands of a mask."""
-    shape = padded_shape(*old.labels.shape)
-    keys = buffers.array("pasted labels", shape, np.uint16)
-    luma = buffers.array("pasted luma", shape, np.uint8)
-    inner(keys)[:], inner(luma)[:] = old.labels, level.colour[0]
+    keys = buffers.array("pasted labels", padded_shape(*old.labels.shape), np.uint16)
+    inner(keys)[:] = old.labels
     paste(fresh.labels, taken, old.regions - fresh.regions, keys)
-    pieces = find_pieces(keys, luma, buffers, level.colour, level.wraps)
+    pieces = find_pieces(keys, cv2.integral(level.colour[0]), buffers, level.colour, level.wraps)
     before, cells = np.empty((2, len(pieces.means)), np.int64)
     error = trace_pieces(pieces.means, fits, np.zeros(old.regions, np.int64), before, cells)
     if level.wraps:  # Cells narrow towards the poles.

@@ -49,7 +49,9 @@ def make_thumbnails(pyramid: Pyramid) -> Thumbnails:
         fill_margins(levels[factor], full.wraps)
         source, margin, factor = levels[factor], MARGIN, 2 * factor
     kept = (Thumbnail(levels[factor], factor) for factor in (fine, middle, 4 * middle))
-    return Thumbnails(tuple(kept), *brightness(source))
+    greys = source[source != UNKNOWN].astype(np.int32)
+    mean = int(greys.sum()) / len(greys)
+    return Thumbnails(tuple(kept), mean, int(abs(greys - int(mean)).sum()) / len(greys))
 
 
 def blank(pyramid: Pyramid, factor: int) -> np.ndarray:
@@ -85,15 +87,3 @@ def fill_margins(cells: np.ndarray, wraps: bool) -> None:
         if wraps:
             store(cells, (y, MARGIN + width), load(cells, (y, MARGIN)))
             store(cells, (y, 0), load(cells, (y, width)))
-
-
-@kernel
-def brightness(cells: np.ndarray) -> tuple[float, float]:
-    """Return the mean of the known cells, and their mean deviation."""
-    summed = count = deviation = 0
-    for cell in cells.flat:
-        summed, count = summed + cell, count + (cell != UNKNOWN)
-    mean = summed // max(count, 1)
-    for cell in cells.flat:
-        deviation += abs(cell - mean) * (cell != UNKNOWN)
-    return summed / max(count, 1), deviation / max(count, 1)

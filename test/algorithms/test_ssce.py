@@ -41,7 +41,7 @@ def scanned(scan, luminance, kinds):
 
 
 def pieces_of(keys, luminance):
-    return find_pieces(padded(keys, MASKED), padded(luminance), BufferPool())
+    return find_pieces(padded(keys, MASKED), cv2.integral(luminance.astype(np.uint8)), BufferPool())
 
 
 def task_for(image, valid=None, deadline_ns=NEVER, max_steps=NEVER, **options):
@@ -172,6 +172,16 @@ def test_pieces_have_the_cells_means_boxes_and_neighbours_that_a_search_finds(sh
     touching = {frozenset(pair) for pair in zip(one, other, strict=True) if MASKED not in pair}
     listed = {frozenset(pieces.owners[list(pair)]) for pair in pieces.pairs.tolist()}
     assert listed == {pair for pair in touching if len(pair) == 2}
+
+
+def test_a_piece_reaches_across_a_seam_and_has_its_colour():
+    keys = np.array([[5, 5, 6, 5]] * 2, np.uint16)
+    colour = np.stack([keys * step for step in (1, 2, 3, 4)]).astype(np.uint8)
+    means = find_pieces(
+        padded(keys, MASKED), cv2.integral(colour[0]), BufferPool(), colour, True
+    ).means
+    fields = ["key", "area", "grey", "blue", "red", "relief"]
+    assert means[fields].tolist() == [(5, 6, 5, 10, 15, 20), (6, 2, 6, 12, 18, 24)]
 
 
 def test_more_islands_than_labels_are_refused():

@@ -3,86 +3,48 @@
 import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from superpixel_ros.images.attention import STEPS
 from superpixel_ros.images.level import EQUATOR, Level
 from superpixel_ros.images.projection import latitudes, longitudes
-from superpixel_ros.kernels.jit import inline, kernel, read_only
 from superpixel_ros.settings.options import Options
 
 TURN = 1 << 32
 GOLDEN_STEP = 2654435769  # TURN / φ
 
 
-class Bands(NamedTuple):
-    """Strips of rows that each hold one line of seeds."""
-
-    tops: np.ndarray  # the first row of each, and then the level's height
-    room: np.ndarray  # valid cells
-    due: np.ndarray  # seeds in this band and those above it
-    credits: np.ndarray  # below `room`; the higher, the sooner the first seed comes
-
-
 def grid_seeds(level: Level, wanted: int) -> np.ndarray:
     """Return `wanted` distinct valid cells, or all if there are fewer, as int32 rows of (u, v)."""
-    height, width = level.colour.shape[1:]
-    cells = cells_per_row(level)
-    seeds = np.empty((min(wanted, cells.sum()), 2), np.int32)
-    bands = min(max(round(height / seed_spacing(level, len(seeds))), 1), height)
-    tops = (np.arange(bands + 1) * height + bands // 2) // bands
+    (height, width), cells = level.colour.shape[1:], cells_per_row(level)
+    wanted = min(wanted, int(cells.sum()))
+    bands = min(max(round(height / seed_spacing(level, wanted)), 1), height)
+    tops = (np.arange(bands + 1) * height + bands // 2) // bands  # Each holds one line of seeds.
 
     # No band may take more seeds than it has cells, nor leave more than the later bands have.
     room = np.add.reduceat(cells, tops[:-1])
-    area = np.add.reduceat(cells * level.row_scale, tops[:-1]).cumsum()
-    due = np.maximum(np.rint(area / area[-1] * len(seeds)), len(seeds) - room.sum() + room.cumsum())
+    area, reached = np.add.reduceat(cells * level.row_scale, tops[:-1]).cumsum(), room.cumsum()
+    due = np.maximum(np.rint(area / area[-1] * wanted).astype(int), wanted - reached[-1] + reached)
+    placed = reached + np.minimum.accumulate(np.minimum(due - reached, 0))
+    shares = placed - np.append(0, placed[:-1])
     # Round a sphere, each band starts at its own longitude, or all would part at the seam.
-    turns = golden_turns(bands) if level.wraps else TURN // 2
-    credits = room * turns // TURN
-    place_seeds(read_only(level.valid), width, Bands(tops, room, due.astype(int), credits), seeds)
-    return seeds
-
-
-@kernel
-def place_seeds(valid: np.ndarray, width: int, bands: Bands, seeds: np.ndarray) -> None:
-    """Spread seeds along each band. A cell earns the band's share, and a seed costs its room."""
-    tops, room, due, credits = bands
-    placed = 0
-    for band in range(len(room)):
-        top, bottom = tops[band], tops[band + 1]
-        share = min(due[band] - placed, room[band])
-        credit = credits[band]
-        for u in range(width if share else 0):
-            cells = valid_cells(valid, u, top, bottom)
-            credit += cells * share
-            if credit >= room[band]:
-                count, credit = divmod(credit, room[band])
-                for seed in range(count):
-                    rank = (2 * seed + 1) * cells // (2 * count)
-                    seeds[placed, 0], seeds[placed, 1] = u, valid_row(valid, u, top, rank)
-                    placed += 1
-
-
-@inline
-def valid_cells(valid: np.ndarray, u: int, top: int, bottom: int) -> int:
-    if not valid.size:
-        return bottom - top
-    cells = 0
-    for v in range(top, bottom):
-        cells += valid[v, u] != 0
-    return cells
-
-
-@inline
-def valid_row(valid: np.ndarray, u: int, top: int, rank: int) -> int:
-    """Return the row of a column's valid cell that has `rank` others between it and `top`."""
-    if not valid.size:
-        return top + rank
-    v = top
-    while rank or not valid[v, u]:
-        rank -= valid[v, u] != 0
-        v += 1
-    return v
+    credits = room * (golden_turns(bands) if level.wraps else TURN // 2) // TURN
+    band, index = np.repeat(np.arange(bands), shares), np.arange(wanted)
+    nth = ((index + 1 - (placed - shares)[band]) * room[band] - credits[band] - 1) // shares[band]
+    # A slot is a column of a band. Its seeds lie evenly among its valid cells.
+    valid = (level.valid != 0 if level.valid.size else np.ones((height, width), bool)).view("u1")
+    sums, earlier = cv2.integral(valid)[tops], reached - room
+    ends = sums[1:, 1:] - sums[:-1, 1:] + earlier[:, None]
+    slot = ends.ravel().searchsorted(earlier[band] + nth, "right")
+    u = slot - band * width
+    above, below = (sums[at, u + 1] - sums[at, u] for at in (band, band + 1))
+    counts = np.bincount(slot)
+    turn = index - (counts.cumsum() - counts)[slot]
+    v = above + (2 * turn + 1) * (below - above) // (2 * counts[slot])
+    if level.valid.size:
+        v = np.flatnonzero(cv2.transpose(valid).view(bool))[sums[-1, u] + v] - u * height
+    return as_seeds(u, v)
 
 
 def fibonacci_seeds(level: Level, wanted: int, attention: np.ndarray | None = None) -> np.ndarray:

@@ -6,20 +6,21 @@ The first step is the seeding, and the second the clustering. With no step the r
 import math
 import time
 
+import cv2
 import numpy as np
 from numpy import float32
 
 from superpixel_ros.algorithms.partition import Partition, Task
-from superpixel_ros.algorithms.ssce.bisection import attended_windows
 from superpixel_ros.algorithms.ssce.clustering import Distance, EncodedLevel, cluster
 from superpixel_ros.algorithms.ssce.contours import surface_of
 from superpixel_ros.algorithms.ssce.encoding import scan_columns, scan_rows
-from superpixel_ros.algorithms.ssce.seeds import homogeneous_map, windows
+from superpixel_ros.algorithms.ssce.seeds import attended_windows, homogeneous_map, windows
 from superpixel_ros.images.attention import NO_ATTENTION
 from superpixel_ros.images.level import COLOUR_PLANES, Level
 from superpixel_ros.images.yuv import NEUTRAL
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.regions.padding import inner
 from superpixel_ros.regions.piece_merging import MergeCosts, merge_pieces
 from superpixel_ros.regions.pieces import find_pieces, labels_of
 
@@ -78,7 +79,8 @@ def partition(task: Task) -> Partition:
     if countdown.too_late_for(0.5):
         return grid_partition(level, grid)
     keys, luminance = homogeneous_map(surface, across, down, grid, buffers), surface.luminance
-    pieces = find_pieces(keys, luminance, buffers)
+    integral = cv2.integral(inner(luminance))
+    pieces = find_pieces(keys, integral, buffers)
     if countdown.too_late_for(0.6):
         return grid_partition(level, grid)
     seeds, _ = merge_pieces(pieces, merge_costs(SEEDING), most)
@@ -91,7 +93,7 @@ def partition(task: Task) -> Partition:
     compactness = stiffness * task.options.compactness * surface.tolerance
     cluster(keys, seeds, cells, Distance(math.sqrt(area), compactness), buffers)
     closing = merge_costs(CLOSING * task.options.compactness)
-    regions, _ = merge_pieces(find_pieces(keys, luminance, buffers), closing, most)
+    regions, _ = merge_pieces(find_pieces(keys, integral, buffers), closing, most)
     return Partition(labels_of(regions, grid.shape), len(regions.means), 2, "count")
 
 

@@ -11,12 +11,12 @@ import numpy as np
 from superpixel_ros.images.level import Level
 from superpixel_ros.images.relief import shaded_luma
 from superpixel_ros.kernels.buffers import BufferPool
-from superpixel_ros.kernels.jit import inline, kernel, read_only
-from superpixel_ros.kernels.lane_memory import list_flagged, load, load_inside, store_inside
+from superpixel_ros.kernels.jit import inline, kernel
+from superpixel_ros.kernels.lane_memory import list_flagged, load_inside, store_inside
 from superpixel_ros.kernels.lane_reductions import greater, lesser
 from superpixel_ros.kernels.lanes import WIDTH, Flags, Lanes, first, where
 from superpixel_ros.regions.labels import column_list
-from superpixel_ros.regions.padding import fill_padding, inner_shape, padded_shape
+from superpixel_ros.regions.padding import fill_padding, inner, inner_shape, padded_shape
 
 ABSENT = 1024  # so far above any grey that the bilateral filter gives it no weight
 REACH = 28  # the bilateral weight is (REACH − the difference in grey) / 256, and at least zero
@@ -25,7 +25,6 @@ USUAL_LIMIT = 50
 SIMILAR = 16.0  # grey levels; the root of the paper's M_T
 CLIFF = 2  # times that is a contour, though Canny misses it round a tiny target
 FAINTEST = 12  # least upper limit; Sobel's response to a step of one grey level is 4
-STEEPEST = 8 * 255
 SAMPLES = 2048
 
 # What a cell is. WEAK ridges become CONTOUR or OPEN.
@@ -53,10 +52,14 @@ def surface_of(level: Level, buffers: BufferPool) -> Surface:
     """Find a level's contours, and smooth what lies between them."""
     shape = padded_shape(*level.colour.shape[1:])
     padded, smooth, gradients, ridges = buffers.array("ssce filters", (4, *shape), np.uint16)
-    pad(read_only(shaded_luma(level)), read_only(level.valid), padded)
+    padded[:], luma = ABSENT, shaded_luma(level)
+    inner(padded)[:] = np.where(level.valid, luma, np.uint16(ABSENT)) if level.valid.size else luma
     bilateral(padded, smooth)
     sobel(smooth, gradients)
-    upper = upper_limit(gradients.ravel(), padded.ravel(), np.zeros(STEEPEST + 1, np.int32))
+    stride = padded.size // SAMPLES | 1
+    sample = gradients.ravel()[::stride][padded.ravel()[::stride] != ABSENT] >> 2
+    rank = int(STRONG_SHARE * len(sample))
+    upper = max(int(np.partition(sample, rank)[rank]) if len(sample) else 0, FAINTEST)
     suppress_non_maxima(gradients, upper // 2, upper, ridges)
     stack = buffers.array("ssce stack", (ridges.size,), np.int64)
     hysteresis(ridges, column_list(shape[1]), stack)
@@ -65,30 +68,6 @@ def surface_of(level: Level, buffers: BufferPool) -> Surface:
     surface = Surface(luminance, kinds, upper / USUAL_LIMIT)
     trimmed_mean(padded, ridges, int(CLIFF * surface.similar), luminance, kinds)
     return surface
-
-
-@kernel
-def pad(luma: np.ndarray, valid: np.ndarray, padded: np.ndarray) -> None:
-    height, width = luma.shape
-    fill_padding(padded, ABSENT)
-    for y in range(height):
-        for x in range(0, width, WIDTH):
-            present = load(valid, (y, x)) != 0 if valid.size else first(width - x)
-            store_inside(padded, (y + 1, x + 1), where(present, load(luma, (y, x)), ABSENT))
-
-
-@kernel
-def upper_limit(gradients: np.ndarray, padded: np.ndarray, histogram: np.ndarray) -> int:
-    """Return the gradient that STRONG_SHARE of a sample of the cells lie below."""
-    sampled = 0
-    for cell in range(0, len(gradients), len(gradients) // SAMPLES | 1):
-        histogram[gradients[cell] >> 2] += padded[cell] != ABSENT
-        sampled += padded[cell] != ABSENT
-    limit, below = 0, histogram[0]
-    while sampled and below <= int(STRONG_SHARE * sampled):
-        limit += 1
-        below += histogram[limit]
-    return max(limit, FAINTEST)
 
 
 @inline
@@ -175,10 +154,7 @@ def hysteresis(ridges: np.ndarray, columns: np.ndarray, stack: np.ndarray) -> No
             touches = (load_inside(ridges, (y, x)) == WEAK) & near_contour(ridges, y, x)
             count += list_flagged(columns, (count,), touches, x)
         for x in columns[:count]:
-            stack[size] = y * stride + x
-            size += 1
-    for cell in stack[:size]:
-        cells[cell] = CONTOUR
+            ridges[y, x], stack[size], size = CONTOUR, y * stride + x, size + 1
     while size:
         size -= 1
         cell = stack[size]

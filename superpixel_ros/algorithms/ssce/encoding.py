@@ -11,14 +11,12 @@ from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import load_inside
 from superpixel_ros.kernels.lanes import WIDTH
+from superpixel_ros.regions.labels import column_list
 from superpixel_ros.regions.padding import (
-    Row,
-    add_along,
     cut,
     grey_sum,
     inner,
     inner_shape,
-    new_row,
     padded_shape,
     paint_run,
 )
@@ -42,7 +40,8 @@ def scan_rows(surface: Surface, buffers: BufferPool, purpose: str = "ssce across
     codes, painted = buffers.array(purpose, (2, *shape), np.uint16)
     regions = buffers.array("ssce scanned regions", (codes.size // 2 + 1,), REGION)
     owners = np.zeros((2, shape[1]), np.uint32)
-    send_rays(*surface[:2], surface.similar, new_row(shape[1]), regions, owners, codes, painted)
+    integral, cuts = cv2.integral(inner(surface.luminance)), column_list(shape[1])
+    send_rays(integral, surface.kinds, surface.similar, cuts, regions, owners, codes, painted)
     return Scan(codes, painted)
 
 
@@ -62,10 +61,10 @@ def scan_columns(surface: Surface, buffers: BufferPool) -> Scan:
 
 @kernel
 def send_rays(
-    luminance: np.ndarray,
+    integral: np.ndarray,
     kinds: np.ndarray,
     similar: float,
-    row: Row,
+    cuts: np.ndarray,
     regions: np.ndarray,
     owners: np.ndarray,
     codes: np.ndarray,
@@ -79,13 +78,12 @@ def send_rays(
     codes[0] = 0
     count = intervals_before = 0
     for y in range(1, height + 1):
-        intervals = cut_ray(kinds, y, row, codes) // 2
+        intervals = cut_ray(kinds, y, cuts, codes) // 2
         before = codes[y - 1]
-        add_along(luminance, y, row)
         for index in range(intervals):
-            start, stop = row.cuts[uint64(2 * index)], row.cuts[uint64(2 * index + 1)]
+            start, stop = cuts[uint64(2 * index)], cuts[uint64(2 * index + 1)]
             area = float32(stop - start)
-            grey = float32(grey_sum(row, start, stop)) / area
+            grey = float32(grey_sum(integral, y - 1, start, stop)) / area
             # Half a code counts intervals. `before` is padded, so `stop` is the last cell there.
             touched = int64(before[uint64(start + 1)] >> 1), int64(before[stop] + 1 >> 1)
             twin = index if intervals == intervals_before else -1
@@ -101,12 +99,12 @@ def send_rays(
 
 
 @inline
-def cut_ray(kinds: np.ndarray, y: int, row: Row, codes: np.ndarray) -> int:
+def cut_ray(kinds: np.ndarray, y: int, cuts: np.ndarray, codes: np.ndarray) -> int:
     """List where intervals start and stop, count those places, and write the ray's codes."""
     count = 0
     for x in range(1, inner_shape(kinds)[1] + 2, WIDTH):
         left, own = load_inside(kinds, (y, x - 1)) == OPEN, load_inside(kinds, (y, x)) == OPEN
-        count = cut(row, count, (left & ~own) | (own & ~left), codes, y, x)
+        count = cut(cuts, count, (left & ~own) | (own & ~left), codes, y, x)
     return count
 
 

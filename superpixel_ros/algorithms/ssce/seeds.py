@@ -3,16 +3,17 @@
 import math
 from functools import lru_cache
 
+import cv2
 import numpy as np
 
 from superpixel_ros.algorithms.ssce.contours import CONTOUR, OPEN, Surface
 from superpixel_ros.algorithms.ssce.encoding import Scan
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import kernel, read_only
-from superpixel_ros.kernels.lane_memory import load, load_inside, store_inside
+from superpixel_ros.kernels.lane_memory import load_inside, store_inside
 from superpixel_ros.kernels.lanes import WIDTH, where
 from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.regions.padding import fill_padding, inner_shape
+from superpixel_ros.regions.padding import fill_padding, inner, inner_shape
 
 BAND = 2  # times `similar` share a key, among contour cells that are like no open neighbour
 BAND_BITS = 13  # of the fraction by which a grey becomes its band; the product fits 16 bits
@@ -28,25 +29,38 @@ def windows(height: int, width: int, wanted: int) -> np.ndarray:
     return read_only(np.add.outer(down, (np.arange(width) * columns // width).astype(np.uint16)))
 
 
+def attended_windows(attention: np.ndarray, wanted: int) -> np.ndarray:
+    """Label about `wanted` windows that hold equal shares of attention, in bands of rows."""
+    sums = cv2.integral(attention, sdepth=cv2.CV_64F)
+    per_window, rows = sums[-1, -1] / wanted, np.diff(sums[:, -1])
+    heights = np.sqrt(rows / (per_window * attention.shape[1]))  # of each row, in windows
+    bands = shared_out(heights, max(round(heights.sum()), 1))
+    _, tops, bands = np.unique(bands, return_index=True, return_inverse=True)
+    columns = np.diff(np.diff(sums[np.append(tops, len(rows))], axis=0))
+    ends = np.rint(columns.sum(axis=1).cumsum() / per_window)
+    counts = np.maximum(np.diff(ends, prepend=0), 1)[:, None]
+    labels = shared_out(columns, counts) + (counts.cumsum()[:, None] - counts)
+    return np.minimum(labels, MASKED - 1).astype(np.uint16)[bands]
+
+
+def shared_out(weights: np.ndarray, parts: np.ndarray | int) -> np.ndarray:
+    """Cut the last axis into parts of equal weight, and return the one that holds each entry."""
+    reached = weights.cumsum(axis=-1)
+    return np.floor((reached - weights / 2) * parts / (reached[..., -1:] + 1e-6))
+
+
 def homogeneous_map(
     surface: Surface, across: Scan, down: Scan, grid: np.ndarray, buffers: BufferPool
 ) -> np.ndarray:
     """Return padded keys that neighbours share if they share a window and a region of each scan."""
     keys, mapped = buffers.array("ssce keys", (2, *surface.kinds.shape), np.uint16)
-    hash_regions(read_only(grid), across.regions, down.regions, keys)
+    # The rare collision of two neighbours' keys costs one candidate seed.
+    np.multiply(across.regions, 181, out=keys)
+    keys += down.regions
+    inner(keys)[:] += grid * np.uint16(8191)
+    keys &= CONTOUR_KEYS - 1
     attach_contours(surface.luminance, surface.kinds, keys, int(surface.similar), mapped)
     return mapped
-
-
-@kernel
-def hash_regions(grid: np.ndarray, across: np.ndarray, down: np.ndarray, keys: np.ndarray) -> None:
-    """Give each cell a key. The rare collision between neighbours costs one candidate seed."""
-    height, width = grid.shape
-    for y in range(height):
-        for x in range(0, width, WIDTH):
-            place = y + 1, x + 1
-            key = load(grid, (y, x)) * 8191 + load_inside(across, place) * 181
-            store_inside(keys, place, key + load_inside(down, place) & CONTOUR_KEYS - 1)
 
 
 @kernel
