@@ -63,7 +63,7 @@ def opened_and_closed(level: Level, widest: int, buffers: BufferPool) -> np.ndar
     margin = 2 * ((widest + 3) // 4) + 1
     halves = [averaged(level.colour[0])] * 2
     if level.valid.size:  # A cell that is not whole counts neither as dark ground nor as bright.
-        is_whole = averaged(cv2.compare(level.valid, 0, cv2.CMP_NE)) == 255
+        is_whole = averaged((level.valid != 0) * np.uint8(255)) == 255
         halves = [halves[0] | ~is_whole * np.uint8(255), halves[0] * is_whole]
     shape = (size + 2 * margin for size in halves[0].shape)
     grounds = buffers.array("ridge grounds", (2, *shape), np.uint8)

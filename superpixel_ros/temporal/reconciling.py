@@ -28,12 +28,13 @@ STRIKING = 12.0  # or anywhere, if it also gains much.
 STRIKING_GAIN = 2.5  # times a fresh region's usual error
 CHANGED_SHARE = 0.4  # of a novel region's contrast, by which the picture has changed there
 LEAST_CHANGE, PIXEL_NOISE = 3.0, 9.0  # grey levels; averaging lowers the second
-CROWDED = 7  # fresh regions' centres in one old region, or one fewer if it is far larger
+CROWDED = 7  # fresh regions' centres in one old region
 CROWDED_UNDER_ATTENTION = 3  # There the count matters, and not only the fit.
 SAMPLED = 64  # cells per region, from which every other row and column is compared
 # The `MergeCosts`. They are so high that only strays merge while there are few enough regions.
 SHAPE, KNEE = 500.0, 180_000.0  # The first is per squared error of a cell.
 SPECK = 3  # cells
+PASTED = 1.5  # times its cells count for a fresh region, lest it merge again at once
 STRAY = 0.1  # of its cells count for a piece that is not its region's largest
 
 # Sums over a fresh region, and then what they show. `host` is the old region at its centre.
@@ -163,8 +164,7 @@ def flag_fits(
     for fit in fits:
         guests[min(fit.host, nobody)] += fit.host < nobody
     for label, fit in enumerate(fits):
-        old, own, others = fit.old_error, fit.own_error, guests[min(fit.host, nobody)]
-        is_needed = others > 1 and others + (found.areas[fit.host] > 2 * fit.area) >= crowd
+        old, own, is_needed = fit.old_error, fit.own_error, guests[min(fit.host, nobody)] >= crowd
         if old > NOVEL * own:
             v, u = fit.v * factor + factor // 2, fit.u * factor + factor // 2
             contrast = np.sqrt((old - own) / fit.area)
@@ -226,7 +226,7 @@ def paste(fresh: np.ndarray, taken: np.ndarray, first_new: int, keys: np.ndarray
 def trace_pieces(
     means: np.ndarray, fits: np.ndarray, largest: np.ndarray, before: np.ndarray, cells: np.ndarray
 ) -> float:
-    """Note where each piece stems from, lighten the strays, and return a fresh cell's error."""
+    """Note where each piece stems from, weigh it, and return a fresh cell's error."""
     first_new, error, compared = len(largest) - len(fits), 0, 0
     for piece, mean in enumerate(means):
         label, area = int(mean.key), int(mean.area)
@@ -235,6 +235,7 @@ def trace_pieces(
         cells[piece] = area >> is_new  # About half of a fresh region lies on its host.
     for mean in means:
         mean.area *= STRAY if mean.area < largest[int(mean.key)] else 1.0
+        mean.area *= PASTED if mean.key >= first_new else 1.0
     for fit in fits:
         error, compared = error + fit.own_error, compared + fit.area
     return error / max(compared, 1)
