@@ -24,4 +24,6 @@ def start(arguments, context):
     plan = plan_replay(arguments, Path(launch_config.log_dir))
     node = node_action(plan.node, context, on_exit=raise_on_failure)
     player = command_action(plan.player, context)
+    if plan.prelude:
+        player = command_action(plan.prelude, context, then=player)
     return [node, command_action(plan.await_node, context, then=player)]

@@ -192,11 +192,12 @@ def test_a_replay_starts_when_ready_and_answers_as_the_bag_command_does(
 @needs_rosbag2
 def test_a_replay_aligns_depth_by_the_bags_static_transforms(session, launch, tmp_path, picture):
     image, depth = f"{session.namespace}/image", f"{session.namespace}/range"
-    entries = tf_entries(STAMPS[0] - 10**8, [("eye", "ranger", (0, 0, 0), (0, 0, 0, 1))])
+    entries = []
     for stamp in STAMPS:
         entries.append(image_entry(depth, stamp, np.full((64, 96), 900, np.uint16), "16UC1"))
         entries[-1].message.header.frame_id = "ranger"
         entries.append(image_entry(image, stamp, picture()))
+    entries += tf_entries(STAMPS[-1] + 1, [("eye", "ranger", (0, 0, 0), (0, 0, 0, 1))])
     bag = write_bag(tmp_path / "bag", entries, "sqlite3")
     stats = session.collect("superpixels/stats", MESSAGE_TYPES["stats"])
     launched = launch("replay", bag=bag, image=image, depth=depth, namespace=session.namespace)

@@ -26,11 +26,12 @@ from superpixel_ros.settings.parameter_files import NODE_NAME, read_preset
 from superpixel_ros.settings.topics import SIDE_INPUTS, STATIC_TRANSFORMS, TRANSPORTS, beside
 from superpixel_ros.settings.user_text import user_path
 
+TOP_RATE = 1000
 PLAYER_ARGUMENTS = {
     each.name: each
     for each in (
         Option("bag", "", "The ROS 2 bag to play."),
-        Option("rate", 1.0, "Speed of play, against the recording's.", limits=(0.001, 1000)),
+        Option("rate", 1.0, "Speed of play, against the recording's.", limits=(0.001, TOP_RATE)),
         Option("delay", 2.0, "Seconds for the player to find the node.", limits=(0.001, 600)),
         Option("topics", "", "Further topics to play, separated by spaces."),
     )
@@ -47,6 +48,7 @@ class ReplayPlan:
     node: NodePlan
     player: list[str]  # the command's words
     await_node: list[str]  # a command that ends when the node is ready for the player
+    prelude: list[str]  # a command to run between the two, if any
 
 
 def plan_replay(given: Mapping[str, Any], scratch: Path) -> ReplayPlan:
@@ -74,11 +76,16 @@ def plan_replay(given: Mapping[str, Any], scratch: Path) -> ReplayPlan:
         check_topics(bag, listed, topics[0], named + further)
         node = replace(node, parameters=node.parameters | {"replay_frames": listed[topics[0]][1]})
     command = play_command(playable, player, topics, scratch)
+    prelude = []
+    if STATIC_TRANSFORMS in topics and STATIC_TRANSFORMS in listed:
+        # They may have been recorded after the first frames, which need them too.
+        prelude = play_command(playable, player | {"rate": TOP_RATE}, topics, scratch)
+        prelude += ["--topics", STATIC_TRANSFORMS]
     command += ["--clock"] if node.in_force["use_sim_time"] else []
     command += ["--topics", *topics, *further]
     waiter = [sys.executable, "-m", "superpixel_ros.ros.launching.replay", topics[0]]
     waiter += [in_full(node.namespace)] if node.namespace else []
-    return ReplayPlan(replace(node, remappings=inputs), command, waiter)
+    return ReplayPlan(replace(node, remappings=inputs), command, waiter, prelude)
 
 
 def play_command(
