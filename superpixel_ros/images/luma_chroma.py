@@ -29,7 +29,7 @@ def split_colours(
                 even, odd = (grey, neutral, neutral), (odd_grey, neutral, neutral)
             else:
                 for ahead in range(0, 6 * WIDTH, CACHE_LINE):
-                    prefetch_at(rows, (y + 1, 3 * x + ahead))
+                    prefetch_at(rows, (y + 2, 3 * x + ahead))
                 even, odd = load_pixel_pairs(rows, (y, 3 * x))
                 if rgb:
                     even, odd = (even[2], even[1], even[0]), (odd[2], odd[1], odd[0])
@@ -104,4 +104,4 @@ def store_cells(level: Level, y: int, x: int, even: Triple, odd: Triple) -> None
     store_pairs(colour, (1, y, x), even[1], odd[1])
     store_pairs(colour, (2, y, x), even[2], odd[2])
     for plane in range(3):
-        prefetch_at(colour, (plane, y + 1, x))
+        prefetch_at(colour, (plane, y + 2, x))

@@ -13,7 +13,7 @@ from superpixel_ros.images.compressed import unpack
 from superpixel_ros.images.files import naming, read_checked
 from superpixel_ros.images.headers import JPEG_START
 from superpixel_ros.images.level import UNKNOWN_ROWS
-from superpixel_ros.images.picture import FLOAT, Picture
+from superpixel_ros.images.picture import Picture
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import kernel, read_only
 from superpixel_ros.kernels.lane_memory import prefetch_at, store_pairs
@@ -86,7 +86,7 @@ def conditions_to_count(
         yield mask if is_plain(mask, (height, width)) else checked_mask(mask, (height, width))
     if lens is not None:
         yield lens
-    if picture.dtype == FLOAT and not (finite := fits_float32(picture.values)).all():
+    if picture.dtype.kind == "f" and not (finite := fits_float32(picture.values)).all():
         yield ~in_any_channel(~finite)
     invalid = picture.no_reading if math.isnan(options.invalid_value) else options.invalid_value
     if math.isfinite(invalid) and (stored := as_type(invalid, picture.values.dtype)) is not None:

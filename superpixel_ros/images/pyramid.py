@@ -90,7 +90,7 @@ class Pyramid:
     def _bind(self, factor: int) -> None:
         """Lay out the levels up to this one, each with the kernel that fills it."""
         levels, kernels, pixels = self._levels, self._kernels, self._pixels
-        if not levels:
+        if not kernels:
             full, half = levels[1], levels[2] = self._blank(1), self._blank(2)
             if isinstance(pixels, Yuv):
                 kernels[1] = bind(split_yuv, full, half, like=(pixels, True, 0, 0))

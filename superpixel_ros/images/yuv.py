@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from superpixel_ros.kernels.buffers import CACHE_LINE
 from superpixel_ros.kernels.jit import inline, kernel, read_only
 from superpixel_ros.kernels.lane_colours import Triple
 from superpixel_ros.kernels.lane_memory import prefetch_at
@@ -79,8 +80,11 @@ def load_yuv(frame: Yuv, y: int, x: int) -> tuple[Triple, Triple]:
 
 @inline
 def prefetch_yuv(frame: Yuv, y: int, x: int) -> None:
-    prefetch_at(frame.luma, (y, 2 * x if frame.packing <= UYVY else x))
-    if frame.packing > UYVY:
+    if frame.packing <= UYVY:
+        for ahead in range(0, 4 * WIDTH, CACHE_LINE):
+            prefetch_at(frame.luma, (y, 2 * x + ahead))
+    else:
+        prefetch_at(frame.luma, (y, x))
         prefetch_at(frame.chroma, (y >> 1, x))
 
 

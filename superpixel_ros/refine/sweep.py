@@ -187,6 +187,7 @@ def enlarge(
         else:
             source, row = (labels, y - 1) if factor > 1 else (coarse, y)
             for x in range(0, width, WIDTH):
+                prefetch_at(labels, (y + 2, x))
                 store(labels, (y, x), load(source, (row, x)))
     if valid.size:
         for y in range(top, bottom):

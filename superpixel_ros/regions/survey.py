@@ -76,7 +76,7 @@ def survey(
     elif isinstance(source.samples, Yuv):
         yuv = source.samples, MATRICES[source.yuv_range]
     else:
-        frame = source.pixels.reshape(1, height, -1)
+        frame = np.ascontiguousarray(source.pixels).reshape(1, height, -1)
     dtype, places = source.dtype, counter()
     layout = source.shape, dtype, yuv is None, count, wraps
     of_thread: dict[int, Surveyor] = {}

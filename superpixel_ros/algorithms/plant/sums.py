@@ -101,9 +101,10 @@ def four_between(near: np.ndarray, far: np.ndarray, start: int, end: int) -> Qua
 
 
 @inline
-def rectangle_error(sums: np.ndarray, planes: int, box: Box) -> float:
-    """Return the weighted, squared distance of a rectangle's cells from their mean."""
-    squared = -0.0  # Unlike 0.0, adding to this compiles to nothing.
-    for plane in range(1, planes + 1):
-        squared += rectangle(sums, box, plane) ** 2
-    return rectangle(sums, box, planes + 1) - squared / rectangle(sums, box, int64(0))
+def weight_and_error(sums: np.ndarray, planes: int, box: Box) -> tuple[float, float]:
+    """Return the weight, and the weighted, squared distance of the cells from their mean."""
+    terms = four_between(sums[uint64(box[0])], sums[uint64(box[2])], box[1], box[3])
+    squared = terms[1] * terms[1] + terms[2] * terms[2] + terms[3] * terms[3]
+    if planes > COLOUR_PLANES:
+        squared += rectangle(sums, box, planes) ** 2
+    return terms[0], max(rectangle(sums, box, planes + 1) - squared / terms[0], 0.0)

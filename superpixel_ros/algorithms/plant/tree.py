@@ -10,7 +10,7 @@ from superpixel_ros.algorithms.plant.sums import (
     between,
     four_between,
     rectangle,
-    rectangle_error,
+    weight_and_error,
 )
 from superpixel_ros.images.level import COLOUR_PLANES, EQUATOR, MOST_PLANES
 from superpixel_ros.kernels.clock import expired
@@ -71,7 +71,7 @@ def split_leaves(
     root = leaves[0]
     root.top, root.left, root.bottom, root.right = 0, 0, len(sums) - 1, shape.width
     queue[0] = 0
-    count, too_dull = 1, offer(sums, planes, shape, limits, leaves, queue, int64(0))
+    count, too_dull = 1, offer(sums, planes, shape, limits, leaves, queue, 0)
     while count < len(leaves):
         if not queue[0]:
             return count, PRIORITY if too_dull else COUNT
@@ -115,10 +115,10 @@ def offer(
     leaf = leaves[index]
     top, left, bottom, right = box = box_of(leaf)
     height, width = bottom - top, right - left
-    weight, error = rectangle(sums, box, int64(0)), max(rectangle_error(sums, planes, box), 0.0)
+    weight, error = weight_and_error(sums, planes, box)
     leaf.attention = 1.0
     if shape.attention.size:
-        leaf.attention = rectangle(shape.attention, box, int64(1)) / weight
+        leaf.attention = rectangle(shape.attention, box, 1) / weight
     spread_weight = shape.spread_weight * leaf.attention
     near, far = sums[:, uint64(left)], sums[:, uint64(right)]
     gain, leaf.cut = best_cut(near, far, top, bottom, spread_weight * height * height, planes)
@@ -129,7 +129,7 @@ def offer(
     span = 0.0
     if not stays_ring:
         if is_ring:  # Each opens at its own longitude, so that no meridian is one long border.
-            luma = rectangle(sums, box, int64(1)) / weight
+            luma = rectangle(sums, box, 1) / weight
             leaf.left = int((top + bottom + luma) * GOLDEN % 1 * width)
             leaf.right = leaf.left + width
         span = float(width)
@@ -167,11 +167,12 @@ def cut_at_step(attention: np.ndarray, leaf: Any, to_beat: float, span: float) -
     """Move a leaf's cut to a step in attention, if that is clearer. `span` is its true width."""
     top, left, bottom, right = box_of(leaf)
     scale = STEP_WEIGHT / (leaf.attention * leaf.attention)
-    gain, row = best_cut(attention[:, left], attention[:, right], top, bottom, 0.0)
+    near, far = attention[:, left], attention[:, right]
+    gain, row = best_cut(near, far, top, bottom, 0.0, COLOUR_PLANES)
     gain *= scale * (bottom - top) ** 2
     if gain > to_beat:
         to_beat, leaf.cut, leaf.upright = gain, row, False
-    gain, column = best_cut(attention[top], attention[bottom], left, right, 0.0)
+    gain, column = best_cut(attention[top], attention[bottom], left, right, 0.0, COLOUR_PLANES)
     if gain * scale * span * span > to_beat:
         leaf.cut, leaf.upright = column, True
 
@@ -189,12 +190,7 @@ def dither(box: Box) -> float:
 
 @inline
 def best_cut(
-    near: np.ndarray,
-    far: np.ndarray,
-    start: int,
-    end: int,
-    spread: float,
-    planes: int = COLOUR_PLANES,
+    near: np.ndarray, far: np.ndarray, start: int, end: int, spread: float, planes: int
 ) -> tuple[float, int]:
     """Return the largest drop in squared error and where it is, or -1 if no cut parts two cells.
 
