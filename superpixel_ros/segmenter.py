@@ -28,6 +28,7 @@ from superpixel_ros.pipeline.work import Work
 from superpixel_ros.result import Result, Stats
 from superpixel_ros.rigs.calibration import read_lens_pair
 from superpixel_ros.rigs.dual_fisheye import DualFisheye, LensPair, dual_fisheye
+from superpixel_ros.settings.model_file import read_model
 from superpixel_ros.settings.options import OPTIONS, Options, is_number
 from superpixel_ros.settings.parameters import preset_options
 from superpixel_ros.temporal.tracker import TrackerState
@@ -66,9 +67,11 @@ class Segmenter:
         changes, model = preset_options(preset) | changes, self.classifier
         if "classifier" in changes:
             path = OPTIONS["classifier"].checked(changes["classifier"])
-            model = Classifier.read(path) if path else None
+            model = read_model(path, Classifier) if path else None
             # What is still at the old model's default takes the new one's.
-            old, new = (vars(x.options if x else Options()) for x in (self.classifier, model))
+            old, new = (
+                vars(Options()) | (x.options if x else {}) for x in (self.classifier, model)
+            )
             present = vars(self.options)
             changes = {x: new[x] for x in new if repr(present[x]) == repr(old[x])} | changes
         options = self.options.changed(**changes)
@@ -149,7 +152,7 @@ class Segmenter:
         if model and options.classifier != model.path:  # A replay's file may have moved.
             options = options.changed(classifier=model.path)
         elif options.classifier and not model:
-            model = Classifier.read(options.classifier)
+            model = read_model(options.classifier, Classifier)
         given = FrameInput(
             image, encoding, mask, camera, stamp, contours, work, lenses, attention, depth, model
         )

@@ -3,21 +3,17 @@
 import json
 import zlib
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from superpixel_ros.images.picture import Picture
 from superpixel_ros.kernels.jit import kernel
-from superpixel_ros.settings.options import Options
-from superpixel_ros.settings.user_text import cause_line, user_path
+from superpixel_ros.settings.model_file import stored_options
 
-MARK, FORMAT = "superpixel_ros classifier", 1  # of a model file
 NO_CLASS = 255  # of a pixel that is unlabelled or masked
 CLASS_FIELDS = ("class_id", np.uint32), ("score", np.float32)
 LOWEST_LOGIT = -30.0  # below the best class's; a lower one adds nothing to a float32
-LARGEST_BYTES = 16_000_000  # A bag that is named by mistake must not be read into memory.
 
 
 class ModelWarning(UserWarning):
@@ -30,20 +26,11 @@ def frame_kind(picture: Picture, has_depth: bool) -> str:
     return f"{picture.dtype} {channels}{' with depth' * has_depth}"
 
 
-def is_model(file: Path) -> bool:
-    """Tell whether a file has our mark, though it may be damaged or of a later release."""
-    is_small = file.is_file() and file.stat().st_size < LARGEST_BYTES
-    return is_small and f'"{MARK}"'.encode() in file.read_bytes()
-
-
 class Classifier:
     """A multilayer perceptron with ReLU and softmax, from a model file's JSON."""
 
     def __init__(self, record: dict[str, Any], path: str = "") -> None:
-        if record["format"] not in range(1, FORMAT + 1):
-            newest = f"this release reads up to {FORMAT}; upgrade superpixel_ros"
-            raise ValueError(f"its format version is {record['format']}, and {newest}")
-        self.path, self.options = path, Options.from_record(record["options"])
+        self.path, self.options = path, stored_options(record)
         self.checksum = zlib.crc32(json.dumps(record, sort_keys=True).encode())
         self._kind, self._features = str(record["frame"]), tuple(map(str, record["features"]))
         if not all(each in range(NO_CLASS) for each in record["classes"]):
@@ -60,22 +47,6 @@ class Classifier:
             raise ValueError("its layers do not fit its features and classes; train it again")
         if not all(np.isfinite(numbers).all() for each in self._layers for numbers in each):
             raise ValueError("its weights are not finite; train it again")
-
-    @classmethod
-    def read(cls, path: str) -> "Classifier":
-        """Load a model file, or raise a ValueError."""
-        file = user_path(path)
-        try:
-            if not file.exists():
-                raise ValueError("there is no such file; `superpixels train` writes one")
-            if not is_model(file):
-                raise ValueError("it is no model; name a file that `superpixels train` wrote")
-            return cls(json.loads(file.read_bytes()), path)
-        except (AttributeError, KeyError, OverflowError, TypeError, json.JSONDecodeError) as error:
-            cause = f"it is damaged ({cause_line(error)}); train it again"
-            raise ValueError(f"classifier {path}: {cause}") from error
-        except (OSError, RecursionError, ValueError) as error:
-            raise ValueError(f"classifier {path}: {cause_line(error)}") from error
 
     def check_frame(self, picture: Picture, has_depth: bool) -> None:
         """Raise a ValueError for a frame of another kind. Depth that it never saw does no harm."""

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from superpixel_ros.classes import FORMAT, MARK, NO_CLASS, Classifier, is_model
+from superpixel_ros.classes import NO_CLASS, Classifier
 from superpixel_ros.cli.flags import add_option_flags, chosen_options, chosen_parameters, warn
 from superpixel_ros.evaluation.labelled import ClassLabels
 from superpixel_ros.evaluation.training import Lessons, Samples, fit
@@ -20,6 +20,7 @@ from superpixel_ros.images.encodings import decode
 from superpixel_ros.io.overlay import in_8bit_bgr, tinted
 from superpixel_ros.io.staging import as_png, first_stranger, not_ours, write_together
 from superpixel_ros.kernels.buffers import keep_freed_memory
+from superpixel_ros.settings.model_file import FORMAT, MARK, is_model
 from superpixel_ros.settings.options import Options
 from superpixel_ros.stream.files import depth_files
 

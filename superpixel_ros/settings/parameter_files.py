@@ -22,20 +22,13 @@ def preset_names() -> list[str]:
     return sorted(path.stem for path in CONFIG.glob("*.yaml") if SECTION in path.read_text("utf-8"))
 
 
-def preset_path(preset: str | Path) -> Path:
-    """Return the file of a preset, given its name or a path."""
-    if preset in preset_names():
-        return CONFIG / f"{preset}.yaml"
-    path = user_path(preset)
+def read_preset(preset: str | Path, node: str = "") -> dict[str, Any]:
+    """Return the parameters of a preset, given its name or a path."""
+    path = CONFIG / f"{preset}.yaml" if preset in preset_names() else user_path(preset)
     if not path.is_file():
         names = ", ".join(preset_names())
         raise ValueError(f"preset must be one of {names}, or a YAML file, got {str(preset)!r}")
-    return path
-
-
-def read_preset(preset: str | Path, node: str = "") -> dict[str, Any]:
-    """Return the parameters of a preset, given its name or a path."""
-    return read_parameter_file(preset_path(preset), node)
+    return read_parameter_file(path, node)
 
 
 def read_parameter_file(path: str | Path, node: str = "") -> dict[str, Any]:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from superpixel_ros.settings.model_file import with_model
 from superpixel_ros.settings.options import Option
 from superpixel_ros.settings.parameter_files import NODE_NAME, read_parameter_file
 from superpixel_ros.settings.parameters import PARAMETERS, check_parameters, with_preset
@@ -32,7 +33,9 @@ class NodePlan:
     namespace: str
     remappings: dict[str, str]
     parameters: dict[str, Any]
-    in_force: dict[str, Any]  # every parameter as the node will have it, from its preset too
+    in_force: dict[
+        str, Any
+    ]  # every parameter as the node will have it
 
 
 def plan_node(given: Mapping[str, Any], preferred: Mapping[str, Any] | None = None) -> NodePlan:
@@ -52,7 +55,7 @@ def plan_node(given: Mapping[str, Any], preferred: Mapping[str, Any] | None = No
     node = "/" + "/".join(filter(None, (namespace, NODE_NAME)))
     filed = read_parameter_file(wiring["params_file"], node) if wiring["params_file"] else {}
     parameters = {**filed, **(preferred or {}), **parameters}
-    merged = with_preset(parameters, node)
+    merged = with_model(with_preset(parameters, node))
     check_parameters(merged)
     if image != without_transport(image) and "image_transport" in merged:
         # The topic is named in full, so the node must not add a transport to it.

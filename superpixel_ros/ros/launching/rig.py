@@ -20,7 +20,8 @@ ONLY = Option("only", "", "What starts on this host: cameras' namespaces, and jo
 RIG_ARGUMENTS = {each.name: each for each in (RIG_FILE, ONLY)}
 FRAME_AXES = Option("frame_axes", "auto", "", choices=("auto", "optical", "body"))
 MEMBER_KEYS = ("join", "pose", FRAME_AXES.name)
-FILE_KEYS = ("preset", "lens_calibration", *(x for x in NODE_ARGUMENTS if x.endswith("_file")))
+FILE_KEYS = ["preset", "lens_calibration", "classifier"]
+FILE_KEYS += [name for name in NODE_ARGUMENTS if name.endswith("_file")]
 
 
 class RigPlan(NamedTuple):

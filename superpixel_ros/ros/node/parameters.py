@@ -12,7 +12,7 @@ from rcl_interfaces.msg import (
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from superpixel_ros.classes import Classifier
+from superpixel_ros.settings.model_file import with_model
 from superpixel_ros.settings.options import Option
 from superpixel_ros.settings.parameters import (
     FIXED_AT_START,
@@ -62,10 +62,7 @@ def overrides_of(node: Node) -> dict[str, Any]:
 
 
 def declare(node: Node, explicit: Mapping[str, Any]) -> dict[str, Any]:
-    given = with_preset(explicit, node.get_fully_qualified_name())
-    if given.get("classifier"):
-        model = Classifier.read(PARAMETERS["classifier"].checked(given["classifier"]))
-        given = vars(model.options) | {"budget_ms": PARAMETERS["budget_ms"].default} | given
+    given = with_model(with_preset(explicit, node.get_fully_qualified_name()))
     values = {
         name: option.checked(given.get(name, option.default)) for name, option in PARAMETERS.items()
     }
