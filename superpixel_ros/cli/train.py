@@ -47,7 +47,7 @@ def value_or_colour(text: str) -> int:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    model, picture = arguments.output, arguments.output.with_suffix(".png")
+    model, picture = arguments.output, arguments.output.parent / f"{arguments.output.stem}.png"
     refuse_to_replace(model, picture, arguments.overwrite)
     labels = ClassLabels(arguments.folder, arguments.unlabelled)
     given = chosen_parameters(arguments)

@@ -71,8 +71,8 @@ class ClassLabels:
             firsts.pop(UNLABELLED, None)
             if self._in_colour and len(firsts) > NO_CLASS:
                 raise ValueError(f"{file} has too many colours; paint without anti-aliasing")
-            if not self._in_colour and (highest := max(firsts, default=0)) > NO_CLASS:
-                raise ValueError(f"{file} has the class {highest}; use 0 to 254, or --unlabelled")
+            for key in () if self._in_colour else sorted(firsts.keys() - range(NO_CLASS)):
+                raise ValueError(f"{file} has the class {key}; use 0 to 254, or --unlabelled")
         self._known = np.array(sorted(firsts), int)
         self.classes = np.arange(len(firsts)) if self._in_colour else self._known
         self.names = [f"#{key:06x}" if self._in_colour else str(key) for key in self._known]

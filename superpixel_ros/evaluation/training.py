@@ -54,8 +54,6 @@ class Lessons:
             kind = frame_kind(decode(frame.image, frame.encoding), frame.depth is not None)
             if self.kind not in ("", kind):
                 raise ValueError(f"this frame is {kind}, and the first {self.kind}")
-            if not frame.result.count:
-                raise ValueError("every pixel is masked")
         except ValueError as error:
             raise ValueError(f"{error}; mend {path}, or move it out of the folder") from error
         self.kind, self.features = kind, frame.result.feature_names
@@ -63,7 +61,10 @@ class Lessons:
 
     def samples(self, path: Path) -> Samples:
         frame, classes = self.read(path)
-        return self._samples(frame.result, classes)
+        if not (samples := self._samples(frame.result, classes)).votes.any():
+            cure = "label some, or move the frame out of the folder"
+            raise ValueError(f"{self.labels.files[path]} labels no pixel that counts; {cure}")
+        return samples
 
     def altered_samples(self, path: Path) -> Iterator[Samples]:
         """Yield the samples of a frame's mirrored, turned, zoomed and re-exposed copies."""
@@ -72,10 +73,12 @@ class Lessons:
         for _ in range(min(1 + ALL_COPIES // len(self.labels.files), MOST_COPIES)):
             moved = random_motion(valid.shape, segmenter.options.projection, self._random)
             image = moved(re_exposed(frame.image, valid, self._random), cv2.INTER_LINEAR)
+            if (kind := frame.image.dtype).kind != "f":
+                image = np.rint(image).clip(np.iinfo(kind).min, np.iinfo(kind).max)
             mask = None if valid.all() else moved(valid * np.uint8(255), cv2.INTER_LINEAR) == 255
             depth = None if frame.depth is None else moved(frame.depth, cv2.INTER_NEAREST)
             segmenter.reset()
-            result = segmenter(image, mask=mask, depth=depth)
+            result = segmenter(image.astype(kind), mask=mask, depth=depth)
             yield self._samples(result, moved(classes, cv2.INTER_NEAREST))
 
     def _samples(self, result: Result, classes: np.ndarray) -> Samples:
@@ -102,10 +105,7 @@ def re_exposed(image: np.ndarray, valid: np.ndarray, random: np.random.Generator
     """The gain acts on what lies above the darkest values, as a thermal scene is far from 0."""
     black = np.float32(np.percentile(image[valid][:: 1 + valid.size // 10_000], 1))
     gain = MOST_GAIN ** random.uniform(-1, 1) * MOST_TINT ** random.uniform(-1, 1, image.shape[2:])
-    values = black + (image - black) * np.float32(gain)
-    if image.dtype.kind != "f":
-        values = np.rint(values).clip(np.iinfo(image.dtype).min, np.iinfo(image.dtype).max)
-    return values.astype(image.dtype)
+    return black + (image - black) * np.float32(gain)
 
 
 def fit(frames: list[list[Samples]]) -> list[dict[str, Any]]:

@@ -143,7 +143,11 @@ def speck(classes):
         (lambda: save("labels", lambda _, x: x | 255), "labels: the labels have no class"),
         (lambda: save("labels", lambda _, x: speck(0 * x)), "frame 0.png: class 5 is too small"),
         (lambda: save("labels", lambda image, _: image), "frame 0.png has too many colours"),
-        (lambda: save("labels", lambda _, x: x * np.uint16(300)), "0.png has the class 600"),
+        (lambda: save("labels", lambda _, x: x * np.uint16(300)), "0.png has the class 300"),
+        (
+            lambda: cv2.imwrite("in/labels/frame 1.png", scene(1)[1] | 255),
+            "labels/frame 1.png labels no pixel",
+        ),
         (lambda: Path("in/labels/frame 2.png").write_text("text"), "cannot read in/labels/frame 2"),
         (
             lambda: cv2.imwrite("in/images/frame 2.png", scene(2)[0][..., 0]),

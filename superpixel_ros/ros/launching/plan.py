@@ -33,9 +33,7 @@ class NodePlan:
     namespace: str
     remappings: dict[str, str]
     parameters: dict[str, Any]
-    in_force: dict[
-        str, Any
-    ]  # every parameter as the node will have it
+    in_force: dict[str, Any]  # every parameter as the node will have it
 
 
 def plan_node(given: Mapping[str, Any], preferred: Mapping[str, Any] | None = None) -> NodePlan:
