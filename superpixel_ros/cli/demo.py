@@ -26,7 +26,7 @@ from superpixel_ros.ros.launching.plan import NodePlan
 from superpixel_ros.ros.transport import mark_segments
 
 # The demo's own camera is raw and live, whatever a robot's parameter file says.
-DEMO_PARAMETERS = {"overlay_graph": True, "image_transport": "raw", "use_sim_time": False}
+DEMO_PARAMETERS = {"image_transport": "raw", "use_sim_time": False}
 RATE, RING_RATE = 60.0, 30.0  # Hz
 RING_PRESET, RING_SIZE = "rig", (640, 480)
 
@@ -48,6 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.preset = None
     chosen_options(arguments)  # A bad one is refused before anything starts.
     parameters = filed_parameters(arguments) | flagged_options(arguments) | DEMO_PARAMETERS
+    parameters["overlay_graph"] = not parameters.get("classifier")  # It would hide the classes.
     if not parameters.get("graph", True):
         raise ValueError("the demo shows the graph, so it needs graph to be true")
     arguments.rate = arguments.rate or (RING_RATE if is_ring else RATE)

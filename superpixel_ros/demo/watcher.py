@@ -45,7 +45,10 @@ class Watcher(Node):
     def measure(self, seconds: float) -> tuple[list[int], list[ReceivedFrame]]:
         """Return the stamps of the frames that were sent in this time, and the answers to them."""
         came, topics = self._came, list(self._came.values())
-        self._await(lambda: all(topics) and self._with_every_camera(), START_S, "first answer")
+        # A lone camera starts once its node is ready. The ring does not wait for its nodes.
+        self._await(lambda: came["sent"], START_S, "frame")
+        patience_s = START_S if self._is_ring else ANSWER_S
+        self._await(lambda: all(topics) and self._with_every_camera(), patience_s, "first answer")
         settle_s = RING_SETTLE_S if self._is_ring else SETTLE_S
         start = self.get_clock().now().nanoseconds + round(settle_s * 1e9)
         end = start + round(seconds * 1e9)
