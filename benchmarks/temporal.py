@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.frames import FULL_HD, HD, VGA, data_parser, load_frames, load_samples
+from benchmarks.frames import FULL_HD, HD, VGA, data_parser, load_frames, load_samples, resized
 from benchmarks.planted import found, shared_pixels
 from benchmarks.tables import print_table
 from benchmarks.timing import typical_ms
@@ -101,6 +101,20 @@ def clip_rows(data: Path, algorithms: list[str]) -> Iterator[list[object]]:
             yield [name, algorithm, *(f"{figure:.2f}" for figure in row)]
 
 
+def speed_rows(data: Path) -> Iterator[list[object]]:
+    picture = load_frames(data / "highres", (VGA[0] + 76, VGA[1]), 1)[0]
+    films = {
+        "Still": noisy([resized(picture, VGA)] * 20),
+        "Pan, 4 px right": noisy(panned(picture, 0, 4, 20)),
+        "soccer": load_frames(data / "soccer/sequence_match", VGA)[:20],
+        "davis_car_shadow": load_frames(data / "video/davis_car_shadow/images", VGA)[:20],
+    }
+    for name, film in films.items():
+        streams = {str(each): Segmenter(n_segments=1000, temporal=each) for each in (False, True)}
+        without_ms, with_ms = typical_ms(streams, film + film[-2:0:-1]).values()
+        yield [name, without_ms, with_ms, with_ms / without_ms]
+
+
 def hot_spot_share(frames: list[np.ndarray], temporal: bool) -> float:
     """Five targets at a time appear in the fifth frame."""
     hits = []
@@ -121,6 +135,7 @@ def main() -> None:
     data, algorithms = arguments.data, arguments.algorithms
     ious = (f"IoU, {how}{kind}" for how in ("carry", "DIS") for kind in ("", ", snapped"))
     times = "Without, ms", "With, ms", "Time ratio"
+    print_table("640×480, 1000 regions", ["Clip", *times], speed_rows(data))
     print_table(
         "With temporal ÷ without at 400 regions, and an object carried five frames",
         ["Clip", "Algorithm", "UE ratio", *ious, "New ids, %", *times],

@@ -211,18 +211,22 @@ def test_learnt_costs_outlast_changes_of_options_and_of_the_mask(monkeypatch):
         assert stream(holed if turn % 2 else image).stats.work.passes[-1] < unhurried
 
 
-def test_a_record_of_labels_version_3_replays_with_its_tone_curve_and_key_frame():
+@pytest.mark.parametrize("temporal", [False, True])
+def test_a_record_of_labels_version_3_replays_with_its_tone_curve_but_is_tracked_afresh(temporal):
     deep = IMAGE[..., 1].astype(np.uint16) * 20
-    stream = Segmenter(temporal=True)
+    stream, desk = Segmenter(temporal=temporal), Segmenter()
     frames = [np.roll(deep, shift, axis=1) + np.uint16(9 * shift) for shift in range(12)]
     results = [stream(frame) for frame in frames]
-    first = next(at for at, result in enumerate(results) if result.stats.work.key and at)
-    desk = Segmenter()
-    for frame, result in list(zip(frames, results, strict=True))[first:]:
+    for age, (frame, result) in enumerate(zip(frames[9:], results[9:], strict=True)):
         record = json.loads(result.stats.work.to_json()) | {"version": 3}
         del record["options"]["depth_scale"]
         with pytest.warns(VersionWarning, match="version 3"):
-            assert np.array_equal(desk(frame, replay=json.dumps(record)).labels, result.labels)
+            again = desk(frame, replay=json.dumps(record))
+        assert again.stats.work.intensity == result.stats.work.intensity
+        if temporal:
+            assert again.regions["age"].max() == age
+        else:
+            assert np.array_equal(again.labels, result.labels)
 
 
 @pytest.mark.filterwarnings("error")

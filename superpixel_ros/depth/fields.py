@@ -48,7 +48,8 @@ def describe_depth(
     """
     rays = ray_grid(camera, *labels.shape)
     surfaces, samples = np.empty(len(regions), SURFACE), np.empty(MOST_SAMPLES, SAMPLE)
-    labels, order = read_only(labels), np.lexsort((regions["u_min"], regions["v_min"] >> BAND_BITS))
+    tiles = regions["v_min"] >> BAND_BITS << 8 | regions["u_min"] >> 4 & 255  # 16 bits sort quickly
+    labels, order = read_only(labels), tiles.argsort(kind="stable")
     readings, picks = new_readings(depth, buffers), np.empty(MOST_SAMPLES, np.uint32)
     fit_regions(readings, labels, regions, order, rays, picks, samples, surfaces)
     steps = np.empty(len(edges), np.float32)

@@ -153,7 +153,7 @@ def measure(
         total.grey += grey_sum(integral, run.y, start, stop)
         total.x += (stop - start) * (start + stop - 1) >> 1
         total.y += (stop - start) * run.y
-        if len(colour):
+        if len(colour) and start < stop:
             y, x = uint64(run.y), uint64(start + stop >> 1)
             total.key = keys[y + uint64(1), x + uint64(1)]
             total.blue += (stop - start) * colour[1, y, x]
