@@ -83,7 +83,7 @@ def features_of(
     if "camera" in fields:  # Places in two cameras do not compare.
         edges = edges[regions["camera"][edges["source"]] == regions["camera"][edges["target"]]]
     around = links_of(count, edges, edges["length"])
-    above = Links(*map(np.empty_like, around[:3]))
+    above = Links(around.owners.copy(), around.others.copy(), around.weights.copy())
     sides = around, above, Links(above.others, above.owners, above.weights)
     describe_shapes(around, geometry, above, quads[0], table)
     row = compare(around, SIDES["around"][:1], quads, len(SHAPE_AROUND), table, len(SHAPE))
