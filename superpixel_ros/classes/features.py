@@ -144,15 +144,18 @@ def describe_shapes(
         above.weights[edge] = length * abs(down / np.sqrt(right**2 + down**2 + np.float32(1)))
         perimeter[one] += length
         perimeter[other] += length
+    for label in range(len(area)):  # Loops that write few rows become vector code.
+        table[0, label], table[1, label] = u[label] / width[label], v[label] / height[label]
+    for label in range(len(area)):
+        frame, border = height[label] * width[label], perimeter[label] or 4 * np.sqrt(area[label])
+        table[2, label] = log(area[label] / frame)
+        perimeter[label] = log(area[label] / (border * np.sqrt(frame)))
     for label in range(len(area)):
         across, down = u_max[label] - u_min[label] + 1, v_max[label] - v_min[label] + 1
         across += width[label] * (across <= 0)  # A panorama's seam runs through it.
-        frame, border = height[label] * width[label], perimeter[label] or 4 * np.sqrt(area[label])
-        size, thickness = log(area[label] / frame), log(area[label] / (border * np.sqrt(frame)))
-        table[0, label], table[1, label] = u[label] / width[label], v[label] / height[label]
-        table[2, label], table[3, label] = size, thickness
         table[4, label], table[5, label] = log(across / down), area[label] / (across * down)
-        store_quad(sizes, (label, 0), quad_of(size, thickness, 0.0, 1.0))
+    for label in range(len(area)):
+        store_quad(sizes, (label, 0), quad_of(table[2, label], table[3, label], 0.0, 1.0))
 
 
 @kernel
