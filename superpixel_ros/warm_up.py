@@ -68,7 +68,7 @@ def use_every_method(result: Result) -> None:
         for reduction in "mean", "median":
             result.pool(np.zeros((1, 1), dtype), reduction)
     result.pool_neighbours(np.zeros(result.count))
-    layer = np.ones((1, len(result.feature_names)), np.float32), np.ones(1, np.float32)
+    layer = np.ones((4, 4), np.float32), np.ones(4, np.float32)
     classify([layer], np.zeros(1, np.uint32), result.features().T.copy())
     result.merge(50)
     if result.past:

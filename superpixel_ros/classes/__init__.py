@@ -47,6 +47,7 @@ class Classifier:
             raise ValueError("its layers do not fit its features and classes; train it again")
         if not all(np.isfinite(numbers).all() for each in self._layers for numbers in each):
             raise ValueError("its weights are not finite; train it again")
+        self._layers = [(padded(weights), padded(biases)) for weights, biases in self._layers]
 
     def check_frame(self, picture: Picture, has_depth: bool) -> None:
         """Raise a ValueError for a frame of another kind. Depth that it never saw does no harm."""
@@ -65,6 +66,10 @@ class Classifier:
         return classify(self._layers, self._classes, values)
 
 
+def padded(numbers: np.ndarray) -> np.ndarray:
+    return np.pad(numbers, [(0, -size % 4) for size in numbers.shape])
+
+
 def classify(
     layers: list[tuple[np.ndarray, np.ndarray]], classes: np.ndarray, values: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -72,7 +77,7 @@ def classify(
         inputs, values = values, np.empty((len(biases), values.shape[1]), np.float32)
         apply_layer(weights, biases, inputs, number < len(layers), values)
     best, scores = np.empty(values.shape[1], np.uint32), np.empty(values.shape[1], np.float32)
-    choose_classes(values, classes, best, scores)
+    choose_classes(values[: len(classes)], classes, best, scores)
     return best, scores
 
 
@@ -80,22 +85,25 @@ def classify(
 def apply_layer(
     weights: np.ndarray, biases: np.ndarray, inputs: np.ndarray, is_hidden: bool, sums: np.ndarray
 ) -> None:
-    """Values are units × regions. Vectors then span regions, and no CPU reorders a sum."""
-    whole = len(inputs) // 4 * 4  # Four inputs at a time save most of the stores.
-    for unit in range(len(sums)):
-        total, row = sums[unit], weights[unit]
-        for region in range(len(total)):
-            total[region] = biases[unit]
-        for index in range(0, whole, 4):
-            a, b, c, d = row[index], row[index + 1], row[index + 2], row[index + 3]
-            p, q, r, s = inputs[index], inputs[index + 1], inputs[index + 2], inputs[index + 3]
-            for region in range(len(total)):
-                total[region] += (a * p[region] + b * q[region]) + (c * r[region] + d * s[region])
-        for index in range(whole, len(inputs)):
-            for region in range(len(total)):
-                total[region] += row[index] * inputs[index, region]
-        for region in range(len(total) * is_hidden):
-            total[region] = total[region] if total[region] > 0 else np.float32(0)
+    """Values are units × regions. Vectors then span regions, and no CPU reorders a sum.
+
+    Taking two units and four inputs at a time saves most loads and stores, so the weights are
+    padded with zeros to multiples of 4.
+    """
+    last = len(inputs) - 1
+    for unit in range(0, len(sums), 2):
+        one, other = sums[unit], sums[unit + 1]
+        for region in range(len(one)):
+            one[region], other[region] = biases[unit], biases[unit + 1]
+        for i in range(0, weights.shape[1], 4):
+            (a, b, c, d), (e, f, g, h) = weights[unit, i : i + 4], weights[unit + 1, i : i + 4]
+            j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+            for n in range(len(one)):
+                p, q, r, s = inputs[i, n], inputs[j, n], inputs[k, n], inputs[m, n]
+                one[n] += (a * p + b * q) + (c * r + d * s)
+                other[n] += (e * p + f * q) + (g * r + h * s)
+        for n in range(len(one) * is_hidden):
+            one[n], other[n] = max(one[n], np.float32(0)), max(other[n], np.float32(0))
 
 
 @kernel
