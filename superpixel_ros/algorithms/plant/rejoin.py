@@ -93,8 +93,9 @@ def consider(shape: Shape, leaves: np.ndarray, offers: np.ndarray, index: int, o
         squared = max(squared, area) * dither(box_of(leaf))
     apart = SPREAD * shape.spread_weight * squared
     price = cost(offer, offers[other], apart)
-    if price < offer.cost and other != index:
-        offer.cost, offer.apart, offer.partner = price, apart, other
+    is_best = (price < offer.cost) & (other != index)  # without a branch, which is a toss-up
+    offer.cost, offer.apart = price if is_best else offer.cost, apart if is_best else offer.apart
+    offer.partner = other if is_best else offer.partner
 
 
 @inline

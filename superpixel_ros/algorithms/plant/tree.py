@@ -93,12 +93,11 @@ def box_of(leaf: Any) -> Box:
 
 @inline
 def split(leaf: Any, sibling: Any) -> None:
-    sibling.top, sibling.left = leaf.top, leaf.left
-    sibling.bottom, sibling.right = leaf.bottom, leaf.right
-    if leaf.upright:
-        leaf.right = sibling.left = leaf.cut
-    else:
-        leaf.bottom = sibling.top = leaf.cut
+    top, left, bottom, right = box_of(leaf)
+    cut, upright = int64(leaf.cut), leaf.upright
+    sibling.top, sibling.left = top if upright else cut, cut if upright else left
+    sibling.bottom, sibling.right = bottom, right
+    leaf.bottom, leaf.right = bottom if upright else cut, cut if upright else right
 
 
 @inline
@@ -137,8 +136,8 @@ def offer(
             span = weight / (EQUATOR * height)  # Its true width, on average.
         upper, lower, spread = sums[uint64(top)], sums[uint64(bottom)], spread_weight * span * span
         across, column = best_cut(upper, lower, int64(leaf.left), int64(leaf.right), spread, planes)
-        if across > gain:
-            gain, leaf.cut, leaf.upright = across, column, True
+        leaf.upright = upright = across > gain
+        gain, leaf.cut = across if upright else gain, column if upright else int64(leaf.cut)
     if gain < 0:
         return False
 
