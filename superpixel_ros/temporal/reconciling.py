@@ -53,6 +53,7 @@ class Comparison(NamedTuple):
     areas: np.ndarray  # of the old regions, in the cells that were compared
     old_error: int
     own_error: int  # of the fresh regions
+    usual_error: float  # of one of those
 
 
 def with_uncovered(old: Layer, fresh: Layer) -> Layer:
@@ -69,7 +70,8 @@ def compare(old: Layer, fresh: Layer, level: Level, regions: int) -> Comparison:
     fits, means = np.zeros(fresh.regions, FIT), np.zeros((old.regions, MOST_PLANES + 1), np.int64)
     measure_means(level.colour, old.labels, step, means)
     measure_fits(level.colour, old.labels, fresh.labels, step, means, fits)
-    return Comparison(fits, means[:, MOST_PLANES], *total_errors(old.labels, level.row_scale, fits))
+    old_error, own_error = total_errors(old.labels, level.row_scale, fits)
+    return Comparison(fits, means[:, MOST_PLANES], old_error, own_error, own_error / len(fits))
 
 
 @inline
@@ -159,7 +161,7 @@ def flag_fits(
     guests: np.ndarray,
     flags: np.ndarray,
 ) -> None:
-    fits, usual = found.fits, found.own_error / len(found.fits)
+    fits, usual = found.fits, found.usual_error
     noise, nobody = LEAST_CHANGE + PIXEL_NOISE / motion.fine.factor, len(guests) - 1
     for fit in fits:
         guests[min(fit.host, nobody)] += fit.host < nobody

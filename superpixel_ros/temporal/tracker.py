@@ -163,9 +163,8 @@ def track(
         if not (last and motion):
             return Correction(tracked)
         fits = against_fresh(warp(last.tracked.layer, last.tracked.lag, motion, level)[0]).fits
-        return Correction(
-            tracked, Descent(*np.array([fits["host"], range(len(fits)), fits["area"]]))
-        )
+        descent = Descent(fits["host"].copy(), np.arange(len(fits)), fits["area"].copy())
+        return Correction(tracked, descent)
 
     old, lag = warp(last.tracked.layer, last.tracked.lag, motion, level)
     keeps_count = is_degraded or old.regions <= SURPLUS * fresh.regions
@@ -175,11 +174,9 @@ def track(
     old, error, attends = with_uncovered(old, fresh), 0, attention is not None
     if motion.is_still() and np.array_equal(old.labels, last.tracked.layer.labels):
         found = against_fresh(old)
-        slack = STRIKING_GAIN * found.own_error / fresh.regions
-        fits_still = (
-            found.old_error < last.tracked.error + slack and missing <= SHORT * fresh.regions
-        )
-        if fits_still and not judge(found, motion, old.factor, attends)[0].any():
+        is_worse = found.old_error >= last.tracked.error + STRIKING_GAIN * found.usual_error
+        is_short = missing > SHORT * fresh.regions
+        if not (is_worse or is_short or judge(found, motion, old.factor, attends)[0].any()):
             each = np.arange(old.regions)
             return Correction(last.tracked, Descent(each, each, found.areas.copy()))
         error = found.old_error
