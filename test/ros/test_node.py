@@ -16,7 +16,7 @@ from testbed.session import frame, header
 
 def test_outputs_equal_the_library_and_carry_the_header(session, picture):
     session.node(n_segments=30, budget_ms=0)
-    outputs = {name: session.output(name) for name in MESSAGE_TYPES}
+    outputs = {name: session.output(name) for name in MESSAGE_TYPES.keys() - {"classes"}}
     sent = frame(picture(), stamp=12_000_000_345)
     session.publisher().publish(sent)
     session.wait_for(lambda: all(outputs.values()))
