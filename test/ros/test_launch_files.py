@@ -177,7 +177,9 @@ def test_a_replay_starts_when_ready_and_answers_as_the_bag_command_does(
     launched = launch("replay", bag=bag, image=image, namespace=session.namespace, preset="soccer")
     session.wait_for(lambda: launched.has_said(READY), COMPILE_TIMEOUT_S)
     session.wait_for(lambda: all(len(got) == len(STAMPS) for got in live.values()), 60)
-    assert launched.log.index(READY) < launched.log.index("[ros2-3]: process started")
+    # The second process ends once the node has subscribed, which it says only afterwards.
+    events = "-2]: process has finished cleanly", "[ros2-3]: process started"
+    assert launched.log.index(events[0]) < launched.log.index(events[1])
     parameters = Path(re.search(r"--params-file (\S+)", node_words(launched))[1]).read_text()
     assert f"replay_frames: {len(STAMPS)}" in parameters
     assert np.any(read_labels(live["labels"][0]) == MASKED)
