@@ -19,7 +19,7 @@ from benchmarks.offline import REGIONS, run_here, words_for
 from benchmarks.relay import GRAPH
 from benchmarks.tables import print_table
 from superpixel_ros import Rig, Segmenter
-from superpixel_ros.demo.scenes.lenses import look, pinhole, pixel_rays, ring
+from superpixel_ros.demo.scenes.lenses import pinhole, pixel_rays
 from superpixel_ros.io.messages import read_stamp, read_values
 from superpixel_ros.kernels.buffers import keep_freed_memory
 from superpixel_ros.ros.node.outputs import MESSAGE_TYPES
@@ -28,6 +28,7 @@ from superpixel_ros.settings.parameter_files import NODE_NAME
 from testbed.camera_bag import Entry, calibration_entry, image_entry, write_bag
 from testbed.footage import panned, turned
 from testbed.process import NODE, RIG_NODE, Process
+from testbed.rigs import look, ring
 from testbed.session import TIMEOUT_S, Session, frame, header
 
 SIZES = (320, 240), FULL_HD

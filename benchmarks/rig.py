@@ -16,8 +16,8 @@ import numpy as np
 from benchmarks.tables import print_table
 from benchmarks.timing import typical_ms
 from superpixel_ros import Rig, Segmenter
-from superpixel_ros.demo.scenes.lenses import pinhole, ring
-from testbed.rigs import Truth, count_components, fisheye, is_across, render
+from superpixel_ros.demo.scenes.lenses import pinhole
+from testbed.rigs import Truth, count_components, fisheye, is_across, render, ring
 
 RINGS = {
     "6 pinholes of 75°": ring(6),

@@ -12,7 +12,7 @@ import pytest
 from superpixel_ros import CameraModel, Rig, Segmenter
 from superpixel_ros.camera.model import CalibrationWarning
 from superpixel_ros.camera.poses import as_pose
-from superpixel_ros.demo.scenes.lenses import pinhole, pixel_rays, ring
+from superpixel_ros.demo.scenes.lenses import pinhole, pixel_rays
 from superpixel_ros.io.rig_view import draw_rig
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.rig import share_out
@@ -26,6 +26,7 @@ from testbed.rigs import (
     fisheye,
     is_across,
     render,
+    ring,
 )
 
 SMALL = pinhole(75, 240, 180)

@@ -6,10 +6,10 @@ import numpy as np
 
 from superpixel_ros import CameraModel, Rig, Segmenter
 from superpixel_ros.camera.poses import as_pose
-from superpixel_ros.demo.scenes.lenses import pinhole, pixel_rays, ring
+from superpixel_ros.demo.scenes.lenses import pinhole, pixel_rays
 from superpixel_ros.graph.ground import panorama_bearings
 from superpixel_ros.rigs.views import Mount
-from testbed.rigs import fisheye
+from testbed.rigs import fisheye, ring
 
 FLOOR, WALL, PILLAR, SKY = (60, 150, 60), (150, 110, 120), (40, 60, 200), (240, 200, 170)
 WALL_RADIUS, TOP, HEIGHT = 4.0, 2.0, 0.8  # metres; the last is the cameras'

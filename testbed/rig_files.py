@@ -7,9 +7,9 @@ from scipy.spatial.transform import Rotation
 
 from superpixel_ros import Rig
 from superpixel_ros.bags.records import build
-from superpixel_ros.demo.scenes.lenses import pinhole, ring
+from superpixel_ros.demo.scenes.lenses import pinhole
 from testbed.camera_bag import Entry, calibration_entry, image_entry, stamped
-from testbed.rigs import drawn_panorama, render
+from testbed.rigs import drawn_panorama, render, ring
 
 NAMES = ("front", "left", "back")
 MOUNTS = dict(zip(NAMES, ring(3, pinhole(130, 96, 72), 0.1, 0.5).values(), strict=True))

@@ -7,9 +7,11 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from superpixel_ros import CameraModel, Rig
-from superpixel_ros.demo.scenes.lenses import look, pixel_rays
+from superpixel_ros.camera.poses import as_pose
+from superpixel_ros.demo.scenes.lenses import pinhole, pixel_rays, places_in_panorama, sampled
 from superpixel_ros.demo.scenes.panorama import Panorama
 from superpixel_ros.regions.labels import MASKED
+from superpixel_ros.rigs.views import Mount
 
 SLIVER = 0.02  # of the smaller region's solid angle
 OBJECT_COLOUR = (255, 0, 255)
@@ -28,6 +30,28 @@ def fisheye(model, width, height):
     }[model]
     focal, window = focal * width, (0, 0, width, height)
     return CameraModel(focal, focal, width / 2, height / 2, model, window=window, **lens)
+
+
+def ring(
+    count: int,
+    camera: CameraModel | None = None,
+    radius: float = 0.0,
+    height: float = 0.0,
+    pitch_deg: float = 0.0,
+) -> dict[str, Mount]:
+    """Return cameras that face outwards, in a frame with x forward and z up."""
+    mounts = {}
+    for index in range(count):
+        yaw = 2 * np.pi * index / count
+        place = radius * np.cos(yaw), radius * np.sin(yaw), height
+        pose = {"translation": place, "rpy": (0, np.radians(pitch_deg), yaw), "axes": "body"}
+        mounts[f"cam{index}"] = Mount(camera or pinhole(75, 640, 480), as_pose(pose))
+    return mounts
+
+
+def look(panorama: np.ndarray, rays: np.ndarray) -> np.ndarray:
+    """Sample a panorama whose centre is +x and whose top is +z."""
+    return sampled(panorama, places_in_panorama(rays, panorama.shape))
 
 
 def render(panorama, mounts):

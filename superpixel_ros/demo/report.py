@@ -1,12 +1,10 @@
 """What the demo's subscriber saw, in a few lines."""
 
-import textwrap
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from superpixel_ros.pipeline.work import USUAL_DEGRADED, Work, degradation
 from superpixel_ros.stream.rig import STAMP_KEY
 
 
@@ -42,7 +40,6 @@ def report(sent: Collection[int], answers: Sequence[ReceivedFrame]) -> str:
         cut = sum(each["stopped_by"] == "deadline" for each in stats)
         lines["In the node"] = percentiles_text([float(each["elapsed_ms"]) for each in stats])
         lines["Budget"] = f"{in_time} of {len(stats)} frames in time, {cut} cut short to fit"
-        lines["Note"] = explanation(stats)
     return "\n".join(f"{name:13}{text}" for name, text in lines.items() if text)
 
 
@@ -50,21 +47,6 @@ def stamps_joined(stats: Mapping[str, str]) -> dict[str, int]:
     """Return the stamp of each camera in a frame of a rig, or 0 if it was left out."""
     keys = [key for key in stats if key.startswith(STAMP_KEY)]
     return {key.removeprefix(STAMP_KEY): int(stats[key] or 0) for key in keys}
-
-
-def explanation(stats: Sequence[Mapping[str, str]]) -> str:
-    """Say why the picture is blocky, or not the chosen algorithm's, if most frames were so."""
-    works = [Work.from_json(each["work"]) for each in stats]
-    costs = [degradation(each["stopped_by"], work) for each, work in zip(stats, works, strict=True)]
-    costs = list(filter(None, costs))
-    if len(costs) <= USUAL_DEGRADED * len(stats):
-        return ""
-    text = (
-        f"This machine is too slow or too busy for a budget of {works[-1].options.budget_ms:g} ms: "
-        f"in {len(costs)} of {len(stats)} frames there was {costs[-1]}. "
-        "Raise --budget-ms, lower --size, or see the full result with --budget-ms 0."
-    )
-    return ("\n" + " " * 13).join(textwrap.wrap(text, 80, break_on_hyphens=False))
 
 
 def percentiles_text(times_ms: Sequence[float]) -> str:

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from superpixel_ros.camera.poses import as_pose
 from superpixel_ros.demo.processes import Children
-from superpixel_ros.demo.scenes.lenses import pinhole, pixel_rays, places_in_panorama, ring, sampled
+from superpixel_ros.demo.scenes.lenses import pinhole, pixel_rays, places_in_panorama, sampled
 from superpixel_ros.demo.scenes.panorama import Panorama
 from superpixel_ros.demo.sources import SourceFrame, paced
 from superpixel_ros.images.stream import read_frame
@@ -30,8 +31,9 @@ DRAWN = 12  # frames, played forth and back, so that drawing takes no time from 
 
 
 def ring_mounts(width: int, height: int) -> dict[str, Mount]:
-    mounts = ring(len(NAMES), pinhole(FOV_DEG, width, height))
-    return dict(zip(NAMES, mounts.values(), strict=True))
+    lens = pinhole(FOV_DEG, width, height)
+    poses = ({"rpy_deg": (0, 0, yaw), "axes": "body"} for yaw in (0, 90, 180, 270))
+    return {name: Mount(lens, as_pose(pose)) for name, pose in zip(NAMES, poses, strict=True)}
 
 
 def start_ring(

@@ -47,7 +47,7 @@ class SourceFrame(NamedTuple):
 
 
 def scene_frames(name: str, size: tuple[int, ...], rate: float | None) -> Iterator[SourceFrame]:
-    scene: Any = SCENES[name](*size)
+    scene = SCENES[name](*size)
     pinhole = getattr(scene, "pinhole", ())
     for index in itertools.count():
         seconds = index / (rate or USUAL_RATE)
@@ -98,7 +98,7 @@ def folder_frames(
         try:
             frame = kept[path] if path in kept else SourceFrame(*read_image(path), name=path.name)
         except ValueError as error:
-            warn(str(error))
+            say(f"{error}; skipped")
             frame = kept[path] = None
         if frame:
             room -= frame.image.nbytes
@@ -155,7 +155,7 @@ def bag_frames(
                 image, encoding = read_frame(paired.message)
                 decoding_ms = 1e3 * (time.perf_counter() - began)
             except ValueError as error:
-                warn(f"{topics.image}: {error}")
+                say(f"{topics.image}: {error}; skipped")
                 continue
             gap = 1 / USUAL_RATE if before is None else (paired.time - before) / 1e9
             before = paired.time
@@ -171,15 +171,11 @@ def bag_frames(
                     depth = read_depth_message(message, *size, scale=1)
                     depth = checked_depth(depth, size, scale=float(depth.dtype.kind == "f"))
             except ValueError as error:
-                warn(f"{topics.sides['depth']}: {error}")
+                say(f"{topics.sides['depth']}: {error}; skipped")
             sides = info, mask, rectified, weights, depth, bool(depth_topic)
             yield SourceFrame(image, encoding, gap, header, *sides, decoding_ms=decoding_ms)
         if bag.damage:
             raise ValueError("; ".join(bag.damage))
-
-
-def warn(cause: str) -> None:
-    say(f"{cause}; skipped")
 
 
 def say(line: str) -> None:

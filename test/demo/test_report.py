@@ -1,15 +1,8 @@
 import pytest
 
 from superpixel_ros.demo.report import ReceivedFrame, report
-from superpixel_ros.pipeline.work import Work
-from superpixel_ros.settings.options import Options
 
 SENT = [index * 20_000_000 for index in range(4)]
-
-
-def work(chosen="plant", ran="plant", steps=399, passes=(0, 2)):
-    options = Options().changed(algorithm=chosen, n_segments=400, budget_ms=3)
-    return Work(options, ran, 2, steps, passes).to_json()
 
 
 def answers(stats):
@@ -24,7 +17,7 @@ def test_a_rings_report_counts_the_frames_that_have_every_camera():
 
 def test_the_report_counts_lost_late_and_cut_frames():
     stats = [
-        {"elapsed_ms": "2.0", "overran": overran, "stopped_by": stopped_by, "work": work()}
+        {"elapsed_ms": "2.0", "overran": overran, "stopped_by": stopped_by}
         for overran, stopped_by in [("false", "count"), ("false", "deadline"), ("true", "deadline")]
     ]
     assert report(SENT, answers(stats)).splitlines() == [
@@ -40,19 +33,3 @@ def test_the_report_counts_lost_late_and_cut_frames():
 def test_a_run_with_no_answer_is_a_failure():
     with pytest.raises(ValueError, match="0 of 4 frames were answered"):
         report(SENT, [])
-
-
-@pytest.mark.parametrize(
-    ("done", "words"),
-    [
-        ({"steps": 63}, "only 64 rectangles, not 400 superpixels"),
-        ({"passes": (0, 0)}, "only plain rectangles"),
-        ({"chosen": "snic"}, "no time for snic, so plant ran in its place"),
-    ],
-)
-def test_a_budget_that_spoils_most_frames_is_explained(done, words):
-    cut = {"elapsed_ms": "2.0", "overran": "false", "stopped_by": "deadline"}
-    spoilt, fine = {**cut, "work": work(**done)}, {**cut, "work": work()}
-    text = " ".join(report(SENT, answers([spoilt, spoilt, fine])).split())
-    assert "budget of 3 ms: in 2 of 3 frames" in text and words in text
-    assert "Note" not in report(SENT, answers([spoilt, fine, fine]))

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from superpixel_ros import Rig, Segmenter, segment
-from superpixel_ros.demo.scenes.lenses import pinhole, ring
+from superpixel_ros.demo.scenes.lenses import pinhole
+from testbed.rigs import ring
 
 
 def squares(*lefts, width=128):

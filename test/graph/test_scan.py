@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from superpixel_ros import CameraModel, Rig, segment
-from superpixel_ros.demo.scenes.lenses import pinhole, pixel_rays, ring
+from superpixel_ros.demo.scenes.lenses import pinhole, pixel_rays
 from superpixel_ros.result import Superpixels
 from superpixel_ros.rigs.views import Mount
 from testbed.courts import HEIGHT, LENSES, Court, share_right, shoot, through, tilted
+from testbed.rigs import ring
 
 COURT, CAMERA, POSE = Court(0), pinhole(75, 320, 240), tilted(20, ahead=0.2)
 IMAGE, DEPTH = through(COURT, Mount(CAMERA, POSE))

@@ -4,10 +4,10 @@ import yaml
 
 from superpixel_ros import CameraModel, Rig
 from superpixel_ros.camera.poses import as_pose
-from superpixel_ros.demo.scenes.lenses import ring
 from superpixel_ros.rigs.calibration import cameras_in, read_lens
 from superpixel_ros.rigs.views import as_mount
 from superpixel_ros.settings.join import open_calibration
+from testbed.rigs import ring
 
 CHAIN = """\
 cam1:

@@ -8,12 +8,12 @@ from numpy.lib.recfunctions import append_fields
 
 from superpixel_ros import Rig, segment
 from superpixel_ros.classes import NO_CLASS
-from superpixel_ros.demo.scenes.lenses import pinhole, ring
+from superpixel_ros.demo.scenes.lenses import pinhole
 from superpixel_ros.rigs.joiner import Joiner
 from superpixel_ros.ros.launching.rig import plan_rig
 from superpixel_ros.stream.rig import CameraGraph, RigStream
 from testbed import rig_files
-from testbed.rigs import count_components, drawn_panorama, render
+from testbed.rigs import count_components, drawn_panorama, render, ring
 
 MOUNTS = ring(4, pinhole(100, 160, 120), radius=1)
 IMAGES = render(drawn_panorama(), MOUNTS)

@@ -1,9 +1,7 @@
 """Moving scenes, drawn here, for trying the node without a camera or a data set."""
 
 from collections.abc import Callable
-from typing import Protocol
-
-import numpy as np
+from typing import Any
 
 from superpixel_ros.demo.scenes.garden import Garden
 from superpixel_ros.demo.scenes.lenses import FisheyePair
@@ -11,17 +9,9 @@ from superpixel_ros.demo.scenes.panorama import Panorama
 from superpixel_ros.demo.scenes.soccer import Soccer
 from superpixel_ros.demo.scenes.thermal import Thermal
 
-
-class Scene(Protocol):
-    """A picture that moves without a cut, for as long as it is asked."""
-
-    encoding: str
-
-    def draw(self, seconds: float) -> np.ndarray: ...
-
-
-# Each takes a width and a height, and has a usual size of its own.
-SCENES: dict[str, Callable[..., Scene]] = {
+# Each takes a width and a height, and has a usual size of its own. A scene has an `encoding`, and
+# `draw(seconds)` gives a picture that moves without a cut, for as long as it is asked.
+SCENES: dict[str, Callable[..., Any]] = {
     "soccer": Soccer,
     "thermal": Thermal,
     "panorama": Panorama,

@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 
 from superpixel_ros.camera.model import CameraModel
-from superpixel_ros.camera.poses import as_pose
 from superpixel_ros.demo.scenes.panorama import Panorama
 from superpixel_ros.rigs.views import Mount
 
@@ -40,23 +39,6 @@ def pinhole(fov_deg: float, width: int, height: int) -> CameraModel:
     )
 
 
-def ring(
-    count: int,
-    camera: CameraModel | None = None,
-    radius: float = 0.0,
-    height: float = 0.0,
-    pitch_deg: float = 0.0,
-) -> dict[str, Mount]:
-    """Return cameras that face outwards, in a frame with x forward and z up."""
-    mounts = {}
-    for index in range(count):
-        yaw = 2 * np.pi * index / count
-        place = radius * np.cos(yaw), radius * np.sin(yaw), height
-        pose = {"translation": place, "rpy": (0, np.radians(pitch_deg), yaw), "axes": "body"}
-        mounts[f"cam{index}"] = Mount(camera or pinhole(75, 640, 480), as_pose(pose))
-    return mounts
-
-
 def pixel_rays(mount: Mount) -> np.ndarray:
     """Return height × width × 3 directions in the rig's frame."""
     width, height = mount.camera.window[2:]
@@ -65,12 +47,8 @@ def pixel_rays(mount: Mount) -> np.ndarray:
     return rays.reshape(height, width, 3)
 
 
-def look(panorama: np.ndarray, rays: np.ndarray) -> np.ndarray:
-    """Sample a panorama whose centre is +x and whose top is +z."""
-    return sampled(panorama, places_in_panorama(rays, panorama.shape))
-
-
 def places_in_panorama(rays: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Return u and v in a panorama whose centre is +x and whose top is +z."""
     height, width = shape[:2]
     x, y, z = np.moveaxis(np.nan_to_num(rays), -1, 0)
     u = (0.5 - np.arctan2(y, x) / (2 * np.pi)) * width - 0.5
