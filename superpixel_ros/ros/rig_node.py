@@ -7,7 +7,6 @@ from functools import partial
 from threading import Event
 from typing import Any
 
-import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
@@ -16,7 +15,6 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
 from superpixel_ros.io.messages import ERROR, OK, WARN, cloud_fields, status_fields
-from superpixel_ros.rigs.result import RigGraph
 from superpixel_ros.ros.client import SuperpixelClient, SuperpixelFrame
 from superpixel_ros.ros.endpoints import POLL_S, cloud_message, diagnostics_message, steady_timer
 from superpixel_ros.ros.launching.rig import RIG_FILE, plan_rig
@@ -111,14 +109,15 @@ class RigNode(Node):
 
     def _publish(self, joined: JoinedFrame) -> None:
         header, outputs = Header(stamp=joined.stamp, frame_id=joined.frame_id), self._outputs
-        for name, table in ("regions", joined.graph.regions), ("edges", joined.graph.edges):
+        graph = joined.graph
+        for name, table in ("regions", graph.regions), ("edges", graph.edges):
             if outputs[name].get_subscription_count():
                 outputs[name].publish(cloud_message(header, cloud_fields(table)))
         if outputs["stats"].get_subscription_count():
             outputs["stats"].publish(diagnostics_message(header, joined.stats_fields()))
         began = time.monotonic()
         if began >= self._markers_due and outputs["markers"].get_subscription_count():
-            outputs["markers"].publish(graph_markers(header, *with_bearings(joined.graph), 1, 1))
+            outputs["markers"].publish(graph_markers(header, graph.regions, graph.edges, 1, 1))
             self._markers_due = began + (time.monotonic() - began) / MARKER_SHARE
 
     def _report(self) -> None:
@@ -156,15 +155,6 @@ class RigNode(Node):
         for name in self._logged.keys() - left_out.keys():
             self.get_logger().info(f"camera {name} is joined")
         self._logged = {name: cause for name, (cause, _) in left_out.items()}
-
-
-def with_bearings(graph: RigGraph) -> tuple[np.ndarray, np.ndarray]:
-    """Return the tables less the regions that their lens's model does not reach."""
-    known = np.isfinite(graph.regions["x"])
-    edges = graph.edges[known[graph.edges["source"]] & known[graph.edges["target"]]]
-    rows = known.cumsum() - 1
-    edges["source"], edges["target"] = rows[edges["source"]], rows[edges["target"]]
-    return graph.regions[known], edges
 
 
 def main() -> None:

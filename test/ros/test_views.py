@@ -53,6 +53,15 @@ def test_with_bearings_the_graph_follows_the_sphere(picture, keywords):
     assert np.linalg.norm(starts - ends, axis=1).sum() == pytest.approx(arcs, rel=0.005)
 
 
+def test_a_region_without_a_bearing_is_left_out_with_its_edges(picture):
+    result = segment(picture(), camera=CameraModel(400, 400, 48, 32), n_segments=30)
+    for axis in "xyz":
+        result.regions[axis][0] = np.nan
+    dots, lines = markers_of(result)
+    assert np.array_equal(places(dots)[:, 0], result.regions["x"][1:])
+    assert len(lines.points) == 2 * np.count_nonzero(result.edges["source"])
+
+
 def test_a_fully_masked_frame_deletes_the_markers(picture):
     result = segment(picture(), mask=np.zeros((64, 96)))
     assert [each.action for each in markers_of(result)] == [Marker.DELETE, Marker.DELETE]

@@ -16,24 +16,22 @@ def graph_markers(
 ) -> MarkerArray:
     """Draw a dot in each region's colour, and a line for each edge.
 
-    With depth and a calibration, regions stand at their centroids, and those without a reading are
-    left out. Otherwise they stand at their bearings on the unit sphere, or on the plane z = 1.
+    Regions stand at their centroids in space, or else at their bearings on the unit sphere. One
+    that lacks its place is left out. If all do, they stand on the plane z = 1.
     """
     pairs = np.column_stack((edges["source"], edges["target"])).astype(np.intp)
     has_points = "point_z" in (regions.dtype.names or ()) and np.isfinite(regions["point_z"]).any()
     prefix = "point_" if has_points else ""
     places = np.column_stack([regions[prefix + axis] for axis in "xyz"]).astype(np.float64)
-    on_sphere = not has_points and np.allclose(np.linalg.norm(places, axis=1), 1, atol=1e-3)
-    if has_points:
-        known = np.isfinite(regions["point_z"])
+    if (known := np.isfinite(places[:, 2])).any():
         pairs = (known.cumsum() - 1)[pairs[known[pairs].all(axis=1)]]
         regions, places = regions[known], places[known]
-    elif not on_sphere:
+    else:
         x, y = (regions["u"] + 0.5 - width / 2) / width, (regions["v"] + 0.5 - height / 2) / width
         places = np.column_stack((x, y, np.ones(len(regions))))
     spacing = float(np.median(lengths(places, pairs))) if len(pairs) else 0.0
     spacing = min(spacing or LONE_SPACING, LONGEST_CHORD)
-    if on_sphere:
+    if known.any() and not has_points:
         places, pairs = along_arcs(places, pairs)
     points = [Point(x=x, y=y, z=z) for x, y, z in places.tolist()]
     dots = marker(header, "regions", Marker.SPHERE_LIST, points[: len(regions)])
