@@ -2,28 +2,14 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from posixpath import basename, join
 from typing import Any, NamedTuple
 
-from superpixel_ros.settings.options import OPTIONS, Option
+from superpixel_ros.settings.options import OPTIONS, Option, option
 from superpixel_ros.settings.topics import is_rectified, without_transport
 from superpixel_ros.settings.yaml_files import mapping, read_yaml
-
-JOIN_OPTIONS = {
-    each.name: each
-    for each in (
-        Option("name", "rig", "The joining node's name, and so the prefix of its outputs."),
-        Option("frame", "", "The robot's frame, in which the bearings are."),
-        Option("calibration_file", "", "A Kalibr camchain, or a list of cameras with poses."),
-        Option("tf_topic", "/tf_static", "Where the poses come from that no file gives."),
-        Option("tolerance_ms", 60.0, "How far from the rig's a stamp may be.", limits=(0, 60_000)),
-        Option("timeout_ms", 250.0, "How long a silent camera is awaited.", limits=(1, 600_000)),
-        Option("distance", math.nan, "Metres at which views are matched.", limits=(1e-3, math.inf)),
-        Option("ground_z", math.nan, "The ground's height in metres.", limits=(-1e4, 1e4)),
-    )
-}
 
 
 class RigMember(NamedTuple):
@@ -42,17 +28,20 @@ class RigMember(NamedTuple):
 
 @dataclass(frozen=True)
 class JoinSettings:
-    """The members, in the order of the `camera` field, and a value for each of JOIN_OPTIONS."""
+    """The members, in the order of the `camera` field, and the keys of a rig file's `join`."""
 
     members: tuple[RigMember, ...]
-    name: str
-    frame: str
-    calibration_file: str
-    tf_topic: str
-    tolerance_ms: float
-    timeout_ms: float
-    distance: float  # This and the next are NaN if they are not given.
-    ground_z: float
+    name: str = option("rig", "The joining node's name, and so the prefix of its outputs.")
+    frame: str = option("", "The robot's frame, in which the bearings are.")
+    calibration_file: str = option("", "A Kalibr camchain, or a list of cameras with poses.")
+    tf_topic: str = option("/tf_static", "Where the poses come from that no file gives.")
+    tolerance_ms: float = option(60.0, "How far from the rig's a stamp may be.", limits=(0, 60_000))
+    timeout_ms: float = option(250.0, "How long a silent camera is awaited.", limits=(1, 600_000))
+    distance: float = option(math.nan, "Metres to where views match.", limits=(1e-3, math.inf))
+    ground_z: float = option(math.nan, "The ground's height in metres.", limits=(-1e4, 1e4))
+
+
+JOIN_OPTIONS = {x.name: Option(x.name, x.default, **x.metadata) for x in fields(JoinSettings)[1:]}
 
 
 class RigCalibration(NamedTuple):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from superpixel_ros.settings.user_text import user_path
-from superpixel_ros.settings.yaml_files import Pairs, read_documents
+from superpixel_ros.settings.yaml_files import Pairs, mapping, read_documents
 
 CONFIG = Path(__file__).parents[1] / "config"
 NODE_NAME = "superpixels"
@@ -82,7 +82,7 @@ def superpixel_nodes(sections: Sections) -> list[str]:
 def read_sections(path: str | Path) -> Sections:
     """Return a file's sections. One whose name comes again is continued in its first place."""
     documents = read_documents(path, as_ros=True)
-    tree = Pairs(pair for each in documents for pair in pairs(each, path))
+    tree = Pairs(pair for each in documents for pair in mapping(each, path))
     sections: Sections = {}
     if found := list(node_sections(tree, "", path)):
         for key, value in tree:
@@ -92,11 +92,9 @@ def read_sections(path: str | Path) -> Sections:
         raise ValueError(f"{path} gives {repeated[0]} a second time; remove one")  # no ROS file
     for name, parameters in found or [("/**", tree)]:
         section = sections.setdefault(name, {})
-        for key, value in parameters:
-            if isinstance(value, Pairs):
-                section.update(flattened(value, f"{key}."))
+        for key, value in flattened(parameters, ""):
             # rcl keeps the last value of each type, and rclpy takes the first type that it finds.
-            elif key not in section or type_rank(value) <= type_rank(section[key]):
+            if key not in section or type_rank(value) <= type_rank(section[key]):
                 section[key] = value
     return sections
 
@@ -112,7 +110,7 @@ def node_sections(tree: Pairs, node: str, path: str | Path) -> Iterator[tuple[st
     has_section = any(key == SECTION for key, _ in tree)
     for key, value in tree:
         if key == SECTION:
-            yield node or "/**", pairs(value, f"{path}: {SECTION}")
+            yield node or "/**", mapping(value, f"{path}: {SECTION}")
             continue
         name = f"{node.removesuffix('/')}/{key}" if node else key
         inner = list(node_sections(value, name, path)) if isinstance(value, Pairs) else []
@@ -127,9 +125,3 @@ def flattened(tree: Pairs, prefix: str) -> Iterator[tuple[str, Any]]:
             yield from flattened(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
-
-
-def pairs(value: Any, name: str | Path) -> Pairs:
-    if not isinstance(value, Pairs | None):
-        raise ValueError(f"{name} must hold lines of the form `name: value`")
-    return value or Pairs()

@@ -119,11 +119,11 @@ def read_yaml(path: str | Path) -> dict[Any, Any]:
     documents = read_documents(path)
     if documents[1:]:
         raise ValueError(f"{path} holds several documents; remove the `---` between them")
-    return mapping(documents[0] if documents else None, str(path))
+    return mapping(documents[0] if documents else None, path)
 
 
-def mapping(value: Any, name: str) -> dict[Any, Any]:
-    if not isinstance(value, dict | None):
+def mapping(value: Any, name: str | Path) -> Any:
+    if not isinstance(value, dict | Pairs | None):
         raise ValueError(f"{name} must hold lines of the form `name: value`")
     return value or {}
 
