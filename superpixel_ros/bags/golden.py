@@ -14,7 +14,7 @@ from superpixel_ros.bags.records import POINT_CLOUD
 from superpixel_ros.bags.replay import IndexedTopic, is_same_camera, recorded_origin
 from superpixel_ros.bags.topics import IMAGE_TYPES, named, the_only, topics_of
 from superpixel_ros.images.stream import read_frame
-from superpixel_ros.io.messages import checksum, read_labels, read_stamp, read_table
+from superpixel_ros.io.messages import checksum, read_stamp, read_table
 from superpixel_ros.settings.topics import without_transport
 
 LABELS = ("labels", "labels/compressed")
@@ -139,14 +139,10 @@ class GoldenNode:
         return "" if self.compared else f"{ended} none of it"
 
 
-def labels_of(message: Any) -> np.ndarray:
-    return read_frame(message)[0] if hasattr(message, "format") else read_labels(message)
-
-
 def shape_checksum(message: Any) -> str:
     """Return a checksum of what must be exactly equal: labels, or a table's sizes."""
     if not hasattr(message, "fields"):
-        return checksum(labels_of(message))
+        return checksum(read_frame(message)[0])
     table = read_table(message)
     return checksum(table["area" if "area" in (table.dtype.names or ()) else "length"])
 
@@ -160,7 +156,7 @@ def message_difference(ours: Any, golden: Any) -> str:
 
 
 def labels_difference(our_image: Any, golden_image: Any) -> str:
-    ours, golden = labels_of(our_image), labels_of(golden_image)
+    ours, golden = read_frame(our_image)[0], read_frame(golden_image)[0]
     if ours.shape != golden.shape:
         return "the size is {1}x{0}, golden {3}x{2}".format(*ours.shape, *golden.shape)
     differs = ours != golden

@@ -12,7 +12,7 @@ from superpixel_ros.bags.unpacking import (
     ZSTD_START,
     RefusedError,
     unpack,
-    zstd_head,
+    zstd_pieces,
     zstd_size,
 )
 from superpixel_ros.images.encodings import check_size
@@ -74,7 +74,7 @@ class Record(NamedTuple):
         claimed = zstd_size(self.data)
         limit = MOST_BYTES
         if self.type == IMAGE and not 0 < claimed <= TRUSTED_BYTES:
-            limit = min(limit, image_bytes(zstd_head(self.data, HEAD_BYTES)))
+            limit = min(limit, image_bytes(next(zstd_pieces(self.data, HEAD_BYTES))))
         return memoryview(unpack(self.data, "zstd", "the message", claimed, limit))
 
 

@@ -84,10 +84,6 @@ def zstd_pieces(packed: bytes | IO[bytes], size: int) -> Iterator[bytes]:
     return iter(partial(reader.read, size), b"")
 
 
-def zstd_head(packed: bytes, size: int) -> bytes:
-    return next(zstd_pieces(packed, size), b"")
-
-
 def zstd_size(packed: bytes) -> int:
     """Return the size that zstd data claims for its content, or 0 if it claims none."""
     size = zstandard.get_frame_parameters(packed).content_size
