@@ -18,7 +18,7 @@ from benchmarks.tables import print_table
 from superpixel_ros.images.level import COLOUR_PLANES, Level
 from superpixel_ros.kernels import lanes
 from superpixel_ros.kernels.jit import FLAGS
-from superpixel_ros.refine.rows import Source
+from superpixel_ros.refine import rows
 from superpixel_ros.refine.sweep import Sweep, find_borders, move_cells
 from superpixel_ros.refine.window import RingLayout, thread_window
 from superpixel_ros.regions.labels import changes, column_list
@@ -35,13 +35,13 @@ def loops() -> dict[str, tuple[Callable, tuple]]:
     labels, cells = np.empty((1, 1), np.uint16), np.empty((1, 1, 1), np.uint8)
     level = Level(cells, cells[0], np.empty(1, np.int32), False, 1)
     sweep = Sweep(1, 1, 1, True, labels)
-    rows, line = (thread_window(), RingLayout(1, 1, 1), 0), column_list(1)
+    place, line = (thread_window(), RingLayout(1, 1, 1), 0), column_list(1)
     return {
         "move_cells": (
             lambda a, b, c, d, e, y, turn: move_cells(a, COLOUR_PLANES, b, c, d, e, y, turn),
-            (level, Source(labels, True, np.empty(1, np.uint32)), sweep, *rows, 0),
+            (level, rows.Source(labels, True, np.empty(1, np.uint32)), sweep, *place, 0),
         ),
-        "find_borders": (lambda a, b, c, d: find_borders(a, b, c, d), (*rows, (0,) * 4)),
+        "find_borders": (lambda a, b, c, d: find_borders(a, b, c, d), (*place, (0,) * 4)),
         "changes": (lambda a, y, columns: changes(a, y, 0, 1, columns), (labels, 0, line)),
     }
 
@@ -67,6 +67,7 @@ def cross_compile(triple: str, cpu: str) -> dict[str, str]:
         set_env=lambda *_: None,
     ).start()
     lanes.CPU_FEATURES += ["+avx2"] * triple.startswith("x86")
+    rows.IS_NEON = triple.startswith("aarch64")
     context = numba.core.registry.cpu_target.target_context
     context._internal_codegen = codegen.JITCPUCodegen(cpu)
     listings = {}
@@ -111,8 +112,8 @@ def main() -> None:
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             listings.append(process.submit(cross_compile, *target).result())
     counts = {name: [len(hot_path(each[name])) for each in listings] for name in listings[0]}
-    rows = ([f"`{name}`", avx2, neon, neon / avx2] for name, (avx2, neon) in counts.items())
-    print_table(f"numba {numba.__version__}", ["Loop", "AVX2", "NEON", "Ratio"], rows)
+    lines = ([f"`{name}`", avx2, neon, neon / avx2] for name, (avx2, neon) in counts.items())
+    print_table(f"numba {numba.__version__}", ["Loop", "AVX2", "NEON", "Ratio"], lines)
 
 
 if __name__ == "__main__":

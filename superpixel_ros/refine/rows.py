@@ -8,6 +8,7 @@ from superpixel_ros.images.halving import cell_pairs, has_gaps, present
 from superpixel_ros.images.level import Level
 from superpixel_ros.kernels.jit import inline
 from superpixel_ros.kernels.lane_memory import prefetch_at, store_pairs
+from superpixel_ros.kernels.lane_neon import is_target
 from superpixel_ros.kernels.lanes import Flags, where
 from superpixel_ros.kernels.wide_lanes import WIDTH, first, load, load_inside, load_pairs
 from superpixel_ros.refine.choice import NO_LUMA, Owner, packed
@@ -24,6 +25,7 @@ from superpixel_ros.refine.window import (
 )
 from superpixel_ros.regions.labels import MASKED, changes
 
+IS_NEON = is_target()
 SCRAMBLE = 40503  # 2¹⁶ / φ: the top bit of its multiples is as good as a coin
 
 
@@ -129,6 +131,8 @@ def prefetch_rows(
     colour: np.ndarray, source: Source, target: np.ndarray, y: int, x: int, parity: int
 ) -> None:
     """Send for what a later row needs, half with each parity, while there is work to do."""
+    if IS_NEON:  # The addresses would push the loop's own out of its registers.
+        return
     prefetch_at(target, (y - 2, x + parity * WIDTH))
     prefetch_at(colour, (parity, y, x))
     if parity:
