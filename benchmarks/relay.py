@@ -9,8 +9,8 @@ from std_msgs.msg import Header
 
 from superpixel_ros import segment
 from superpixel_ros.images.stream import read_frame
-from superpixel_ros.io.messages import cloud_fields, labels_fields
-from superpixel_ros.ros.endpoints import cloud_message, image_message
+from superpixel_ros.io.messages import LABELS_ENCODING
+from superpixel_ros.ros.endpoints import to_cloud, to_image
 from superpixel_ros.ros.node.bounded_publisher import LIVE_DEPTH
 from superpixel_ros.ros.node.outputs import MESSAGE_TYPES
 from superpixel_ros.ros.process import run_node
@@ -34,8 +34,8 @@ class Relay(Node):
         if not self._messages:
             result = segment(*read_frame(image), n_segments=REGIONS)
             tables = result.regions, result.edges
-            self._messages = [image_message(Header(), labels_fields(result.labels))]
-            self._messages += [cloud_message(Header(), cloud_fields(each)) for each in tables]
+            self._messages = [to_image(Header(), result.labels, LABELS_ENCODING)]
+            self._messages += [to_cloud(Header(), each) for each in tables]
         for output, message in zip(self._outputs, self._messages, strict=True):
             if output.get_subscription_count():
                 message.header = image.header

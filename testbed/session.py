@@ -22,8 +22,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from superpixel_ros.images.encodings import encoding_of
-from superpixel_ros.io.messages import image_fields
-from superpixel_ros.ros.endpoints import image_message
+from superpixel_ros.ros.endpoints import to_image
 from superpixel_ros.ros.node.lifecycle import SuperpixelNode
 from superpixel_ros.ros.node.outputs import MESSAGE_TYPES
 from superpixel_ros.ros.subscription import DetailedExecutor
@@ -191,4 +190,4 @@ def header(stamp: int = 0) -> Header:
 
 def frame(image: np.ndarray, stamp: int = 0, encoding: str | None = None) -> Image:
     """Return an array as a camera would publish it."""
-    return image_message(header(stamp), image_fields(image, encoding or encoding_of(image)))
+    return to_image(header(stamp), image, encoding or encoding_of(image))

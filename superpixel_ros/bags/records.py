@@ -16,7 +16,7 @@ from superpixel_ros.bags.unpacking import (
     zstd_size,
 )
 from superpixel_ros.images.encodings import check_size
-from superpixel_ros.io.messages import cloud_fields, image_fields, labels_fields, stats_fields
+from superpixel_ros.io.messages import LABELS_ENCODING, cloud_fields, image_fields, stats_fields
 from superpixel_ros.result import Result, Stats
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)  # The types used here are alike in every distribution.
@@ -97,7 +97,9 @@ def ros2_type(name: str) -> str:
 
 def output_messages(result: Result, header: Any) -> dict[str, Any]:
     """Return `labels`, `classes` if it has any and, with the graph, `regions` and `edges`."""
-    messages = {"labels": build(IMAGE, header=header, **labels_fields(result.labels))}
+    messages = {
+        "labels": build(IMAGE, header=header, **image_fields(result.labels, LABELS_ENCODING))
+    }
     if result.has_classes:
         classes = image_fields(result.class_image(), "mono8")
         messages["classes"] = build(IMAGE, header=header, **classes)

@@ -11,8 +11,7 @@ from std_msgs.msg import Header
 
 from superpixel_ros.demo.sources import SourceFrame
 from superpixel_ros.images.encodings import frame_size
-from superpixel_ros.io.messages import image_fields
-from superpixel_ros.ros.endpoints import image_message
+from superpixel_ros.ros.endpoints import to_image
 from superpixel_ros.ros.subscription import is_remapped
 from superpixel_ros.settings.topics import beside, is_rectified
 
@@ -72,12 +71,11 @@ class CameraNode(Node):
         mask = None if frame.mask is None else 255 * frame.mask
         for name, plane in ("mask", mask), ("attention", frame.attention), ("depth", frame.depth):
             if plane is not None:
-                fields = image_fields(plane, SIDE_ENCODINGS[plane.dtype.name])
-                self._sides[name].publish(image_message(header, fields))
+                self._sides[name].publish(to_image(header, plane, SIDE_ENCODINGS[plane.dtype.name]))
         pixels = frame.image.astype(frame.image.dtype.newbyteorder("<"), copy=False)
-        height, _ = frame_size(pixels, frame.encoding)  # Further rows are planes of chroma.
-        fields = image_fields(pixels, frame.encoding) | {"height": height}
-        self._image.publish(image_message(header, fields))
+        image = to_image(header, pixels, frame.encoding)
+        image.height, _ = frame_size(pixels, frame.encoding)  # Further rows are planes of chroma.
+        self._image.publish(image)
 
 
 def info_message(header: Header, frame: SourceFrame) -> CameraInfo:

@@ -33,11 +33,6 @@ def image_fields(image: np.ndarray, encoding: str) -> dict[str, Any]:
     }
 
 
-def labels_fields(labels: np.ndarray) -> dict[str, Any]:
-    """Lay out `~/labels`."""
-    return image_fields(labels, LABELS_ENCODING)
-
-
 def cloud_fields(table: np.ndarray) -> dict[str, Any]:
     """Lay out `~/regions` or `~/edges` as a `sensor_msgs/PointCloud2` with one point per row."""
     columns: Any = table.dtype.fields

@@ -5,16 +5,14 @@ from pathlib import Path
 from sys import argv
 from typing import Any, TypeVar
 
-import numpy as np
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
-from sensor_msgs.msg import Image, PointCloud2
-from std_msgs.msg import Header
 
-from superpixel_ros.io.messages import cloud_fields, image_fields
-from superpixel_ros.ros.endpoints import cloud_message, image_message
+from superpixel_ros.ros.endpoints import to_cloud, to_image
 from superpixel_ros.ros.process import run_node
 from superpixel_ros.settings.options import Option
+
+__all__ = ["read_parameters", "spin", "to_cloud", "to_image"]
 
 Settings = TypeVar("Settings", bound=Any)
 
@@ -27,16 +25,6 @@ def read_parameters(node: Node, defaults: Settings) -> Settings:
         given = node.declare_parameter(name, default, described).value
         values[name] = Option(name, default, "").checked(given)
     return defaults._replace(**values)
-
-
-def to_image(header: Header, image: np.ndarray, encoding: str) -> Image:
-    """Return an array as a message."""
-    return image_message(header, image_fields(image, encoding))
-
-
-def to_cloud(header: Header, table: np.ndarray) -> PointCloud2:
-    """Return a structured array as a message, with a point for each row."""
-    return cloud_message(header, cloud_fields(table))
 
 
 def spin(create: Callable[[], Node]) -> int:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
@@ -15,6 +16,7 @@ from rclpy.timer import Timer
 from sensor_msgs.msg import Image, PointCloud2, PointField
 from std_msgs.msg import Header
 
+from superpixel_ros.io.messages import cloud_fields, image_fields
 from superpixel_ros.settings.user_text import cause_line
 
 POLL_S = 0.1  # how often a node looks for new publishers
@@ -80,15 +82,16 @@ class Throttle:
             self.warn(topic, error, "message ignored")
 
 
-def image_message(header: Header, fields: dict[str, Any]) -> Image:
-    """Build what `image_fields` or `labels_fields` laid out."""
-    return with_data(Image, header, **fields)
+def to_image(header: Header, image: np.ndarray, encoding: str) -> Image:
+    """Return an array as a message."""
+    return with_data(Image, header, **image_fields(image, encoding))
 
 
-def cloud_message(header: Header, fields: dict[str, Any]) -> PointCloud2:
-    """Build what `cloud_fields` laid out."""
-    columns = [PointField(**column) for column in fields["fields"]]
-    return with_data(PointCloud2, header, **{**fields, "fields": columns})
+def to_cloud(header: Header, table: np.ndarray) -> PointCloud2:
+    """Return a structured array as a message, with a point for each row."""
+    fields = cloud_fields(table)
+    fields["fields"] = [PointField(**column) for column in fields["fields"]]
+    return with_data(PointCloud2, header, **fields)
 
 
 def diagnostics_message(header: Header, fields: dict[str, Any]) -> DiagnosticArray:

@@ -14,9 +14,9 @@ from sensor_msgs.msg import CameraInfo, PointCloud2
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
-from superpixel_ros.io.messages import ERROR, OK, WARN, cloud_fields, status_fields
+from superpixel_ros.io.messages import ERROR, OK, WARN, status_fields
 from superpixel_ros.ros.client import SuperpixelClient, SuperpixelFrame
-from superpixel_ros.ros.endpoints import POLL_S, cloud_message, diagnostics_message, steady_timer
+from superpixel_ros.ros.endpoints import POLL_S, diagnostics_message, steady_timer, to_cloud
 from superpixel_ros.ros.launching.rig import RIG_FILE, plan_rig
 from superpixel_ros.ros.node.compiling import warm_up
 from superpixel_ros.ros.node.diagnostics import REPORT_S
@@ -112,7 +112,7 @@ class RigNode(Node):
         graph = joined.graph
         for name, table in ("regions", graph.regions), ("edges", graph.edges):
             if outputs[name].get_subscription_count():
-                outputs[name].publish(cloud_message(header, cloud_fields(table)))
+                outputs[name].publish(to_cloud(header, table))
         if outputs["stats"].get_subscription_count():
             outputs["stats"].publish(diagnostics_message(header, joined.stats_fields()))
         began = time.monotonic()

@@ -9,15 +9,14 @@ from std_msgs.msg import Header
 
 from superpixel_ros import Segmenter, segment
 from superpixel_ros.io.messages import (
+    LABELS_ENCODING,
     checksum,
-    cloud_fields,
-    labels_fields,
     read_stamp,
     stats_fields,
 )
 from superpixel_ros.ros import client as client_module
 from superpixel_ros.ros.client import SuperpixelClient
-from superpixel_ros.ros.endpoints import cloud_message, diagnostics_message, image_message
+from superpixel_ros.ros.endpoints import diagnostics_message, to_cloud, to_image
 from testbed.footage import mosaic, panned
 from testbed.session import frame, header
 
@@ -48,10 +47,10 @@ def test_lost_and_malformed_messages_pair_no_strangers(session, picture, capfd):
     labels.publish(Image(width=5, height=5, encoding="16UC1"))
     regions.publish(PointCloud2())
     for result in first, third:
-        labels.publish(image_message(header(), labels_fields(result.labels)))
+        labels.publish(to_image(header(), result.labels, LABELS_ENCODING))
     for result in second, third:
-        regions.publish(cloud_message(header(), cloud_fields(result.regions)))
-        edges.publish(cloud_message(header(), cloud_fields(result.edges)))
+        regions.publish(to_cloud(header(), result.regions))
+        edges.publish(to_cloud(header(), result.edges))
 
     (got,) = session.wait_for(lambda: frames)
     assert np.array_equal(got.labels, third.labels)
@@ -123,9 +122,9 @@ def test_a_frame_that_lost_a_part_is_warned_of(session, picture, capfd):
     }
     for index in range(3):
         result = segment(picture(index), n_segments=30)
-        labels.publish(image_message(header(), labels_fields(result.labels)))
+        labels.publish(to_image(header(), result.labels, LABELS_ENCODING))
         for name, topic in tables.items() if index != 1 else ():
-            topic.publish(cloud_message(header(), cloud_fields(getattr(result, name))))
+            topic.publish(to_cloud(header(), getattr(result, name)))
     session.wait_for(lambda: len(frames) == 2)
     assert capfd.readouterr().err.count("did not all come; frame skipped") == 1
 
@@ -175,9 +174,9 @@ def test_a_frame_carries_values_from_the_last_one_that_arrived(session):
     }
     results = list(map(Segmenter(temporal=True, n_segments=60), panned(mosaic(120, 200), 0, 4, 4)))
     for stamp in 0, 1, 3:
-        labels.publish(image_message(header(stamp), labels_fields(results[stamp].labels)))
+        labels.publish(to_image(header(stamp), results[stamp].labels, LABELS_ENCODING))
         for name, topic in tables.items():
-            topic.publish(cloud_message(header(stamp), cloud_fields(getattr(results[stamp], name))))
+            topic.publish(to_cloud(header(stamp), getattr(results[stamp], name)))
     session.wait_for(lambda: len(frames) == 3)
 
     first, second, fourth = frames
@@ -224,9 +223,9 @@ class Outputs:
 
     def send_graph(self, index):
         result, stamped = self._results[index], header(self._stamps[index])
-        self._labels.publish(image_message(stamped, labels_fields(result.labels)))
+        self._labels.publish(to_image(stamped, result.labels, LABELS_ENCODING))
         for name, topic in self._tables.items():
-            topic.publish(cloud_message(stamped, cloud_fields(getattr(result, name))))
+            topic.publish(to_cloud(stamped, getattr(result, name)))
 
     def send_stats(self, index):
         result = self._results[index]

@@ -11,15 +11,9 @@ from sensor_msgs.msg import CompressedImage, Image, PointCloud2
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
-from superpixel_ros.io.messages import cloud_fields, image_fields, labels_fields, stats_fields
+from superpixel_ros.io.messages import LABELS_ENCODING, stats_fields
 from superpixel_ros.result import Result, Stats
-from superpixel_ros.ros.endpoints import (
-    Throttle,
-    cloud_message,
-    diagnostics_message,
-    image_message,
-    retire,
-)
+from superpixel_ros.ros.endpoints import Throttle, diagnostics_message, retire, to_cloud, to_image
 from superpixel_ros.ros.node.bounded_publisher import BoundedPublisher
 from superpixel_ros.ros.node.compression import CODECS, NewestJob, compressed_message
 from superpixel_ros.ros.node.markers import graph_markers
@@ -82,14 +76,12 @@ class Publishers:
 
     def publish_result(self, header: Header, result: Result) -> None:
         if self.has_subscribers("labels"):
-            self._publish("labels", image_message(header, labels_fields(result.labels)))
+            self._publish("labels", to_image(header, result.labels, LABELS_ENCODING))
         for name, table in ("regions", result.regions), ("edges", result.edges):
             if table is not None and self.has_subscribers(name):
-                self._publish(name, cloud_message(header, cloud_fields(table)))
+                self._publish(name, to_cloud(header, table))
         if result.has_classes and self.has_subscribers("classes"):
-            self._publish(
-                "classes", image_message(header, image_fields(result.class_image(), "mono8"))
-            )
+            self._publish("classes", to_image(header, result.class_image(), "mono8"))
 
     def publish_stats(self, header: Header, stats: Stats, inputs: Mapping[str, str]) -> None:
         self._publish("stats", diagnostics_message(header, stats_fields(stats, inputs)))
@@ -154,7 +146,7 @@ class Publishers:
         canvas = frame.overlay(self._settings["overlay_graph"])
         self._compress("overlay/compressed", frame.header, canvas)
         if self.has_subscribers("overlay"):
-            self._publish("overlay", image_message(frame.header, image_fields(canvas, "bgr8")))
+            self._publish("overlay", to_image(frame.header, canvas, "bgr8"))
 
     def _draw_markers(self, frame: Answer) -> None:
         header, result = frame.header, frame.result
