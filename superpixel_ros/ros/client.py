@@ -18,7 +18,13 @@ from superpixel_ros.camera.model import CameraModel
 from superpixel_ros.graph.carrying import Past, frames_apart
 from superpixel_ros.images.encodings import checked_depth
 from superpixel_ros.images.stream import Calibration, fit_depth, read_frame
-from superpixel_ros.io.messages import checksum, read_labels, read_stamp, read_table
+from superpixel_ros.io.messages import (
+    checksum,
+    message_checksum,
+    read_labels,
+    read_stamp,
+    read_table,
+)
 from superpixel_ros.result import Stats, StreamSuperpixels
 from superpixel_ros.ros.endpoints import POLL_S, Throttle, retire, steady_timer
 from superpixel_ros.ros.pairing import GraphPairer, Record, Waiting, image_fits
@@ -63,7 +69,8 @@ class Delivery:
         if queue_depth < 1:
             raise ValueError(f"depth must be at least 1, got {queue_depth}")
         for name, each in (topics := topics or {}).items():
-            if not (isinstance(each, tuple | list) and len(each) == 2 and has_header(each[0])):
+            kind = each[0] if isinstance(each, tuple | list) and len(each) == 2 else None
+            if not (isinstance(kind, type) and hasattr(kind, "header")):
                 raise ValueError(
                     f"topics[{name!r}] must be a message type that has a header, and a topic, "
                     f"such as (Image, 'scores'); got {each!r}"
@@ -154,10 +161,6 @@ class Delivery:
                 frames = frames_apart(last[1], frame.regions)
                 return Past(last[0], len(last[1]), frames) if frames > 0 else None
         return None
-
-
-def has_header(message_type: Any) -> bool:
-    return isinstance(message_type, type) and hasattr(message_type, "header")
 
 
 class Held(NamedTuple):
@@ -267,13 +270,13 @@ class SuperpixelClient(Delivery):
         """Return a frame's record and its depth's message, and the topic that owes one of them."""
         assert self._records
         candidates = self._records.of_stamp(read_stamp(held.frame))
-        record = next((each for each in candidates if each.fits_labels(held.checksum)), None)
+        record = next((each for each in candidates if each.fits("labels", held.checksum)), None)
         if record is None:
             return None, None, self._records
         if record.depth_stamp is None or self._depths is None:
             return record, None, None
         for message in self._depths.of_stamp(record.depth_stamp):
-            if self._depths.stamps_rise or record.fits_depth(message):
+            if self._depths.stamps_rise or record.fits("depth", message_checksum(message)):
                 return record, message, None
         return record, None, self._depths
 

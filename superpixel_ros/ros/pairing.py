@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from superpixel_ros.graph.contraction import MEANS, mean_colours
 from superpixel_ros.images.encodings import MATRICES, decode
-from superpixel_ros.io.messages import message_checksum, read_values
+from superpixel_ros.io.messages import read_values
 from superpixel_ros.pipeline.work import Work
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.result import Stats, Superpixels
@@ -85,11 +86,8 @@ class Record(NamedTuple):
         depth_stamp = int(values["depth_stamp"]) if work.depth else None
         return cls(stats, values, values.get("depth_topic", ""), depth_stamp)
 
-    def fits_labels(self, checksum: str) -> bool:
-        return self.values.get("labels_checksum") in (None, checksum)
-
-    def fits_depth(self, message: Any) -> bool:
-        return self.values.get("depth_checksum") in (None, message_checksum(message))
+    def fits(self, name: str, checksum: str) -> bool:
+        return self.values.get(f"{name}_checksum") in (None, checksum)
 
 
 class GraphPairer:
@@ -117,12 +115,12 @@ def sample_fits(labels: np.ndarray, regions: np.ndarray, edges: np.ndarray) -> b
     """Check one edge and one region, in scalars, since NumPy's calls cost more."""
     if not len(edges):
         return False
-    edge, names = edges[len(edges) // 2], mean_fields(regions)
+    edge, names = edges[len(edges) // 2], regions.dtype.names or ()
     label, other = int(edge["source"]), int(edge["target"])
     if max(label, other) >= len(regions):
         return False
     ends = regions[label], regions[other]
-    contrast = math.dist(*([float(end[name]) for name in names] for end in ends))
+    contrast = math.dist(*([float(end[name]) for name in MEANS if name in names] for end in ends))
     area, left, right, top, bottom = (int(ends[0][name]) for name in AREA_AND_BOX)
     columns = slice(left, right + 1) if left <= right else slice(None)  # across the seam
     counted = np.count_nonzero(labels[top : bottom + 1, columns] == label)
@@ -143,9 +141,7 @@ def tables_fit(labels: np.ndarray, regions: np.ndarray, edges: np.ndarray) -> bo
 
 
 def contrasts_fit(regions: np.ndarray, edges: np.ndarray) -> bool:
-    names = mean_fields(regions)
-    ends = np.array([edges["source"], edges["target"]], np.intp)
-    first, second = np.array([regions[name][ends] for name in names], np.float64).swapaxes(0, 1)
+    first, second = (mean_colours(regions)[:, edges[end]] for end in ("source", "target"))
     distance = np.sqrt(np.square(first - second).sum(axis=0))
     rounding = 1e-6 * (abs(first) + abs(second)).sum(axis=0)  # of float32
     return bool(np.all((abs(distance - edges["contrast"]) <= rounding) | (distance > 3e38)))
@@ -186,17 +182,11 @@ def border_sum(first: np.ndarray, second: np.ndarray, lengths: np.ndarray | int 
 def image_fits(frame: Superpixels, image: np.ndarray, encoding: str) -> bool:
     """Tell whether a frame's regions were measured on this image, and not on a similar one."""
     assert frame.regions is not None
-    names = mean_fields(frame.regions)
-    listed = np.sort([frame.regions[name] for name in names], axis=0).T  # in any channel order
+    listed = np.sort(mean_colours(frame.regions).T)  # in any channel order
     for yuv_range in MATRICES:
         values = np.atleast_3d(decode(image, encoding, yuv_range).values)
-        if values.shape != (*frame.labels.shape, len(names)):
+        if values.shape != (*frame.labels.shape, listed.shape[1]):
             return False
         if np.allclose(np.sort(frame.pool(values)), listed, rtol=1e-6, atol=1e-6):
             return True
     return False
-
-
-def mean_fields(regions: np.ndarray) -> list[str]:
-    """Return the fields between which `contrast` is the distance."""
-    return ["mean"] if "mean" in (regions.dtype.names or ()) else ["mean_r", "mean_g", "mean_b"]

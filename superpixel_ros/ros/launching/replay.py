@@ -22,7 +22,7 @@ from superpixel_ros.bags.paths import listed_topics, storage_files
 from superpixel_ros.io.interruption import Interruption
 from superpixel_ros.ros.launching.plan import NODE_ARGUMENTS, NodePlan, plan_node
 from superpixel_ros.settings.options import Option
-from superpixel_ros.settings.parameter_files import NODE_NAME, read_preset
+from superpixel_ros.settings.parameter_files import NODE_NAME, full_name, read_preset
 from superpixel_ros.settings.topics import SIDE_INPUTS, STATIC_TRANSFORMS, TRANSPORTS, beside
 from superpixel_ros.settings.user_text import user_path
 
@@ -61,11 +61,11 @@ def plan_replay(given: Mapping[str, Any], scratch: Path) -> ReplayPlan:
     sides = {name: beside(given["image"], name) for name in SIDE_INPUTS if name != "depth"}
     node = plan_node(sides | for_node, read_preset("replay"))
     # A bag's topics have full names, whatever the node's namespace.
-    inputs = {name: in_full(topic) for name, topic in node.remappings.items()}
+    inputs = {name: full_name(topic) for name, topic in node.remappings.items()}
     topics = list(inputs.values())
     if (transport := node.in_force["image_transport"]) in TRANSPORTS:
         topics[0] += f"/{transport}"
-    further = [in_full(topic) for topic in player["topics"].split()]
+    further = [full_name(topic) for topic in player["topics"].split()]
     if node.in_force["use_depth"] and "depth" not in inputs and "/depth" not in further:
         raise ValueError("the node is set to use depth, so name the bag's topic: depth:=TOPIC")
     if node.in_force["use_depth"] or "depth" in inputs:  # They show that depth is aligned.
@@ -84,7 +84,7 @@ def plan_replay(given: Mapping[str, Any], scratch: Path) -> ReplayPlan:
     command += ["--clock"] if node.in_force["use_sim_time"] else []
     command += ["--topics", *topics, *further]
     waiter = [sys.executable, "-m", "superpixel_ros.ros.launching.replay", topics[0]]
-    waiter += [in_full(node.namespace)] if node.namespace else []
+    waiter += [full_name(node.namespace)] if node.namespace else []
     return ReplayPlan(replace(node, remappings=inputs), command, waiter, prelude)
 
 
@@ -102,10 +102,6 @@ def play_command(
     command += ["--qos-profile-overrides-path", str(qos_file)]
     command += ["--wait-for-all-acked", str(ACKNOWLEDGE_MS)]
     return command
-
-
-def in_full(topic: str) -> str:
-    return "/" + topic.lstrip("/")
 
 
 def with_metadata(bag: Path, scratch: Path) -> tuple[Path, Listed]:
