@@ -49,7 +49,8 @@ def halve_rows(fine: Level, coarse: Level, planes: int, top: int, bottom: int) -
                     a, c = where(has_a | has_b, a, c), where(has_c | has_d, c, a)
                     b, d = where(has_a | has_b, b, d), where(has_c | has_d, d, b)
             for plane in range(COLOUR_PLANES):
-                prefetch_at(source, (plane, 2 * y + 2, 4 * x))
+                prefetch_at(source, (plane, 2 * y + 4, 2 * x))
+                prefetch_at(source, (plane, 2 * y + 5, 2 * x))
             cell = halved_block(a, b, c, d)
             store(target, (0, y, x), cell[0])
             store(target, (1, y, x), cell[1])

@@ -65,7 +65,8 @@ def add_sides(
     if wraps:
         room = add_length(table, upper[0], upper[-1], 1, room)
     for index, crack in enumerate(cracks):
-        prefetch_at(lower, (len(lower) + index * (CACHE_LINE // 2),))
+        for line in (2 * index, 2 * index + 1):  # of the next row; a label takes two bytes
+            prefetch_at(lower, (len(lower) + line * (CACHE_LINE // 2),))
         above, below, length = crack.above, crack.below, int64(crack.end) - int64(crack.start)
         a, c = labels_at(upper, lower, uint64(crack.start) - uint64(1))
         b, d = labels_at(upper, lower, uint64(crack.end))
