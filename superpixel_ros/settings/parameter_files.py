@@ -92,9 +92,11 @@ def read_sections(path: str | Path) -> Sections:
         raise ValueError(f"{path} gives {repeated[0]} a second time; remove one")  # no ROS file
     for name, parameters in found or [("/**", tree)]:
         section = sections.setdefault(name, {})
-        for key, value in flattened(parameters, ""):
+        for key, value in parameters:
+            if isinstance(value, Pairs):
+                section.update(flattened(value, f"{key}."))
             # rcl keeps the last value of each type, and rclpy takes the first type that it finds.
-            if key not in section or type_rank(value) <= type_rank(section[key]):
+            elif key not in section or type_rank(value) <= type_rank(section[key]):
                 section[key] = value
     return sections
 
