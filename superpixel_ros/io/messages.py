@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from superpixel_ros.pipeline.work import degradation
 from superpixel_ros.result import Stats
 
 LABELS_ENCODING = "16UC1"
@@ -64,7 +63,7 @@ def stats_fields(stats: Stats, inputs: Mapping[str, str] | None = None) -> dict[
         "work": stats.work.to_json(),
         **(inputs or {}),
     }
-    cost = degradation(stats.stopped_by, stats.work)
+    cost = stats.degraded
     faults = ["overran its budget"] * stats.overran + [f"degraded: {cost}"] * bool(cost)
     message = "; ".join(faults) or f"stopped by {stats.stopped_by}"
     return status_fields("superpixels", WARN if faults else OK, message, values)

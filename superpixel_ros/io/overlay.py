@@ -10,7 +10,6 @@ from superpixel_ros.graph.shapes import borders
 from superpixel_ros.images.encodings import decode
 from superpixel_ros.images.picture import Picture
 from superpixel_ros.images.tone.intensity import IntensityScale, to_8bit
-from superpixel_ros.pipeline.work import degradation
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.result import Result, Superpixels
 
@@ -65,7 +64,7 @@ def draw_overlay(
     cv2.copyTo(filled(canvas, BORDER_COLOUR), borders(labels, wraps).view("u1"), canvas)
     if graph and result.regions is not None and result.edges is not None:
         draw_graph(canvas, result.regions, result.edges, wraps)
-    if (stats := getattr(result, "stats", None)) and degradation(stats.stopped_by, stats.work):
+    if (stats := getattr(result, "stats", None)) and stats.degraded:
         scale = min(labels.shape) / 240
         cv2.rectangle(canvas, (0, 0), (labels.shape[1], round(20 * scale)), WARNING_COLOUR, -1)
         cv2.putText(

@@ -27,7 +27,7 @@ from superpixel_ros.images.stream import (
 )
 from superpixel_ros.io.messages import checksum, message_checksum, read_stamp
 from superpixel_ros.io.overlay import draw_overlay
-from superpixel_ros.pipeline.work import Work, degradation
+from superpixel_ros.pipeline.work import Work
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.result import Result
 from superpixel_ros.rigs.calibration import read_lens
@@ -253,7 +253,7 @@ class FrameProcessor:
         self.counts["answered"] += 1
         if result.labels.flat[0] == MASKED and not result.count:  # The first test is the quicker.
             self.counts["masked"] += 1
-        if cost := degradation(stats.stopped_by, stats.work):
+        if cost := stats.degraded:
             self._count("degraded_frames", cost)
         for doubt in self.segmenter.doubts:
             if isinstance(doubt, ProjectionWarning):

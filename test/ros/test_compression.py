@@ -9,7 +9,7 @@ from superpixel_ros import segment
 from superpixel_ros.io.messages import read_stamp
 from superpixel_ros.ros.client import SuperpixelClient
 from superpixel_ros.ros.node import outputs
-from superpixel_ros.ros.node.compression import compressed_message
+from superpixel_ros.ros.node.outputs import compressed_message
 from testbed.session import frame
 
 

@@ -11,7 +11,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from superpixel_ros.ros.launching.plan import plan_node
-from superpixel_ros.ros.node.parameters import declare_parameters, on_change
+from superpixel_ros.ros.node.parameters import declare_parameters, on_change, overrides_of
 from superpixel_ros.settings.parameter_files import read_parameter_file
 from superpixel_ros.settings.parameters import FIXED_AT_START, PARAMETERS
 from testbed.session import IS_HUMBLE
@@ -97,7 +97,7 @@ def start(session):
             cli_args=["--ros-args", *map(str, words)],
             parameter_overrides=[Parameter(key, value=value) for key, value in parameters.items()],
         )
-        declare_parameters(session.add(node))
+        declare_parameters(session.add(node), overrides_of(node))
         on_change(node, apply)
         return node
 

@@ -9,7 +9,7 @@ import cv2
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
 from superpixel_ros.ros.node.camera import CameraLoop
-from superpixel_ros.ros.node.parameters import declare_parameters, on_change
+from superpixel_ros.ros.node.parameters import declare_parameters, on_change, overrides_of
 from superpixel_ros.ros.process import run_node
 from superpixel_ros.ros.transport import mark_segments
 from superpixel_ros.settings.parameter_files import NODE_NAME
@@ -25,7 +25,7 @@ class SuperpixelNode(LifecycleNode):
         self._closing = ExitStack()  # rclpy also destroys a node that failed to start.
         super().__init__(NODE_NAME, **node_options)
         mark_segments()  # now, since it may be killed while it compiles
-        settings = declare_parameters(self)
+        settings = declare_parameters(self, overrides_of(self))
         cv2.setNumThreads(settings["threads"])
         # Callbacks run newest first, so this one sees only what the loop has accepted.
         on_change(self, lambda _changes: cv2.setNumThreads(settings["threads"]))

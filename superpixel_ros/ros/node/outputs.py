@@ -1,9 +1,11 @@
 """The output topics. Each message is built only while someone subscribes to it."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
+import cv2
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
@@ -13,9 +15,15 @@ from visualization_msgs.msg import MarkerArray
 
 from superpixel_ros.io.messages import LABELS_ENCODING, stats_fields
 from superpixel_ros.result import Result, Stats
-from superpixel_ros.ros.endpoints import Throttle, diagnostics_message, retire, to_cloud, to_image
+from superpixel_ros.ros.endpoints import (
+    Throttle,
+    diagnostics_message,
+    retire,
+    to_cloud,
+    to_image,
+    with_data,
+)
 from superpixel_ros.ros.node.bounded_publisher import BoundedPublisher
-from superpixel_ros.ros.node.compression import CODECS, NewestJob, compressed_message
 from superpixel_ros.ros.node.markers import graph_markers
 from superpixel_ros.settings.parameters import is_replay, queue_bytes
 from superpixel_ros.stream.processor import Answer
@@ -35,6 +43,14 @@ OVERLAYS = ("overlay", "overlay/compressed")
 VIEWS = (*OVERLAYS, "markers")
 POINT_BYTES = 24  # of a marker
 VIEW_PATIENCE_S = 0.5  # a node that is never idle still draws this often
+# Labels are runs. Coding only those is as small as zlib's level 6, in half of its time.
+RUNS = cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE
+# As image_transport's `compressed` plugin writes them: the message's format, which names a second
+# encoding only for colour, and OpenCV's suffix and flags.
+CODECS = {
+    "labels/compressed": (f"{LABELS_ENCODING}; png compressed ", ".png", RUNS),
+    "overlay/compressed": ("bgr8; jpeg compressed bgr8", ".jpg", (cv2.IMWRITE_JPEG_QUALITY, 80)),
+}
 
 
 class Publishers:
@@ -107,7 +123,7 @@ class Publishers:
     def _compress(self, name: str, header: Header, image: np.ndarray) -> None:
         def publish() -> None:
             try:
-                self._publish(name, compressed_message(header, image, CODECS[name]))
+                self._publish(name, compressed_message(header, image, name))
             except Exception as error:  # On its own thread nobody else would report it.
                 self._throttle.warn(f"~/{name}", error, "not published")
 
@@ -154,3 +170,23 @@ class Publishers:
             drawn = graph_markers(header, result.regions, result.edges, *result.labels.shape)
             points = sum(len(marker.points) for marker in drawn.markers)
             self._publish("markers", drawn, points * POINT_BYTES)
+
+
+def compressed_message(header: Header, image: np.ndarray, name: str) -> CompressedImage:
+    format, suffix, flags = CODECS[name]
+    return with_data(CompressedImage, header, cv2.imencode(suffix, image, flags)[1], format=format)
+
+
+class NewestJob:
+    """A thread for jobs that release the GIL. A job that has not begun gives way to a newer one."""
+
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1)  # It starts with the first job.
+        self._last: Future[None] = Future()
+
+    def submit(self, job: Callable[[], None]) -> None:
+        self._last.cancel()
+        self._last = self._thread.submit(job)
+
+    def close(self) -> None:
+        self._thread.shutdown()

@@ -25,13 +25,8 @@ from superpixel_ros.settings.user_text import one_line
 from superpixel_ros.settings.yaml_files import from_text
 
 
-def declare_parameters(node: Node) -> dict[str, Any]:
-    """Declare every parameter and return their values, or raise a ValueError."""
-    return declare(node, overrides_of(node))
-
-
 def declare_beside_others(node: Node, defaults: Mapping[str, Any]) -> dict[str, Any]:
-    """Do the same on a node that has parameters of its own, and leave those alone."""
+    """Declare our parameters on a node that has parameters of its own, and leave those alone."""
     for name in defaults:
         if name not in PARAMETERS and not is_ros_parameter(name):
             refuse_misspelt(name)
@@ -46,7 +41,7 @@ def declare_beside_others(node: Node, defaults: Mapping[str, Any]) -> dict[str, 
         for name, value in overrides_of(node).items()
         if name in PARAMETERS or is_ros_parameter(name)
     }
-    return declare(node, {**defaults, **ours})
+    return declare_parameters(node, {**defaults, **ours})
 
 
 def undeclare(node: Node) -> None:
@@ -61,7 +56,8 @@ def overrides_of(node: Node) -> dict[str, Any]:
     return {name: each.value for name, each in node._parameter_overrides.items()}
 
 
-def declare(node: Node, explicit: Mapping[str, Any]) -> dict[str, Any]:
+def declare_parameters(node: Node, explicit: Mapping[str, Any]) -> dict[str, Any]:
+    """Declare every parameter and return their values, or raise a ValueError."""
     given = with_model(with_preset(explicit, node.get_fully_qualified_name()))
     values = {
         name: option.checked(given.get(name, option.default)) for name, option in PARAMETERS.items()
