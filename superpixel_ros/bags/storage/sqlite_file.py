@@ -13,6 +13,7 @@ from superpixel_ros.bags.storage import Storage
 
 # The index on time is left aside, so that damage to it costs no message.
 ROWS = "SELECT id, topic_id, timestamp FROM messages NOT INDEXED"
+STATISTICS = "SELECT name FROM sqlite_master WHERE name GLOB 'sqlite_stat[0-9]'"
 ROW_OVERHEAD = 64  # bytes, at most; a row that is longer than a page goes on in further pages
 
 Row = tuple[int, int, int]
@@ -27,6 +28,8 @@ class SqliteFile(Storage):
             if self.path.stat().st_size % page_size(database):
                 raise ValueError("the file is cut short")
             database.execute("SELECT data FROM messages ORDER BY id DESC LIMIT 1").fetchone()
+            for (table,) in database.execute(STATISTICS).fetchall():  # A writer adds them last.
+                database.execute(f'SELECT * FROM "{table}"').fetchall()
             names = topic_names(database)
             yield from ((name, Topic(kind, 0)) for name, kind in names.values())
             query = f"SELECT topic_id, count(*) FROM ({ROWS}) GROUP BY topic_id"
