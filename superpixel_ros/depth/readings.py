@@ -19,8 +19,7 @@ from superpixel_ros.kernels.lane_memory import (
     prefetch_at,
     store_inside,
 )
-from superpixel_ros.kernels.lane_reductions import lesser, lowest
-from superpixel_ros.kernels.lanes import WIDTH, any_of, first, total, where
+from superpixel_ros.kernels.lanes import WIDTH, any_of, first, lesser, lowest, total, where
 
 NO_READING = 2**15 - 1  # the highest key; also what is added to a word to make it one
 OUT_OF_RANGE = 0x477F  # the upper half of 65535 as a float32; infinity and NaN lie above it

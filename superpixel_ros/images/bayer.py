@@ -10,8 +10,7 @@ import cv2
 import numpy as np
 
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.kernels.lane_colours import store_triples
-from superpixel_ros.kernels.lane_memory import load_inside
+from superpixel_ros.kernels.lane_memory import load_inside, store_triples
 from superpixel_ros.kernels.lanes import WIDTH, Flags, Lanes, where
 
 REACH = 2  # pixels from the middle of the filters to their ends

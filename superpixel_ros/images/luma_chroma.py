@@ -7,8 +7,7 @@ from superpixel_ros.images.level import COLOUR_PLANES, Level
 from superpixel_ros.images.yuv import NEUTRAL, NV24, Yuv, load_yuv, prefetch_yuv
 from superpixel_ros.kernels.buffers import CACHE_LINE
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.kernels.lane_colours import Triple
-from superpixel_ros.kernels.lane_memory import prefetch_at, store_pairs
+from superpixel_ros.kernels.lane_memory import Triple, prefetch_at, store_pairs
 from superpixel_ros.kernels.lanes import Lanes, any_of, where
 from superpixel_ros.kernels.wide_lanes import WIDTH, load_pairs, load_pixel_pairs
 

@@ -17,8 +17,7 @@ from superpixel_ros.images.picture import Picture
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import kernel, read_only
 from superpixel_ros.kernels.lane_memory import prefetch_at, store_pairs
-from superpixel_ros.kernels.lane_reductions import lesser
-from superpixel_ros.kernels.lanes import total
+from superpixel_ros.kernels.lanes import lesser, total
 from superpixel_ros.kernels.wide_lanes import WIDTH, load, load_pairs
 from superpixel_ros.settings.options import Options
 from superpixel_ros.settings.user_text import user_path

@@ -19,8 +19,7 @@ from superpixel_ros.images.level import COLOUR_PLANES, Level
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel, read_only
 from superpixel_ros.kernels.lane_memory import store
-from superpixel_ros.kernels.lane_reductions import greater, lesser
-from superpixel_ros.kernels.lanes import Lanes, where
+from superpixel_ros.kernels.lanes import Lanes, greater, lesser, where
 from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.kernels.wide_lanes import WIDTH, load_inside
 

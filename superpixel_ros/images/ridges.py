@@ -15,8 +15,7 @@ from superpixel_ros.images.level import Level, with_margin
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import store, store_pairs
-from superpixel_ros.kernels.lane_reductions import greater, lesser
-from superpixel_ros.kernels.lanes import Lanes, any_of, where
+from superpixel_ros.kernels.lanes import Lanes, any_of, clipped, greater, lesser, where
 from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.kernels.wide_lanes import WIDTH, load, load_pairs
 
@@ -121,11 +120,6 @@ def strengthened(luma: Lanes, blurred: Lanes, opened: Lanes, closed: Lanes) -> L
     bright = clipped(lesser(luma, blurred) - opened - grain - BRIGHT_FAINTEST, 0, RAMP)
     dark = clipped(closed - greater(luma, blurred) - grain - DARK_FAINTEST, 0, RAMP)
     return clipped(luma + bright * BRIGHT_GAIN - dark * DARK_GAIN, 0, greater(luma, BRIGHTEST))
-
-
-@inline
-def clipped(lanes: Lanes, low: int, high: Lanes) -> Lanes:
-    return lesser(greater(lanes, low), high)
 
 
 @inline

@@ -6,9 +6,8 @@ import numpy as np
 
 from superpixel_ros.kernels.buffers import CACHE_LINE
 from superpixel_ros.kernels.jit import inline, kernel, read_only
-from superpixel_ros.kernels.lane_colours import Triple
-from superpixel_ros.kernels.lane_memory import prefetch_at
-from superpixel_ros.kernels.lanes import Lanes, where
+from superpixel_ros.kernels.lane_memory import Triple, prefetch_at
+from superpixel_ros.kernels.lanes import Lanes, clipped, where
 from superpixel_ros.kernels.wide_lanes import WIDTH, load_pairs, load_quads, store_pixel_pairs
 
 YUYV, UYVY, NV12, NV21, NV24 = range(5)
@@ -124,6 +123,4 @@ def tinted(luma: Lanes, tint: Triple, matrix: Matrix) -> Triple:
 
 @inline
 def to_byte(fixed: Lanes) -> Lanes:
-    level = (fixed >> BITS) - HEADROOM
-    level = where(level < 0, 0, level)
-    return where(level > 255, 255, level)
+    return clipped((fixed >> BITS) - HEADROOM, 0, 255)

@@ -7,27 +7,32 @@ the end of that axis, loads give 0 and stores do nothing. The `_inside` forms sk
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.extending import intrinsic
 
 from superpixel_ros.kernels import lane_neon as neon
+from superpixel_ros.kernels.jit import inline
 from superpixel_ros.kernels.lane_neon import shuffle
 from superpixel_ros.kernels.lanes import (
     HAS_AVX512,
+    LANES,
     VECTOR,
     WIDTH,
+    Lanes,
     VectorType,
     broadcast,
     flag_first,
     pack_bytes,
-    primitive,
     unpack_bytes,
     vector,
 )
 
 WORD = ir.IntType(64)
 FOR_READING, INTO_L2, AS_DATA = 0, 2, 1  # the arguments of llvm.prefetch
+Triple = tuple[Lanes, Lanes, Lanes]
 
 
 class Span:
@@ -130,7 +135,7 @@ def loader(ways: int, width: int = WIDTH, inside: bool = False) -> Any:
 
         return (types.UniTuple(lanes, ways) if ways > 1 else lanes)(array, place), build
 
-    return primitive(load)
+    return intrinsic(load)
 
 
 def deal(builder: Any, stored: Any, ways: int) -> list[Any]:
@@ -146,7 +151,7 @@ def storer(inside: bool) -> Any:
 
         return types.void(array, place, lanes), build
 
-    return primitive(store)
+    return intrinsic(store)
 
 
 load, load_pairs, load_quads = loader(1), loader(2), loader(4)
@@ -154,7 +159,7 @@ load_inside = loader(1, inside=True)
 store, store_inside = storer(inside=False), storer(inside=True)
 
 
-@primitive
+@intrinsic
 def store_pairs(_typing: Any, array: Any, place: Any, even: Any, odd: Any) -> Any:
     """Undo `load_pairs`."""
 
@@ -180,7 +185,7 @@ def flag_bytes(builder: Any, flags: Any) -> list[tuple[Any, Any]]:
     return [(byte, builder.ctpop(byte)) for byte in both]
 
 
-@primitive
+@intrinsic
 def list_flagged(_typing: Any, array: Any, place: Any, flags: Any, offset: Any) -> Any:
     """Write `offset` + the number of each flagged lane to uint16, and return how many there are.
 
@@ -214,7 +219,7 @@ def list_flagged(_typing: Any, array: Any, place: Any, flags: Any, offset: Any) 
     return types.int64(array, place, flags, offset), build
 
 
-@primitive
+@intrinsic
 def prefetch_at(_typing: Any, array: Any, place: Any) -> Any:
     """Start to load the cache line at a contiguous array's last indices, whatever they are."""
 
@@ -231,3 +236,37 @@ def prefetch_at(_typing: Any, array: Any, place: Any) -> Any:
         neon.call(builder, "llvm.prefetch", ir.VoidType(), address, *hints)
 
     return types.void(array, place), build
+
+
+@inline
+def store_triples(rows: np.ndarray, y: int, x: int, triple: Triple) -> None:
+    """Write sixteen pixels of three channels, from column `x` on."""
+    first, second, third = interleave(rows, triple)
+    store(rows, (y, 3 * x), first)
+    store(rows, (y, 3 * x + WIDTH), second)
+    store(rows, (y, 3 * x + 2 * WIDTH), third)
+
+
+@intrinsic
+def interleave(_typing: Any, array: Any, triple: Any) -> Any:
+    """Weave three sets of lanes that fit the array's type. LLVM is slow at one shuffle of 48."""
+
+    def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        a, b, c = cgutils.unpack_tuple(builder, values[1])
+        parts = [[divmod(part * WIDTH + lane, 3) for lane in range(WIDTH)] for part in range(3)]
+        woven = []
+        if array.dtype.bitwidth == 8:
+            byte_lanes = ir.VectorType(ir.IntType(8), 2 * WIDTH)
+            both = builder.bitcast(builder.or_(a, builder.shl(b, VECTOR(8))), byte_lanes)
+            for part in parts:
+                order = [2 * pixel + (0, 1, 2 * WIDTH)[way] for pixel, way in part]
+                narrow = shuffle(builder, both, builder.bitcast(c, byte_lanes), order)
+                woven.append(builder.zext(narrow, VECTOR))
+        else:
+            for part in parts:
+                both = shuffle(builder, a, b, [pixel + WIDTH * (way == 1) for pixel, way in part])
+                order = [WIDTH + at if way == 2 else lane for lane, (at, way) in enumerate(part)]
+                woven.append(shuffle(builder, both, c, order))
+        return cgutils.pack_array(builder, woven)
+
+    return types.UniTuple(LANES, 3)(array, triple), build

@@ -1,8 +1,8 @@
 """`Lanes`: 16 integers of 16 bits that a kernel computes on at once, with ordinary operators.
 
 LLVM turns them into the vectors that the CPU has (AVX2, SSE or NEON), with equal results.
-Arithmetic wraps, `<`, `>` and `abs` are signed, `>>` fills with zeros, and a plain integer stands
-for itself in every lane. Comparisons give `Flags`, which take `&`, `|` and `~`.
+Arithmetic wraps, `<`, `>`, `abs` and extremes are signed, `>>` fills with zeros, and a plain
+integer stands for itself in every lane. Comparisons give `Flags`, which take `&`, `|` and `~`.
 
 The loads of `wide_lanes` give as many lanes as suit the CPU. All else goes by its operands' width.
 """
@@ -18,6 +18,7 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from superpixel_ros.kernels import lane_neon as neon
+from superpixel_ros.kernels.jit import inline
 from superpixel_ros.kernels.lane_neon import shuffle
 
 WIDTH = 16  # More would not fit AVX2's registers.
@@ -28,6 +29,7 @@ HAS_AVX512 = "+avx512vbmi2" in CPU_FEATURES  # Ice Lake and Zen 4; earlier ones 
 # For annotations. Their values exist only in compiled code.
 Lanes: TypeAlias = Any
 Flags: TypeAlias = Any
+HALF = WIDTH // 2  # Lanes move cheaply only within a half, on AVX2 as on NEON.
 
 
 class VectorType(types.Type):
@@ -109,12 +111,7 @@ define_unary(operator.invert, ir.IRBuilder.not_)
 define_unary(abs, absolute)
 
 
-def primitive(typing: Callable[..., Any]) -> Any:
-    """Declare an operation that is written in LLVM's own terms."""
-    return intrinsic(typing)
-
-
-@primitive
+@intrinsic
 def where(_typing: Any, flags: Any, chosen: Any, otherwise: Any) -> Any:
     """As `numpy.where`. Given two tuples of lanes, it chooses within each pair."""
     several = isinstance(chosen, types.UniTuple)
@@ -145,13 +142,13 @@ def first_of(width: int) -> Any:
 
         return VectorType(width, is_flags=True)(types.int64), build
 
-    return primitive(first)
+    return intrinsic(first)
 
 
 first = first_of(WIDTH)
 
 
-@primitive
+@intrinsic
 def any_of(_typing: Any, flags: Any) -> Any:
     """Tell whether any lane is flagged."""
 
@@ -165,7 +162,7 @@ def any_of(_typing: Any, flags: Any) -> Any:
     return types.boolean(flags), build
 
 
-@primitive
+@intrinsic
 def total(_typing: Any, lanes: Any) -> Any:
     """Add up the lanes, each taken as unsigned."""
 
@@ -179,7 +176,7 @@ def total(_typing: Any, lanes: Any) -> Any:
     return types.int64(lanes), build
 
 
-@primitive
+@intrinsic
 def byte_gaps(_typing: Any, one: Any, other: Any, weight: Any) -> Any:
     """Return the absolute differences of the lanes' two bytes, added, times a weight below 64."""
 
@@ -210,3 +207,41 @@ def unpack_bytes(builder: Any, stored: Any) -> list[Any]:
 def pack_bytes(builder: Any, even: Any, odd: Any) -> Any:
     pairs = builder.or_(builder.and_(even, even.type(255)), builder.shl(odd, odd.type(8)))
     return builder.bitcast(pairs, vector(2 * pairs.type.count, 8))
+
+
+@inline
+def lesser(one: Lanes, other: Lanes) -> Lanes:
+    return where(one < other, one, other)
+
+
+@inline
+def greater(one: Lanes, other: Lanes) -> Lanes:
+    return where(one > other, one, other)
+
+
+@intrinsic
+def lowest(_typing: Any, lanes: Any) -> Any:
+    def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        found = neon.call(builder, "llvm.vector.reduce.smin.v16i16", VECTOR.element, values[0])
+        return builder.sext(found, ir.IntType(64))
+
+    return types.int64(lanes), build
+
+
+@intrinsic
+def running_total(_typing: Any, lanes: Any) -> Any:
+    """As `numpy.cumsum`."""
+
+    def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        sums, zero = values[0], WIDTH  # the place of a zero, for `shuffle`
+        orders = [[at - by if at % HALF >= by else zero for at in range(WIDTH)] for by in (1, 2, 4)]
+        for order in (*orders, [zero] * HALF + [HALF - 1] * HALF):
+            sums = builder.add(sums, shuffle(builder, sums, VECTOR(None), order))
+        return sums
+
+    return LANES(lanes), build
+
+
+@inline
+def clipped(lanes: Lanes, low: int, high: Lanes) -> Lanes:
+    return lesser(greater(lanes, low), high)

@@ -9,9 +9,9 @@ from typing import Any, TypeAlias
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from superpixel_ros.kernels.lanes import primitive, shuffle
+from superpixel_ros.kernels.lanes import shuffle
 
 SIZE = 4
 VECTOR = ir.VectorType(ir.DoubleType(), SIZE)
@@ -56,7 +56,7 @@ lower_builtin(operator.getitem, QuadType, types.Integer)(
 )
 
 
-@primitive
+@intrinsic
 def quad_of(_typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         quad = VECTOR(None)
@@ -67,7 +67,7 @@ def quad_of(_typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     return QUAD(*[types.float64] * SIZE), build
 
 
-@primitive
+@intrinsic
 def where_greater(_typing: Any, one: Any, other: Any, chosen: Any, otherwise: Any) -> Any:
     """As `numpy.where(one > other, chosen, otherwise)`."""
 
@@ -89,7 +89,7 @@ def quad_pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any
     return builder.bitcast(start, four.as_pointer())
 
 
-@primitive
+@intrinsic
 def load_quad(_typing: Any, array: Any, place: Any) -> Any:
     """Read float64 or unsigned integers from a tuple of indices on, none negative.
 
@@ -103,7 +103,7 @@ def load_quad(_typing: Any, array: Any, place: Any) -> Any:
     return QUAD(array, place), build
 
 
-@primitive
+@intrinsic
 def store_quad(_typing: Any, array: Any, place: Any, quad: Any) -> Any:
     """Undo `load_quad`, for float64."""
 

@@ -7,17 +7,11 @@ from typing import Any
 
 from numba import types
 from numba.core import cgutils
+from numba.extending import intrinsic
 
 from superpixel_ros.kernels.lane_memory import Span, deal, loader
 from superpixel_ros.kernels.lane_neon import shuffle
-from superpixel_ros.kernels.lanes import (
-    HAS_AVX512,
-    VectorType,
-    first_of,
-    pack_bytes,
-    primitive,
-    unpack_bytes,
-)
+from superpixel_ros.kernels.lanes import HAS_AVX512, VectorType, first_of, pack_bytes, unpack_bytes
 
 WIDTH = 32 if HAS_AVX512 else 16
 PIXELS = 2 * WIDTH
@@ -28,7 +22,7 @@ load, load_pairs, load_quads = loader(1, WIDTH), loader(2, WIDTH), loader(4, WID
 load_inside = loader(1, WIDTH, inside=True)
 
 
-@primitive
+@intrinsic
 def load_pixel_pairs(_typing: Any, array: Any, place: Any) -> Any:
     """Return the even and the odd of PIXELS pixels of three bytes, each as a `Triple`."""
 
@@ -41,7 +35,7 @@ def load_pixel_pairs(_typing: Any, array: Any, place: Any) -> Any:
     return TRIPLES(array, place), build
 
 
-@primitive
+@intrinsic
 def store_pixel_pairs(_typing: Any, array: Any, place: Any, even: Any, odd: Any) -> Any:
     """Undo `load_pixel_pairs`."""
 

@@ -3,8 +3,7 @@
 from superpixel_ros.images.halving import Cell
 from superpixel_ros.images.level import CHROMA_WEIGHT, COLOUR_PLANES
 from superpixel_ros.kernels.jit import inline
-from superpixel_ros.kernels.lane_reductions import lesser
-from superpixel_ros.kernels.lanes import Flags, Lanes, byte_gaps, where
+from superpixel_ros.kernels.lanes import Flags, Lanes, byte_gaps, lesser, where
 from superpixel_ros.regions.labels import MASKED
 
 MOST_SMOOTHNESS = 4000  # Four of these and a colour distance fit 15 bits.

@@ -8,8 +8,7 @@ from numba import int64, uint32, uint64
 
 from superpixel_ros.kernels.jit import inline
 from superpixel_ros.kernels.lane_memory import list_flagged, store, store_inside
-from superpixel_ros.kernels.lane_reductions import running_total
-from superpixel_ros.kernels.lanes import WIDTH, Flags, where
+from superpixel_ros.kernels.lanes import WIDTH, Flags, running_total, where
 
 SPARE = 2 + WIDTH  # columns
 

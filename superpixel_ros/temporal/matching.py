@@ -10,8 +10,7 @@ from numba import int64, uint64
 
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import load_inside, store_inside
-from superpixel_ros.kernels.lane_reductions import lesser
-from superpixel_ros.kernels.lanes import WIDTH, Lanes, first, total, where
+from superpixel_ros.kernels.lanes import WIDTH, Lanes, first, lesser, total, where
 from superpixel_ros.temporal.thumbnails import MARGIN, UNKNOWN
 
 ROW, COLUMN = WIDTH, WIDTH + 1

@@ -17,8 +17,7 @@ from superpixel_ros.kernels.lane_memory import (
     load_quads,
     store_inside,
 )
-from superpixel_ros.kernels.lane_reductions import greater, lesser, lowest
-from superpixel_ros.kernels.lanes import WIDTH, first, total, where
+from superpixel_ros.kernels.lanes import WIDTH, first, greater, lesser, lowest, total, where
 from superpixel_ros.temporal.matching import (
     MOST_SPANS,
     NO_MATCH,

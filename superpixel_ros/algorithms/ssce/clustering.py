@@ -9,8 +9,7 @@ from superpixel_ros.images.attention import NO_ATTENTION, attention_near
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import load_inside, store_inside
-from superpixel_ros.kernels.lane_reductions import lesser
-from superpixel_ros.kernels.lanes import WIDTH, Flags, first, where
+from superpixel_ros.kernels.lanes import WIDTH, Flags, first, lesser, where
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.padding import inner_shape
 from superpixel_ros.regions.pieces import Pieces, boxes_of

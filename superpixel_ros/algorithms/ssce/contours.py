@@ -13,8 +13,7 @@ from superpixel_ros.images.relief import shaded_luma
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import list_flagged, load_inside, store_inside
-from superpixel_ros.kernels.lane_reductions import greater, lesser
-from superpixel_ros.kernels.lanes import WIDTH, Flags, Lanes, first, where
+from superpixel_ros.kernels.lanes import WIDTH, Flags, Lanes, first, greater, lesser, where
 from superpixel_ros.regions.labels import column_list
 from superpixel_ros.regions.padding import fill_padding, inner, inner_shape, padded_shape
 

@@ -2,8 +2,7 @@ import numpy as np
 from numba import njit
 
 from superpixel_ros.kernels.lane_memory import load, store
-from superpixel_ros.kernels.lane_reductions import running_total
-from superpixel_ros.kernels.lanes import WIDTH
+from superpixel_ros.kernels.lanes import WIDTH, running_total
 
 
 @njit
