@@ -18,8 +18,7 @@ from superpixel_ros.graph.region_graph import RegionGraph
 from superpixel_ros.images.encodings import checked_depth, decode
 from superpixel_ros.images.projection import vertical_fov
 from superpixel_ros.pipeline.work import Work, degradation
-from superpixel_ros.regions.labels import MASKED
-from superpixel_ros.regions.region_runs import RegionRuns, region_runs
+from superpixel_ros.regions.labels import MASKED, RegionRuns, region_runs
 from superpixel_ros.rigs.calibration import read_lens_pair
 from superpixel_ros.rigs.dual_fisheye import dual_fisheye
 from superpixel_ros.rigs.result import place_in_cameras

@@ -6,7 +6,7 @@ import numpy as np
 
 from superpixel_ros.graph.pooling import MEAN, Overlaps, overlaps, pool_cells
 from superpixel_ros.kernels.jit import kernel, read_only
-from superpixel_ros.regions.region_runs import region_runs
+from superpixel_ros.regions.labels import region_runs
 
 NEW = -1  # in place of the earlier region that a region goes on from
 

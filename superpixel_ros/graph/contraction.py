@@ -8,7 +8,7 @@ from superpixel_ros.camera.lenses import normalised
 from superpixel_ros.depth.fields import NORMAL, PLANE_FIELDS, POINT
 from superpixel_ros.depth.planes import LEAST_NOISE
 from superpixel_ros.graph.spherical import unwrap
-from superpixel_ros.regions.region_runs import RegionRuns
+from superpixel_ros.regions.labels import RegionRuns
 
 MEANS = ("mean", "mean_r", "mean_g", "mean_b")
 AVERAGED = ("u", "v", "du", "dv", "depth_share", "band_mean", *MEANS)  # by area

@@ -14,8 +14,7 @@ from superpixel_ros.images.encodings import MILLIMETRE, SATURATED
 from superpixel_ros.images.projection import latitudes, longitudes
 from superpixel_ros.kernels.jit import inline, kernel, read_only, wrapped
 from superpixel_ros.kernels.quads import Quad, load_quad
-from superpixel_ros.regions.labels import changes, column_list
-from superpixel_ros.regions.region_runs import RegionRuns
+from superpixel_ros.regions.labels import RegionRuns, changes, column_list
 
 Lens = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from u and v to N × 3 bearings
 MOST_BEAMS = 1_000_000

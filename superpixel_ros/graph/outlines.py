@@ -7,7 +7,7 @@ import numpy as np
 from numba import boolean, int64
 
 from superpixel_ros.kernels.jit import inline, kernel, read_only
-from superpixel_ros.regions.region_runs import RegionRuns
+from superpixel_ros.regions.labels import RegionRuns
 
 RING = -1
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from superpixel_ros.graph.ranking import ranked
 from superpixel_ros.kernels.jit import inline, kernel, read_only
-from superpixel_ros.regions.region_runs import RegionRuns, region_runs
+from superpixel_ros.regions.labels import RegionRuns, region_runs
 
 MEAN, SUM, MIN, MAX, COUNT, STD, MEDIAN, MODE = range(8)
 REDUCTIONS = ("mean", "sum", "min", "max", "count", "std", "median", "mode")

@@ -5,8 +5,7 @@ import numpy as np
 
 from superpixel_ros.graph.pooling import pool
 from superpixel_ros.kernels.jit import kernel, read_only
-from superpixel_ros.regions.labels import column_list, list_run_ends
-from superpixel_ros.regions.region_runs import RegionRuns
+from superpixel_ros.regions.labels import RegionRuns, column_list, list_run_ends
 
 
 def second_moments(runs: RegionRuns, regions: np.ndarray, width: int) -> np.ndarray:

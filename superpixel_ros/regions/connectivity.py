@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint32
 
-from superpixel_ros.kernels.jit import inline, kernel
+from superpixel_ros.kernels.jit import inline, kernel, read_only
 from superpixel_ros.kernels.lane_memory import store
 from superpixel_ros.kernels.lanes import WIDTH
-from superpixel_ros.regions.labels import MASKED, column_list, list_run_ends, runs_before_rows
+from superpixel_ros.regions.labels import MASKED, column_list, count_runs, list_run_ends
 from superpixel_ros.regions.union_find import number_sets, root, unite
 
 EVERY_LABEL = np.arange(MASKED + 1) != MASKED
@@ -49,7 +49,7 @@ def pieces(labels: np.ndarray, wraps: bool, listed: np.ndarray = EVERY_LABEL) ->
         runs = Runs(rows, *[np.empty(room, kind) for kind in kinds])
         if list_runs(labels, listed, runs, column_list(width)):
             break
-        room = int(runs_before_rows(labels)[-1]) + width
+        room = count_runs(read_only(labels)) + width
     runs = Runs(rows, *[each[: rows[-1]] for each in runs[1:]])
     join_touching(runs, wraps, False)
     return runs

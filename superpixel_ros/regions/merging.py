@@ -9,7 +9,7 @@ from superpixel_ros.images.level import CHROMA_WEIGHT, Level
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.threads import ThreadPool
-from superpixel_ros.regions.moments import absorb, mean
+from superpixel_ros.regions.moments import absorb
 from superpixel_ros.regions.survey import survey
 from superpixel_ros.regions.union_find import merge_labels, root, unite
 
@@ -93,7 +93,9 @@ def measure_looks(regions: Appearance, label: int) -> None:
     for count in regions.steps[label]:
         total, weighted = total + count, weighted + count * log2(max(count, 1))
     for plane in range(3):
-        regions.looks[label, plane] = mean(regions.moments[label], plane)
+        regions.looks[label, plane] = (
+            regions.moments[label].values[plane] / regions.moments[label].area
+        )
     regions.looks[label, 3] = max(log2(total) - weighted / total, 0.0) if total else 0.0
 
 

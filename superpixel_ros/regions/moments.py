@@ -159,11 +159,6 @@ def centroid(region: np.record) -> tuple[float, float]:
 
 
 @inline
-def mean(region: np.record, channel: int) -> float:
-    return region.values[channel] / region.area
-
-
-@inline
 def absorb(kept: np.record, gone: np.record) -> None:
     """Add one region's sums to another's. Its box stays as it is, and extremes are lost."""
     kept.area, kept.u, kept.v = kept.area + gone.area, kept.u + gone.u, kept.v + gone.v

@@ -12,14 +12,16 @@ from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import bind, kernel, read_only
 from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.regions.adjacency import (
+    RowBorders,
     add_sides,
     add_table,
+    borders_below,
     borrow_table,
     clear,
+    row_borders,
     shared_sides,
     sort_entries,
 )
-from superpixel_ros.regions.cracks import RowBorders, borders_below, row_borders
 from superpixel_ros.regions.moments import (
     MOMENTS,
     Columns,

@@ -9,24 +9,15 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numba import float32, int64, uint64
+from numba import float32, int64, uint32, uint64
 
-from superpixel_ros.algorithms.growth.claims import (
-    BARRIER_SHIFT,
-    COST_SHIFT,
-    COSTS,
-    JOINED,
-    LABEL_BITS,
-    MAX_BARRIER,
-    open_claims,
-    settled_labels,
-)
 from superpixel_ros.algorithms.growth.grid import Space, cells_per_row, seed_spacing, space_of
 from superpixel_ros.algorithms.partition import Partition, Task
 from superpixel_ros.images.attention import NO_ATTENTION
-from superpixel_ros.images.level import CHROMA_WEIGHT, COLOUR_PLANES
+from superpixel_ros.images.level import CHROMA_WEIGHT, COLOUR_PLANES, Level
 from superpixel_ros.kernels.clock import NEVER, now_ns
 from superpixel_ros.kernels.jit import inline, kernel, read_only
+from superpixel_ros.regions.labels import MASKED
 
 GROWTH_CHROMA = 1.5 * CHROMA_WEIGHT  # in the distance by which regions grow
 BATCH = 256  # cells that join between two looks at the clock
@@ -43,6 +34,18 @@ REGION = np.dtype(
 CELL = np.dtype([(name, np.uint8) for name in ("luma", "blue", "red", "barrier")])
 ENTRY = np.dtype([("u", np.uint16), ("v", np.uint16), ("next", np.uint32)])
 OFFER = np.dtype([("u", np.uint16), ("v", np.uint16), ("claim", np.uint32)])
+
+# The best claim on each cell is packed into a uint32, so that the lower number wins.
+# From the top: 11 bits of cost (0 once the cell has joined), 5 of barrier, 16 of label.
+COST_SHIFT = 21
+COSTS = 1 << 11
+BARRIER_SHIFT = 16
+MAX_BARRIER = 31
+LABEL_BITS = 0xFFFF
+JOINED = (1 << COST_SHIFT) - 1  # the highest claim with no cost
+UNCLAIMED = 0xFFFFFFFF
+
+STEP = 1 << 16  # one cell of distance, above the label, while the gaps are filled
 
 
 class Metric(NamedTuple):
@@ -290,3 +293,54 @@ def logarithm(squared_distance: np.float32) -> int:
     """Return a cost from 2 up, read off the float's exponent and leading bits."""
     bits = int(np.float32(squared_distance + float32(1)).view(np.uint32))
     return (bits >> (23 - COST_BITS)) - (127 << COST_BITS) + 2
+
+
+def open_claims(valid: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Return the claims before growth. Masked cells have joined, so nothing grows into them."""
+    if valid.size:
+        return np.where(valid, np.uint32(UNCLAIMED), np.uint32(MASKED))
+    return np.full((height, width), UNCLAIMED, np.uint32)
+
+
+def settled_labels(claims: np.ndarray, level: Level, complete: bool) -> np.ndarray:
+    """Turn claims into labels. Unless all cells have joined, the rest take the nearest claim."""
+    if complete:
+        return claims.astype(np.uint16)
+    fill_gaps(claims, bool(level.wraps))
+    labels = claims.astype(np.uint16)
+    if level.valid.size:
+        labels[level.valid == 0] = MASKED
+    return labels
+
+
+@kernel
+def fill_gaps(claims: np.ndarray, wraps: bool) -> None:
+    """Spread labels by city-block distance, which keeps each region in one piece."""
+    height, width = claims.shape
+    for v in range(height):
+        row = claims[v]
+        for u in range(width):
+            label = row[u] & LABEL_BITS
+            row[u] = UNCLAIMED if label == MASKED else label
+        carry_along(row, wraps)
+        carry_along(row[::-1], wraps)
+    for turn in range(1, 2 * height - 1):  # down the rows, then up again
+        row = claims[min(turn, 2 * height - 2 - turn)]
+        before = claims[min(turn - 1, 2 * height - 1 - turn)]
+        for u in range(width):
+            farther = uint32(min(before[u], uint32(UNCLAIMED - STEP - 1)) + STEP)
+            row[u] = min(row[u], farther)
+
+
+@inline
+def carry_along(row: np.ndarray, wraps: bool) -> None:
+    """Carry the nearest label along a row, and on over the seam for as long as it is nearest."""
+    reach = uint64(UNCLAIMED)
+    for u in range(len(row)):
+        reach = min(reach + uint64(STEP), uint64(row[u]))
+        row[u] = reach
+    for u in range(len(row) if wraps else 0):
+        reach += uint64(STEP)
+        if reach >= row[u]:
+            break
+        row[u] = reach
