@@ -98,13 +98,6 @@ def is_plain(mask: object, shape: tuple[int, int]) -> bool:
     return isinstance(mask, np.ndarray) and mask.dtype.char in "?B" and mask.shape == shape
 
 
-def both_masks(lens: np.ndarray | None, mask: np.ndarray | None) -> np.ndarray | None:
-    """Return a caller's mask within the bools of what a lens sees. Either may be None."""
-    if lens is None or mask is None:
-        return mask if lens is None else lens
-    return lens & checked_mask(mask, lens.shape)
-
-
 def checked_mask(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     given = nonzero(mask)
     if given.shape != shape:

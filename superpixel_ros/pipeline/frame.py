@@ -12,7 +12,7 @@ from superpixel_ros.classes import Classifier
 from superpixel_ros.images.attention import Attention, scaled_attention
 from superpixel_ros.images.bayer import Mosaic, demosaic
 from superpixel_ros.images.encodings import checked_depth, decode
-from superpixel_ros.images.masks import both_masks, valid_pixels
+from superpixel_ros.images.masks import valid_pixels
 from superpixel_ros.images.picture import BYTE, FLOAT, Picture
 from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.images.relief import SMOOTH
@@ -82,12 +82,11 @@ def prepare_frame(
     """Decode and mask an image. Return it with the stream's next `tone` and `attention`."""
     picture = decode(given.image, given.encoding, options.yuv_range)
     shape, replay, samples = picture.shape[:2], given.replay, picture.samples
-    lenses, mask = None, given.mask
+    lenses, reached = None, lens_mask_of(given, shape, options)
     if options.projection == "dual_fisheye":
         lenses = dual_fisheye(picture.shape, options, given.lens_pair)
-        mask = both_masks(lenses.valid, mask)
-    reached = lens_mask_of(given, shape, options)
-    valid, area, whole_rows = valid_pixels(picture, mask, options, buffers, reached)
+    seen = lenses.valid if lenses else reached
+    valid, area, whole_rows = valid_pixels(picture, given.mask, options, buffers, seen)
 
     intensity = replay.intensity if replay and replay.has_usable_intensity else None
     is_bytewise = not isinstance(samples, Mosaic) and getattr(samples, "dtype", BYTE) == BYTE
@@ -151,7 +150,7 @@ def band_plane(band: np.ndarray, valid: np.ndarray | None) -> np.ndarray | None:
     """
     pixels = Picture(band).without_offset(valid).pixels
     if pixels.dtype == FLOAT:
-        valid = both_masks(np.isfinite(pixels), valid)
+        valid = np.isfinite(pixels) & (valid is None or valid != 0)
     is_known = None if valid is None else valid != 0
     known = pixels if is_known is None else pixels[is_known]
     if not known.size or known.min() == known.max():

@@ -104,14 +104,7 @@ class Work:
                 classifier=record.get("classifier"),
             )
             work.check()
-        except (
-            AttributeError,
-            KeyError,
-            OverflowError,
-            TypeError,
-            ValueError,
-            zlib.error,
-        ) as error:
+        except Exception as error:  # A damaged record fails in whichever way its text leads.
             raise ValueError(f"replay is not a usable work record: {error}") from error
         return work
 
