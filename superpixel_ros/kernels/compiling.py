@@ -16,22 +16,22 @@ THRESHOLDS = 50_000, 20, 100  # Compiling takes hardly more memory with these.
 COMPILING = "compiling kernels, which can take a minute; `superpixels warmup` does it beforehand"
 
 
-class FirstCompile(event.Listener):
-    """numba calls this only for a function that is not in the cache."""
+class CompileWatch(event.Listener):
+    """numba calls this for each function that is not in the cache. It acts once, or `repeats`."""
 
-    def __init__(self, action: Callable[[], None]) -> None:
-        self._action, self.is_due = action, True
+    def __init__(self, action: Callable[[], None], repeats: bool = False) -> None:
+        self._action, self._repeats, self.is_due = action, repeats, True
 
     def on_start(self, _event: Any) -> None:
         if self.is_due:
-            self.is_due = False
+            self.is_due = self._repeats
             self._action()
 
     def on_end(self, _event: Any) -> None:
         """Required of a listener."""
 
 
-notice = FirstCompile(lambda: print(f"superpixel_ros: {COMPILING}", file=sys.stderr, flush=True))
+notice = CompileWatch(lambda: print(f"superpixel_ros: {COMPILING}", file=sys.stderr, flush=True))
 
 
 @contextmanager
@@ -41,8 +41,8 @@ def compile_notice() -> Iterator[None]:
         yield
 
 
-def on_first_compile(action: Callable[[], None]) -> AbstractContextManager[None]:
-    return event.install_listener("numba:compile", FirstCompile(action))
+def on_compile(action: Callable[[], None], repeats: bool = False) -> AbstractContextManager[None]:
+    return event.install_listener("numba:compile", CompileWatch(action, repeats))
 
 
 @contextmanager
@@ -56,7 +56,7 @@ def rare_collections() -> Iterator[None]:
             at_end.callback(gc.set_threshold, *usual)
             gc.set_threshold(*THRESHOLDS)
 
-    with at_end, on_first_compile(raise_thresholds):
+    with at_end, on_compile(raise_thresholds):
         yield
 
 
@@ -73,7 +73,7 @@ def second_compiler(job: Callable[[], None]) -> Iterator[None]:
                 at_end.callback(process.wait)
                 at_end.callback(process.kill)
 
-    with at_end, on_first_compile(start):
+    with at_end, on_compile(start):
         yield
 
 

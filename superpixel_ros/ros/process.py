@@ -2,9 +2,12 @@
 
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import count
 from threading import Event
+from typing import Any
 
 import rclpy
 from rclpy.node import Node
@@ -12,11 +15,13 @@ from rclpy.signals import SignalHandlerOptions
 
 from superpixel_ros.io.interruption import Interruption
 from superpixel_ros.kernels.buffers import freeze_objects, keep_freed_memory
+from superpixel_ros.kernels.compiling import COMPILING, on_compile
 from superpixel_ros.ros.endpoints import Throttle
 from superpixel_ros.ros.subscription import DetailedExecutor
 from superpixel_ros.ros.transport import mark_segments, reclaim_segments, transport_environment
 from superpixel_ros.settings.user_text import one_line
 
+PROGRESS_S = 3.0
 WAKE_S = 0.25  # the longest that a signal goes unnoticed
 
 
@@ -73,3 +78,20 @@ def run_node(create: Callable[[Event], Node], program: str) -> int:
     finally:
         interruption.ignore()  # ros2 launch repeats a Ctrl-C.
         rclpy.try_shutdown()
+
+
+def warm_up(compile_all: Callable[[], None], logger: Any, stopping: Event) -> None:
+    """Say when kernels compile and how far they have got, and let a signal cut that short."""
+    counts, began, due_s = count(), time.monotonic(), 0.0
+
+    def report() -> None:
+        nonlocal due_s
+        if stopping.is_set():
+            sys.exit(0)
+        compiled, seconds = next(counts), time.monotonic() - began
+        if seconds >= due_s:
+            due_s, so_far = seconds + PROGRESS_S, f"compiled in {seconds:.0f} s so far"
+            logger.info(f"{compiled} functions {so_far}" if compiled else COMPILING)
+
+    with on_compile(report, repeats=True):
+        compile_all()

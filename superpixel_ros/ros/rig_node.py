@@ -18,10 +18,9 @@ from superpixel_ros.io.messages import ERROR, OK, WARN, status_fields
 from superpixel_ros.ros.client import SuperpixelClient, SuperpixelFrame
 from superpixel_ros.ros.endpoints import POLL_S, diagnostics_message, steady_timer, to_cloud
 from superpixel_ros.ros.launching.rig import RIG_FILE, plan_rig
-from superpixel_ros.ros.node.compiling import warm_up
 from superpixel_ros.ros.node.diagnostics import REPORT_S
 from superpixel_ros.ros.node.markers import graph_markers
-from superpixel_ros.ros.process import run_node
+from superpixel_ros.ros.process import run_node, warm_up
 from superpixel_ros.ros.subscription import MatchingSubscription, subscribe_to_transforms
 from superpixel_ros.segmenter import Segmenter
 from superpixel_ros.settings.join import JOIN_OPTIONS, JoinSettings
@@ -48,7 +47,7 @@ class RigNode(Node):
         mounts = self._stream.mounts
         self._inputs: list[MatchingSubscription] = []
         self._subscribe_to_transforms(settings.tf_topic, mounts.needing_tf)
-        warm_up(Segmenter(), self.get_logger(), stopping or Event())
+        warm_up(Segmenter().warmup, self.get_logger(), stopping or Event())
         self._outputs = {
             name: self.create_publisher(message_type, f"~/{name}", QUEUE_DEPTH)
             for name, message_type in RIG_TYPES.items()

@@ -15,9 +15,9 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from superpixel_ros import segment
 from superpixel_ros.io.messages import read_labels, read_stamp, read_values
+from superpixel_ros.kernels.compiling import COMPILING
 from superpixel_ros.ros.endpoints import with_data
 from superpixel_ros.ros.node import outputs
-from superpixel_ros.ros.node.compiling import COMPILING
 from superpixel_ros.stream import processor
 from testbed.process import NODE
 from testbed.session import IS_FAST_DDS, Session, frame, header

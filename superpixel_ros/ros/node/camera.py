@@ -12,12 +12,12 @@ from rclpy.node import Node
 from superpixel_ros.io.messages import read_stamp
 from superpixel_ros.result import Stats
 from superpixel_ros.ros.endpoints import POLL_S, Throttle, retire, steady_timer
-from superpixel_ros.ros.node.compiling import warm_up
 from superpixel_ros.ros.node.demand import Demand, RateLimit, ThreadPriority
 from superpixel_ros.ros.node.diagnostics import INACTIVE, NO_LISTENERS, REPORT_S, Diagnostics
 from superpixel_ros.ros.node.inputs import input_topics, subscribe
 from superpixel_ros.ros.node.outputs import Publishers
 from superpixel_ros.ros.node.parameters import on_change
+from superpixel_ros.ros.process import warm_up
 from superpixel_ros.ros.subscription import (
     MatchingSubscription,
     Sent,
@@ -59,7 +59,7 @@ class CameraLoop:
         self._stream = Stream(settings, resolved)
         self._processor = self._stream.processor
         self._outputs = Publishers(node, settings, self._throttle)
-        warm_up(self._processor.segmenter, node.get_logger(), stopping or Event())
+        warm_up(self._processor.segmenter.warmup, node.get_logger(), stopping or Event())
         self._diagnostics = Diagnostics(node, settings, self._outputs.topics, self._processor)
         self._priority = ThreadPriority(settings["thread_priority"])
         self._priority.claim()  # only now, or compiling would starve the robot's other work
