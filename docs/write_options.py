@@ -10,7 +10,7 @@ from superpixel_ros.settings.parameters import FIXED_AT_START, NODE_OPTIONS, PAR
 PAGE = """\
 # Options
 
-<!-- Written by `make options`; edit superpixel_ros/options.py or io/settings.py instead. -->
+<!-- Written by `make options`; edit options.py or parameters.py in superpixel_ros/settings. -->
 
 An option has one name everywhere:
 
