@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from superpixel_ros.images.projection import latitudes, longitudes
 from superpixel_ros.kernels.jit import inline, kernel, read_only, wrapped
 from superpixel_ros.kernels.quads import Quad, load_quad
 from superpixel_ros.regions.labels import RegionRuns, changes, column_list
+from superpixel_ros.settings.options import is_number
 
 Lens = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from u and v to N × 3 bearings
 MOST_BEAMS = 1_000_000
@@ -90,9 +90,9 @@ def ray_nodes(lens: CameraModel | Lens | float, height: int, width: int) -> np.n
 
 def scan(sights: Iterable[Sight], beams: int) -> np.ndarray:
     """Return the range of the nearest pixel that is not free, in each beam's sector."""
-    if not (isinstance(beams, Integral) and 1 <= beams <= MOST_BEAMS):
+    if not (is_number(beams) and 1 <= beams <= MOST_BEAMS and beams % 1 == 0):
         raise ValueError(f"beams must be a whole number from 1 to {MOST_BEAMS}, got {beams!r}")
-    ranges = np.full(beams, np.nan)
+    ranges = np.full(int(beams), np.nan)
     for free, labels, lens, pose, depth in sights:
         if depth is None:
             check_height(pose)

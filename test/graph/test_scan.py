@@ -58,11 +58,11 @@ def test_no_region_is_missed_however_small(seed):
     assert np.median(found[near] / exact[near]) > 0.98
 
 
-@pytest.mark.parametrize("beams", [1, 7, 360, 20_000])
+@pytest.mark.parametrize("beams", [1, 7, 360, 360.0, 20_000])
 def test_free_beams_are_infinite_and_unseen_ones_nan(beams):
     result = segment(IMAGE)
     ranges = result.scan(np.ones(result.count, bool), tilted(0), CAMERA, beams)
-    degrees = abs(np.linspace(-180, 180, beams, endpoint=False)) - 180 / beams
+    degrees = abs(np.linspace(-180, 180, int(beams), endpoint=False)) - 180 / beams
     assert ranges.dtype == np.float32 and ranges.shape == (beams,)
     assert np.isposinf(ranges[degrees < 37]).all() and np.isnan(ranges[degrees > 38]).all()
 
@@ -126,7 +126,7 @@ def test_a_rig_scans_with_the_cameras_that_it_has_and_in_any_frame():
         ({"pose": np.eye(4)}, "height of 0"),
         ({"camera": None}, "CameraModel"),
         ({"camera": CameraModel(9, 9, 5, 5, window=(0, 0, 100, 10))}, "no scaled copy"),
-        ({"beams": 0}, "beams must be"),
+        *(({"beams": beams}, "beams must be") for beams in (0, 1.5, True)),
         ({"depth": DEPTH[::2]}, "the image's shape"),
     ],
 )
