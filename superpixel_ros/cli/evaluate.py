@@ -28,12 +28,16 @@ from superpixel_ros.cli.flags import (
 from superpixel_ros.demo.sources import SourceFrame, labelled_frames
 from superpixel_ros.evaluation.scores import SCORE_HEADINGS, mean_scores, score_cells
 from superpixel_ros.evaluation.tuning import Trial, draw_sheet, run_trials
+from superpixel_ros.images.encodings import frame_size
+from superpixel_ros.images.files import image_paths, naming, read_image
+from superpixel_ros.images.stream import fit_depth
 from superpixel_ros.io.staging import as_png, first_stranger, not_ours, write_together
 from superpixel_ros.kernels.buffers import keep_freed_memory
 from superpixel_ros.settings.options import Option
+from superpixel_ros.stream.files import depth_files
 
 FRAMES, MOST_TRIALS, MOST_COLUMNS = 30, 64, 4
-SHEET = Path("out/evaluate.png")
+SHEET, RGBD_PARTS = Path("out/evaluate.png"), ("images", "depth")
 
 
 class StoreSeveral(argparse.Action):
@@ -81,7 +85,10 @@ def run(arguments: argparse.Namespace) -> int:
     trials = [Trial(options, dict(zip(varied, x, strict=True))) for x in product(*varied.values())]
     check_sheet(arguments)
     keep_freed_memory()  # as the node does
-    run_trials(trials, progress(frames_of(arguments)), chosen_parameters(arguments))
+    frames, files, folder = frames_of(arguments), chosen_parameters(arguments), arguments.source
+    if files.get("use_depth") and folder and all((folder / x).is_dir() for x in RGBD_PARTS):
+        frames = with_depth(frames, folder)
+    run_trials(trials, progress(frames), files)
     if arguments.json:
         records = list(map(record_of, trials))
         print(json.dumps(records if varied else records[0], indent=2))
@@ -118,6 +125,16 @@ def frames_of(arguments: argparse.Namespace) -> Iterator[SourceFrame]:
         yield from frames
     except ValueError as error:  # A damaged bag has still given its whole frames.
         warn(str(error))
+
+
+def with_depth(frames: Iterator[SourceFrame], folder: Path) -> Iterator[SourceFrame]:
+    depths = depth_files(image_paths(folder / "images"), folder / "depth")
+    for frame in frames:
+        if path := depths.get(folder / "images" / frame.name):
+            stored, size = read_image(path), frame_size(frame.image, frame.encoding)
+            with naming(path):
+                frame = frame._replace(depth=fit_depth(*stored, *size))
+        yield frame
 
 
 def record_of(trial: Trial) -> dict[str, Any]:

@@ -51,6 +51,19 @@ def folder(tmp_path):
     return str(tmp_path)
 
 
+def test_a_preset_with_depth_reads_the_folders_depth(folder, evaluate):
+    Path("depth").mkdir()
+    truth = np.uint8(np.subtract(*np.indices((48, 64))) > 0)
+    cv2.imwrite("images/half.png", np.zeros((48, 64, 3), np.uint8))
+    cv2.imwrite("labels/half_0.png", truth)
+    cv2.imwrite("depth/half.png", np.array([1000, 3000], np.uint16)[truth])
+    plain, deep = (
+        evaluate(folder, "--n-segments=12", *words)["images"]["half.png"]["asa"]
+        for words in ([], ["--preset=rgbd"])
+    )
+    assert plain < 0.95 < deep
+
+
 def test_one_region_scores_the_larger_parts_share(folder, capsys):
     assert main(["evaluate", folder, "--n-segments=1", "--json"]) == 0
     printed = capsys.readouterr()
