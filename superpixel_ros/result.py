@@ -85,7 +85,9 @@ class Superpixels(RegionGraph["MergedSuperpixels"]):
     def class_image(self) -> np.ndarray:
         """Return each pixel's `class_id` as uint8, and 255 where masked."""
         if not self.has_classes:
-            raise ValueError("the regions have no class_id; segment with a classifier")
+            raise ValueError(
+                "the regions have no class_id; segment with a classifier and the graph"
+            )
         return self.paint(self._tables[0]["class_id"].astype(np.uint8), NO_CLASS)
 
     def second_moments(self) -> np.ndarray:

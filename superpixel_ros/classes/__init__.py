@@ -52,9 +52,10 @@ class Classifier:
     def check_frame(self, picture: Picture, has_depth: bool) -> None:
         """Raise a ValueError for a frame of another kind. Depth that it never saw does no harm."""
         if self._kind not in (kind := frame_kind(picture, has_depth), frame_kind(picture, False)):
+            cure = "give it depth, or " * (self._kind == frame_kind(picture, True))
             raise ValueError(
                 f"classifier {self.path} is for frames of {self._kind}, and this one is {kind}; "
-                "train a model on such frames"
+                f"{cure}train a model on such frames"
             )
 
     def __call__(self, values: np.ndarray, names: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:

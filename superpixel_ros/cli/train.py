@@ -4,6 +4,7 @@ import argparse
 import json
 import math
 import os
+import re
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -36,20 +37,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", type=Path, required=True, metavar="MODEL.json", help=output)
     unlabelled = "The value or #rrggbb of pixels with no label. Default: 255, and no colour."
     add("--unlabelled", type=value_or_colour, metavar="VALUE", help=unlabelled)
+    add("--by-colour", action="store_true", help="Make each colour a class, in any label image.")
     depth = "Aligned depth, named as the images. With use_depth, the default is FOLDER/depth."
     add("--depth", type=Path, metavar="FOLDER", help=depth)
     add("--overwrite", action="store_true", help="Replace an earlier model and its picture.")
     add_option_flags(parser)
 
 
-def value_or_colour(text: str) -> int:
-    return int(text[1:], 16) if text.startswith("#") else int(text)
+def value_or_colour(text: str) -> int | str:
+    return text if re.fullmatch("#[0-9a-fA-F]{6}", text) else int(text)
 
 
 def run(arguments: argparse.Namespace) -> int:
     model, picture = arguments.output, arguments.output.parent / f"{arguments.output.stem}.png"
     refuse_to_replace(model, picture, arguments.overwrite)
-    labels = ClassLabels(arguments.folder, arguments.unlabelled)
+    labels = ClassLabels(arguments.folder, arguments.unlabelled, arguments.by_colour)
     given = chosen_parameters(arguments)
     depth = arguments.depth or (given.get("use_depth") and arguments.folder / "depth")
     options, paths = Options().changed(**chosen_options(arguments)), list(labels.files)
@@ -94,7 +96,8 @@ def check_sizes(frames: list[list[Samples]], labels: ClassLabels) -> None:
     for index in sorted({*range(len(labels.classes))} - {*winners}):
         line = (
             f"{labels.first_files[index]}: class {labels.names[index]} is too small for any "
-            "region, so it will not be found; raise --n-segments, or label more of it"
+            "region, so it will not be found; raise --n-segments or label more of it, and paint "
+            "without anti-aliasing"
         )
         if len(winners) < 2:
             raise ValueError(line)

@@ -1,5 +1,6 @@
 """Labelled folders: `images/<id>.<ext>`, with ground truths `labels/<id>_<n>.png`."""
 
+import warnings
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -52,22 +53,28 @@ def read_truth(path: Path) -> np.ndarray:
 class ClassLabels:
     """A folder's label images, whose values or colours are classes. `files` has each image's.
 
-    If any has a colour outside a palette, each colour is a class, numbered in the order of
-    #rrggbb. Otherwise a pixel's value is its class, but for NO_CLASS. `unlabelled` is a further
-    value or colour that is no class, nor is what is transparent.
+    If any has a colour outside a palette, or with `by_colour`, each colour is a class, numbered in
+    the order of #rrggbb. Otherwise a pixel's value is its class, but for NO_CLASS. `unlabelled` is
+    a further value or "#rrggbb" that is no class, nor is what is transparent.
     """
 
-    def __init__(self, folder: Path, unlabelled: int | None = None) -> None:
+    def __init__(self, folder: Path, unlabelled: int | str | None, by_colour: bool) -> None:
         found, self._unlabelled = labelled_images(folder), unlabelled
         for path in image_paths(folder / "images"):
             if (count := len(found.get(path, ()))) != 1:
                 fault = f"{count} label images" if count else f"no labels/{path.stem}.png"
                 raise ValueError(f"{path} has {fault}; give it one, or move it out of the folder")
         self.files = {path: file for path, (file,) in found.items()}
-        self._in_colour = any(has_colour(open_labels(file)) for file in self.files.values())
+        self._in_colour = by_colour or any(has_colour(open_labels(x)) for x in self.files.values())
         firsts: dict[int, Path] = {}
+        looks: dict[int, int] = {}  # each class's colour in its first file
         for file in self.files.values():
-            firsts = dict.fromkeys(np.unique(self._keys(file)).tolist(), file) | firsts
+            keys, colours = self._keys(file)
+            for key, at in zip(*np.unique(keys, return_index=True), strict=True):
+                first, colour = firsts.setdefault(int(key), file), colours.flat[at]
+                if key != UNLABELLED and looks.setdefault(key, colour) != colour:
+                    doubt = f"{file}: class {key} has another colour than in {first.name}"
+                    warnings.warn(f"{doubt}; if colours are meant, give --by-colour", stacklevel=1)
             firsts.pop(UNLABELLED, None)
             if self._in_colour and len(firsts) > NO_CLASS:
                 raise ValueError(f"{file} has too many colours; paint without anti-aliasing")
@@ -80,24 +87,27 @@ class ClassLabels:
         if len(firsts) < 2:
             fault = f"only the class {self.names[0]}" if firsts else "no class"
             where = next(iter(firsts.values()), folder / "labels")
-            raise ValueError(f"{where}: the labels have {fault}; label two or more (255 is none)")
+            cure = "label two or more. 255 is none, so a black and white mask needs --by-colour"
+            raise ValueError(f"{where}: the labels have {fault}; {cure}")
 
     def read(self, image: Path, shape: tuple[int, ...]) -> np.ndarray:
         """Return an image's classes as uint8, with NO_CLASS where it is unlabelled."""
-        if (keys := self._keys(self.files[image])).shape != shape[:2]:
+        if (keys := self._keys(self.files[image])[0]).shape != shape[:2]:
             sizes = "{1}x{0}, and its image {3}x{2}".format(*keys.shape, *shape)
             raise ValueError(f"{self.files[image]} is {sizes}; save labels at the image's size")
         return np.append(self.classes, NO_CLASS).astype(np.uint8)[self._known.searchsorted(keys)]
 
-    def _keys(self, path: Path) -> np.ndarray:
-        image = open_labels(path)
-        channels = np.atleast_3d(np.array(image.convert("RGBA") if self._in_colour else image))
-        if self._in_colour:
-            keys = channels[..., :3] @ np.array([1 << 16, 1 << 8, 1])
-        else:
-            keys = np.where(channels[..., 0] == NO_CLASS, UNLABELLED, channels[..., 0].astype(int))
-        is_clear = channels[..., -1] == 0 if channels.shape[2] in (2, 4) else False
-        return np.where(is_clear | (keys == self._unlabelled), UNLABELLED, keys)
+    def _keys(self, path: Path) -> tuple[np.ndarray, np.ndarray]:
+        """Return what names each pixel's class, or UNLABELLED, and its colour as 0xrrggbb."""
+        image, unlabelled = open_labels(path), self._unlabelled
+        rgba = np.array(image.convert("RGBA"))
+        keys = colours = rgba[..., :3] @ np.array([1 << 16, 1 << 8, 1])
+        if not self._in_colour:
+            values = np.atleast_3d(np.array(image))[..., 0].astype(int)
+            keys = np.where(values == NO_CLASS, UNLABELLED, values)
+        is_colour = isinstance(unlabelled, str)
+        is_named = colours == int(str(unlabelled)[1:], 16) if is_colour else keys == unlabelled
+        return np.where(is_named | (rgba[..., 3] == 0), UNLABELLED, keys), colours
 
 
 def open_labels(path: Path) -> "Image.Image":

@@ -57,6 +57,11 @@ def as_palette(classes):
     return image
 
 
+def with_clear(image, value):
+    image.info["transparency"] = value
+    return image
+
+
 def strokes(classes):
     return np.indices(classes.shape).sum(axis=0) % 20 < 2
 
@@ -72,6 +77,10 @@ def strokes(classes):
         (lambda classes: np.where(strokes(classes), classes, 255).astype(np.uint8), []),
         (lambda classes: as_palette(classes | ~strokes(classes) * np.uint8(255)), []),
         (lambda classes: np.where(strokes(classes), classes, 9).astype("u1"), ["--unlabelled=9"]),
+        (lambda x: with_clear(as_palette(np.where(strokes(x), x, 3)), 3), []),
+        (lambda x: with_clear(PIL.Image.fromarray(np.where(strokes(x), x, 3)), 3), []),
+        (lambda x: np.where(strokes(x), x, 128), ["--unlabelled=#808080"]),
+        (lambda x: np.array([0, 128, 255], np.uint8)[x], ["--by-colour"]),
         (lambda x: PIL.Image.fromarray(np.dstack((PALETTE[x], strokes(x) * np.uint8(255)))), []),
         (
             lambda x: PIL.Image.fromarray(PALETTE[x] | ~strokes(x)[..., None] * np.uint8(255)),
@@ -82,6 +91,14 @@ def strokes(classes):
 def test_labels_are_read_as_tools_save_them(convert, words):
     save("labels", lambda _, classes: convert(classes))
     assert train(*words) == 0
+    assert np.equal(*answers()).mean() > 0.97
+
+
+def test_a_palette_in_another_order_is_noticed_and_can_be_read_by_colour(capsys):
+    save("labels", lambda _, classes: as_palette(classes))
+    as_palette(scene(1)[1]).remap_palette([2, 1, 0]).save("in/labels/frame 1.png")
+    assert train() == 0 and "frame 1.png: class 0 has another colour" in capsys.readouterr().err
+    assert train("--overwrite", "--by-colour") == 0 and "another" not in capsys.readouterr().err
     assert np.equal(*answers()).mean() > 0.97
 
 
@@ -120,6 +137,8 @@ def test_depth_teaches_what_colour_cannot():
     assert train("--preset=rgbd") == 0
     found, classes = answers(lambda image: np.full_like(image, 99), depth=depth(scene(9)[1]))
     assert (found == classes).mean() > 0.95
+    with pytest.raises(ValueError, match="give it depth"):
+        answers()
 
 
 def speck(classes):
