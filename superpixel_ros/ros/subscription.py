@@ -1,6 +1,7 @@
 """A subscription whose type and QoS follow its publishers'."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from rclpy.executors import SingleThreadedExecutor
@@ -114,7 +115,9 @@ class MatchingSubscription:
         return skipped
 
     def _subscribe(self) -> None:
-        try:
+        # A process gives a topic one type, and the executor may still hold the old reader.
+        # The next `follow` then tries again.
+        with suppress(RuntimeError):
             self._subscription = self._node.create_subscription(
                 self.message_type,
                 self._name,
@@ -123,12 +126,6 @@ class MatchingSubscription:
                 event_callbacks=NO_SUBSCRIPTION_EVENTS,  # The next `follow` mends a mismatch.
                 qos_overriding_options=qos_overrides(self._node, self._name, "subscription"),
             )
-        except RuntimeError as error:
-            # A process gives a topic one type, and the executor may still hold the old reader.
-            # The next `follow` tries again.
-            if "incompatible type" not in str(error):
-                raise
-        else:
             self.qos, self._subscription.wants_details = self._subscription.qos_profile, True
 
     def _unsubscribe(self) -> None:
