@@ -26,7 +26,7 @@ TRACKING_NS_PER_CELL = 35
 TRACKED_CELLS = 40  # per region; with fewer, noise would decide too much at the finer levels
 NS_PER_REGION = 300
 CLASSES_NS_PER_REGION = 300
-DEPTH_FIELDS_NS_PER_PIXEL = 6
+DEPTH_NS_PER_PIXEL, DEPTH_FIELDS_NS_PER_PIXEL = 1.2, 6  # in the features, and in the graph
 
 
 def remembered(stage: str) -> Callable[[Callable[..., Step]], Callable[..., Step]]:
@@ -220,6 +220,7 @@ def features_step(frame: Frame, budget: Budget) -> Step:
     if not budget.limited:
         return FEATURES
     ns_per_pixel = 0.5 if frame.pyramid.planes == COLOUR_PLANES else 1.3
+    ns_per_pixel += DEPTH_NS_PER_PIXEL * (frame.depth is not None)
     guess_ns = 50_000 + ns_per_pixel * math.prod(frame.pyramid.shape(1))
     return Step(("features", inputs_of(frame)), guess_ns)
 

@@ -10,7 +10,7 @@ from superpixel_ros.kernels.clock import NEVER
 from superpixel_ros.pipeline import budget as budget_module
 from superpixel_ros.pipeline.budget import Budget, Costs
 from superpixel_ros.pipeline.frame import Frame
-from superpixel_ros.pipeline.plan import Plan, Replay, start_factor
+from superpixel_ros.pipeline.plan import Plan, Replay, features_step, start_factor
 from superpixel_ros.pipeline.work import Work
 from superpixel_ros.settings.options import Options
 
@@ -71,6 +71,15 @@ def test_the_partition_must_end_in_time_for_the_graph(clock):
         plan_for(4, graph=graph).partition_deadline_ns("plant", 4) for graph in (True, False)
     )
     assert 0 < with_graph < without < 4_000_000
+
+
+def test_the_time_that_depth_takes_is_not_mistaken_for_a_slow_computer(clock):
+    frame, budget = frame_of()._replace(depth=np.ones((1080, 1920), np.uint16)), Budget()
+    budget.limit(16, Costs())
+    clock.ns = 1_800_000  # as on a desktop core
+    budget.done(features_step(frame, budget), calibrates=True)
+    plan = Plan(frame, 8, Options(n_segments=1000), budget)
+    assert (plan.start(), plan.passes(8, 2), plan.degraded) == (("plant", 8), 2, False)
 
 
 def test_a_replay_does_what_was_done_however_late_it_is(clock):
