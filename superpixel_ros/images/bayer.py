@@ -10,13 +10,15 @@ import cv2
 import numpy as np
 
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.kernels.lane_memory import load_inside, store_triples
-from superpixel_ros.kernels.lanes import WIDTH, Flags, Lanes, where
+from superpixel_ros.kernels.lane_memory import Triple
+from superpixel_ros.kernels.lanes import Lanes, where
+from superpixel_ros.kernels.wide_lanes import PIXELS, load_pairs_inside, store_pixel_pairs
 
 REACH = 2  # pixels from the middle of the filters to their ends
 SAMPLED_ROWS = 32
-ALTERNATING = np.arange(WIDTH + 1, dtype=np.uint8) % 2
 BIAS = 4096  # in 16ths; above the filters' deepest undershoot, as lanes shift without a sign
+
+Taps = tuple[Lanes, ...]  # a sample, and the sums of those around it that the filters weigh alike
 
 
 class Mosaic(NamedTuple):
@@ -47,67 +49,89 @@ def demosaic(mosaic: np.ndarray, pattern: str) -> np.ndarray:
     """Return BGR of the mosaic's type."""
     height, width = mosaic.shape
     # Mirroring about the outermost pixels continues the pattern.
-    padded = cv2.copyMakeBorder(mosaic, REACH, REACH, REACH, REACH + WIDTH, cv2.BORDER_REFLECT_101)
+    padded = cv2.copyMakeBorder(mosaic, REACH, REACH, REACH, REACH + PIXELS, cv2.BORDER_REFLECT101)
     bgr = np.empty((height, width, 3), mosaic.dtype)
     phase = pattern.index("g"), pattern.index("r") // 2
     if mosaic.dtype == np.uint8:
-        interpolate_bytes(padded, *phase, bgr.reshape(height, -1))
+        interpolate_bytes(padded, phase, bgr.reshape(height, -1))
     else:  # An overshoot would make 10 or 12 bits look like more.
-        interpolate_words(padded, *phase, int(mosaic.max()), bgr.reshape(height, -1))
+        interpolate_words(padded, phase, int(mosaic.max()), bgr.reshape(height, -1))
     return bgr
 
 
 @kernel
-def interpolate_bytes(padded: np.ndarray, green_column: int, red_row: int, bgr: np.ndarray) -> None:
+def interpolate_bytes(padded: np.ndarray, phase: tuple[int, int], bgr: np.ndarray) -> None:
     for y in range(len(bgr)):
-        is_green, has_red = row_colours(y, green_column, red_row)
-        for x in range(0, bgr.shape[1] // 3, WIDTH):
-            blue, green, red = estimates(padded, y, x, 0, is_green, has_red)
-            store_triples(bgr, y, x, (to_byte(blue), to_byte(green), to_byte(red)))
+        for x in range(0, bgr.shape[1] // 3, PIXELS):
+            even, odd = estimates(padded, y, x, 0, phase)
+            store_pixel_pairs(bgr, (y, 3 * x), to_bytes(even), to_bytes(odd))
 
 
 @kernel
 def interpolate_words(
-    padded: np.ndarray, green_column: int, red_row: int, white: int, bgr: np.ndarray
+    padded: np.ndarray, phase: tuple[int, int], white: int, bgr: np.ndarray
 ) -> None:
     """The filters are linear, so high and low bytes pass through them apart, and fit the lanes."""
     for y in range(len(bgr)):
-        is_green, has_red = row_colours(y, green_column, red_row)
-        for x in range(0, bgr.shape[1] // 3, WIDTH):
-            high = estimates(padded, y, x, 8, is_green, has_red)
-            low = estimates(padded, y, x, 0, is_green, has_red)
-            blue, green = to_word(high[0], low[0], white), to_word(high[1], low[1], white)
-            store_triples(bgr, y, x, (blue, green, to_word(high[2], low[2], white)))
-
-
-@inline
-def row_colours(y: int, green_column: int, red_row: int) -> tuple[Flags, bool]:
-    """Flag a row's green pixels, and tell whether its others are red."""
-    return load_inside(ALTERNATING, ((y + green_column) & 1,)) == 0, (y & 1) == red_row
+        for x in range(0, bgr.shape[1] // 3, PIXELS):
+            high, low = estimates(padded, y, x, 8, phase), estimates(padded, y, x, 0, phase)
+            even, odd = to_words(high[0], low[0], white), to_words(high[1], low[1], white)
+            store_pixel_pairs(bgr, (y, 3 * x), even, odd)
 
 
 @inline
 def estimates(
-    padded: np.ndarray, y: int, x: int, shift: int, is_green: Flags, has_red: bool
-) -> tuple[Lanes, Lanes, Lanes]:
-    """Return blue, green and red in 16ths, from the byte of each sample that starts at `shift`."""
+    padded: np.ndarray, y: int, x: int, shift: int, phase: tuple[int, int]
+) -> tuple[Triple, Triple]:
+    """Return the even and the odd pixels as BGR in 16ths, from the samples' byte at `shift`.
 
+    `phase` is the first green column of row 0, and the first row with red.
+    """
+    even, odd = taps(padded, y, x, shift, 0), taps(padded, y, x, shift, 1)
+    if (y + phase[0]) & 1:
+        one, other = at_red_or_blue(even), at_green(odd)
+    else:
+        one, other = at_green(even), at_red_or_blue(odd)
+    return (one[::-1], other[::-1]) if y & 1 == phase[1] else (one, other)
+
+
+@inline
+def taps(padded: np.ndarray, y: int, x: int, shift: int, parity: int) -> Taps:
     def at(down: int, right: int) -> Lanes:
-        return (load_inside(padded, (y + REACH + down, x + REACH + right)) >> shift) & 255
+        pair, place = divmod(REACH + parity + right, 2)
+        return (load_pairs_inside(padded, (y + REACH + down, x + 2 * pair))[place] >> shift) & 255
 
-    own = at(0, 0)
     across, far_across = at(0, -1) + at(0, 1), at(0, -2) + at(0, 2)
     upright, far_upright = at(-1, 0) + at(1, 0), at(-2, 0) + at(2, 0)
-    corners, far = at(-1, -1) + at(-1, 1) + at(1, -1) + at(1, 1), far_across + far_upright
-    on_green = own * 10 - corners * 2
-    green = where(is_green, own * 16, own * 8 + (across + upright) * 4 - far * 2)
-    of_row = where(is_green, on_green + across * 8 - far_across * 2 + far_upright, own * 16)
-    of_next_row = where(
-        is_green,
-        on_green + upright * 8 - far_upright * 2 + far_across,
-        own * 12 + corners * 4 - far * 3,
-    )
-    return (of_next_row, green, of_row) if has_red else (of_row, green, of_next_row)
+    corners = at(-1, -1) + at(-1, 1) + at(1, -1) + at(1, 1)
+    return at(0, 0), across, far_across, upright, far_upright, corners
+
+
+@inline
+def at_green(around: Taps) -> Triple:
+    """Return the other colour of the pixel's row, green, and the other colour of the next row."""
+    own, across, far_across, upright, far_upright, corners = around
+    common = own * 10 - corners * 2
+    of_row = common + across * 8 - far_across * 2 + far_upright
+    return of_row, own * 16, common + upright * 8 - far_upright * 2 + far_across
+
+
+@inline
+def at_red_or_blue(around: Taps) -> Triple:
+    own, across, far_across, upright, far_upright, corners = around
+    far = far_across + far_upright
+    return own * 16, own * 8 + (across + upright) * 4 - far * 2, own * 12 + corners * 4 - far * 3
+
+
+@inline
+def to_bytes(bgr: Triple) -> Triple:
+    return to_byte(bgr[0]), to_byte(bgr[1]), to_byte(bgr[2])
+
+
+@inline
+def to_words(high: Triple, low: Triple, white: int) -> Triple:
+    blue, green = to_word(high[0], low[0], white), to_word(high[1], low[1], white)
+    return blue, green, to_word(high[2], low[2], white)
 
 
 @inline

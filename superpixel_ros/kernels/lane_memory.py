@@ -7,18 +7,15 @@ the end of that axis, loads give 0 and stores do nothing. The `_inside` forms sk
 from typing import Any
 
 import numba
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from superpixel_ros.kernels import lane_neon as neon
-from superpixel_ros.kernels.jit import inline
 from superpixel_ros.kernels.lane_neon import shuffle
 from superpixel_ros.kernels.lanes import (
     HAS_AVX512,
-    LANES,
     VECTOR,
     WIDTH,
     Lanes,
@@ -76,7 +73,7 @@ class Span:
             value = builder.trunc(value, self.vector)
         if inside:
             builder.store(value, self._pointer(), align=1)
-        elif HAS_AVX512:
+        elif HAS_AVX512 and self.count <= 4 * WIDTH:  # A mask register has 64 bits.
             operands = value, self._pointer(), cgutils.int32_t(1), self._within()
             neon.call(builder, self._masked("store"), ir.VoidType(), *operands)
         elif self.count <= 2 * WIDTH:
@@ -143,6 +140,14 @@ def deal(builder: Any, stored: Any, ways: int) -> list[Any]:
     return [shuffle(builder, stored, stored, order) for order in orders]
 
 
+def weave(builder: Any, array: Any, even: Any, odd: Any) -> Any:
+    """Return the array's elements, taken from two sets of lanes in turn."""
+    if array.dtype.bitwidth == 8:
+        return pack_bytes(builder, even, odd)
+    width = even.type.count
+    return shuffle(builder, even, odd, [at + way * width for at in range(width) for way in (0, 1)])
+
+
 def storer(inside: bool) -> Any:
     def store(_typing: Any, array: Any, place: Any, lanes: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
@@ -164,11 +169,7 @@ def store_pairs(_typing: Any, array: Any, place: Any, even: Any, odd: Any) -> An
     """Undo `load_pairs`."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        if array.dtype.bitwidth == 8:
-            woven = pack_bytes(builder, *values[2:])
-        else:
-            order = [lane + way * even.width for lane in range(even.width) for way in range(2)]
-            woven = shuffle(builder, values[2], values[3], order)
+        woven = weave(builder, array, *values[2:])
         Span(context, builder, signature, values, 2 * even.width).write(woven, inside=False)
 
     return types.void(array, place, even, odd), build
@@ -236,37 +237,3 @@ def prefetch_at(_typing: Any, array: Any, place: Any) -> Any:
         neon.call(builder, "llvm.prefetch", ir.VoidType(), address, *hints)
 
     return types.void(array, place), build
-
-
-@inline
-def store_triples(rows: np.ndarray, y: int, x: int, triple: Triple) -> None:
-    """Write sixteen pixels of three channels, from column `x` on."""
-    first, second, third = interleave(rows, triple)
-    store(rows, (y, 3 * x), first)
-    store(rows, (y, 3 * x + WIDTH), second)
-    store(rows, (y, 3 * x + 2 * WIDTH), third)
-
-
-@intrinsic
-def interleave(_typing: Any, array: Any, triple: Any) -> Any:
-    """Weave three sets of lanes that fit the array's type. LLVM is slow at one shuffle of 48."""
-
-    def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        a, b, c = cgutils.unpack_tuple(builder, values[1])
-        parts = [[divmod(part * WIDTH + lane, 3) for lane in range(WIDTH)] for part in range(3)]
-        woven = []
-        if array.dtype.bitwidth == 8:
-            byte_lanes = ir.VectorType(ir.IntType(8), 2 * WIDTH)
-            both = builder.bitcast(builder.or_(a, builder.shl(b, VECTOR(8))), byte_lanes)
-            for part in parts:
-                order = [2 * pixel + (0, 1, 2 * WIDTH)[way] for pixel, way in part]
-                narrow = shuffle(builder, both, builder.bitcast(c, byte_lanes), order)
-                woven.append(builder.zext(narrow, VECTOR))
-        else:
-            for part in parts:
-                both = shuffle(builder, a, b, [pixel + WIDTH * (way == 1) for pixel, way in part])
-                order = [WIDTH + at if way == 2 else lane for lane, (at, way) in enumerate(part)]
-                woven.append(shuffle(builder, both, c, order))
-        return cgutils.pack_array(builder, woven)
-
-    return types.UniTuple(LANES, 3)(array, triple), build

@@ -9,9 +9,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from superpixel_ros.kernels.lane_memory import Span, deal, loader
+from superpixel_ros.kernels.lane_memory import Span, deal, loader, weave
 from superpixel_ros.kernels.lane_neon import shuffle
-from superpixel_ros.kernels.lanes import HAS_AVX512, VectorType, first_of, pack_bytes, unpack_bytes
+from superpixel_ros.kernels.lanes import HAS_AVX512, VectorType, first_of, unpack_bytes
 
 WIDTH = 32 if HAS_AVX512 else 16
 PIXELS = 2 * WIDTH
@@ -19,7 +19,7 @@ TRIPLES = types.UniTuple(types.UniTuple(VectorType(WIDTH), 3), 2)
 
 first = first_of(WIDTH)
 load, load_pairs, load_quads = loader(1, WIDTH), loader(2, WIDTH), loader(4, WIDTH)
-load_inside = loader(1, WIDTH, inside=True)
+load_inside, load_pairs_inside = loader(1, WIDTH, inside=True), loader(2, WIDTH, inside=True)
 
 
 @intrinsic
@@ -41,7 +41,7 @@ def store_pixel_pairs(_typing: Any, array: Any, place: Any, even: Any, odd: Any)
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
         pairs = zip(*(cgutils.unpack_tuple(builder, each) for each in values[2:]), strict=True)
-        a, b, c = (pack_bytes(builder, *pair) for pair in pairs)
+        a, b, c = (weave(builder, array, *pair) for pair in pairs)
         both, last = (
             shuffle(builder, one, other, range(2 * PIXELS)) for one, other in ((a, b), (c, c))
         )
