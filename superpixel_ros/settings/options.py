@@ -175,10 +175,8 @@ class Options:
             raise ValueError(f"{self.algorithm} needs projection planar; {cure}")
 
     def __eq__(self, other: object) -> bool:
-        """Fall back on the text, in which any NaN equals any other."""
-        if not isinstance(other, Options):
-            return False
-        return vars(self) == vars(other) or repr(self) == repr(other)
+        """Compare as a dict does, in which the one NaN equals itself."""
+        return isinstance(other, Options) and vars(self) == vars(other)
 
     def __hash__(self) -> int:
         return hash((self.algorithm, self.n_segments, self.projection))

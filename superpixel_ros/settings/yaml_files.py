@@ -38,16 +38,11 @@ class Loader(yaml.SafeLoader):
     With `as_ros` it reads as rcl does: words are `ROS_WORDS`, and mappings are `Pairs`.
     """
 
+    DEFAULT_SCALAR_TAG = "?"  # of what has no tag, which YAML would take for `!!str`
+
     def __init__(self, text: str | bytes, as_ros: bool) -> None:
         super().__init__(text)
         self.as_ros = as_ros
-
-    def compose_scalar_node(self, anchor: Any) -> Any:
-        is_tagged_text = self.peek_event().tag == self.DEFAULT_SCALAR_TAG
-        node = super().compose_scalar_node(anchor)
-        if is_tagged_text:
-            node.style = '"'
-        return node
 
     def compose_mapping_node(self, anchor: Any) -> Any:
         node, seen = super().compose_mapping_node(anchor), set()
@@ -63,7 +58,7 @@ class Loader(yaml.SafeLoader):
     def construct_object(self, node: Any, deep: bool = False) -> Any:
         if isinstance(node, yaml.ScalarNode):
             words = ROS_WORDS if self.as_ros else YAML_WORDS
-            is_text = node.style in ("'", '"')
+            is_text = node.style in ("'", '"') or node.tag == yaml.SafeLoader.DEFAULT_SCALAR_TAG
             return node.value if is_text else words.get(node.value, number_or_text(node.value))
         if node not in self.constructed_objects:  # An alias is built once.
             self.constructed_objects[node] = self.construct_collection(node)
