@@ -118,6 +118,7 @@ def take_up_tracked(levels: CoarseToFine, prediction: Prediction, is_degraded: b
     levels.refine_to(plan.tracking_factor, further)
     fresh = Layer(refinement.labels.copy(), levels.count, refinement.factor)
     refits = any(levels.passes) if options.refine else ALGORITHMS[options.algorithm].follows_edges
+    is_degraded |= options.refine and not refits  # Plain rectangles must not last either.
     attention = plan.frame.attention_at(fresh.factor, options.n_segments)
     correction = track(prediction, fresh, pyramid, options, refits, is_degraded, attention)
     if plan.tracks:

@@ -137,6 +137,7 @@ def run_frame(
         depth=frame.depth is not None,
         lens_mask=frame.has_lens_mask,
         classifier=classifier.checksum if classifier else None,
+        inherited=bool(tracks and correction and not correction.tracked.is_degraded),
     )
     outcome = Outcome(found.labels, regions, edges, stopped_by, work, past, tuple(doubts))
     return StreamState(tone, costs, tracker, state.frames + 1, attention), outcome

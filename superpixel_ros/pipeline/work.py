@@ -52,6 +52,7 @@ class Work:
     key: bytes = field(default=b"", repr=False)  # of a key frame: the state that it ended in
     lens_mask: bool = False  # What its camera's fisheye model does not reach was masked.
     classifier: int | None = None  # a checksum of the model, if there was one
+    inherited: bool = False  # With `temporal`, its regions are those of frames that had time.
 
     def check(self) -> None:
         """Raise a ValueError unless a frame could have been segmented so."""
@@ -102,6 +103,7 @@ class Work:
                 key=zlib.decompress(b64decode(record["key"])) if record.get("key") else b"",
                 lens_mask=bool(record.get("lens_mask")),
                 classifier=record.get("classifier"),
+                inherited=bool(record.get("inherited")),
             )
             work.check()
         except Exception as error:  # A damaged record fails in whichever way its text leads.
@@ -112,9 +114,9 @@ class Work:
 def degradation(stopped_by: str, work: Work) -> str:
     """Say how a frame's regions differ in kind from those asked for. Less refinement does not."""
     options = work.options
-    if stopped_by != "deadline":
+    if stopped_by != "deadline" or work.inherited:
         return ""
-    if work.algorithm == "plant" and work.previous is None:
+    if work.algorithm == "plant":
         formed = work.steps + 1  # Each of PLANT's steps splits one rectangle.
         if formed < options.n_segments / 2:
             return f"time for only {formed} rectangles, not {options.n_segments} superpixels"

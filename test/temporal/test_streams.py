@@ -141,6 +141,7 @@ def test_ids_last_when_no_frame_has_time():
     segmenter = Segmenter(temporal=True, budget_ms=0.001)
     results = [segmenter(frame) for frame in noisy([PICTURE] * 12)]
     assert np.isin(results[0].regions["track"], results[-1].regions["track"]).mean() > 0.9
+    assert all(each.stats.degraded for each in results)
 
 
 def test_a_few_late_frames_cost_neither_the_count_nor_the_ids():
@@ -148,6 +149,7 @@ def test_a_few_late_frames_cost_neither_the_count_nor_the_ids():
     results = [segmenter(PICTURE, spent_ns=10**11 * (1 < at < 5)) for at in range(8)]
     assert results[3].stats.stopped_by == "deadline"
     assert min(each.count for each in results) >= 320
+    assert not any(each.stats.degraded for each in results)
     assert np.isin(results[0].regions["track"], results[-1].regions["track"]).mean() > 0.8
 
 
