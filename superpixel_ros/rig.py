@@ -83,7 +83,8 @@ class Rig:
             with naming_camera(name):
                 mounts[name] = as_mount(given)
                 own = given[2] if given[2:] else {}
-                self._segmenters[name] = self._segmenter(own, len(cameras))
+                self._segmenters[name] = Segmenter(preset, **options)
+                self._configure(self._segmenters[name], own, len(cameras))
         finest = max(each.options.n_segments for each in self._segmenters.values())
         self.joiner = Joiner(mounts, distance, ground_z, finest)
         cures = {name: WRITTEN_CURE for name in mounts if not states_axes(cameras[name][1])}
@@ -92,16 +93,14 @@ class Rig:
         self._threads = ThreadPool(self.options.threads)
         self._join_ns = deque([JOIN_GUESS_NS * len(mounts)], maxlen=9)
 
-    def _segmenter(self, own: Any, cameras: int) -> Segmenter:
+    def _configure(self, segmenter: Segmenter, own: Any, cameras: int) -> None:
         if not isinstance(own, Mapping):
             raise ValueError(f"its own options must be a dict, got {own!r}")
         for name in own.keys() & RIG_OPTIONS:
             raise ValueError(f"{name} covers the whole rig; give it to Rig")
-        segmenter = Segmenter(**vars(self.options))
         segmenter.configure(**own, threads=max(self.options.threads // cameras, 1))
         if segmenter.options.projection != "planar" or not segmenter.options.graph:
             raise ValueError("a rig's cameras need projection planar and graph=True")
-        return segmenter
 
     def reset(self) -> None:
         """Forget the frames so far. Their track ids are not given out again."""

@@ -50,7 +50,7 @@ class Segmenter:
     doubts: tuple[Warning, ...] = ()
 
     def __init__(self, preset: str | Path = "", **options: Any) -> None:
-        self.options = Options()
+        self._chosen: dict[str, Any] = {}  # the options that the user or a preset has given
         self._calibration: tuple[str, LensPair | None] = "", None
         self.classifier: Classifier | None = None
         self.configure(preset, **options)
@@ -68,15 +68,11 @@ class Segmenter:
         if "classifier" in changes:
             path = OPTIONS["classifier"].checked(changes["classifier"])
             model = read_model(path, Classifier) if path else None
-            # What is still at the old model's default takes the new one's.
-            old, new = (
-                vars(Options()) | (x.options if x else {}) for x in (self.classifier, model)
-            )
-            present = vars(self.options)
-            changes = {x: new[x] for x in new if repr(present[x]) == repr(old[x])} | changes
-        options = self.options.changed(**changes)
+        chosen = self._chosen | changes
+        options = Options().changed(**(model.options if model else {}) | chosen)
         self._lens_pair(options)
         self.options, self.classifier = options, model
+        self._chosen = {name: getattr(options, name) for name in chosen}
 
     def lenses(self, shape: tuple[int, ...]) -> DualFisheye:
         """Return how a dual-fisheye frame of this height and width maps to directions."""

@@ -21,11 +21,10 @@ from superpixel_ros.images.encodings import decode
 from superpixel_ros.io.overlay import in_8bit_bgr, tinted
 from superpixel_ros.io.staging import as_png, first_stranger, not_ours, write_together
 from superpixel_ros.kernels.buffers import keep_freed_memory
-from superpixel_ros.settings.model_file import FORMAT, MARK, is_model
+from superpixel_ros.settings.model_file import FORMAT, MARK, OF_THE_RUN, is_model
 from superpixel_ros.settings.options import Options
 from superpixel_ros.stream.files import depth_files
 
-OF_THE_RUN = ("budget_ms", "threads", "graph", "classifier")  # options that no model records
 FOLDS = 3
 SHOWN, SHOWN_WIDTH = 6, 640  # frames in the picture, and pixels across each
 

@@ -10,6 +10,7 @@ from superpixel_ros.settings.user_text import cause_line, user_path
 
 MARK, FORMAT = "superpixel_ros classifier", 1
 LARGEST_BYTES = 16_000_000  # A bag that is named by mistake must not be read into memory.
+OF_THE_RUN = ("budget_ms", "threads", "graph", "classifier")  # options that no model records
 Made = TypeVar("Made")
 
 

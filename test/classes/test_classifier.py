@@ -58,6 +58,19 @@ def test_a_models_options_are_defaults_and_leave_with_it():
     assert segmenter.options == Segmenter(n_segments=50).options
 
 
+def test_a_chosen_option_wins_over_the_models_even_if_it_equals_the_default():
+    segmenter = Segmenter(line_width=0)
+    segmenter.configure(classifier=MODEL)
+    assert (segmenter.options.n_segments, segmenter.options.line_width) == (1000, 0)
+    segmenter.configure(n_segments=1000)
+    segmenter.configure(classifier="")
+    assert segmenter.options.n_segments == 1000
+
+    mount = CameraModel(528, 528, 320, 240), np.eye(4), {"classifier": MODEL}
+    used = Rig({"a": mount}, line_width=0)({"a": IMAGE}).stats.cameras["a"].work.options
+    assert (used.n_segments, used.line_width) == (1000, 0)
+
+
 def test_a_frame_of_another_kind_is_refused_by_name(tmp_path):
     segmenter = Segmenter(classifier=MODEL)
     for image, kind in (IMAGE[..., 0], "uint8 grey"), (IMAGE.astype("u2"), "uint16 colour"):

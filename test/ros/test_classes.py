@@ -34,6 +34,14 @@ def test_a_model_that_is_set_later_brings_its_options_but_not_over_the_users(ses
     assert bytes(session.ask(camera, frame(IMAGE), classes).data) == expected.tobytes()
 
 
+def test_a_later_model_replaces_an_earlier_ones_options_but_no_chosen_default(session):
+    node = session.node(classifier=str(MODEL), n_segments=400)
+    for path, line_width in ("", 0), (str(MODEL), 8):
+        assert node.set_parameters([Parameter("classifier", value=path)])[0].successful
+        assert node.get_parameter("line_width").value == line_width
+        assert node.get_parameter("n_segments").value == 400
+
+
 def test_a_model_leaves_the_node_its_deadline(session):
     assert session.node(classifier=str(MODEL)).get_parameter("budget_ms").value == 25
 

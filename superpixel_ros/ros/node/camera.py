@@ -187,7 +187,7 @@ class CameraLoop:
         return answer, stats
 
     def _needs_graph(self) -> bool:
-        keeps_state = self._is_replay or self._settings["temporal"]
+        keeps_state = self._is_replay or self._processor.segmenter.options.temporal
         is_read = self._listener is not None or self._outputs.has_graph_subscribers()
         return self._settings["graph"] and (keeps_state or is_read)
 

@@ -12,8 +12,8 @@ from rcl_interfaces.msg import (
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from superpixel_ros.settings.model_file import with_model
-from superpixel_ros.settings.options import Option
+from superpixel_ros.settings.model_file import OF_THE_RUN, with_model
+from superpixel_ros.settings.options import OPTIONS, Option
 from superpixel_ros.settings.parameters import (
     FIXED_AT_START,
     PARAMETERS,
@@ -57,8 +57,12 @@ def overrides_of(node: Node) -> dict[str, Any]:
 
 
 def declare_parameters(node: Node, explicit: Mapping[str, Any]) -> dict[str, Any]:
-    """Declare every parameter and return their values, or raise a ValueError."""
-    given = with_model(with_preset(explicit, node.get_fully_qualified_name()))
+    """Declare every parameter, or raise a ValueError.
+
+    Return their values, but for the options that are left to the defaults or to a model.
+    """
+    chosen = with_preset(explicit, node.get_fully_qualified_name())
+    given, left = with_model(chosen), OPTIONS.keys() - {*chosen, *OF_THE_RUN}
     values = {
         name: option.checked(given.get(name, option.default)) for name, option in PARAMETERS.items()
     }
@@ -68,7 +72,7 @@ def declare_parameters(node: Node, explicit: Mapping[str, Any]) -> dict[str, Any
             node.set_parameters([as_parameter(name, value)])
     for name in sorted(given.keys() - PARAMETERS.keys()):
         adopt_other_parameter(node, name, given[name])
-    return values
+    return {name: value for name, value in values.items() if name not in left}
 
 
 def as_parameter(name: str, value: Any) -> Parameter:
