@@ -38,7 +38,8 @@ class Loader(yaml.SafeLoader):
     With `as_ros` it reads as rcl does: words are `ROS_WORDS`, and mappings are `Pairs`.
     """
 
-    DEFAULT_SCALAR_TAG = "?"  # of what has no tag, which YAML would take for `!!str`
+    # What has no tag would get `!!str`, and could not be told from text that is tagged so.
+    DEFAULT_SCALAR_TAG = "?"  # type: ignore[misc]
 
     def __init__(self, text: str | bytes, as_ros: bool) -> None:
         super().__init__(text)
