@@ -11,7 +11,7 @@ import numpy as np
 from superpixel_ros.bags.provenance import is_our_output, original_metadata, stored_origins
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import POINT_CLOUD
-from superpixel_ros.bags.replay import IndexedTopic, is_same_camera, recorded_origin
+from superpixel_ros.bags.replay import IndexedTopic, RecordedRun, all_stats, is_same_camera
 from superpixel_ros.bags.topics import IMAGE_TYPES, named, the_only, topics_of
 from superpixel_ros.images.stream import read_frame
 from superpixel_ros.io.messages import checksum, read_stamp, read_table
@@ -32,10 +32,12 @@ class GoldenBag:
         tables = [dirname(x) for x in topics_of(bag, [POINT_CLOUD]) if basename(x) == "regions"]
         self.rigs = [node for node in tables if node not in self.nodes]
         metadata = original_metadata(bag.path)
-        self.is_recording, self.stored = not is_our_output(metadata), stored_origins(metadata)
-        recorded = {node: recorded_origin(bag, join(node, "stats")) for node in self.nodes}
-        self.origins = {node: origin for node, origin in recorded.items() if origin} | self.stored
-        self._cameras = {node: origin["image_topic"] for node, origin in self.origins.items()}
+        self.is_recording, stored = not is_our_output(metadata), stored_origins(metadata)
+        self.first_hand = {x for x in stored if not stored[x]["replayed"]}  # from the frames alone
+        stats = {dirname(x): x for x in all_stats(bag) if dirname(x) in self.nodes}
+        self.runs = {x: RecordedRun(bag, stats[x], x in self.first_hand) for x in stats}
+        self.origins = {node: run.origin for node, run in self.runs.items()} | stored
+        self._cameras = {node: each.get("image_topic", "") for node, each in self.origins.items()}
 
     def cameras_in(self, bag: Bag, nodes: list[str]) -> list[str]:
         """Return the topics that these nodes read, or none if a bag has them by other names."""
@@ -94,9 +96,8 @@ class GoldenNode:
     def __init__(self, golden: GoldenBag, node: str) -> None:
         self.bag = bag = golden.bag
         self.node, self.is_recording = node, golden.is_recording
-        self.origin = golden.origins.get(node)
-        stored = golden.stored.get(node)
-        self.is_first_hand = bool(stored and not stored["replayed"])  # made from the frames alone
+        self.origin, self.run = golden.origins.get(node), golden.runs.get(node)
+        self.is_first_hand = node in golden.first_hand
         self.frames = self.compared = 0  # frames of ours, and those that equalled in every topic
         present = topics_of(bag, [*IMAGE_TYPES, POINT_CLOUD])
         names = [name for name in (*LABELS, "regions", "edges") if join(node, name) in present]

@@ -1,14 +1,15 @@
 """Segment one camera of a bag as the node would, and keep count of how it goes."""
 
+import warnings
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.replay import Recorded, RecordedRun
-from superpixel_ros.bags.topics import CameraTopics, first_message, static_transforms
+from superpixel_ros.bags.topics import first_message, static_transforms
 from superpixel_ros.images.encodings import frame_size
 from superpixel_ros.images.stream import aspect_misfit, misalignment, read_frame
 from superpixel_ros.io.messages import checksum
@@ -21,6 +22,7 @@ from superpixel_ros.stream.processor import (
     RECORDED_SETTINGS,
     Answer,
     Fault,
+    FrameProcessor,
     PairedFrame,
 )
 
@@ -28,6 +30,18 @@ MOST_WARNINGS = 10
 NO_INPUT = "the bag lacks the {0} that the node used; see --{0}-topic"
 # Reading runs ahead of a frame by half of this at most, for side inputs that were recorded later.
 QUEUE = {"pair_by_stamp": True, "queue_depth": 500, "queue_mb": 512}
+FOLLOWED = (*RECORDED_SETTINGS, "classifier")  # what a replay needs beside each frame's `Work`
+
+
+def configure_as_before(processor: FrameProcessor, settings: Mapping[str, Any]) -> None:
+    """Take up an earlier run's settings, or raise a ValueError that says how to give its files."""
+    try:
+        processor.configure(settings)
+    except ValueError as error:
+        files = (name for name in (*SIDE_FILES, "classifier") if settings.get(name))
+        flags = " or ".join(f"--{name.replace('_', '-')}" for name in files)
+        cure = f"the earlier run used it, so give a copy with {flags or '--rig'}"
+        raise ValueError(f"{error}; {cure}") from error
 
 
 class Job:
@@ -37,33 +51,27 @@ class Job:
     """
 
     def __init__(
-        self,
-        bag: Bag,
-        topics: CameraTopics,
-        parameters: Mapping[str, Any],
-        run: RecordedRun | None,
-        warn: Callable[[str], None],
+        self, bag: Bag, topics: dict[str, str], parameters: dict[str, Any], run: RecordedRun | None
     ) -> None:
-        self.bag, self.topics, self.run, self._warn = bag, topics, run, warn
+        self.bag, self.topics, self.image, self.run = bag, topics, topics["image"], run
         settings = {"depth_tolerance_ms": DEPTH_TOLERANCE_MS, **parameters, **QUEUE}
-        self._stream = Stream(settings, {"image": topics.image, **topics.sides})
+        self._stream = Stream(settings, topics)
         self.processor = self._stream.processor
         self.counts: Counter[str] = Counter()
         self.times_ms = array("f")  # of each answered frame
         self.is_comparable = True  # The last frame had the camera info that the node used.
         self._warned: set[str] = set()
-        if topics.sides["depth"]:
+        if topics["depth"]:
             self.processor.transforms.add(static_transforms(bag))
         if run:  # What the user has not overruled follows each frame's record.
-            given = self._in_force()
             began = {**run.first, "classifier": run.first_work.options.classifier}
-            self._followed = [name for name in given if given[name] in ("", began.get(name))]
-            self._follow(run.first, run.first_work)
-            run.find_frames(bag, topics.image)
+            given = {name: parameters[name] for name in FOLLOWED}
+            self._followed = {x: given[x] for x in given if given[x] in ("", began.get(x))}
+            run.find_frames(bag, self.image)
 
     def check_alignment(self) -> None:
         """Raise a ValueError if the first depth is not this camera's."""
-        image, topic = self.topics.image, self.topics.sides["depth"]
+        image, topic = self.image, self.topics["depth"]
         if topic == image:
             raise ValueError(f"{image} is both the image and its depth; leave out --depth-topic")
         frame, depth, cause = first_message(self.bag, image), first_message(self.bag, topic), ""
@@ -76,7 +84,7 @@ class Job:
 
     def frames(self) -> Iterator[PairedFrame]:
         """Yield the camera's frames in the order of recording, each with its side inputs."""
-        stream, topics = self._stream, {"image": self.topics.image, **self.topics.sides}
+        stream, topics = self._stream, self.topics
         unread = {name: self.bag.topics[side.topic].messages for name, side in stream.sides.items()}
         for side in stream.sides.values():
             side.is_expected = True
@@ -106,14 +114,14 @@ class Job:
         try:
             if run and record is not None:
                 work = Work.from_json(record.get("work", ""))
-                self._follow(record, work)
+                self._follow({**record, "classifier": work.options.classifier})
                 if not (whole := self._as_recorded(run, number, frame, record, work)):
                     self.counts["unrecorded"] += 1
                     return None
                 frame = whole
-            answer = self.processor.process(frame, self.topics.image, work)
+            answer = self.processor.process(frame, self.image, work)
         except ValueError as error:
-            answer = Fault(self.topics.image, str(error), "frame dropped")
+            answer = Fault(self.image, str(error), "frame dropped")
         if isinstance(answer, Answer):
             self._count(answer, number, record or {})
             return answer
@@ -134,28 +142,18 @@ class Job:
                 sides[name] = side
             elif name == "camera_info" and not work.lens_mask:  # It changes only the bearings.
                 is_like = frame.side(name).message and "camera_info_checksum" not in record
-                self.is_comparable = bool(is_like or not self.topics.sides[name])
-            elif self.topics.sides[name]:
+                self.is_comparable = bool(is_like or not self.topics[name])
+            elif self.topics[name]:
                 return None
             else:
                 raise ValueError(NO_INPUT.format(name.replace("_", "-")))
         return frame._replace(sides=sides)
 
-    def _in_force(self) -> dict[str, Any]:
-        settings = {name: self.processor.settings[name] for name in RECORDED_SETTINGS}
-        return settings | {"classifier": self.processor.segmenter.options.classifier}
-
-    def _follow(self, record: Recorded, work: Work) -> None:
-        present, record = self._in_force(), {**record, "classifier": work.options.classifier}
-        changes = {x: record[x] for x in self._followed if record.get(x, present[x]) != present[x]}
-        try:
-            if changes:
-                self.processor.configure(changes)
-        except ValueError as error:
-            files = (name for name in (*SIDE_FILES, "classifier") if changes.get(name))
-            flags = " or ".join(f"--{name.replace('_', '-')}" for name in files)
-            cure = f"the node used it, so give a copy with {flags or '--rig'}"
-            raise ValueError(f"{error}; {cure}") from error
+    def _follow(self, record: Recorded) -> None:
+        changes = {x: record[x] for x, was in self._followed.items() if record.get(x, was) != was}
+        if changes:
+            configure_as_before(self.processor, changes)
+            self._followed |= changes
 
     def _count(self, answer: Answer, number: int, record: Recorded) -> None:
         counts, stats = self.counts, answer.result.stats
@@ -174,7 +172,7 @@ class Job:
             self._warn_once(fault, answer.frame.time)
 
     def _complain(self, fault: Fault, time: int) -> None:
-        if fault.topic == self.topics.image:
+        if fault.topic == self.image:
             self.counts["skipped"] += 1
             fault = fault._replace(consequence="frame skipped")
         self._warn_once(fault, time)
@@ -183,4 +181,5 @@ class Job:
         if fault.cause not in self._warned and len(self._warned) < MOST_WARNINGS:
             self._warned.add(fault.cause)
             seconds = "{}.{:09d}".format(*divmod(time, 10**9))
-            self._warn(f"{fault.topic} at {seconds} s: {fault.cause}; {fault.consequence}")
+            line = f"{fault.topic} at {seconds} s: {fault.cause}; {fault.consequence}"
+            warnings.warn(line, stacklevel=1)

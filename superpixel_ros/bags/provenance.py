@@ -11,9 +11,9 @@ from mcap.reader import make_reader
 from superpixel_ros.bags.paths import METADATA, read_metadata, storage_files
 from superpixel_ros.bags.storage.sqlite_file import connect
 from superpixel_ros.pipeline.work import LABELS_VERSION
-from superpixel_ros.settings.options import Options
+from superpixel_ros.settings.options import OPTIONS, Options
 from superpixel_ros.settings.parameters import NODE_OPTIONS
-from superpixel_ros.settings.topics import SIDE_INPUTS
+from superpixel_ros.settings.topics import SIDE_FILES, SIDE_INPUTS
 from superpixel_ros.settings.yaml_files import parse
 from superpixel_ros.stream.processor import RECORDED_SETTINGS
 
@@ -21,11 +21,12 @@ KEY = "superpixel_ros"  # our mark
 WRITER = "rosbags"  # what the bag library gives as `ros_distro`, where a recorder gives its own
 
 Metadata = Mapping[str, Any]
-
-Origin = dict[str, Any]  # what made one camera's outputs, with the keys of `USUAL_ORIGIN`
+Origin = dict[str, Any]  # what made one camera's outputs, with keys of `USUAL_ORIGIN`
 
 SIDE_TOPICS = tuple(f"{name}_topic" for name in SIDE_INPUTS)
 SETTINGS = (*RECORDED_SETTINGS, "depth_tolerance_ms", "depth_aligned")  # of the node's parameters
+MOVABLE = (*SIDE_FILES, "depth_topic", "classifier")  # Another name may be a copy.
+COMPARED = (*OPTIONS, *SIDE_FILES, "depth_topic", "calibration", "depth_tolerance_ms")
 # It holds no time or host, so equal runs are equal.
 USUAL_ORIGIN: Origin = {
     "image_topic": "",
@@ -39,8 +40,16 @@ USUAL_ORIGIN: Origin = {
 
 
 def repeatable(origin: Origin) -> dict[str, Any]:
-    """Return stored options without those that suit only the machine that stored them."""
-    return vars(Options.from_record(origin["options"])) | {"budget_ms": 0.0, "threads": 1}
+    """Return the settings that do a run again, without what suits only the machine that did it."""
+    settings = {name: origin[name] for name in SIDE_TOPICS + SETTINGS if name in origin}
+    settings |= vars(Options.from_record(origin["options"]))
+    return settings | {"budget_ms": 0.0, "threads": 1}
+
+
+def differences(then: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    """Name the settings that both have, and in which they differ."""
+    kinds = {name: bool if name in MOVABLE else repr for name in COMPARED if name in then}
+    return [x for x, kind in kinds.items() if x in now and kind(then[x]) != kind(now[x])]
 
 
 def stored_origins(metadata: Metadata) -> dict[str, Origin]:

@@ -11,16 +11,17 @@ from functools import cached_property
 from posixpath import basename
 from typing import Any, NamedTuple
 
-from superpixel_ros.bags.provenance import USUAL_ORIGIN, Origin
+from superpixel_ros.bags.provenance import MOVABLE, Origin, differences
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import DIAGNOSTICS
 from superpixel_ros.bags.topics import named, readable, the_only, topics_of
 from superpixel_ros.io.messages import message_checksum, read_stamp, read_values
 from superpixel_ros.pipeline.work import Work
-from superpixel_ros.settings.options import OPTIONS
-from superpixel_ros.settings.topics import SIDE_FILES, without_transport
+from superpixel_ros.settings.topics import without_transport
 from superpixel_ros.stream.camera import read_side
 from superpixel_ros.stream.processor import RECORDED_SETTINGS, PairedFrame, Side
+
+OVERRULABLE = ("threads", "calibration")  # A replay may have others.
 
 Recorded = Mapping[str, str]  # the values of one `~/stats` message
 
@@ -94,8 +95,12 @@ class RecordedRun:
 
     def __init__(self, bag: Bag, topic: str, has_every_frame: bool = False) -> None:
         self.topic, self.has_every_frame = topic, has_every_frame
-        self.first = first_values(bag, topic)
-        self.first_work = Work.from_json(self.first.get("work", ""))
+        self.first = first = first_values(bag, topic)
+        self.first_work = work = Work.from_json(first.get("work", ""))
+        names = "image_topic", *RECORDED_SETTINGS
+        self.origin: Origin = {name: first[name] for name in names if name in first}
+        self.origin |= {"labels_version": work.version, "model_checksum": work.classifier}
+        self.origin["options"] = work.options.to_record()
         self.answered = range(0)  # from the first frame that has a record to the last
         self.without_frame = 0  # records whose frame the bag lacks
         self.guessed: set[int] = set()  # frames whose record, or side input, a stamp leaves open
@@ -105,13 +110,9 @@ class RecordedRun:
         self._last_sides: dict[str, Side] = {}
 
     def contradictions(self, given: Mapping[str, Any]) -> list[str]:
-        """Name what the user asks for and the run began without. A file may have moved."""
-        ran = {**self.first, **vars(self.first_work.options)}
-        options = [name for name in OPTIONS if name in given.keys() - {"threads", "classifier"}]
-        names = [name for name in options if repr(given[name]) != repr(ran[name])]
-        names += [name for name in SIDE_FILES if given.get(name) and not ran.get(name)]
-        inputs = [name for name in ("depth_topic", "classifier") if name in given]
-        return names + [name for name in inputs if bool(given[name]) != bool(ran.get(name))]
+        """Name what the user asks for and the run began without."""
+        began = {**dict.fromkeys(MOVABLE), **self.first, **vars(self.first_work.options)}
+        return [name for name in differences(began, given) if name not in OVERRULABLE]
 
     def find_frames(self, bag: Bag, image_topic: str) -> None:
         """Find each record's frame: by its content, or else by its stamp alone."""
@@ -170,11 +171,7 @@ def stats_topic(bag: Bag, image_topic: str, given: str | None) -> str:
     """Return the `~/stats` of the node that read this image topic, or "" if the bag has none."""
     if given:
         return named(bag, given, [DIAGNOSTICS])
-    sources = {
-        name: values.get("image_topic", image_topic)
-        for name in topics_of(bag, [DIAGNOSTICS])
-        if basename(name) == "stats" and "work" in (values := first_values(bag, name))
-    }
+    sources = {name: each.get("image_topic", image_topic) for name, each in all_stats(bag).items()}
     ours = [name for name in sources if is_same_camera(sources[name], image_topic)]
     return the_only(bag, ours, "~/stats", "choose one with --stats-topic") if ours else ""
 
@@ -183,15 +180,10 @@ def is_same_camera(one_topic: str, other: str) -> bool:
     return without_transport(one_topic).strip("/") == without_transport(other).strip("/")
 
 
-def recorded_origin(bag: Bag, topic: str) -> Origin | None:
-    """Return what a `~/stats` topic says of its first frame, or None if there is no such topic."""
-    values = first_values(bag, topic) if topic in topics_of(bag, [DIAGNOSTICS]) else {}
-    if "work" not in values:
-        return None
-    work = Work.from_json(values["work"])
-    origin = {name: values[name] for name in ("image_topic", *RECORDED_SETTINGS) if name in values}
-    done = {"labels_version": work.version, "model_checksum": work.classifier}
-    return USUAL_ORIGIN | origin | done | {"options": work.options.to_record()}
+def all_stats(bag: Bag) -> dict[str, Recorded]:
+    """Return the first record of each `~/stats` that a camera's node wrote."""
+    topics = [name for name in topics_of(bag, [DIAGNOSTICS]) if basename(name) == "stats"]
+    return {name: first for name in topics if "work" in (first := first_values(bag, name))}
 
 
 def first_values(bag: Bag, topic: str) -> Recorded:

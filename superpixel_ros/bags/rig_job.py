@@ -1,8 +1,9 @@
 """Join the graphs of a bag's cameras as the joining node would."""
 
 import math
+import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from posixpath import join
 from typing import Any
@@ -54,20 +55,14 @@ class RecordedSets:
 class RigJob:
     """One pass over the rig of a bag. A golden recording's choice of frames is replayed."""
 
-    def __init__(
-        self,
-        bag: Bag,
-        settings: JoinSettings,
-        golden: GoldenBag | None,
-        warn: Callable[[str], None],
-    ) -> None:
+    def __init__(self, bag: Bag, settings: JoinSettings, golden: GoldenBag | None) -> None:
         is_old = golden and any(each["labels_version"] < 4 for each in golden.origins.values())
         if is_old and math.isnan(settings.distance):  # Those versions matched views at infinity.
             settings = replace(settings, distance=math.inf)
         self.node, self.stream = join("/", settings.name), RigStream(settings)
         self.time = 0  # when the last camera's frame was recorded
         self._names = {join("/", member.node): member.name for member in settings.members}
-        self._warn, self._warned = warn, set[str]()
+        self._warned: set[str] = set()
         self._recorded = None
         stats = join(self.node, "stats")
         if golden and self.node not in golden.rigs:
@@ -114,7 +109,7 @@ class RigJob:
     def _warn_once(self, cause: str, details: str = "") -> None:
         if cause not in self._warned:
             self._warned.add(cause)
-            self._warn(cause + details)
+            warnings.warn(cause + details, stacklevel=1)
 
 
 def rig_messages(joined: JoinedFrame) -> dict[str, Any]:

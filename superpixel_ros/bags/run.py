@@ -65,7 +65,7 @@ class BagRun:
         if self.videos:
             self.videos[camera.node].write(answer.overlay(camera.draws_graph))
         if self.bag and stats.work.options.budget_ms:  # Otherwise equal runs write equal bags.
-            inputs = job.processor.inputs(answer, job.topics.image)
+            inputs = job.processor.inputs(answer, job.image)
             messages["stats"] = stats_message(stats, inputs, answer.header)
         self._write(camera.node, answer.frame.time, messages)
         if camera.golden and job.is_comparable:
@@ -85,6 +85,6 @@ class BagRun:
     def _note(self, plan: CameraPlan | RigJob, difference: str) -> None:
         if difference and not self.difference:
             self.differing = plan if isinstance(plan, CameraPlan) else None
-            name = self.differing.job.topics.image if self.differing else plan.node
+            name = self.differing.job.image if self.differing else plan.node
             is_alone = len(self.cameras) == 1 and not self.joining
             self.difference = difference if is_alone else f"{name}: {difference}"

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from posixpath import basename, join, split
-from typing import Any, NamedTuple
+from typing import Any
 
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.records import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
@@ -17,18 +17,11 @@ TRANSFORMS = "tf2_msgs/msg/TFMessage"
 OUTPUTS = ("labels", "overlay", "regions", "edges", "stats", "classes")
 
 
-class CameraTopics(NamedTuple):
-    """The topics of one camera."""
+def camera_topics(bag: Bag, image: str | None = None, **given: str | None) -> dict[str, str]:
+    """Return the topics of a camera's `Stream`, with "" for one it lacks, or raise a ValueError.
 
-    image: str
-    sides: dict[str, str]  # by the names of `SIDE_INPUTS`; "" where there is none
-
-
-def camera_topics(bag: Bag, image: str | None = None, **given: str | None) -> CameraTopics:
-    """Check the topics that are given, and find those that are None, or raise a ValueError.
-
-    Keywords name the topics of side inputs. The others are sought beside the image topic and then
-    in the namespaces above it, never in another camera's. Depth is not sought.
+    Keywords name the topics of side inputs. Those that are None are sought beside the image and
+    then in the namespaces above it, never in another camera's. Depth is not sought.
     """
     image, sides = image_topic(bag, image, given.values()), {}
     for name in SIDE_INPUTS:
@@ -37,7 +30,7 @@ def camera_topics(bag: Bag, image: str | None = None, **given: str | None) -> Ca
         else:
             types = [CAMERA_INFO] if name == "camera_info" else IMAGE_TYPES
             sides[name] = topic and named(bag, topic, types)
-    return CameraTopics(image, sides)
+    return {"image": image, **sides}
 
 
 def image_topic(bag: Bag, given: str | None, sides: Iterable[str | None]) -> str:
@@ -107,7 +100,11 @@ def own_depth_topic(bag: Bag, image: str) -> str:
 def own_side_topic(bag: Bag, image: str, candidates: list[str]) -> str:
     """Return the candidate that is this camera's and no other's, or ""."""
     cameras, candidates = cameras_of(bag), [name for name in candidates if name != image]
-    frame_id = cache(partial(first_frame_id, bag))
+
+    @cache
+    def frame_id(topic: str) -> str:
+        message = first_message(bag, topic)
+        return message.header.frame_id.strip("/") if message else ""
 
     def belongs(name: str) -> bool:
         rivals = [other for other in cameras if other != image and may_describe(name, other)]
@@ -165,14 +162,9 @@ def static_transforms(bag: Bag, topic: str = STATIC_TRANSFORMS) -> list[Any]:
     return [each for name in names for _, got in readable(bag, name) for each in got.transforms]
 
 
-def first_frame_id(bag: Bag, topic: str) -> str:
-    message = first_message(bag, topic)
-    return message.header.frame_id.strip("/") if message else ""
-
-
 def unclaimed_side_topics(bag: Bag) -> dict[str, list[str]]:
     """Return the topics that are found for no camera, by side input."""
-    taken = {name for each in cameras_of(bag) for name in camera_topics(bag, each).sides.values()}
+    taken = {name for each in cameras_of(bag) for name in camera_topics(bag, each).values()}
     spare = {name: sorted(set(side_topics(bag, name)) - taken) for name in SIDE_INPUTS}
     return {name: topics for name, topics in spare.items() if topics}
 

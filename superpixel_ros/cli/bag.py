@@ -15,15 +15,15 @@ import numpy as np
 from superpixel_ros.bags.golden import GoldenBag
 from superpixel_ros.bags.job import Job
 from superpixel_ros.bags.paths import storage_files
-from superpixel_ros.bags.provenance import repeatable
+from superpixel_ros.bags.provenance import differences, repeatable
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.rig_job import RigJob
 from superpixel_ros.bags.run import USUAL_NODE, BagRun, CameraPlan
 from superpixel_ros.bags.writer import STORAGES, BagWriter, OverlayVideo, frame_rate
 from superpixel_ros.cli.bag_plan import plan_cameras, plan_join
 from superpixel_ros.cli.flags import (
+    add_flags,
     add_offline_flags,
-    add_parameter_flags,
     flag_name,
     node_name,
     progress,
@@ -31,13 +31,12 @@ from superpixel_ros.cli.flags import (
 )
 from superpixel_ros.io.interruption import Interruption
 from superpixel_ros.io.staging import lies_in
-from superpixel_ros.kernels.buffers import keep_freed_memory
 from superpixel_ros.pipeline.work import version_note
 from superpixel_ros.ros.launching.rig import plan_rig
-from superpixel_ros.settings.options import OPTIONS
-from superpixel_ros.settings.topics import SIDE_FILES, SIDE_INPUTS
+from superpixel_ros.settings.topics import SIDE_INPUTS
 from superpixel_ros.stream.processor import NO_KEY_FRAME
 
+PER_CAMERA_SYNTAX: dict[str, Any] = {"action": "append", "default": []}
 INEXACT = {  # why a replay's frames are not, or may not be, those of the node
     "inexact": "is not exact: {} frames have other labels than the node gave them; its "
     "version, its files or the transport of its frames differed",
@@ -52,9 +51,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     def add_path(*flags: str, metavar: str, help: str) -> None:
         add(*flags, type=Path, metavar=metavar, help=help)
 
-    def per_camera(name: str) -> dict[str, Any]:
-        return {"action": "append", "default": [], "dest": f"{name}s"}
-
     add("input", type=Path, metavar="IN", help="A ROS 2 or ROS 1 bag: a folder or a bare file.")
     add_path("-o", "--output", metavar="OUT_BAG", help="The ROS 2 bag to write, a folder.")
     add_path("--check", metavar="GOLDEN", help="Fail at the first frame unlike this bag's.")
@@ -66,22 +62,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "depth_topic": "Depth that is aligned with the image. Found with --preset rgbd.",
         "stats_topic": "The node's ~/stats to replay. Found if not given.",
     }.items():
-        add(flag_name(name), metavar="TOPIC", help=described, **per_camera(name))
+        add(flag_name(name), metavar="TOPIC", help=described, **PER_CAMERA_SYNTAX)
     add_path("--replay-from", metavar="BAG", help="Take ~/stats from this bag, not from IN.")
     add("--no-replay", action="store_true", help="Segment afresh, though a bag holds ~/stats.")
     prefix = f"The outputs' prefix: {USUAL_NODE}, in each camera's namespace if there are several."
-    add("--node", type=node_name, metavar="NODE", help=prefix, **per_camera("node"))
+    add("--node", type=node_name, metavar="NODE", help=prefix, **PER_CAMERA_SYNTAX)
     add("--storage", choices=STORAGES, default="mcap", help="Of OUT_BAG. Default: %(default)s.")
     add("--compress", action="store_true", help="Compress OUT_BAG with zstd.")
-    add_parameter_flags(parser, "calibration", "depth_tolerance_ms", "depth_aligned")
-    add_offline_flags(parser, per_camera)
-    parser.set_defaults(node=None)
+    add_flags(parser, "calibration", "depth_tolerance_ms", "depth_aligned")
+    add_offline_flags(parser, **PER_CAMERA_SYNTAX)
 
 
 def run(arguments: argparse.Namespace) -> int:
     if not (arguments.output or arguments.check or arguments.video):
         raise ValueError("nothing to do; give -o OUT_BAG, --check GOLDEN or --video FILE")
-    keep_freed_memory()
     with Interruption() as interruption, ExitStack() as files:
         paths = dict.fromkeys((arguments.input, arguments.check, arguments.replay_from))
         bags = {path: files.enter_context(Bag(path)) for path in paths if path}
@@ -91,7 +85,7 @@ def run(arguments: argparse.Namespace) -> int:
         work = BagRun(cameras, plan_join(rig, bag, golden))
         cv2.setNumThreads(max(each.job.processor.segmenter.options.threads for each in cameras))
         open_outputs(arguments, list(bags), work, files)
-        total = sum(bag.topics[each.job.topics.image].messages for each in cameras)
+        total = sum(bag.topics[each.job.image].messages for each in cameras)
         started = time.monotonic()
         deque(progress(work.frames(interruption), total), maxlen=0)
         seconds, status = time.monotonic() - started, interruption.status
@@ -127,7 +121,7 @@ def open_outputs(
         origins = {camera.node: camera.origin for camera in work.cameras}
         work.bag = files.enter_context(BagWriter(bag, *settings, origins))
     for (node, job, *_), path in zip(work.cameras, videos, strict=False):
-        rate = frame_rate(job.bag, job.topics.image)
+        rate = frame_rate(job.bag, job.image)
         work.videos[node] = files.enter_context(OverlayVideo(path, rate, arguments.overwrite))
 
 
@@ -142,7 +136,7 @@ def video_paths(video: Path | None, cameras: list[CameraPlan]) -> list[Path]:
 
 
 def print_summary(job: Job, seconds: float) -> None:
-    counts, frames, sides = job.counts, len(job.times_ms), job.topics.sides
+    counts, frames, sides = job.counts, len(job.times_ms), job.topics
     lens = job.processor.settings["calibration_file"] or sides["camera_info"]
     described = {
         "dropped by the node": counts["dropped"],
@@ -156,13 +150,13 @@ def print_summary(job: Job, seconds: float) -> None:
         "in colour alone for lack of depth": job.processor.counts["frames_without_depth"],
     }
     details = "".join(f", {count} {what}" for what, count in described.items() if count)
-    print(f"{job.topics.image}: {frames} frames segmented, {counts['skipped']} skipped{details}.")
+    print(f"{job.image}: {frames} frames segmented, {counts['skipped']} skipped{details}.")
     if frames:  # The first ones wait for the kernels to load.
         median, p99 = np.percentile(job.times_ms[2:] or job.times_ms[-1:], (50, 99))
         each = f"segmenting took {median:.2f} ms at the median and {p99:.2f} ms at p99"
         print(f"{seconds:.2f} s in all, {frames / seconds:.1f} frames/s; {each}.")
     for name in filter(counts.get, INEXACT):
-        warn(f"the replay of {job.topics.image} {INEXACT[name].format(counts[name])}")
+        warn(f"the replay of {job.image} {INEXACT[name].format(counts[name])}")
 
 
 def rig_summary(job: RigJob) -> str:
@@ -181,9 +175,9 @@ def failures(run: BagRun) -> list[str]:
         if golden and (lost := job.counts["unreplayed"]):
             lines.append(f"{lost} frames that the node answered could not be replayed or checked")
         if golden and job.counts["inexact"]:
-            lines.append(f"not every frame on {job.topics.image} equals what its ~/stats record")
+            lines.append(f"not every frame on {job.image} equals what its ~/stats record")
         if not job.times_ms:
-            lines.append(f"no frame was segmented on {job.topics.image}")
+            lines.append(f"no frame was segmented on {job.image}")
     return lines + ["no frame was joined"] * bool(run.joining and not run.joining.stream.frames)
 
 
@@ -222,15 +216,11 @@ def likely_causes(camera: CameraPlan) -> Iterator[str]:
         return
     if note := version_note(theirs["labels_version"]):
         yield f"{path}: {note}"
-    then, now = (repeatable(each) | each for each in (theirs, camera.origin))
-    files = *SIDE_FILES, "depth_topic", "classifier"  # Another name may be a copy.
-    names = [x for x in (*OPTIONS, "calibration", "depth_tolerance_ms") if x not in files]
-    names += [x for x in files if bool(then[x]) != bool(now[x])]
-    if then["classifier"] and now["classifier"] and then["model_checksum"] != now["model_checksum"]:
+    then, now = repeatable(theirs), repeatable(camera.origin)
+    models = theirs["model_checksum"], camera.origin["model_checksum"]
+    if then["classifier"] and now["classifier"] and models[0] != models[1]:
         yield f"{path} was made with another model"
-    if changes := [
-        f"{x} {then[x]!r} (now {now[x]!r})" for x in names if repr(then[x]) != repr(now[x])
-    ]:
+    if changes := [f"{x} {then[x]!r} (now {now[x]!r})" for x in differences(then, now)]:
         yield f"{path} was made with {', '.join(changes)}"
     if theirs["options"].get("budget_ms") and not camera.job.run:
         yield f"a deadline shaped {camera.golden.node}/labels; add --replay-from {path} to redo it"

@@ -6,10 +6,9 @@ from posixpath import dirname, join
 from typing import Any
 
 from superpixel_ros.bags.golden import GoldenBag, GoldenNode
-from superpixel_ros.bags.job import Job
+from superpixel_ros.bags.job import FOLLOWED, Job, configure_as_before
 from superpixel_ros.bags.provenance import SETTINGS, SIDE_TOPICS, USUAL_ORIGIN, repeatable
 from superpixel_ros.bags.reader import Bag
-from superpixel_ros.bags.records import DIAGNOSTICS
 from superpixel_ros.bags.replay import RecordedRun, stats_topic
 from superpixel_ros.bags.rig_job import RigJob
 from superpixel_ros.bags.run import USUAL_NODE, CameraPlan
@@ -20,17 +19,17 @@ from superpixel_ros.bags.topics import (
     image_topic,
     named,
     own_depth_topic,
-    topics_of,
     unclaimed_side_topics,
 )
-from superpixel_ros.cli.flags import chosen_options, chosen_parameters, flag_name, warn
+from superpixel_ros.cli.flags import chosen_parameters, flag_name, warn
 from superpixel_ros.pipeline.work import version_note
 from superpixel_ros.rigs.views import naming_camera
 from superpixel_ros.ros.launching.rig import RigPlan, topic_of
+from superpixel_ros.settings.options import OPTIONS
 from superpixel_ros.settings.topics import SIDE_FILES, SIDE_INPUTS, without_transport
-from superpixel_ros.stream.processor import IN_COLOUR, RECORDED_SETTINGS, FrameProcessor
+from superpixel_ros.stream.processor import IN_COLOUR, FrameProcessor
 
-# Flags that come once for each camera. The parser lists the values of each under its plural.
+# Flags that come once for each camera. The parser lists the values of each.
 PER_CAMERA = ("topic", "node", *SIDE_TOPICS, "stats_topic", *SIDE_FILES)
 
 
@@ -41,6 +40,7 @@ def plan_cameras(
     cameras = []
     for own in rig_flags(arguments, rig, bag) if rig else split_flags(arguments, bag, golden):
         flags = Namespace(**vars(arguments) | dict.fromkeys(PER_CAMERA) | own)
+        flags.names_node = bool(arguments.node or rig)
         with naming_camera(own["name"]) if rig else nullcontext():
             if rig and golden and flags.node not in golden.nodes:
                 raise ValueError(f"{golden.bag.path} has no {flags.node}/labels")
@@ -57,11 +57,11 @@ def plan_cameras(
 
 def split_flags(arguments: Namespace, bag: Bag, golden: GoldenBag | None) -> list[dict[str, Any]]:
     """Return the flags of each camera, as if it were the only one."""
-    columns = {name: vars(arguments)[f"{name}s"] for name in PER_CAMERA}
-    topics: list[Any] = [named(bag, topic, IMAGE_TYPES) for topic in arguments.topics]
-    topics = topics or (golden and golden.cameras_in(bag, arguments.nodes)) or [None]
+    columns = {name: vars(arguments)[name] for name in PER_CAMERA}
+    topics: list[Any] = [named(bag, topic, IMAGE_TYPES) for topic in arguments.topic]
+    topics = topics or (golden and golden.cameras_in(bag, arguments.node)) or [None]
     columns["topic"] = topics
-    if len(topics) > 1 and not arguments.nodes:
+    if len(topics) > 1 and not arguments.node:
         columns["node"] = nodes_beside(topics)
     for name, values in columns.items():
         if not values or values == [""] or (name in SIDE_FILES and len(values) == 1):
@@ -77,7 +77,7 @@ def split_flags(arguments: Namespace, bag: Bag, golden: GoldenBag | None) -> lis
 def rig_flags(arguments: Namespace, rig: RigPlan, bag: Bag) -> list[dict[str, Any]]:
     """Return the flags that would run each camera as its node. Name those that the bag lacks."""
     for name in *PER_CAMERA, "preset", "params_file":
-        if vars(arguments).get(f"{name}s", vars(arguments).get(name)):
+        if vars(arguments)[name]:
             raise ValueError(f"the rig file sets each camera; leave out {flag_name(name)}")
     cameras, absences = [], []
     for plan, entry in zip(rig.cameras, rig.entries, strict=True):
@@ -109,7 +109,7 @@ def plan_camera(
     flags: Namespace, bag: Bag, golden_bag: GoldenBag | None, stats_bag: Bag | None
 ) -> CameraPlan:
     """Lay the flags over a replayed run's settings, and those over the golden bag's."""
-    node, options, given = flags.node or USUAL_NODE, chosen_options(flags), chosen_parameters(flags)
+    node, given = flags.node or USUAL_NODE, chosen_parameters(flags)
     given |= {name: vars(flags)[name] for name in SIDE_TOPICS if vars(flags)[name] is not None}
     seeks_depth = given.get("use_depth") and "depth_topic" not in given
     sides = [*map(given.get, SIDE_TOPICS), *(depth_topics(bag) if seeks_depth else ())]
@@ -117,40 +117,32 @@ def plan_camera(
     if seeks_depth and (depth := own_depth_topic(bag, image)):
         given["depth_topic"] = depth
 
-    origin, golden = USUAL_ORIGIN, None
+    earlier, golden = {}, None
     if golden_bag:
-        golden = golden_bag.node_for(image, node, is_named=bool(flags.nodes or flags.rig))
+        golden = golden_bag.node_for(image, node, is_named=flags.names_node)
         # A file is a whole configuration, in which a missing line counts.
         if golden.origin and not (flags.preset or flags.params_file or flags.rig):
-            origin = golden.origin
+            earlier = repeatable(golden.origin)
     run = run_to_replay(flags, image, bag, golden, stats_bag)
-    is_named = bool(stats_bag or flags.stats_topic)
-    if run := run and unless_contradicted(run, options | given, is_named):
-        calibration = run.first.get("calibration", origin["calibration"])
-        origin = origin | dict.fromkeys(RECORDED_SETTINGS, "")  # Each frame's record says.
-        origin |= {"options": run.first_work.options.to_record(), "calibration": calibration}
-    files = {name: (origin | origin["options"]).get(name) for name in (*SIDE_FILES, "classifier")}
-    for name in (name for name in files if files[name] and name not in given | options):
-        try:
-            FrameProcessor({name: files[name]})
-        except ValueError as error:
-            cure = f"the earlier run used it, so give a copy with {flag_name(name)}"
-            raise ValueError(f"{error}; {cure}") from error
-    options = (repeatable(origin) if origin["options"] else {}) | options  # A model has defaults.
-    origin = USUAL_ORIGIN | {name: given.get(name, origin[name]) for name in SIDE_TOPICS + SETTINGS}
+    if run := run and unless_contradicted(run, given, bool(stats_bag or flags.stats_topic)):
+        earlier |= repeatable(run.origin)
+    inherited = {name: earlier[name] for name in FOLLOWED if name in earlier and name not in given}
+    configure_as_before(FrameProcessor({}), inherited)  # Its files may have moved.
+    chosen = USUAL_ORIGIN | earlier | given
+    origin = USUAL_ORIGIN | {name: chosen[name] for name in SIDE_TOPICS + SETTINGS}
     if run and not origin["depth_topic"] and (used := run.first.get("depth_topic")):
         with suppress(ValueError):  # Each frame that needs it then says that it is missing.
             origin["depth_topic"] = named(bag, used, IMAGE_TYPES)
 
     topics = camera_topics(bag, image, **{name: origin[f"{name}_topic"] for name in SIDE_INPUTS})
-    if seeks_depth and not topics.sides["depth"]:
+    if seeks_depth and not topics["depth"]:
         warn(f"found no depth for {image}, so it is {IN_COLOUR}; see --depth-topic")
     for name, spare in unclaimed_side_topics(bag).items():
-        if origin[f"{name}_topic"] is None and not topics.sides[name]:
+        if origin[f"{name}_topic"] is None and not topics[name]:
             cure = f"if {' or '.join(spare)} is this camera's, give {flag_name(name)}-topic"
             warn(f"{image} has no {name} beside it; {cure}")
-    job = Job(bag, topics, options | {name: origin[name] for name in SETTINGS}, run, warn)
-    if topics.sides["depth"] and not run:
+    job = Job(bag, topics, {x: chosen[x] for x in (*OPTIONS, *SETTINGS) if x in chosen}, run)
+    if topics["depth"] and not run:
         job.check_alignment()
     segmenter = job.processor.segmenter
     record = segmenter.options.to_record() | {"threads": 1}  # They change no output.
@@ -166,10 +158,9 @@ def run_to_replay(
     if flags.no_replay:
         return None
     if golden and not (stats_bag or flags.stats_topic):
-        topic = join(golden.node, "stats")
-        is_told = chosen_options(flags).keys() - {"threads", "classifier"}
-        if topic in topics_of(golden.bag, [DIAGNOSTICS]) and golden.origin and not is_told:
-            return RecordedRun(golden.bag, topic, has_every_frame=golden.is_first_hand)
+        told = chosen_parameters(flags).keys() & OPTIONS.keys() - {"threads", "classifier"}
+        if golden.run and not told:
+            return golden.run
         if golden.is_first_hand:
             return None
     topic = stats_topic(stats_bag or bag, image, flags.stats_topic)
@@ -197,7 +188,7 @@ def unless_contradicted(
 def plan_join(rig: RigPlan | None, bag: Bag, golden: GoldenBag | None) -> RigJob | None:
     """Plan the join, if the rig file asks for one."""
     if rig and rig.join:
-        return RigJob(bag, rig.join, golden, warn)
+        return RigJob(bag, rig.join, golden)
     if golden and golden.rigs:
         print(f"Not checking the graph of {', '.join(golden.rigs)}; see --rig.")
     return None

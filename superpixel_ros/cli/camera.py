@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from superpixel_ros.camera.calibration import read_camera_info
-from superpixel_ros.cli.flags import count, filed_parameters, positive
+from superpixel_ros.cli.flags import count, node_parameters, positive
 from superpixel_ros.demo.scenes import SCENES
 from superpixel_ros.demo.sources import (
     SourceFrame,
@@ -76,7 +76,7 @@ def chosen_frames(arguments: argparse.Namespace, loop: bool) -> Iterator[SourceF
 
 def choose_scene(arguments: argparse.Namespace) -> None:
     """Without a source, draw the scene that suits the preset."""
-    preset = filed_parameters(arguments).get("preset")
+    preset = node_parameters(arguments).get("preset")
     if not (arguments.source or arguments.scene) and preset in SCENES:
         arguments.scene = preset
 

@@ -11,14 +11,7 @@ from superpixel_ros.cli.camera import (
     choose_scene,
     chosen_frames,
 )
-from superpixel_ros.cli.flags import (
-    add_option_flags,
-    chosen_options,
-    filed_parameters,
-    flag_name,
-    flagged_options,
-    positive,
-)
+from superpixel_ros.cli.flags import add_option_flags, flag_name, node_parameters, positive
 from superpixel_ros.demo.processes import Children
 from superpixel_ros.demo.report import report
 from superpixel_ros.demo.ring import start_ring
@@ -46,8 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.source or arguments.scene:
             raise ValueError("the rig preset draws its own ring; for a bag, see `bag --rig`")
         arguments.preset = None
-    chosen_options(arguments)  # A bad one is refused before anything starts.
-    parameters = filed_parameters(arguments) | flagged_options(arguments) | DEMO_PARAMETERS
+    parameters = node_parameters(arguments) | DEMO_PARAMETERS
     parameters["overlay_graph"] = not parameters.get("classifier")  # It would hide the classes.
     if not parameters.get("graph", True):
         raise ValueError("the demo shows the graph, so it needs graph to be true")

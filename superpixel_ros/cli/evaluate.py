@@ -17,7 +17,6 @@ from superpixel_ros.cli.camera import (
 )
 from superpixel_ros.cli.flags import (
     add_option_flags,
-    chosen_options,
     chosen_parameters,
     count,
     number,
@@ -25,16 +24,11 @@ from superpixel_ros.cli.flags import (
     value_syntax,
     warn,
 )
-from superpixel_ros.demo.sources import SourceFrame, labelled_frames
+from superpixel_ros.demo.sources import SourceFrame, labelled_frames, with_depth
 from superpixel_ros.evaluation.scores import SCORE_HEADINGS, mean_scores, score_cells
 from superpixel_ros.evaluation.tuning import Trial, draw_sheet, run_trials
-from superpixel_ros.images.encodings import frame_size
-from superpixel_ros.images.files import image_paths, naming, read_image
-from superpixel_ros.images.stream import fit_depth
 from superpixel_ros.io.staging import as_png, first_stranger, not_ours, write_together
-from superpixel_ros.kernels.buffers import keep_freed_memory
 from superpixel_ros.settings.options import Option
-from superpixel_ros.stream.files import depth_files
 
 FRAMES, MOST_TRIALS, MOST_COLUMNS = 30, 64, 4
 SHEET, RGBD_PARTS = Path("out/evaluate.png"), ("images", "depth")
@@ -81,14 +75,13 @@ def run(arguments: argparse.Namespace) -> int:
     varied = {name: values for name, values in arguments.several.items() if values[1:]}
     if (total := math.prod(map(len, varied.values()))) > MOST_TRIALS:
         raise ValueError(f"these values make {total} settings; try at most {MOST_TRIALS} at once")
-    options = chosen_options(arguments)
-    trials = [Trial(options, dict(zip(varied, x, strict=True))) for x in product(*varied.values())]
+    given = chosen_parameters(arguments)
+    trials = [Trial(given, dict(zip(varied, x, strict=True))) for x in product(*varied.values())]
     check_sheet(arguments)
-    keep_freed_memory()  # as the node does
-    frames, files, folder = frames_of(arguments), chosen_parameters(arguments), arguments.source
-    if files.get("use_depth") and folder and all((folder / x).is_dir() for x in RGBD_PARTS):
+    frames, folder = frames_of(arguments), arguments.source
+    if given.get("use_depth") and folder and all((folder / x).is_dir() for x in RGBD_PARTS):
         frames = with_depth(frames, folder)
-    run_trials(trials, progress(frames), files)
+    run_trials(trials, progress(frames), given)
     if arguments.json:
         records = list(map(record_of, trials))
         print(json.dumps(records if varied else records[0], indent=2))
@@ -125,16 +118,6 @@ def frames_of(arguments: argparse.Namespace) -> Iterator[SourceFrame]:
         yield from frames
     except ValueError as error:  # A damaged bag has still given its whole frames.
         warn(str(error))
-
-
-def with_depth(frames: Iterator[SourceFrame], folder: Path) -> Iterator[SourceFrame]:
-    depths = depth_files(image_paths(folder / "images"), folder / "depth")
-    for frame in frames:
-        if path := depths.get(folder / "images" / frame.name):
-            stored, size = read_image(path), frame_size(frame.image, frame.encoding)
-            with naming(path):
-                frame = frame._replace(depth=fit_depth(*stored, *size))
-        yield frame
 
 
 def record_of(trial: Trial) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-import warnings
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -10,19 +9,13 @@ from typing import Any, TypeVar
 
 from tqdm import tqdm
 
-from superpixel_ros.settings.options import OPTIONS, Option, Options
-from superpixel_ros.settings.parameter_files import (
-    NODE_NAME,
-    parameters_of,
-    preset_names,
-    read_parameter_file,
-    read_sections,
-    superpixel_nodes,
-)
-from superpixel_ros.settings.parameters import NODE_OPTIONS, refuse_misspelt, with_preset
+from superpixel_ros.settings.options import OPTIONS, Option
+from superpixel_ros.settings.parameter_files import preset_names, read_parameter_file
+from superpixel_ros.settings.parameters import PARAMETERS, check_parameters, with_preset
 from superpixel_ros.settings.topics import SIDE_FILES, is_ros_name
 
 Item = TypeVar("Item")
+Syntax = Callable[[Option], dict[str, Any]]  # gives the argparse keywords of an option's flag
 
 
 def flag_name(option_name: str) -> str:
@@ -40,9 +33,16 @@ def value_syntax(option: Option) -> dict[str, Any]:
     return {"type": number, "metavar": "N"}
 
 
-def add_option_flags(
-    parser: argparse.ArgumentParser, syntax: Callable[[Option], dict[str, Any]] = value_syntax
-) -> None:
+def add_flags(parser: Any, *names: str, syntax: Syntax = value_syntax) -> None:
+    """Add a flag for each of these options, or of the node's own parameters."""
+    for option in (OPTIONS.get(name, PARAMETERS[name]) for name in names):
+        unit = f" {option.unit}" if option.unit else ""
+        default = "" if option.default in ((), "") else f" Default: {option.default}{unit}."
+        described = (option.description + default).replace("%", "%%")
+        parser.add_argument(flag_name(option.name), help=described, **syntax(option))
+
+
+def add_option_flags(parser: argparse.ArgumentParser, syntax: Syntax = value_syntax) -> None:
     """Add `--preset`, `--params-file`, `--node` and one flag per option."""
     group = parser.add_argument_group(
         "options of the segmenter", "A flag wins over the parameter file, and that over the preset."
@@ -52,49 +52,32 @@ def add_option_flags(
     group.add_argument("--params-file", type=Path, metavar="YAML", help="A ROS 2 parameter file.")
     with suppress(argparse.ArgumentError):  # A command may have a --node that does more.
         group.add_argument("--node", type=node_name, help="Whose sections of those files apply.")
-    for option in OPTIONS.values():
-        unit = f" {option.unit}" if option.unit else ""
-        default = "" if option.default == () else f" Default: {option.default}{unit}."
-        described = (option.description + default).replace("%", "%%")
-        group.add_argument(flag_name(option.name), help=described, **syntax(option))
+    add_flags(group, *OPTIONS, syntax=syntax)
 
 
-def flagged_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """Return the options that were given as flags."""
-    given = {name: getattr(arguments, name) for name in OPTIONS}
-    return {name: value for name, value in given.items() if value is not None}
-
-
-def filed_parameters(arguments: argparse.Namespace) -> dict[str, Any]:
-    """Return all that the preset and the parameter file set, the node's own parameters too."""
+def node_parameters(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return all that the flags, the parameter file and the preset set, or raise a ValueError."""
     node, file = arguments.node or "", arguments.params_file
     parameters = read_parameter_file(file, node) if file else {}
-    sections = read_sections(file) if file and not node else {}
-    others = [name for name in superpixel_nodes(sections) if name != f"/{NODE_NAME}"]
-    if others and parameters_of(f"/{NODE_NAME}", sections) is not None:  # One may have been meant.
-        unused = f"{file}: what is only for {' or '.join(others)} is not used"
-        warnings.warn(f"{unused}; choose a node with --node", stacklevel=1)
     parameters |= getattr(arguments, "parameters", {})  # what a rig file gives this camera
-    for name in parameters:
-        refuse_misspelt(name)
-    parameters |= {"preset": arguments.preset} if arguments.preset else {}
-    parameters = with_preset(parameters, node)
+    flags = vars(arguments) | {"preset": arguments.preset or None}
+    parameters |= {name: flags[name] for name in PARAMETERS if flags.get(name) is not None}
+    check_parameters(parameters := with_preset(parameters, node))
     if parameters.get("preset") not in preset_names():
         parameters.pop("preset", None)  # The demo's node would look for its own name in the file.
     return parameters
 
 
-def chosen_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """Return the library options that the user chose, or raise a ValueError.
+def chosen_parameters(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return those of them that are ours, for a command that starts no node.
 
     A deadline in a file is meant for a live camera. Offline it would only make results depend on
     the machine, so it counts only as a flag.
     """
-    filed = filed_parameters(arguments)
-    options = {name: filed[name] for name in OPTIONS if name in filed and name != "budget_ms"}
-    options |= flagged_options(arguments)
-    checked = Options().changed(**options)
-    return {name: getattr(checked, name) for name in options}
+    given = node_parameters(arguments)
+    if arguments.budget_ms is None:
+        given.pop("budget_ms", None)
+    return {name: PARAMETERS[name].checked(given[name]) for name in PARAMETERS if name in given}
 
 
 def node_name(text: str) -> str:
@@ -121,27 +104,11 @@ def count(text: str) -> int:
     return int(text)
 
 
-def add_offline_flags(
-    parser: argparse.ArgumentParser, per_camera: Callable[[str], dict[str, Any]] = lambda _: {}
-) -> None:
+def add_offline_flags(parser: argparse.ArgumentParser, **file_syntax: Any) -> None:
     parser.add_argument("--overwrite", action="store_true", help="Replace earlier outputs.")
-    for name in SIDE_FILES:
-        described = NODE_OPTIONS[name].description
-        parser.add_argument(flag_name(name), metavar="IMAGE", help=described, **per_camera(name))
-    add_parameter_flags(parser, "overlay_graph")
+    add_flags(parser, *SIDE_FILES, syntax=lambda _: {"metavar": "IMAGE", **file_syntax})
+    add_flags(parser, "overlay_graph")
     add_option_flags(parser)
-
-
-def add_parameter_flags(parser: argparse.ArgumentParser, *names: str) -> None:
-    for option in (NODE_OPTIONS[name] for name in names):
-        parser.add_argument(flag_name(option.name), help=option.description, **value_syntax(option))
-
-
-def chosen_parameters(arguments: argparse.Namespace) -> dict[str, Any]:
-    """Return those of the node's own parameters that the user chose."""
-    flagged = {name: value for name, value in vars(arguments).items() if value is not None}
-    given = filed_parameters(arguments) | flagged
-    return {name: NODE_OPTIONS[name].checked(given[name]) for name in NODE_OPTIONS if name in given}
 
 
 def progress(frames: Iterable[Item], total: int | None = None) -> Iterable[Item]:

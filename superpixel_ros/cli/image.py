@@ -5,16 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from superpixel_ros.cli.flags import (
-    add_offline_flags,
-    chosen_options,
-    chosen_parameters,
-    progress,
-    warn,
-)
+from superpixel_ros.cli.flags import add_offline_flags, chosen_parameters, progress, warn
 from superpixel_ros.images.encodings import layout_of
 from superpixel_ros.io.interruption import Interruption
-from superpixel_ros.kernels.buffers import keep_freed_memory
 from superpixel_ros.settings.topics import SIDE_FILES
 from superpixel_ros.stream.files import depth_files, plan_targets, segment_files
 from superpixel_ros.stream.processor import FrameProcessor
@@ -32,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    parameters = chosen_options(arguments) | chosen_parameters(arguments)
+    parameters = chosen_parameters(arguments)
     processor = FrameProcessor(parameters)
     if arguments.encoding:
         layout_of(arguments.encoding)
@@ -41,7 +34,6 @@ def run(arguments: argparse.Namespace) -> int:
     targets = plan_targets(arguments.input, arguments.output, arguments.overwrite, read)
     depths = depth_files(list(targets), arguments.depth) if arguments.depth else {}
     drawing = arguments.encoding, parameters.get("overlay_graph", False)
-    keep_freed_memory()
     with Interruption() as interruption:
         written = segment_files(processor, targets, depths, *drawing, interruption, warn)
         counts = list(progress(written, len(targets)))

@@ -12,7 +12,8 @@ from typing import Any
 
 import cv2
 
-from superpixel_ros.cli.flags import chosen_options, warn
+from superpixel_ros.cli.flags import chosen_parameters, warn
+from superpixel_ros.kernels.buffers import keep_freed_memory
 from superpixel_ros.settings.options import Options
 from superpixel_ros.settings.user_text import user_path
 
@@ -64,8 +65,9 @@ def main(words: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
             # `bag` and `demo` may have several cameras, and see to their options themselves.
             has_options = "threads" in arguments and arguments.command not in ("bag", "demo")
-            options = chosen_options(arguments) if has_options else {}
+            options = chosen_parameters(arguments) if has_options else {}
             cv2.setNumThreads(options.get("threads", Options.threads))
+            keep_freed_memory()  # as the node does
             return arguments.run(arguments)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT

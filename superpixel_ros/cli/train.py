@@ -14,15 +14,15 @@ import numpy as np
 from tqdm import tqdm
 
 from superpixel_ros.classes import NO_CLASS, Classifier
-from superpixel_ros.cli.flags import add_option_flags, chosen_options, chosen_parameters, warn
+from superpixel_ros.cli.flags import add_option_flags, chosen_parameters, warn
 from superpixel_ros.evaluation.labelled import ClassLabels
-from superpixel_ros.evaluation.training import Lessons, Samples, fit
+from superpixel_ros.evaluation.training import Lessons, fit
 from superpixel_ros.images.encodings import decode
 from superpixel_ros.io.overlay import in_8bit_bgr, tinted
 from superpixel_ros.io.staging import as_png, first_stranger, not_ours, write_together
-from superpixel_ros.kernels.buffers import keep_freed_memory
 from superpixel_ros.settings.model_file import FORMAT, MARK, OF_THE_RUN, is_model
 from superpixel_ros.settings.options import Options
+from superpixel_ros.settings.parameters import library_options
 from superpixel_ros.stream.files import depth_files
 
 FOLDS = 3
@@ -53,11 +53,11 @@ def run(arguments: argparse.Namespace) -> int:
     labels = ClassLabels(arguments.folder, arguments.unlabelled, arguments.by_colour)
     given = chosen_parameters(arguments)
     depth = arguments.depth or (given.get("use_depth") and arguments.folder / "depth")
-    options, paths = Options().changed(**chosen_options(arguments)), list(labels.files)
-    keep_freed_memory()
+    options, paths = Options().changed(**library_options(given)), list(labels.files)
     lessons = Lessons(labels, depth_files(paths, depth) if depth else {}, vars(options) | given)
     frames = [[lessons.samples(path)] for path in tqdm(paths, "Reading", disable=None, leave=False)]
-    check_sizes(frames, labels)
+    votes = np.concatenate([copies[0].votes for copies in frames])
+    check_sizes(votes, labels)
     for path, copies in zip(tqdm(paths, "Augmenting", leave=False), frames, strict=True):
         copies += lessons.altered_samples(path)
 
@@ -73,7 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
     answers = [next(judges)(each[0].features.T.copy(), lessons.features)[0] for each in frames]
     text = json.dumps(fitted[-1], allow_nan=False).encode() + b"\n"
     write_together([model, picture], [text, as_png(draw_answers(lessons, answers))])
-    print_scores(frames, answers, labels)
+    print_scores(votes, answers, labels)
     print(f"Wrote {model}, and its answers beside your labels to {picture}")
     return 0
 
@@ -88,9 +88,8 @@ def refuse_to_replace(model: Path, picture: Path, overwrite: bool) -> None:
             raise ValueError(f"{path} exists; choose another output, or give --overwrite")
 
 
-def check_sizes(frames: list[list[Samples]], labels: ClassLabels) -> None:
+def check_sizes(votes: np.ndarray, labels: ClassLabels) -> None:
     """Warn of each class that is the largest in no region. It is an error if only one is left."""
-    votes = np.concatenate([copies[0].votes for copies in frames])
     winners = np.unique(votes[votes.any(axis=1)].argmax(axis=1))
     for index in sorted({*range(len(labels.classes))} - {*winners}):
         line = (
@@ -103,15 +102,12 @@ def check_sizes(frames: list[list[Samples]], labels: ClassLabels) -> None:
         warn(line)
 
 
-def print_scores(
-    frames: list[list[Samples]], answers: list[np.ndarray], labels: ClassLabels
-) -> None:
-    votes = np.concatenate([copies[0].votes for copies in frames])
+def print_scores(votes: np.ndarray, answers: list[np.ndarray], labels: ClassLabels) -> None:
     is_answer = np.concatenate(answers)[:, None] == labels.classes
     right = (votes * is_answer).sum(axis=0)
     ious = right / np.maximum(votes.sum(axis=0) + votes.sum(axis=1) @ is_answer - right, 1)
     alone = "IoU on the only frame, which it was trained on; label another for a fair score"
-    print("IoU on held-out frames" if len(frames) > 1 else alone)
+    print("IoU on held-out frames" if len(answers) > 1 else alone)
     for number, name, iou in zip(labels.classes, labels.names, ious, strict=True):
         print(f"  class {number}{'' if name == str(number) else f' ({name})'}: {iou:.3f}")
     print(f"  mean: {ious.mean():.3f}")

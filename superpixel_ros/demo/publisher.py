@@ -34,12 +34,7 @@ class CameraNode(Node):
         usual = beside(self.topic, "camera_info")
         info_topic = "camera_info" if is_remapped(self, "camera_info") else usual
         self._info = self.create_publisher(CameraInfo, info_topic, QUEUE_DEPTH)
-        sides = {
-            "mask": first.mask is not None,
-            "attention": first.attention is not None,
-            "depth": first.has_depth,
-        }
-        self._sides = {n: self.create_publisher(Image, n, QUEUE_DEPTH) for n in sides if sides[n]}
+        self._sides = {x: self.create_publisher(Image, x, QUEUE_DEPTH) for x in first.planes}
 
     def play(self, frames: Iterable[SourceFrame], wait_s: float) -> None:
         """Publish frames, once someone subscribes to the image or else after `wait_s`."""
@@ -68,8 +63,7 @@ class CameraNode(Node):
             info.k, info.d = info.p.reshape(3, 4)[:, :3].ravel(), [0.0] * 5
             info.distortion_model = "plumb_bob"
         self._info.publish(info)
-        mask = None if frame.mask is None else 255 * frame.mask
-        for name, plane in ("mask", mask), ("attention", frame.attention), ("depth", frame.depth):
+        for name, plane in frame.planes.items():
             if plane is not None:
                 self._sides[name].publish(to_image(header, plane, SIDE_ENCODINGS[plane.dtype.name]))
         pixels = frame.image.astype(frame.image.dtype.newbyteorder("<"), copy=False)

@@ -2,9 +2,9 @@
 
 import itertools
 import math
-import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,14 +17,18 @@ from superpixel_ros.demo.scenes.garden import Garden
 from superpixel_ros.evaluation.labelled import labelled_images, read_truth
 from superpixel_ros.images.attention import checked_attention
 from superpixel_ros.images.encodings import checked_depth, frame_size
-from superpixel_ros.images.files import SUFFIXES, image_paths, read_image
-from superpixel_ros.images.stream import read_depth_message, read_frame
+from superpixel_ros.images.files import SUFFIXES, image_paths, naming, read_image
+from superpixel_ros.images.stream import fit_depth, read_depth_message, read_frame
 from superpixel_ros.settings.topics import is_rectified
 from superpixel_ros.settings.user_text import utf8_path
+from superpixel_ros.stream.files import depth_files
+from superpixel_ros.stream.processor import Side
 
 USUAL_RATE = 30.0  # Hz, for sources that have none of their own
 KEPT_BYTES = 256 << 20  # of decoded images, so that a loop over a short folder decodes it once
 SIDES = cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
+# What stands for a bag's side input in a frame that has no message of it.
+NEUTRAL = {"mask": np.full((1, 1), 255, "u1"), "attention": np.ones((1, 1), "f4"), "depth": None}
 
 
 class SourceFrame(NamedTuple):
@@ -33,15 +37,12 @@ class SourceFrame(NamedTuple):
     image: np.ndarray
     encoding: str
     gap: float = 1 / USUAL_RATE  # seconds after the frame before it
-    header: Any = None  # This and the mask come only from bags.
+    header: Any = None  # only from a bag
     camera_info: Any = None
-    mask: np.ndarray | None = None  # 0 or 1; in every frame of a bag that has masks
     is_rectified: bool = False  # by the name of the bag's topic
-    attention: np.ndarray | None = None  # float32; in every frame of a bag that has attention
-    depth: np.ndarray | None = None  # aligned, at the image's size
-    has_depth: bool = False  # whether any frame of the source may have
-    pinhole: tuple[float, ...] = ()  # a drawn camera's focal length and centre, in pixels
+    planes: Mapping[str, Any] = {}  # each of `NEUTRAL` that the source has; depth at its size
     decoding_ms: float = 0.0  # that a bag's message took, as it would in the node
+    pinhole: tuple[float, ...] = ()  # a drawn camera's focal length and centre, in pixels
     name: str = ""  # of its file
     truths: Sequence[np.ndarray] = ()
 
@@ -51,9 +52,11 @@ def scene_frames(name: str, size: tuple[int, ...], rate: float | None) -> Iterat
     pinhole = getattr(scene, "pinhole", ())
     for index in itertools.count():
         seconds = index / (rate or USUAL_RATE)
-        has_depth = isinstance(scene, Garden)
-        image, depth = scene.draw_with_depth(seconds) if has_depth else (scene.draw(seconds), None)
-        yield SourceFrame(image, scene.encoding, depth=depth, has_depth=has_depth, pinhole=pinhole)
+        if isinstance(scene, Garden):
+            image, depth = scene.draw_with_depth(seconds)
+            yield SourceFrame(image, scene.encoding, planes={"depth": depth}, pinhole=pinhole)
+        else:
+            yield SourceFrame(scene.draw(seconds), scene.encoding, pinhole=pinhole)
 
 
 def source_frames(
@@ -98,7 +101,7 @@ def folder_frames(
         try:
             frame = kept[path] if path in kept else SourceFrame(*read_image(path), name=path.name)
         except ValueError as error:
-            say(f"{error}; skipped")
+            warnings.warn(f"{error}; skipped", stacklevel=1)
             frame = kept[path] = None
         if frame:
             room -= frame.image.nbytes
@@ -110,9 +113,20 @@ def folder_frames(
 def labelled_frames(folder: Path) -> Iterator[SourceFrame]:
     labelled = labelled_images(folder)
     if unlabelled := len(image_paths(folder / "images")) - len(labelled):
-        say(f"Leaving out {unlabelled} image(s) with no ground truth.")
+        warnings.warn(f"Leaving out {unlabelled} image(s) with no ground truth.", stacklevel=1)
     for path, truths in labelled.items():
         yield SourceFrame(*read_image(path), name=path.name, truths=list(map(read_truth, truths)))
+
+
+def with_depth(frames: Iterable[SourceFrame], folder: Path) -> Iterator[SourceFrame]:
+    """Give the frames of a folder's `images` the `depth` of their names."""
+    depths = depth_files(image_paths(folder / "images"), folder / "depth")
+    for frame in frames:
+        if path := depths.get(folder / "images" / frame.name):
+            stored, size = read_image(path), frame_size(frame.image, frame.encoding)
+            with naming(path):
+                frame = frame._replace(planes={"depth": fit_depth(*stored, *size)})
+        yield frame
 
 
 def video_frames(source: Path, size: tuple[int, ...]) -> Iterator[SourceFrame]:
@@ -137,9 +151,7 @@ def video_frames(source: Path, size: tuple[int, ...]) -> Iterator[SourceFrame]:
         capture.release()
 
 
-def bag_frames(
-    source: Path, topic: str | None, depth_topic: str | None = None
-) -> Iterator[SourceFrame]:
+def bag_frames(source: Path, topic: str | None, depth_topic: str | None) -> Iterator[SourceFrame]:
     """Yield the frames of a bag's image topic, decoded, with the gaps that were recorded."""
     from superpixel_ros.bags.job import Job  # These need the [bags] extra.
     from superpixel_ros.bags.reader import Bag
@@ -147,39 +159,38 @@ def bag_frames(
 
     with Bag(source) as bag:
         topics, before = camera_topics(bag, image=topic, depth=depth_topic), None
-        even = np.ones((1, 1), np.float32) if topics.sides["attention"] else None
-        unmasked = np.ones((1, 1), np.uint8) if topics.sides["mask"] else None
-        for paired in Job(bag, topics, {}, None, say).frames():
+        rectified = is_rectified(topics["image"])
+        for paired in Job(bag, topics, {}, None).frames():
             try:
                 began = time.perf_counter()
                 image, encoding = read_frame(paired.message)
                 decoding_ms = 1e3 * (time.perf_counter() - began)
             except ValueError as error:
-                say(f"{topics.image}: {error}; skipped")
+                warnings.warn(f"{topics['image']}: {error}; skipped", stacklevel=1)
                 continue
             gap = 1 / USUAL_RATE if before is None else (paired.time - before) / 1e9
-            before = paired.time
-            info, mask = paired.side("camera_info").value, paired.side("mask").value
-            mask = unmasked if mask is None else mask
-            header, rectified = paired.message.header, is_rectified(topics.image)
-            weights, size = paired.side("attention").value, frame_size(image, encoding)
-            weights = even if weights is None else checked_attention(weights)
-            depth = None
-            try:
-                if message := paired.side("depth").message:
-                    # Floats go out as recorded. Their unit is for the node's depth_scale to say.
-                    depth = read_depth_message(message, *size, scale=1)
-                    depth = checked_depth(depth, size, scale=float(depth.dtype.kind == "f"))
-            except ValueError as error:
-                say(f"{topics.sides['depth']}: {error}; skipped")
-            sides = info, mask, rectified, weights, depth, bool(depth_topic)
-            yield SourceFrame(image, encoding, gap, header, *sides, decoding_ms=decoding_ms)
+            before, size = paired.time, frame_size(image, encoding)
+            header, info = paired.message.header, paired.side("camera_info").value
+            planes = {x: plane_of(x, paired.side(x), size) for x in NEUTRAL if topics[x]}
+            yield SourceFrame(image, encoding, gap, header, info, rectified, planes, decoding_ms)
         if bag.damage:
             raise ValueError("; ".join(bag.damage))
 
 
-def say(line: str) -> None:
-    print(f"superpixels: {line}", file=sys.stderr)
+def plane_of(name: str, side: Side, size: tuple[int, int]) -> np.ndarray | None:
+    """Return a bag's side input for a frame of this size. Bad depth costs one warning."""
+    if side.message is None:
+        return NEUTRAL[name]
+    if name == "mask":
+        return 255 * side.value
+    if name == "attention":
+        return checked_attention(side.value)
+    try:  # Floats go out as recorded. Their unit is for the node's depth_scale to say.
+        depth = read_depth_message(side.message, *size, scale=1)
+        return checked_depth(depth, size, scale=float(depth.dtype.kind == "f"))
+    except ValueError as error:
+        warnings.warn(f"{side.topic}: {error}; skipped", stacklevel=1)
+        return None
 
 
 def paced(frames: Iterable[SourceFrame], rate: float | None) -> Iterator[SourceFrame]:

@@ -14,6 +14,7 @@ from superpixel_ros.images.projection import row_scales
 from superpixel_ros.images.stream import Calibration, StreamMask, read_attention_file
 from superpixel_ros.io.overlay import draw_overlay
 from superpixel_ros.segmenter import Segmenter
+from superpixel_ros.settings.parameters import library_options
 
 PUBLISHING_MS, PUBLISHING_MS_PER_PIXEL = 1.0, 1e-6  # the node's own share of a budget
 HEADROOM = 2.0  # A plan keeps a third of its time back, and more after a slow frame.
@@ -23,8 +24,8 @@ TILE_WIDTHS, CAPTION_HEIGHT = (480, 1280), 28  # pixels
 class Trial:
     """One setting's stream of frames. `varied` has the options that tell it from the others."""
 
-    def __init__(self, options: Mapping[str, Any], varied: Mapping[str, Any]) -> None:
-        self.varied, self.segmenter = varied, Segmenter(**{**options, **varied})
+    def __init__(self, parameters: Mapping[str, Any], varied: Mapping[str, Any]) -> None:
+        self.varied, self.segmenter = varied, Segmenter(**library_options({**parameters, **varied}))
         self.name = " ".join(f"{name}={value}" for name, value in varied.items())
         self.scores: dict[str, Scores] = {}  # by frame
         self.times_ms: dict[str, float] = {}
@@ -87,12 +88,9 @@ def run_trials(trials: Sequence[Trial], frames: Iterable[Any], files: Mapping[st
         name = frame.name or f"frame {number}"
         try:
             size = frame_size(frame.image, frame.encoding)
-            inputs = {
-                "mask": mask.fitted(frame.mask, *size),
-                "attention": attention if frame.attention is None else frame.attention,
-                "camera": calibration.fitted(frame.camera_info, frame.is_rectified, *size),
-                "depth": frame.depth,
-            }
+            inputs = {"attention": attention, **frame.planes}
+            inputs["mask"] = mask.fitted(inputs.get("mask"), *size)
+            inputs["camera"] = calibration.fitted(frame.camera_info, frame.is_rectified, *size)
             for trial in trials:
                 trial.add(name, frame, inputs)
         except ValueError as error:

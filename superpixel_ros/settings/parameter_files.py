@@ -1,6 +1,7 @@
 """Presets and ROS parameter files, read without ROS but as ROS reads them."""
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -39,12 +40,17 @@ def read_parameter_file(path: str | Path, node: str = "") -> dict[str, Any]:
     /superpixels or, if nothing matches that, the only `superpixels` that the file names.
     """
     sections = read_sections(path)
-    named = superpixel_nodes(sections)
-    for candidate in [node] if node else [f"/{NODE_NAME}", *(named if len(named) == 1 else [])]:
-        if (parameters := parameters_of(candidate, sections)) is not None:
-            return parameters
+    usual, names = f"/{NODE_NAME}", dict.fromkeys(map(full_name, sections))
+    others = [x for x in names if x.endswith(usual) and x != usual and "*" not in x and not node]
+    if (parameters := parameters_of(node or usual, sections)) is not None:
+        if others:  # One may have been meant.
+            unused = f"{path}: what is only for {' or '.join(others)} is not used"
+            warnings.warn(f"{unused}; a command chooses its node with --node", stacklevel=1)
+        return parameters
+    if len(others) == 1:
+        return read_parameter_file(path, others[0])
     raise ValueError(
-        f"{path} has no section for this node, {node or '/' + NODE_NAME}, but for "
+        f"{path} has no section for this node, {node or usual}, but for "
         f"{', '.join(sections)}; call one /** or {NODE_NAME}, or name the node "
         "(--node for a command, namespace:= for a launch file)"
     )
@@ -71,12 +77,6 @@ def matches(name: str, node: str) -> bool:
 
 def full_name(name: str) -> str:
     return "/" + "/".join(filter(None, name.split("/")))
-
-
-def superpixel_nodes(sections: Sections) -> list[str]:
-    """Return the full names, without wildcards, of the nodes that are called `superpixels`."""
-    names = dict.fromkeys(map(full_name, sections))
-    return [name for name in names if name.endswith(f"/{NODE_NAME}") and "*" not in name]
 
 
 def read_sections(path: str | Path) -> Sections:

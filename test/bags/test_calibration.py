@@ -8,6 +8,7 @@ import pytest
 from superpixel_ros.bags.job import Job
 from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.topics import camera_topics, unclaimed_side_topics
+from superpixel_ros.settings.topics import SIDE_INPUTS
 from superpixel_ros.stream.processor import FrameProcessor
 from testbed.camera_bag import FRAMES, MASK, calibration_entry, image_entry, write_bag
 
@@ -25,7 +26,7 @@ def found_for(*topics):
         entry.message.header.frame_id = frame_id or "eye"
         entries.append(entry)
     with Bag(write_bag(Path("in"), entries)) as bag:
-        return "".join(camera_topics(bag, entries[0].topic).sides.values())
+        return "".join(map(camera_topics(bag, entries[0].topic).get, SIDE_INPUTS))
 
 
 @pytest.mark.parametrize(
@@ -73,7 +74,7 @@ def test_topics_that_no_camera_takes_are_listed():
 
 def frames_of(entries):
     with Bag(write_bag(Path("in"), sorted(entries, key=lambda entry: entry.time))) as bag:
-        return list(Job(bag, camera_topics(bag), {}, None, print).frames())
+        return list(Job(bag, camera_topics(bag), {}, None).frames())
 
 
 def focal_lengths(frames):

@@ -126,7 +126,7 @@ def test_attention_comes_from_the_file_until_its_topic_begins(run, read):
 
 def test_the_camera_plays_a_bags_depth():
     frames = list(source_frames(rgbd_bag(), False, (), COLOUR, ALIGNED))
-    assert np.array_equal([each.depth for each in frames], [DEPTH] * len(STAMPS))
+    assert np.array_equal([each.planes["depth"] for each in frames], [DEPTH] * len(STAMPS))
 
 
 def test_images_take_the_depth_of_their_name(capsys):

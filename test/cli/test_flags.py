@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from superpixel_ros.cli.flags import add_option_flags, chosen_options
+from superpixel_ros.cli.flags import add_option_flags, chosen_parameters
 from superpixel_ros.cli.main import COMMANDS, main, parser_for
 from superpixel_ros.settings.parameter_files import read_preset
 
@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[2]
 def options(*words):
     parser = argparse.ArgumentParser()
     add_option_flags(parser)
-    return chosen_options(parser.parse_args(map(str, words)))
+    return chosen_parameters(parser.parse_args(map(str, words)))
 
 
 def test_flags_take_the_types_of_their_options():
@@ -79,7 +79,7 @@ def two_cameras(tmp_path):
 def test_a_command_takes_the_named_nodes_sections(two_cameras, command, flag):
     for node, expected in ([], 1), (["--node=front/superpixels"], 2), (["--node=/rear/x"], 3):
         words = [*command.split(), flag, two_cameras, *node]
-        assert chosen_options(parser_for(words).parse_args(words)) == {"n_segments": expected}
+        assert chosen_parameters(parser_for(words).parse_args(words)) == {"n_segments": expected}
 
 
 def test_a_section_that_was_passed_over_is_mentioned(two_cameras, capsys):
@@ -105,7 +105,7 @@ def test_a_second_file_topic_or_list_is_refused(words, capsys):
 
 def test_a_later_number_wins_and_a_file_may_be_repeated():
     words = ["evaluate", "in", "--n-segments=1", "--n-segments=2", *["--preset=soccer"] * 2]
-    assert chosen_options(parser_for(words).parse_args(words))["n_segments"] == 2
+    assert chosen_parameters(parser_for(words).parse_args(words))["n_segments"] == 2
 
 
 @pytest.mark.parametrize("command", ["camera", "evaluate", "bag", "demo"])

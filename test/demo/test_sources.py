@@ -30,10 +30,11 @@ def test_a_folder_plays_once_in_natural_order_at_full_depth(folder):
     assert next(source_frames(folder, loop=False)).encoding == "mono16"
 
 
-def test_a_bad_image_in_a_loop_costs_one_warning(folder, capsys):
+def test_a_bad_image_in_a_loop_costs_one_warning(folder):
     (folder / "frame 3.jpg").write_bytes(b"\xff\xd8 cut short")
-    assert greys(source_frames(folder, loop=True)) == [1, 2, 10] * 3
-    assert capsys.readouterr().err.count("frame 3.jpg") == 1
+    with pytest.warns(UserWarning, match="frame 3.jpg") as warned:
+        assert greys(source_frames(folder, loop=True)) == [1, 2, 10] * 3
+    assert len(warned) == 1
 
 
 def test_a_lone_image_repeats(folder):
@@ -121,4 +122,4 @@ def test_a_bags_float_depth_goes_out_as_recorded_whatever_its_unit(tmp_path):
     ]
     bag = write_bag(tmp_path / "bag", entries)
     (shot,) = source_frames(bag, loop=False, topic="/image", depth_topic="/depth")
-    assert np.array_equal(shot.depth, millimetres)
+    assert np.array_equal(shot.planes["depth"], millimetres)

@@ -27,13 +27,18 @@ def read(tmp_path):
         "head: {superpixels: {ros__parameters: {n_segments: 5}}}",
         sections(("/**", "n_segments: 1"), ("superpixels", "n_segments: 5")),
         sections(("superpixels", "n_segments: 1"), ("/**", "n_segments: 5")),
-        sections(("/**", "n_segments: 5"), ("/rear/superpixels", "n_segments: 1")),
         sections(("/slam", "threads: 4"), ("/front/superpixels", "n_segments: 5")),
         "a: &a {ros__parameters: {n_segments: 5}}\nsuperpixels: {<<: *a}",
     ],
 )
 def test_our_section_is_found(read, text):
     assert read(text) == {"n_segments": 5}
+
+
+def test_another_nodes_section_is_passed_over_with_a_warning(read):
+    text = sections(("/**", "n_segments: 5"), ("/rear/superpixels", "n_segments: 1"))
+    with pytest.warns(UserWarning, match="only for /rear/superpixels"):
+        assert read(text) == {"n_segments": 5}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
