@@ -34,7 +34,7 @@ def redistributed(
     colour, valid, row_scale = map(read_only, (level.colour, level.valid, level.row_scale))
     level = Level(colour, valid, row_scale, bool(level.wraps), level.factor)
     attention = NO_ATTENTION if attention is None else read_only(attention)
-    densities, moved = np.empty(len(seeds), np.int64), np.empty((3 * len(seeds), 2), np.int32)
+    densities, moved = np.empty(len(seeds), np.int64), np.empty((3 * len(seeds), 2), np.int64)
     emphasised = read_only(cv2.LUT(contours, EMPHASIS))
     count, wanted = split_and_drop(seeds, level, emphasised, attention, spacing, densities, moved)
     return moved[:count], wanted
@@ -53,7 +53,7 @@ def split_and_drop(
     """List the seeds that take the place of these. Count them, and the regions that are wanted."""
     total = 0
     for index in range(len(seeds)):
-        u, v = int64(seeds[index, 0]), int64(seeds[index, 1])
+        u, v = seeds[index, 0], seeds[index, 1]
         across, down = local_spacing(level, attention, spacing, u, v)
         strength = mean_strength(level, contours, u, v, int(WINDOW * across), int(WINDOW * down))
         densities[index] = BACKGROUND + strength
@@ -63,7 +63,7 @@ def split_and_drop(
     for index, density in enumerate(densities):
         if density < SPARSE * mean and index % 2:  # Every other seed is again an even lattice.
             continue
-        u, v = moved[count, 0], moved[count, 1] = int64(seeds[index, 0]), int64(seeds[index, 1])
+        u, v = moved[count, 0], moved[count, 1] = seeds[index, 0], seeds[index, 1]
         count, wanted = count + 1, wanted + 1
         if density >= SPARSE * mean and density > BACKGROUND and splits > 0:
             across, down = local_spacing(level, attention, spacing, u, v)

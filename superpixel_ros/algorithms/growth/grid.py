@@ -16,7 +16,7 @@ GOLDEN_STEP = 2654435769  # TURN / φ
 
 
 def grid_seeds(level: Level, wanted: int) -> np.ndarray:
-    """Return `wanted` distinct valid cells, or all if there are fewer, as int32 rows of (u, v)."""
+    """Return `wanted` distinct valid cells, or all if there are fewer, as int64 rows of (u, v)."""
     (height, width), cells = level.colour.shape[1:], cells_per_row(level)
     wanted = min(wanted, int(cells.sum()))
     bands = min(max(round(height / seed_spacing(level, wanted)), 1), height)
@@ -44,7 +44,7 @@ def grid_seeds(level: Level, wanted: int) -> np.ndarray:
     v = above + (2 * turn + 1) * (below - above) // (2 * counts[slot])
     if level.valid.size:
         v = np.flatnonzero(cv2.transpose(valid).view(bool))[sums[-1, u] + v] - u * height
-    return as_seeds(u, v)
+    return np.column_stack((u, v))
 
 
 def fibonacci_seeds(level: Level, wanted: int, attention: np.ndarray | None = None) -> np.ndarray:
@@ -64,7 +64,7 @@ def fibonacci_seeds(level: Level, wanted: int, attention: np.ndarray | None = No
         u %= weights.shape[1]
     elif level.valid.size:
         u = np.flatnonzero(level.valid)[(cells.cumsum() - cells)[v] + u] % level.valid.shape[1]
-    return as_seeds(u, v)
+    return np.column_stack((u, v))
 
 
 def golden_turns(count: int) -> np.ndarray:
@@ -74,16 +74,9 @@ def golden_turns(count: int) -> np.ndarray:
 
 def distinct(seeds: np.ndarray) -> np.ndarray:
     """Return each seed once, in reading order."""
-    keys = np.sort(seeds[:, 1].astype(np.int64) << 16 | seeds[:, 0])
+    keys = np.sort(seeds[:, 1] << 16 | seeds[:, 0])
     keys = np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
-    return as_seeds(keys & 0xFFFF, keys >> 16)
-
-
-def as_seeds(u: np.ndarray, v: np.ndarray) -> np.ndarray:
-    """Return int32 rows of (u, v)."""
-    seeds = np.empty((len(u), 2), np.int32)
-    seeds[:, 0], seeds[:, 1] = u, v
-    return seeds
+    return np.column_stack((keys & 0xFFFF, keys >> 16))
 
 
 class Space(NamedTuple):

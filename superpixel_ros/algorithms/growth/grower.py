@@ -244,19 +244,11 @@ def list_neighbours(cells: Cells, cell: np.record, offers: np.ndarray, offered: 
     # Off the frame, a cell's neighbour is the cell itself, which has joined.
     left = u - 1 if u > 0 else (width - 1 if cells.wraps else u)
     right = u + 1 if u < width - 1 else (0 if cells.wraps else u)
-    offered = list_if_open(cells.claims, left, v, cell.claim, offers, offered)
-    offered = list_if_open(cells.claims, right, v, cell.claim, offers, offered)
-    offered = list_if_open(cells.claims, u, max(v - 1, 0), cell.claim, offers, offered)
-    return list_if_open(cells.claims, u, min(v + 1, height - 1), cell.claim, offers, offered)
-
-
-@inline
-def list_if_open(
-    claims: np.ndarray, u: int, v: int, claim: int, offers: np.ndarray, offered: int
-) -> int:
-    offer = offers[uint64(offered)]
-    offer.u, offer.v, offer.claim = u, v, claim
-    return offered + (claims[uint64(v), uint64(u)] > JOINED)
+    for x, y in ((left, v), (right, v), (u, max(v - 1, 0)), (u, min(v + 1, height - 1))):
+        offer = offers[uint64(offered)]
+        offer.u, offer.v, offer.claim = x, y, cell.claim
+        offered += cells.claims[uint64(y), uint64(x)] > JOINED
+    return offered
 
 
 @inline

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64, uint16, uint64
+from numba import uint16, uint64
 
 from superpixel_ros.algorithms.growth.grower import GROWTH_CHROMA, NO_CELLS
 from superpixel_ros.algorithms.partition import Task
@@ -75,7 +75,7 @@ def strongest_between(given: GivenContours, one: int, other: int) -> int:
     if not contours.size:
         return 0
     width, u, v = contours.shape[1], seeds[one, 0], seeds[one, 1]
-    across, down = int64(seeds[other, 0] - u), int64(seeds[other, 1] - v)
+    across, down = seeds[other, 0] - u, seeds[other, 1] - v
     if given.wraps:
         across = (across + width // 2) % width - width // 2
     steps, strongest = max(abs(across), abs(down)), 0

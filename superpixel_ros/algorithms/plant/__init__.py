@@ -15,6 +15,7 @@ from superpixel_ros.algorithms.plant.tree import (
     STOPS,
     Shape,
     SplitLimits,
+    Tree,
     grow,
     paint_leaves,
 )
@@ -83,9 +84,10 @@ def plant(
     if deadline_ns != NEVER:  # The leaves must still be painted and joined.
         deadline_ns -= int(FINISHING_SHARE * max(deadline_ns - now_ns(), 0))
     limits = SplitLimits(goal.min_priority, deadline_ns, max_splits)
-    count, stop = grow(sums, shape, limits, leaves, forest.queue)
+    count, stop = grow(Tree(sums, shape, leaves, forest.queue), limits)
     paint_leaves(leaves[:count], labels)
     regions = count
     if count > goal.regions:
-        regions = join_leaves(sums, shape, leaves[:count], labels, forest, goal.regions)
+        grown = Tree(sums, shape, leaves[:count], forest.queue)
+        regions = join_leaves(grown, labels, forest, goal.regions)
     return regions, count - 1, COUNT if stop == PRIORITY and count >= goal.regions else stop

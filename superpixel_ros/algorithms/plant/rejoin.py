@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from superpixel_ros.algorithms.plant.sums import rectangle
-from superpixel_ros.algorithms.plant.tree import Shape, box_of, dither
+from superpixel_ros.algorithms.plant.tree import Shape, Tree, box_of, dither
 from superpixel_ros.images.level import EQUATOR, MOST_PLANES
 from superpixel_ros.kernels.heap import pop, push
 from superpixel_ros.kernels.jit import inline, wrapped
@@ -32,31 +32,22 @@ class Forest(NamedTuple):
 
 
 @inline
-def join_leaves(
-    sums: np.ndarray,
-    shape: Shape,
-    leaves: np.ndarray,
-    labels: np.ndarray,
-    forest: Forest,
-    wanted: int,
-) -> int:
+def join_leaves(tree: Tree, labels: np.ndarray, forest: Forest, wanted: int) -> int:
     """Turn `labels` from leaves into as few as `wanted` regions, and return their count."""
     forest.queue[0] = 0
-    make_offers(sums, shape, leaves, labels, forest)
-    take_offers(forest, len(leaves) - wanted)
-    count = number_sets(forest.parents[: len(leaves)])
+    make_offers(tree, labels, forest)
+    take_offers(forest, len(tree.leaves) - wanted)
+    count = number_sets(forest.parents[: len(tree.leaves)])
     for y in range(len(labels)):
         relabel(labels[y], forest.parents)
     return count
 
 
 @inline
-def make_offers(
-    sums: np.ndarray, shape: Shape, leaves: np.ndarray, labels: np.ndarray, forest: Forest
-) -> None:
+def make_offers(tree: Tree, labels: np.ndarray, forest: Forest) -> None:
     """Let each leaf choose among those to its right and below it."""
     height, width = labels.shape
-    offers = forest.offers
+    sums, shape, leaves, offers = tree.sums, tree.shape, tree.leaves, forest.offers
     for index, leaf in enumerate(leaves):
         box, own, forest.parents[index] = box_of(leaf), offers[index].sums, index
         for term in range(TERMS):

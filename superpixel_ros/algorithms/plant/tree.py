@@ -43,6 +43,13 @@ class Shape(NamedTuple):
     attention: np.ndarray  # see `integrate_attention`
 
 
+class Tree(NamedTuple):
+    sums: np.ndarray  # see `integrate`
+    shape: Shape
+    leaves: np.ndarray
+    queue: np.ndarray
+
+
 class SplitLimits(NamedTuple):
     min_priority: float
     deadline_ns: int
@@ -50,28 +57,20 @@ class SplitLimits(NamedTuple):
 
 
 @inline
-def grow(
-    sums: np.ndarray, shape: Shape, limits: SplitLimits, leaves: np.ndarray, queue: np.ndarray
-) -> tuple[int, int]:
+def grow(tree: Tree, limits: SplitLimits) -> tuple[int, int]:
     """Split the most valuable leaf until a limit is reached. Return the count and the limit."""
-    if sums.shape[2] == COLOUR_PLANES + 2:
-        return split_leaves(sums, COLOUR_PLANES, shape, limits, leaves, queue)
-    return split_leaves(sums, MOST_PLANES, shape, limits, leaves, queue)
+    if tree.sums.shape[2] == COLOUR_PLANES + 2:
+        return split_leaves(tree, COLOUR_PLANES, limits)
+    return split_leaves(tree, MOST_PLANES, limits)
 
 
 @inline
-def split_leaves(
-    sums: np.ndarray,
-    planes: int,
-    shape: Shape,
-    limits: SplitLimits,
-    leaves: np.ndarray,
-    queue: np.ndarray,
-) -> tuple[int, int]:
+def split_leaves(tree: Tree, planes: int, limits: SplitLimits) -> tuple[int, int]:
+    sums, shape, leaves, queue = tree
     root = leaves[0]
     root.top, root.left, root.bottom, root.right = 0, 0, len(sums) - 1, shape.width
     queue[0] = 0
-    count, too_dull = 1, offer(sums, planes, shape, limits, leaves, queue, 0)
+    count, too_dull = 1, offer(tree, planes, limits, 0)
     while count < len(leaves):
         if not queue[0]:
             return count, PRIORITY if too_dull else COUNT
@@ -81,7 +80,7 @@ def split_leaves(
         parent = pop(queue)
         split(leaves[parent], leaves[count])
         for half in (parent, count):
-            too_dull |= offer(sums, planes, shape, limits, leaves, queue, half)
+            too_dull |= offer(tree, planes, limits, half)
         count += 1
     return count, COUNT
 
@@ -101,17 +100,9 @@ def split(leaf: Any, sibling: Any) -> None:
 
 
 @inline
-def offer(
-    sums: np.ndarray,
-    planes: int,
-    shape: Shape,
-    limits: SplitLimits,
-    leaves: np.ndarray,
-    queue: np.ndarray,
-    index: int,
-) -> bool:
+def offer(tree: Tree, planes: int, limits: SplitLimits, index: int) -> bool:
     """Find a leaf's best cut and queue it. Return True if it falls short of `min_priority`."""
-    leaf = leaves[index]
+    sums, shape, leaf = tree.sums, tree.shape, tree.leaves[index]
     top, left, bottom, right = box = box_of(leaf)
     height, width = bottom - top, right - left
     weight, error = weight_and_error(sums, planes, box)
@@ -157,7 +148,7 @@ def offer(
         # Squares and oblongs take turns as plain ground is halved, and must count alike.
         squareness = max(min(span, height) / max(span, height), 0.5)
         gain += for_size * (dither(box) * squareness * np.sqrt(2.0) - 1)
-    push(queue, (gain + error) * scale, index)
+    push(tree.queue, (gain + error) * scale, index)
     return False
 
 
