@@ -68,53 +68,53 @@ def list_cracks(
     return count
 
 
+class SideTable(NamedTuple):
+    """A hash table of the pairs that touch, and room to sort it."""
+
+    slots: np.ndarray
+    room: np.ndarray  # one number: the pairs that it can still take, or -1 if some may be missing
+    places: np.ndarray
+    entries: np.ndarray
+
+
+def borrow_table(count: int, buffers: BufferPool, thread: int = 0) -> SideTable:
+    size = 1 << (SLOTS_PER_REGION * count + 1).bit_length()
+    places, entries = np.empty(count + 1, np.uint32), np.empty(size // 2 + 1, np.uint64)
+    slots = buffers.array(("sides", thread), (size,), SLOT)
+    return SideTable(slots, np.empty(1, int), places, entries)
+
+
 def shared_sides(labels: np.ndarray, count: int, wraps: bool, buffers: BufferPool) -> np.ndarray:
     """Return sorted uint64 entries: 16 bits of source, 16 of target and 32 of length."""
-    room_for = count
-    while True:
-        table = borrow_table(room_for, buffers)
-        if count_sides(labels, wraps, table, row_borders(labels.shape[1])):
-            entries = np.empty(len(table) // 2 + 1, np.uint64)
-            return entries[: sort_entries(table, np.empty(count + 1, np.uint32), entries)]
-        room_for *= 4  # Only regions in several pieces can have so many neighbours.
-
-
-def borrow_table(count: int, buffers: BufferPool, thread: int = 0) -> np.ndarray:
-    slots = 1 << (SLOTS_PER_REGION * count + 1).bit_length()
-    return buffers.array(("sides", thread), (slots,), SLOT)
+    table = borrow_table(count, buffers)
+    count_sides(labels, wraps, table, row_borders(labels.shape[1]))
+    if table.room[0] < 0:  # Only regions in several pieces can have so many neighbours.
+        return shared_sides(labels, 4 * count, wraps, buffers)
+    return table.entries[: sort_entries(table)]
 
 
 @kernel
-def count_sides(labels: np.ndarray, wraps: bool, table: np.ndarray, borders: RowBorders) -> bool:
-    """Fill a hash table, and tell whether it was large enough."""
-    room = clear(table)
+def count_sides(labels: np.ndarray, wraps: bool, table: SideTable, borders: RowBorders) -> None:
+    clear(table)
     for y in range(len(labels)):
         below, _, cracks = borders_below(labels, y, borders)
-        room = add_sides(labels[y], below, y + 1, cracks, wraps, table, room)
-    return room >= 0
+        add_sides(labels[y], below, y + 1, cracks, wraps, table)
 
 
 @inline
-def clear(table: np.ndarray) -> int:
-    """Empty the table, and return how many pairs it has room for."""
-    for slot in table:
+def clear(table: SideTable) -> None:
+    for slot in table.slots:
         slot.length = slot.pair = 0
-    return len(table) // 2
+    table.room[0] = len(table.slots) // 2
 
 
 @inline
 def add_sides(
-    upper: np.ndarray,
-    lower: np.ndarray,
-    y: int,
-    cracks: np.ndarray,
-    wraps: bool,
-    table: np.ndarray,
-    room: int,
-) -> int:
-    """Count the cracks between two rows, the lower of which is row `y`. Return the room left."""
+    upper: np.ndarray, lower: np.ndarray, y: int, cracks: np.ndarray, wraps: bool, table: SideTable
+) -> None:
+    """Count the cracks between two rows, the lower of which is row `y`."""
     if wraps:
-        room = add_length(table, upper[0], upper[-1], 1, room)
+        add_length(table, upper[0], upper[-1], 1)
     for index, crack in enumerate(cracks):
         for line in (2 * index, 2 * index + 1):  # of the next row; a label takes two bytes
             prefetch_at(lower, (len(lower) + line * (CACHE_LINE // 2),))
@@ -124,11 +124,12 @@ def add_sides(
         if (a == c) & (b == d) & ((a == above) | (a == below)) & ((b == above) | (b == below)):
             length += 2 * y * (int64(a == below) - int64(b == above))  # One border turns twice.
         else:
-            room = add_length(table, c, below, -y, add_length(table, a, above, y, room))
+            add_length(table, a, above, y)
+            add_length(table, c, below, -y)
             if b == d:  # Otherwise the next crack starts here.
-                room = add_length(table, d, below, -y, add_length(table, b, above, y, room))
-        room = add_length(table, above, below, length, room)
-    return room
+                add_length(table, b, above, y)
+                add_length(table, d, below, -y)
+        add_length(table, above, below, length)
 
 
 @inline
@@ -138,49 +139,46 @@ def labels_at(upper: np.ndarray, lower: np.ndarray, x: int) -> tuple[int, int]:
 
 
 @inline
-def add_length(table: np.ndarray, one: int, other: int, length: int, room: int) -> int:
-    """Add to a pair's entry, found by linear probing. Return the room that is left."""
-    source, target = uint64(min(one, other)), uint64(max(one, other))
+def add_length(table: SideTable, one: int, other: int, length: int) -> None:
+    """Add to a pair's entry, found by linear probing."""
+    source, target, slots = uint64(min(one, other)), uint64(max(one, other)), table.slots
     if target == MASKED or source == target:
-        return room
-    pair, last = source << uint64(16) | target, uint64(len(table) - 1)
+        return
+    pair, last = source << uint64(16) | target, uint64(len(slots) - 1)
     slot = pair * uint64(0x9E3779B97F4A7C15) >> uint64(32) & last
-    while table[slot].pair != pair:
-        if not table[slot].pair:
-            if room < 0:
-                return room
-            table[slot].pair, room = pair, room - 1
+    while slots[slot].pair != pair:
+        if not slots[slot].pair:
+            if table.room[0] < 0:
+                return
+            slots[slot].pair, table.room[0] = pair, table.room[0] - 1
             break
         slot = slot + uint64(1) & last
-    table[slot].length += length
-    return room
+    slots[slot].length += length
+
+
+@kernel
+def add_table(table: SideTable, other: SideTable) -> None:
+    """Add another table's entries, which uses it up. If that had no room, this has none."""
+    for slot in other.slots[: gather(other, other.slots.view(np.uint64))]:
+        add_length(table, slot.pair >> 16, slot.pair & 0xFFFF, slot.length)
 
 
 @inline
-def add_table(table: np.ndarray, other: np.ndarray, room: int) -> int:
-    """Add another table's entries, which uses it up. Return the room that is left."""
-    for index in range(gather(other, other.view(np.uint64))):
-        pair, length = other[index].pair, other[index].length
-        room = add_length(table, pair >> 16, pair & 0xFFFF, length, room)
-    return room
-
-
-@inline
-def gather(table: np.ndarray, entries: np.ndarray) -> int:
+def gather(table: SideTable, entries: np.ndarray) -> int:
     """List and count the slots in use."""
     found = 0
-    for slot in table.view(np.uint64):
+    for slot in table.slots.view(np.uint64):
         entries[uint64(found)] = slot
         found += slot != 0
     return found
 
 
 @kernel
-def sort_entries(table: np.ndarray, places: np.ndarray, entries: np.ndarray) -> int:
+def sort_entries(table: SideTable) -> int:
     """List and count the slots in use, which uses the table up. Two counting sorts order them."""
-    slots, found = table.view(np.uint64), gather(table, entries)
-    sort_by_label(entries[:found], 32, places, slots)
-    sort_by_label(slots[:found], 48, places, entries)
+    slots, found = table.slots.view(np.uint64), gather(table, table.entries)
+    sort_by_label(table.entries[:found], 32, table.places, slots)
+    sort_by_label(slots[:found], 48, table.places, table.entries)
     return found
 
 

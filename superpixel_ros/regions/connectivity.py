@@ -3,17 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint32
+from numba import boolean, uint32
 
 from superpixel_ros.kernels.jit import inline, kernel, read_only
-from superpixel_ros.kernels.lane_memory import store
-from superpixel_ros.kernels.lanes import WIDTH
 from superpixel_ros.regions.labels import MASKED, column_list, count_runs, list_run_ends
+from superpixel_ros.regions.padding import paint_run
 from superpixel_ros.regions.union_find import number_sets, root, unite
 
 EVERY_LABEL = np.arange(MASKED + 1) != MASKED
 USUAL_RUNS = 1 << 17  # There is room for these before they are counted.
-PAINTED = 3 * WIDTH  # pixels at a time. Most runs are shorter, so the loop is foreseeable.
 
 
 class Runs(NamedTuple):
@@ -32,16 +30,14 @@ def enforce_connectivity(labels: np.ndarray, count: int, wraps: bool) -> tuple[i
 
     Return the new count, and the new label of each of the `count` old ones, or -1 if it is unused.
     """
-    runs, largest = pieces(labels, wraps), np.full(count, -1, np.int32)
-    settle_largest(runs, largest)
-    if has_strays(runs):
-        join_touching(runs, wraps, True)
+    runs, largest = linked_runs(labels, wraps, EVERY_LABEL), np.full(count, -1, np.int32)
+    join_strays(runs, wraps, largest)
     count = checked_count(number_sets(runs.parents))
     paint_runs(runs, labels)
     return count, np.where(largest < 0, -1, runs.parents[largest])
 
 
-def pieces(labels: np.ndarray, wraps: bool, listed: np.ndarray = EVERY_LABEL) -> Runs:
+def linked_runs(labels: np.ndarray, wraps: bool, listed: np.ndarray) -> Runs:
     """Find the pieces of the labels that are flagged. All others count as masked."""
     (height, width), kinds = labels.shape, (np.uint16, np.uint16, np.int32, np.int32, np.bool_)
     rows, room = np.empty(height + 1, np.int64), min(labels.size, USUAL_RUNS) + width
@@ -120,7 +116,8 @@ def join(runs: Runs, one: int, other: int, strays: bool) -> None:
 
 
 @kernel
-def settle_largest(runs: Runs, largest: np.ndarray) -> None:
+def join_strays(runs: Runs, wraps: bool, largest: np.ndarray) -> bool:
+    """Note each label's `largest` piece, join the others to neighbours, and tell if any exist."""
     for run, parent in enumerate(runs.parents):
         if parent == run:
             rival = largest[runs.labels[run]]
@@ -129,16 +126,13 @@ def settle_largest(runs: Runs, largest: np.ndarray) -> None:
                 runs.settled[run] = True
                 if rival >= 0:
                     runs.settled[rival] = False
-
-
-@kernel
-def has_strays(runs: Runs) -> bool:
-    """Also tell each run whether its piece is settled, which spares most of them a search."""
-    strays = 0
-    for run, parent in enumerate(runs.parents):
+    has_strays = False
+    for run, parent in enumerate(runs.parents):  # Told this, most runs are spared a search.
         runs.settled[run] = parent < 0 or runs.settled[np.uint64(parent)]
-        strays += not runs.settled[run]
-    return strays > 0
+        has_strays |= not runs.settled[run]
+    if has_strays:
+        join_touching(runs, wraps, boolean(True))
+    return has_strays
 
 
 @kernel
@@ -146,7 +140,5 @@ def paint_runs(runs: Runs, labels: np.ndarray) -> None:
     for y in range(len(labels)):
         start = 0
         for run in range(runs.rows[y], runs.rows[y + 1]):
-            for x in range(start, runs.ends[run], PAINTED):
-                for part in range(0, PAINTED, WIDTH):  # The next run overwrites what is too much.
-                    store(labels, (y, x + part), runs.parents[run])  # As uint16, -1 is MASKED.
+            paint_run(labels, y, start, runs.ends[run], runs.parents[run])  # -1 becomes MASKED.
             start = runs.ends[run]

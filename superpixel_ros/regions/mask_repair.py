@@ -9,14 +9,7 @@ from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import load_pairs
 from superpixel_ros.kernels.lanes import WIDTH, any_of
-from superpixel_ros.regions.connectivity import (
-    Runs,
-    checked_count,
-    has_strays,
-    join_touching,
-    pieces,
-    settle_largest,
-)
+from superpixel_ros.regions.connectivity import Runs, checked_count, join_strays, linked_runs
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.union_find import root
 
@@ -54,20 +47,12 @@ def mark_rim(labels: np.ndarray, shift: int, level: Level, at_rim: np.ndarray) -
 @kernel
 def flagged_rows(labels: np.ndarray, at_rim: np.ndarray) -> tuple[int, int]:
     """Return the first row that has a flagged label, and the row after the last."""
-    top, bottom = 0, len(labels)
-    while top < bottom and not has_flagged(labels[top], at_rim):
-        top += 1
-    while top < bottom and not has_flagged(labels[bottom - 1], at_rim):
-        bottom -= 1
-    return top, bottom
-
-
-@inline
-def has_flagged(row: np.ndarray, at_rim: np.ndarray) -> bool:
-    flagged = False
-    for label in row:
-        flagged |= at_rim[label]
-    return flagged
+    cells, width, first, end = labels.flat, labels.shape[1], 0, labels.size
+    while first < end and not at_rim[cells[first]]:
+        first += 1
+    while first < end and not at_rim[cells[end - 1]]:
+        end -= 1
+    return first // width, -(-end // width)
 
 
 def reconnect(labels: np.ndarray, count: int, at_rim: np.ndarray, wraps: bool) -> int:
@@ -75,11 +60,9 @@ def reconnect(labels: np.ndarray, count: int, at_rim: np.ndarray, wraps: bool) -
 
     Every label must be in use. Return the new count.
     """
-    runs, largest = pieces(labels, wraps, at_rim), np.full(count, NONE, np.int32)
-    settle_largest(runs, largest)
-    if not has_strays(runs):
+    runs, largest = linked_runs(labels, wraps, at_rim), np.full(count, NONE, np.int32)
+    if not join_strays(runs, wraps, largest):
         return count
-    join_touching(runs, wraps, True)
     new_labels = np.full(len(runs.ends), NONE, np.int32)
     return checked_count(paint_strays(runs, largest, at_rim, wraps, new_labels, labels))
 

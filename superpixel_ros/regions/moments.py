@@ -11,7 +11,7 @@ import numpy as np
 
 from superpixel_ros.images.level import MOST_PLANES
 from superpixel_ros.kernels.buffers import CACHE_LINE
-from superpixel_ros.kernels.jit import inline
+from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import prefetch_at
 from superpixel_ros.kernels.quads import load_quad, quad_of, store_quad
 from superpixel_ros.regions.labels import MASKED
@@ -139,7 +139,7 @@ def add_values(
                 first[np.uint64(3 * x + channel)] = 0
 
 
-@inline
+@kernel
 def add_moments(moments: np.ndarray, others: np.ndarray, is_grey: bool) -> None:
     """Add what other rows hold of each region."""
     for label, other in enumerate(others):

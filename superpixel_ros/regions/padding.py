@@ -51,13 +51,9 @@ def cut(cuts: np.ndarray, count: int, starts: Flags, counts: np.ndarray, y: int,
 @inline
 def grey_sum(integral: np.ndarray, y: int, start: int, stop: int) -> int:
     """Sum a stretch of a level's row, from an integral image whose int32 may have wrapped."""
-    above, below, start, stop = (
-        integral[uint64(y)],
-        integral[uint64(y + 1)],
-        uint64(start),
-        uint64(stop),
-    )
-    return uint32(below[stop] - below[start] - above[stop] + above[start])
+    above, below = integral[uint64(y)], integral[uint64(y + 1)]
+    left, right = uint64(start), uint64(stop)
+    return uint32(below[right] - below[left] - above[right] + above[left])
 
 
 @inline

@@ -15,12 +15,7 @@ from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import list_flagged, load_inside
 from superpixel_ros.kernels.lanes import WIDTH
 from superpixel_ros.regions.labels import MASKED, column_list
-from superpixel_ros.regions.padding import (
-    cut,
-    grey_sum,
-    inner_shape,
-    paint_run,
-)
+from superpixel_ros.regions.padding import cut, grey_sum, inner_shape, paint_run
 from superpixel_ros.regions.union_find import number_sets, unite
 
 RUN = np.dtype([(name, np.uint16) for name in ("start", "stop", "y")])
@@ -58,11 +53,11 @@ def find_pieces(
     pairs = buffers.array("ssce pairs", (2 * keys.size,), PAIR)
     places, lists = np.empty((2, width), np.uint16), np.empty((3, width + WIDTH), np.uint16)
     count, paired = link_runs(keys, wraps, column_list(width), places, lists, runs, owners, pairs)
-    runs, owners = runs[:count], owners[:count]
-    means = np.empty(number_sets(owners), MEANS)
+    means = np.empty(number_sets(owners[:count]), MEANS)
+    pieces = Pieces(runs[:count], owners[:count], pairs[:paired], means)
     sums = np.zeros((len(means) + 1) * len(FEATURES), np.int64).view(SUMS)
-    measure(runs, owners, keys, integral, colour, sums, means)
-    return Pieces(runs, owners, pairs[:paired], means)
+    measure(pieces, keys, integral, colour, sums)
+    return pieces
 
 
 @kernel
@@ -137,15 +132,10 @@ def survey_row(
 
 @kernel
 def measure(
-    runs: np.ndarray,
-    owners: np.ndarray,
-    keys: np.ndarray,
-    integral: np.ndarray,
-    colour: np.ndarray,
-    sums: np.ndarray,
-    means: np.ndarray,
+    pieces: Pieces, keys: np.ndarray, integral: np.ndarray, colour: np.ndarray, sums: np.ndarray
 ) -> None:
     """The last of `sums` takes the masked runs. A run has the `colour` of its middle."""
+    runs, owners, _, means = pieces
     for index, run in enumerate(runs):
         total = sums[min(uint32(owners[uint64(index)]), uint32(len(means)))]
         start, stop = int64(run.start), int64(run.stop)

@@ -2,7 +2,6 @@
 
 from itertools import count as counter
 from threading import get_ident
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from superpixel_ros.kernels.jit import bind, kernel, read_only
 from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.regions.adjacency import (
     RowBorders,
+    SideTable,
     add_sides,
     add_table,
     borders_below,
@@ -38,25 +38,18 @@ NS_PER_PIXEL = 0.9
 NS_PER_REGION = 40  # for each further thread's own totals
 
 
-class Totals(NamedTuple):
-    """What the bands of one thread add up to."""
-
-    moments: np.ndarray
-    sides: np.ndarray
-    room: np.ndarray  # one number: the pairs that `sides` can still take
-
-
 class Surveyor:
     """One thread's totals, and the kernels that are bound to them."""
 
-    def __init__(self, like: tuple, count: int, wraps: bool, table: np.ndarray) -> None:
+    def __init__(
+        self, like: tuple, count: int, wraps: bool, buffers: BufferPool, place: int
+    ) -> None:
         rows, yuv, labels = like
-        self.totals = Totals(np.empty(count + 1, MOMENTS), table, np.empty(1, int))
-        self.entries = np.empty(len(table) // 2 + 1, np.uint64)
+        self.moments, self.table = np.empty(count + 1, MOMENTS), borrow_table(count, buffers, place)
         scratch = new_columns(rows, labels.shape[1]), row_borders(labels.shape[1])
         like = rows if yuv else read_only(rows), yuv, labels, True, 0, 0
-        self.add = bind(survey_band, wraps, *scratch, self.totals, like=like)
-        self.sort = bind(sort_entries, table, np.empty(count + 1, np.uint32), self.entries)
+        self.add = bind(survey_band, wraps, *scratch, self.moments, self.table, like=like)
+        self.sort = bind(sort_entries, self.table)
 
 
 def survey(
@@ -87,20 +80,21 @@ def survey(
         # YUV is converted a row at a time, where it is summed, and never leaves the cache.
         given = np.empty((1, 1, 3 * width), np.uint8) if frame is None else frame, yuv, labels
         if is_new := (thread := get_ident()) not in of_thread:
-            table = borrow_table(count, buffers, place := next(places))
-            purpose = Surveyor, type(source), place
-            of_thread[thread] = buffers.kept(purpose, layout, Surveyor, given, count, wraps, table)
+            purpose = Surveyor, type(source), (place := next(places))
+            of_thread[thread] = buffers.kept(
+                purpose, layout, Surveyor, given, count, wraps, buffers, place
+            )
         of_thread[thread].add(*given, is_new, top, bottom)
 
     is_exact = dtype.kind == "u"  # Sums of floats would depend on how rows are shared out.
     threads.in_bands(band, height, is_exact * (NS_PER_PIXEL * labels.size - NS_PER_REGION * count))
     first, *others = of_thread.values()
-    moments, _, room = first.totals
     for other in others:
-        add_totals(first.totals, other.totals, len(source.shape) == 2)
-    if room[0] < 0:
-        return moments[:count], shared_sides(labels, count, wraps, buffers)
-    return moments[:count], first.entries[: first.sort()]
+        add_moments(first.moments, other.moments, len(source.shape) == 2)
+        add_table(first.table, other.table)
+    if first.table.room[0] < 0:
+        return first.moments[:count], shared_sides(labels, count, wraps, buffers)
+    return first.moments[:count], first.table.entries[: first.sort()]
 
 
 @kernel
@@ -108,7 +102,8 @@ def survey_band(
     wraps: bool,
     columns: Columns,
     borders: RowBorders,
-    totals: Totals,
+    moments: np.ndarray,
+    table: SideTable,
     rows: np.ndarray,
     yuv: tuple[Yuv, Matrix] | None,
     labels: np.ndarray,
@@ -117,14 +112,13 @@ def survey_band(
     bottom: int,
 ) -> None:
     """Add rows `top` to `bottom` to the totals of rows above them."""
-    moments, sides, room = totals.moments, totals.sides, totals.room[0]
     if is_new:
-        room = clear(sides)
+        clear(table)
         open_moments(columns, moments)
     begin(rows, labels, top, columns, moments)
     for y in range(top, bottom):
         below, changed, cracks = borders_below(labels, y, borders)
-        room = add_sides(labels[y], below, y + 1, cracks, wraps, sides, room)
+        add_sides(labels[y], below, y + 1, cracks, wraps, table)
         add_geometry(cracks, y + 1, moments)
         row = y
         if yuv is not None:
@@ -132,12 +126,3 @@ def survey_band(
             convert_row(yuv[0], yuv[1], y, rows[0, 0])
         ending = borders.every_column if must_hand_over(y, bottom) else changed
         add_values(rows, row, labels[y], ending, columns, moments)
-    totals.room[0] = room
-
-
-@kernel
-def add_totals(totals: Totals, other: Totals, is_grey: bool) -> None:
-    add_moments(totals.moments, other.moments, is_grey)
-    totals.room[0] = (
-        add_table(totals.sides, other.sides, totals.room[0]) if other.room[0] >= 0 else -1
-    )
