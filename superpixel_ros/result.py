@@ -197,7 +197,7 @@ class Superpixels(RegionGraph["MergedSuperpixels"]):
     ) -> "MergedSuperpixels":
         merged = MergedSuperpixels(_parts=self, parents=parents, regions=regions, edges=edges)
         if self.wraps:
-            place_on_panorama(regions, merged._runs, self.labels.shape[1])
+            place_on_panorama(regions, merged.labels, merged._runs.runs)
         elif "camera" in (regions.dtype.names or ()):  # two fisheyes in one frame
             place_in_cameras(self._tables[0], parents, regions)
         return merged

@@ -5,7 +5,6 @@ on the CPU, so nothing here calls BLAS or the C library's logarithm.
 """
 
 from functools import lru_cache
-from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -39,30 +38,6 @@ class Links(NamedTuple):
     is_mutual: bool = False
 
 
-def links_of(count: int, edges: np.ndarray, lengths: np.ndarray) -> Links:
-    ends = np.array([edges["source"], edges["target"]], np.uint32)
-    if ends.size and ends.max() >= count:  # The kernels check no index.
-        raise ValueError(f"the edges are not those of these {count} regions")
-    return Links(ends[0], ends[1], lengths.astype(float), True)
-
-
-def pool_neighbours(links: Links, values: np.ndarray, reduction: str) -> np.ndarray:
-    """Reduce float64 regions × channels over each region's neighbours, leaving out NaN."""
-    pooled, means = np.full(values.shape, np.nan), np.empty((len(values), SIZE))
-    if reduction in ("min", "max"):
-        for owners, others in permutations(links[:2]):
-            (np.fmin if reduction == "min" else np.fmax).at(pooled, owners, values[others])
-        return pooled
-    if reduction not in ("mean", "std"):
-        raise ValueError(f"reduction must be one of mean, std, min, max, got {reduction!r}")
-    for column, result in zip(values.T, pooled.T, strict=True):
-        known = np.where(is_known := ~np.isnan(column), column, 0)
-        average(links, np.column_stack((known, known**2, is_known, is_known)), 0.0, means)
-        mean, squares = means.T[:2]
-        result[:] = mean if reduction == "mean" else np.sqrt(np.maximum(squares - mean**2, 0))
-    return pooled
-
-
 @lru_cache(maxsize=16)
 def feature_names(fields: tuple[str, ...]) -> tuple[str, ...]:
     """Return the features of regions that have these fields."""
@@ -82,8 +57,9 @@ def features_of(
         geometry[row] = column
     if "camera" in fields:  # Places in two cameras do not compare.
         edges = edges[regions["camera"][edges["source"]] == regions["camera"][edges["target"]]]
-    around = links_of(count, edges, edges["length"])
-    above = Links(around.owners.copy(), around.others.copy(), around.weights.copy())
+    owners, others = np.array([edges["source"], edges["target"]], np.uint32)
+    around = Links(owners, others, edges["length"].astype(float), is_mutual=True)
+    above = Links(owners.copy(), others.copy(), around.weights.copy())
     sides = around, above, Links(above.others, above.owners, above.weights)
     describe_shapes(around, geometry, above, quads[0], table)
     row = compare(around, SIDES["around"][:1], quads, len(SHAPE_AROUND), table, len(SHAPE))
@@ -99,10 +75,10 @@ def features_of(
 
 
 @kernel
-def average(links: Links, quads: np.ndarray, own_weight: float, means: np.ndarray) -> None:
-    """Take the neighbours' mean of regions × 4. The fourth is 1, or all are 0 to leave one out."""
+def average(links: Links, quads: np.ndarray, means: np.ndarray) -> None:
+    """Take the neighbours' mean of regions × 4. The fourth is 1, and so sums the weights."""
     for label in range(len(quads)):
-        store_quad(means, (label, 0), load_quad(quads, (label, 0)) * own_weight)
+        store_quad(means, (label, 0), load_quad(quads, (label, 0)) * OWN_WEIGHT)
     for link, weight in enumerate(links.weights):
         owner, other = (links.owners[link], 0), (links.others[link], 0)
         store_quad(means, owner, load_quad(means, owner) + load_quad(quads, other) * weight)
@@ -120,7 +96,7 @@ def compare(
     own = means = quads[0]
     for time in range(1, times[-1] + 1):
         last, means = means, quads[1 + time % 2]
-        average(links, last, OWN_WEIGHT, means)
+        average(links, last, means)
         for look in range(looks * (time in times)):
             for label in range(len(own)):
                 table[row, label] = own[label, look] - means[label, look]

@@ -8,7 +8,7 @@ from superpixel_ros.camera.lenses import normalised
 from superpixel_ros.depth.fields import NORMAL, PLANE_FIELDS, POINT
 from superpixel_ros.depth.planes import LEAST_NOISE
 from superpixel_ros.graph.spherical import unwrap
-from superpixel_ros.regions.labels import RegionRuns
+from superpixel_ros.regions.labels import MASKED
 
 MEANS = ("mean", "mean_r", "mean_g", "mean_b")
 AVERAGED = ("u", "v", "du", "dv", "depth_share", "band_mean", *MEANS)  # by area
@@ -105,17 +105,13 @@ def contract_regions(regions: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return merged
 
 
-def place_on_panorama(merged: np.ndarray, runs: RegionRuns, width: int) -> None:
-    """Take `u` and its bounds from the merged labels, since those of parts wrap at the seam."""
-    owners, start, end = runs.owners(), runs.runs["start"], runs.runs["end"].astype(float)
-    firsts = runs.firsts[:-1]
-    merged["u"] = np.add.reduceat((start + end - 1) / 2 * (end - start), firsts) / merged["area"]
-    merged["u_min"] = np.minimum.reduceat(start, firsts)
-    merged["u_max"] = np.maximum.reduceat(end, firsts) - 1
-    at_seam = np.flatnonzero((merged["u_min"] == 0) & (merged["u_max"] == width - 1))
-    steps, own = np.zeros((len(at_seam), width + 1), int), np.isin(owners, at_seam)
+def place_on_panorama(merged: np.ndarray, labels: np.ndarray, runs: np.ndarray) -> None:
+    """Take `u` and its bounds from the merged labels at the seam, where those of parts wrap."""
+    at_seam = np.intersect1d(labels[labels[:, 0] != MASKED, 0], labels[:, -1])
+    own = runs[np.isin(runs["label"], at_seam)]
+    steps = np.zeros((len(at_seam), labels.shape[1] + 1), int)
     for side, step in ("start", 1), ("end", -1):
-        np.add.at(steps, (np.searchsorted(at_seam, owners[own]), runs.runs[side][own]), step)
+        np.add.at(steps, (np.searchsorted(at_seam, own["label"]), own[side]), step)
     unwrap(at_seam, steps[:, :-1].cumsum(axis=1), merged)
 
 

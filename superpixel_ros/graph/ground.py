@@ -59,7 +59,7 @@ def lowest_bearings(runs: RegionRuns, lens: Lens, pose: np.ndarray) -> np.ndarra
     bearings = lens(u, runs.runs["v"].repeat(3))
     heights = np.nan_to_num(bearings @ pose[2, :3], nan=np.inf)
     firsts = 3 * runs.firsts[:-1].astype(np.intp)
-    lowest = np.minimum.reduceat(heights, firsts)[runs.owners().repeat(3)]
+    lowest = np.minimum.reduceat(heights, firsts)[runs.runs["label"].repeat(3)]
     candidates = np.flatnonzero(heights == lowest)
     return bearings[candidates[np.searchsorted(candidates, firsts)]]
 
@@ -102,41 +102,28 @@ def scan(sights: Iterable[Sight], beams: int) -> np.ndarray:
         if isinstance(lens, CameraModel):
             axes[3] = *(lens.rectification[6:] or (0, 0, 1)), 0
         arrays = free, labels, ray_nodes(lens, *labels.shape), axes, depth
-        room = column_list(labels.shape[1]), np.empty((3 * labels.shape[1] + 2, 4), np.int32)
-        add_sight(Sight(*map(read_only, arrays)), *room, ranges)
+        add_sight(Sight(*map(read_only, arrays)), column_list(labels.shape[1]), ranges)
     return ranges.astype(np.float32)
 
 
 @kernel
-def add_sight(sight: Sight, columns: np.ndarray, picked: np.ndarray, ranges: np.ndarray) -> None:
-    """The nearest point that is not free lies on a border, or on a surface that samples find.
-
-    A row of `picked` is a pixel's u and v, and the half pixels right and down to its border.
-    """
+def add_sight(sight: Sight, columns: np.ndarray, ranges: np.ndarray) -> None:
+    """The nearest point that is not free lies on a border, or on a surface that samples find."""
     labels, (height, width) = sight.labels, sight.labels.shape
     stride = max(labels.size // max(SAMPLES * len(ranges), FEWEST_SAMPLES), 1)
     half = 0.0 if sight.depth.size else 0.5  # A reading is that of its pixel's centre.
     for v in range(height):
         step = stride if 0 < v < height - 1 else 1
-        size = pick(picked, pick(picked, 0, 0, v, 0, 0), width - 1, v, 0, 0)
-        for u in range(int(v * GOLDEN % 1 * step), width, step):
-            size = pick(picked, size, u, v, 0, 0)
+        for u in range(int(v * GOLDEN % 1 * step) - step, width + step, step):  # and both ends
+            add_pixel(sight, min(max(u, 0), width - 1), v, 0.0, 0.0, stride, ranges)
         for down in range(min(2, height - v)):
             right = 1 - down
             for u in columns[: changes(labels, v, down, right, columns)]:
                 here, there = blocked_at(sight, u - right, v), blocked_at(sight, u, v + down)
                 if here < NEARER * there:
-                    size = pick(picked, size, u - right, v, right, down)
+                    add_pixel(sight, u - right, v, right * half, down * half, stride, ranges)
                 elif there < NEARER * here:
-                    size = pick(picked, size, u, v + down, -right, -down)
-        for pixel in picked[:size]:
-            add_pixel(sight, pixel[0], pixel[1], pixel[2] * half, pixel[3] * half, stride, ranges)
-
-
-@inline
-def pick(picked: np.ndarray, size: int, u: int, v: int, right: int, down: int) -> int:
-    picked[size, 0], picked[size, 1], picked[size, 2], picked[size, 3] = u, v, right, down
-    return size + 1
+                    add_pixel(sight, u, v + down, -right * half, -down * half, stride, ranges)
 
 
 @inline
@@ -151,7 +138,7 @@ def blocked_at(sight: Sight, u: int, v: int) -> float:
 def add_pixel(
     sight: Sight, u: int, v: int, right: float, down: float, stride: int, ranges: np.ndarray
 ) -> None:
-    """Give a pixel's range to every beam that it covers. Beams may be finer than pixels."""
+    """Give the range of a point, so far from a pixel's centre, to every beam that it covers."""
     if sight.labels[v, u] >= len(sight.free):
         return
     ray, pose = ray_between(sight.lens, (u + right) / SPACING, (v + down) / SPACING), sight.pose

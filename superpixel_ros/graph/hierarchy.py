@@ -7,6 +7,7 @@ shared border. So small regions go first, and two large ones do not join through
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64
 
 from superpixel_ros.graph.contraction import extents, mean_colours
 from superpixel_ros.images.level import CHROMA_WEIGHT
@@ -24,11 +25,9 @@ BLACK = 0.03  # of the brightest value; added, so that a root does not magnify n
 
 LINK = np.dtype([("other", np.int32), ("next", np.int32), ("length", np.float64)])
 CLUSTER = np.dtype(
-    [("size", np.float64)]
-    + [(name, np.int32) for name in ("head", "tail")]  # of its list of links
+    [("size", np.float64), ("head", np.int32)]  # of its list of links
     + [(name, np.int32) for name in ("partner", "chosen", "changed")]  # cheapest; when; when
     + [(name, np.int32) for name in ("visit", "link")]  # the scan that last met it, and by which
-    + [("is_absorbed", np.int32)]
 )
 
 
@@ -36,7 +35,7 @@ class Clustering(NamedTuple):
     """Clusters of regions. Each has a linked list of its borders, two links to an edge."""
 
     clusters: np.ndarray
-    links: np.ndarray
+    links: np.ndarray  # The last, at NONE, is spare.
     means: np.ndarray  # clusters × features
     least_distance: float
     owners: np.ndarray  # a union-find whose roots are the clusters that are left
@@ -52,13 +51,13 @@ def agglomerate(
         raise ValueError(f"coarsen takes at most {INDEX + 1} regions, got {count}; merge first")
     is_colour = features is None and "mean_r" in (regions.dtype.names or ())
     means = scaled(appearance(regions) if features is None else features)
-    clusters, links = np.zeros(count, CLUSTER), np.empty((len(edges), 2), LINK)
-    clusters["size"] = extents(regions)
-    links["other"][:, 0], links["other"][:, 1] = edges["target"], edges["source"]
-    links["length"][:, 0] = links["length"][:, 1] = border_lengths(regions, edges)
+    clusters, links = np.zeros(count, CLUSTER), np.empty(2 * len(edges) + 1, LINK)
+    clusters["size"], clusters["head"] = extents(regions), NONE
+    links["other"][:-1:2], links["other"][1::2] = edges["target"], edges["source"]
+    links["length"][:-1] = border_lengths(regions, edges).repeat(2)
     owners = np.arange(count, dtype=np.int32)
     queue, least = np.zeros(count + 2, np.int64), COLOUR_NOISE if is_colour else LEAST_DISTANCE
-    clustering = Clustering(clusters, links.ravel(), means, least, owners, queue)
+    clustering = Clustering(clusters, links, means, least, owners, queue)
     merge_cheapest(clustering, count - min(wanted, count))
     return group_regions(count, np.arange(count), owners, np.ones(count, bool))
 
@@ -102,26 +101,21 @@ def merge_cheapest(clustering: Clustering, mergers: int) -> None:
     partner has changed since.
     """
     clusters, links = clustering.clusters, clustering.links
-    for cluster in clusters:
-        cluster.head = NONE
-    for index in range(len(links)):
+    for index in range(len(links) - 1):
         cluster = clusters[links[index ^ 1].other]
-        if cluster.head == NONE:
-            cluster.tail = index
         links[index].next, cluster.head = cluster.head, index
     for label in range(len(clusters)):
         choose_partner(clustering, label, 0)
     time = 0
     while mergers and clustering.queue[0]:
         label = pop(clustering.queue)
-        cluster = clusters[label]
-        if cluster.is_absorbed:
+        if clustering.owners[label] != label:
             continue
-        time += 1
+        cluster, gained, time = clusters[label], NONE, time + 1
         if clusters[cluster.partner].changed <= cluster.chosen:
             merge_clusters(clustering, label, cluster.partner, time)
-            mergers -= 1
-        tidy_links(clustering, label, time)
+            gained, mergers = clusters[cluster.partner].head, mergers - 1
+        tidy_links(clustering, label, gained, time)
         choose_partner(clustering, label, time)
 
 
@@ -135,10 +129,8 @@ def merge_clusters(clustering: Clustering, label: int, other: int, time: int) ->
         if added == added:
             mixed = own + (added - own) * (gone.size / kept.size)
             clustering.means[label, channel] = mixed if own == own else added
-    clustering.links[kept.tail].next, kept.tail = gone.head, gone.tail
     clustering.owners[other] = label
     kept.changed = gone.changed = time
-    gone.is_absorbed = True
 
 
 @inline
@@ -162,25 +154,21 @@ def choose_partner(clustering: Clustering, label: int, time: int) -> None:
 
 
 @inline
-def tidy_links(clustering: Clustering, label: int, time: int) -> None:
-    """Leave one link to each neighbour, with the whole length of their border."""
+def tidy_links(clustering: Clustering, label: int, gained: int, time: int) -> None:
+    """Make one list of a cluster's own and a `gained` one, with a link for each whole border."""
     cluster, links, owners = clustering.clusters[label], clustering.links, clustering.owners
-    at, last = cluster.head, NONE
-    cluster.head = NONE
-    while at != NONE:
-        link = links[np.uint32(at)]
-        # Two steps without a branch nearly always reach the root.
-        link.other = root(owners, owners[np.uint32(owners[np.uint32(link.other)])])
-        neighbour = clustering.clusters[np.uint32(link.other)]
-        if neighbour.visit == time:
-            links[np.uint32(neighbour.link)].length += link.length
-        elif link.other != label:
-            neighbour.visit, neighbour.link = time, at
-            if last == NONE:
-                cluster.head = at
-            else:
-                links[np.uint32(last)].next = at
-            last = at
-        at = link.next
-    if last != NONE:
-        links[last].next, cluster.tail = NONE, last
+    last = NONE  # The spare link stands before the first.
+    for at in (int64(cluster.head), gained):
+        while at != NONE:
+            link = links[np.uint32(at)]
+            # Two steps without a branch nearly always reach the root.
+            link.other = root(owners, owners[np.uint32(owners[np.uint32(link.other)])])
+            neighbour = clustering.clusters[np.uint32(link.other)]
+            if neighbour.visit == time:
+                links[np.uint32(neighbour.link)].length += link.length
+            elif link.other != label:
+                neighbour.visit, neighbour.link = time, at
+                links[last].next, last = at, at
+            at = link.next
+    links[last].next = NONE
+    cluster.head = links[NONE].next

@@ -42,11 +42,9 @@ def trace_regions(
             while labels[v, width // 2] != label:
                 v += 1
             size = trace(labels, width // 2, v, boolean(False), room)
-        leftmost = 0.0
-        for index in range(size):
-            leftmost = min(leftmost, room[index, 0])
-        for index in range(size if leftmost < -0.5 else 0):
-            room[index, 0] += width
+        if min(room[:size, 0]) < -0.5:
+            for corner in room[:size]:
+                corner[0] += width
         ends[label + 1] = ends[label] + size
 
 

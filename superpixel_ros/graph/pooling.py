@@ -1,5 +1,6 @@
 """From a value per pixel to a value per region, and back."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -132,9 +133,9 @@ def reduced(
     labels: np.ndarray, count: int, values: np.ndarray, how: int, picks: tuple | None = None
 ) -> np.ndarray:
     """Reduce a map to count × channels. Each label has its own pixel, or a cell and its weight."""
-    shape = count, int(np.prod(values.shape[2:]))
+    shape = count, math.prod(values.shape[2:])
     totals = np.full(shape, {MIN: np.inf, MAX: -np.inf}.get(how, 0.0))
-    tallies = np.zeros(shape, np.int32)
+    tallies = np.zeros(shape, picks[1].dtype if picks else np.int32)
     # A spread takes two passes, since a difference of large sums would lose a small one.
     means = reduced(labels, count, values, MEAN, picks) if how == STD else np.empty(shape)
     for start, block in blocks_of(values):
@@ -160,7 +161,7 @@ def blocks_of(values: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     pixels = values.shape[0] * values.shape[1]
     channels_first = np.moveaxis(values, (0, 1), (-2, -1))
     if values.flags.c_contiguous or not channels_first.flags.c_contiguous:
-        yield 0, read_only(values).reshape(pixels, values.size // pixels)
+        yield 0, read_only(values).reshape(pixels, math.prod(values.shape[2:]))
         return
     planes = channels_first.reshape(-1, pixels)
     step = max(BLOCK_BYTES // planes[:, 0].nbytes, FEWEST_PIXELS)
@@ -192,7 +193,7 @@ def accumulate(
             totals[label, 0], tallies[label, 0] = kept, tallies[label, 0] + known
         elif label < len(totals):
             given = values[entry if picks is None else picks[0][entry]]
-            weight = np.int32(1 if picks is None else picks[1][entry])
+            weight = np.int32(1) if picks is None else picks[1][entry]
             total, tally, mean = totals[label], tallies[label], means[label]
             for channel in range(len(given)):
                 total[channel] = folded(total[channel], given[channel], weight, how, mean[channel])
@@ -201,7 +202,7 @@ def accumulate(
 
 
 @inline
-def folded(total: float, value: float, weight: int | np.int32, how: int, mean: float) -> float:
+def folded(total: float, value: float, weight: float | np.int32, how: int, mean: float) -> float:
     """Fold one value into a total. Every comparison with NaN is false, which leaves it out."""
     number = np.float64(value)
     if how == MIN:

@@ -1,20 +1,22 @@
 """The median and the mode of each region's values, each of which counts for some pixels."""
 
 import numpy as np
-from numba import int64
+from numba import int64, uint64
 
 from superpixel_ros.kernels.jit import inline, kernel
 
-PENDING = 64  # The smaller part is always taken first, so at most log2(size) ranges wait.
+SLOTS_PER_SAMPLE = 4
+HASH = np.uint64(0x9E3779B97F4A7C15)  # 2 ** 64 / φ
 
 
 def ranked(found: tuple, count: int, values: np.ndarray, is_mode: bool) -> np.ndarray:
     """Reduce cells × channels to regions × channels, given their `pooling.Overlaps`."""
     labels, cells, pixels = found
     firsts = np.searchsorted(labels, np.arange(count + 1, dtype=labels.dtype))
-    samples, pending = np.empty((np.diff(firsts).max(initial=0), 2)), np.empty((PENDING, 2), int)
+    most = np.diff(firsts).max(initial=0)
+    samples, table = np.empty((most, 2)), np.empty((SLOTS_PER_SAMPLE * most, 2))
     pooled = np.empty((count, values.shape[1]))
-    rank_regions((firsts, cells, pixels), values, is_mode, samples, pending, pooled)
+    rank_regions((firsts, cells, pixels), values, is_mode, samples, table, pooled)
     return pooled
 
 
@@ -24,7 +26,7 @@ def rank_regions(
     values: np.ndarray,
     is_mode: bool,
     samples: np.ndarray,
-    pending: np.ndarray,
+    table: np.ndarray,
     pooled: np.ndarray,
 ) -> None:
     """`samples` is room for one region's values, each with its weight."""
@@ -41,7 +43,7 @@ def rank_regions(
                     size += 1
                 total += weight * (value == value)
             some = samples[:size]
-            middle = mode(some, pending) if is_mode else weighted_median(some, total)
+            middle = mode(some, table) if is_mode else weighted_median(some, total)
             pooled[label, channel] = middle
 
 
@@ -50,51 +52,18 @@ def weighted_median(samples: np.ndarray, total: float) -> float:
     """Quickselect. Of an even number of pixels, return the mean of the middle two."""
     low, high, before = 0, len(samples), 0.0
     while low < high:
-        start, end, less, equal = split_at_pivot(samples, low, high)
+        pivot = samples[low + (high * 2654435761 + low) % 2147483647 % (high - low), 0]  # any one
+        start, less = move_to_front(samples, low, high, pivot, False)
+        end, equal = move_to_front(samples, start, high, pivot, True)
         if before + less >= total / 2:
             high = start
         elif before + less + equal < total / 2:
             low, before = end, before + less + equal
         elif before + less + equal > total / 2:
-            return samples[start, 0]
+            return pivot
         else:
-            following = np.inf
-            for index in range(end, len(samples)):
-                following = min(following, samples[index, 0])
-            return (samples[start, 0] + following) / 2
+            return (pivot + min(samples[end:, 0])) / 2
     return np.nan
-
-
-@kernel
-def mode(samples: np.ndarray, pending: np.ndarray) -> float:
-    """Quicksort, which meets each value once. Of equally common values, return the lowest."""
-    best, most, waiting = np.nan, 0.0, 1
-    pending[0, 0], pending[0, 1] = 0, len(samples)
-    while waiting:
-        waiting -= 1
-        low, high = pending[waiting, 0], pending[waiting, 1]
-        while low < high:
-            start, end, _, equal = split_at_pivot(samples, low, high)
-            if equal > most or (equal == most and samples[start, 0] < best):
-                best, most = samples[start, 0], equal
-            if start - low < high - end:
-                pending[waiting, 0], pending[waiting, 1], high = end, high, start
-            else:
-                pending[waiting, 0], pending[waiting, 1], low = low, start, end
-            waiting += 1
-    return best
-
-
-@kernel
-def split_at_pivot(samples: np.ndarray, low: int, high: int) -> tuple[int, int, float, float]:
-    """Order a range about one of its values.
-
-    Return where that value starts and ends, the weight of all that is less, and its own.
-    """
-    pivot = samples[low + (high * 2654435761 + low) % 2147483647 % (high - low), 0]  # any one
-    start, less = move_to_front(samples, low, high, pivot, False)
-    end, equal = move_to_front(samples, start, high, pivot, True)
-    return start, end, less, equal
 
 
 @inline
@@ -111,3 +80,20 @@ def move_to_front(
         front += np.uint64(is_moved)
         moved += weight * is_moved
     return int64(front), moved
+
+
+@kernel
+def mode(samples: np.ndarray, table: np.ndarray) -> float:
+    """Add up each value's weight in a hash table. Of equally common values, return the lowest."""
+    size, best, most = uint64(SLOTS_PER_SAMPLE * len(samples)), np.nan, 0.0
+    table[:size] = 0
+    for value, weight in samples:
+        bits = np.float64(value + 0.0).view(np.uint64)  # Adding 0 turns -0 into 0.
+        slot = ((bits ^ bits >> uint64(32)) * HASH >> uint64(32)) * size >> uint64(32)
+        while table[slot, 1] and table[slot, 0] != value:
+            slot = (slot + uint64(1)) % size
+        count = table[slot, 1] + weight
+        table[slot, 0], table[slot, 1] = value, count
+        if count > most or (count == most and value < best):
+            best, most = value, count
+    return best

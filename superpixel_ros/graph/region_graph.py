@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import numpy as np
 
 from superpixel_ros.camera.poses import as_pose
-from superpixel_ros.classes.features import feature_names, features_of, links_of, pool_neighbours
+from superpixel_ros.classes.features import feature_names, features_of
 from superpixel_ros.graph import ground
 from superpixel_ros.graph.carrying import NEW, Past, origins_of, sources_of
 from superpixel_ros.graph.contraction import contract_edges, contract_regions
 from superpixel_ros.graph.hierarchy import agglomerate, border_lengths
+from superpixel_ros.graph.pooling import REDUCTIONS, Overlaps, pool_cells
 from superpixel_ros.graph.tables import extended, widened
 from superpixel_ros.regions.union_find import group_regions
 from superpixel_ros.settings.options import is_number
@@ -69,12 +70,14 @@ class RegionGraph(ABC, Generic[Merged]):
         `reduction` is mean or std, both weighted by the length of the border, or min or max.
         NaN is left out, and a region with nothing left gets NaN.
         """
-        regions, edges = self._tables
+        if reduction not in ("mean", "std", "min", "max"):
+            raise ValueError(f"reduction must be one of mean, std, min, max, got {reduction!r}")
         if (values := self._per_region(values, "values")).dtype.kind not in "buif":
             raise ValueError(f"values must be real numbers, got {values.dtype}")
-        links = links_of(self.count, edges, border_lengths(regions, edges))
-        rows = values.reshape(self.count, math.prod(values.shape[1:])).astype(float)
-        return pool_neighbours(links, rows, reduction).reshape(values.shape)
+        lengths = np.tile(border_lengths(*self._tables).astype(float), 2)
+        borders, how = Overlaps(*self._both_ways(), lengths), REDUCTIONS.index(reduction)
+        pooled = pool_cells(borders, self.count, values[None].astype(float), how)
+        return pooled.reshape(values.shape)
 
     def features(self) -> np.ndarray:
         """Return a float32 row that describes each region and its surroundings, with no NaN."""
@@ -263,10 +266,13 @@ class RegionGraph(ABC, Generic[Merged]):
         """Return an attribute that only some frames have, of the frame before any merging."""
         return self._parts._of_frame(name, default) if self._parts else getattr(self, name, default)
 
-    @property
+    @cached_property
     def _tables(self) -> tuple[np.ndarray, np.ndarray]:
         if self.regions is None or self.edges is None:
             raise ValueError("this needs the regions and edges; segment with graph=True")
+        highest = np.maximum(self.edges["source"], self.edges["target"])
+        if (highest >= len(self.regions)).any():  # The kernels check no index.
+            raise ValueError(f"the edges are not those of these {len(self.regions)} regions")
         return self.regions, self.edges
 
     @cached_property

@@ -10,7 +10,7 @@ from superpixel_ros.regions.labels import RegionRuns, column_list, list_run_ends
 
 def second_moments(runs: RegionRuns, regions: np.ndarray, width: int) -> np.ndarray:
     """Return regions × 2 × 2: the covariance of each region's u and v."""
-    owners, v = runs.owners(), runs.runs["v"]
+    owners, v = runs.runs["label"].astype(np.intp), runs.runs["v"]
     start, length = runs.runs["start"], (runs.runs["end"] - runs.runs["start"]).astype(float)
     u = start + (length - 1) / 2 + width * (start < regions["u_min"][owners])  # past the seam
 

@@ -86,17 +86,14 @@ def integrate_runs(
 
 
 def unwrap(at_seam: np.ndarray, counts: np.ndarray, regions: np.ndarray) -> None:
-    """Move `u` and the box of the regions that cross the seam, given their pixels per column.
+    """Set `u` and the box of the regions on both sides of the seam, given their pixels per column.
 
-    One with pixels in every column goes all the way round, and stays as it is.
+    One with pixels in every column goes all the way round, and is measured from the first.
     """
-    width = counts.shape[1]
-    gaps = counts == 0
-    crosses = gaps.any(axis=1)
-    crossing, counts, gaps = at_seam[crosses], counts[crosses], gaps[crosses]
+    width, gaps = counts.shape[1], counts == 0
     gap_start, columns = gaps.argmax(axis=1), np.arange(width)
-    regions["u_max"][crossing] = gap_start - 1
-    regions["u_min"][crossing] = gap_start + np.count_nonzero(gaps, axis=1)
+    regions["u_max"][at_seam] = (gap_start - 1) % width
+    regions["u_min"][at_seam] = gap_start + np.count_nonzero(gaps, axis=1)
     past_seam = counts.sum(axis=1, where=columns < gap_start[:, None])
-    u = (counts @ columns + width * past_seam) / regions["area"][crossing] % width
-    regions["u"][crossing] = u.astype(np.float32) % width  # Rounding may reach the width.
+    u = (counts @ columns + width * past_seam) / regions["area"][at_seam] % width
+    regions["u"][at_seam] = u.astype(np.float32) % width  # Rounding may reach the width.

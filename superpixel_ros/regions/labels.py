@@ -58,10 +58,6 @@ class RegionRuns(NamedTuple):
     firsts: np.ndarray
     runs: np.ndarray
 
-    def owners(self) -> np.ndarray:
-        """Return each run's label."""
-        return np.repeat(np.arange(len(self.firsts) - 1), np.diff(self.firsts))
-
 
 def region_runs(labels: np.ndarray, count: int) -> RegionRuns:
     """Return the runs of all regions, without the masked ones."""
