@@ -23,6 +23,7 @@ NEARER = 0.98  # of the depth across a border; less is the edge of a thing
 SIDEWAYS = 0.1  # cosine; so far off the axis, a depth along it says little of the range
 AT_ORIGIN = 0.25  # A sample this wide, in square radians, stands for the origin and all beams.
 GOLDEN = 0.618034  # staggers the rows of samples, so that every column has some
+UNKNOWN = 1e30  # metres; any true range comes before it, and it keeps a beam from being free
 HALF_PIXEL = 0.6  # of a square pixel's side; a little more, as few are quite square
 
 
@@ -103,7 +104,7 @@ def scan(sights: Iterable[Sight], beams: int) -> np.ndarray:
             axes[3] = *(lens.rectification[6:] or (0, 0, 1)), 0
         arrays = free, labels, ray_nodes(lens, *labels.shape), axes, depth
         add_sight(Sight(*map(read_only, arrays)), column_list(labels.shape[1]), ranges)
-    return ranges.astype(np.float32)
+    return np.where(ranges == UNKNOWN, np.nan, ranges).astype(np.float32)
 
 
 @kernel
@@ -111,7 +112,6 @@ def add_sight(sight: Sight, columns: np.ndarray, ranges: np.ndarray) -> None:
     """The nearest point that is not free lies on a border, or on a surface that samples find."""
     labels, (height, width) = sight.labels, sight.labels.shape
     stride = max(labels.size // max(SAMPLES * len(ranges), FEWEST_SAMPLES), 1)
-    half = 0.0 if sight.depth.size else 0.5  # A reading is that of its pixel's centre.
     for v in range(height):
         step = stride if 0 < v < height - 1 else 1
         for u in range(int(v * GOLDEN % 1 * step) - step, width + step, step):  # and both ends
@@ -120,38 +120,51 @@ def add_sight(sight: Sight, columns: np.ndarray, ranges: np.ndarray) -> None:
             right = 1 - down
             for u in columns[: changes(labels, v, down, right, columns)]:
                 here, there = blocked_at(sight, u - right, v), blocked_at(sight, u, v + down)
-                if here < NEARER * there:
-                    add_pixel(sight, u - right, v, right * half, down * half, stride, ranges)
-                elif there < NEARER * here:
-                    add_pixel(sight, u, v + down, -right * half, -down * half, stride, ranges)
+                if min(here, there) < NEARER * max(here, there):
+                    x, y, half = (u - right, v, 0.5) if here < there else (u, v + down, -0.5)
+                    add_pixel(sight, x, y, right * half, down * half, stride, ranges)
 
 
 @inline
 def blocked_at(sight: Sight, u: int, v: int) -> float:
-    """Return infinity for a pixel that is in nobody's way, and else its reading, or 1."""
+    """Return infinity for a pixel that is in nobody's way, and else its reading."""
     is_blocked = sight.labels[v, u] < len(sight.free) and not sight.free[sight.labels[v, u]]
-    reading = sight.depth[v, u] if sight.depth.size else 1
-    return reading if is_blocked and reading > 0 else np.inf
+    return reading_at(sight.depth, u, v) if is_blocked else np.inf
+
+
+@inline
+def reading_at(depth: np.ndarray, u: int, v: int) -> float:
+    """Return it in metres, or UNKNOWN."""
+    unit = MILLIMETRE if depth.itemsize == 2 else 1.0
+    return depth[v, u] * unit if depth.size and 0 < depth[v, u] < SATURATED else UNKNOWN
 
 
 @inline
 def add_pixel(
     sight: Sight, u: int, v: int, right: float, down: float, stride: int, ranges: np.ndarray
 ) -> None:
-    """Give the range of a point, so far from a pixel's centre, to every beam that it covers."""
+    """Give the range of a point, so far from a pixel's centre, to every beam that it covers.
+
+    With depth, only a reading shows that the way is free, but a thing needs none to block it.
+    """
     if sight.labels[v, u] >= len(sight.free):
         return
+    is_free, reading = sight.free[sight.labels[v, u]], reading_at(sight.depth, u, v)
+    if reading != UNKNOWN:  # It is that of the pixel's centre.
+        right = down = 0.0
     ray, pose = ray_between(sight.lens, (u + right) / SPACING, (v + down) / SPACING), sight.pose
-    reach = -pose[2, 3] / turned(pose, 2, ray)
-    if sight.depth.size:
-        reading, along = sight.depth[v, u], turned(pose, 3, ray) + pose[3, 3]
-        unit = MILLIMETRE if sight.depth.itemsize == 2 else 1.0
-        reach = reading * unit / along if reading != SATURATED and along > SIDEWAYS else 0.0
-    if not 0 < reach < np.inf:
+    along, descent = turned(pose, 3, ray) + pose[3, 3], -turned(pose, 2, ray)
+    if reading != UNKNOWN and along > SIDEWAYS:
+        reach = reading / along
+    elif descent > 0 and pose[2, 3] > 0 and not (is_free and sight.depth.size):
+        reach = pose[2, 3] / descent
+    elif sight.depth.size and not is_free and descent == descent:  # A ray may be NaN.
+        reach = UNKNOWN
+    else:
         return
     x, y = pose[0, 3] + reach * turned(pose, 0, ray), pose[1, 3] + reach * turned(pose, 1, ray)
     distance, beams = math.sqrt(x * x + y * y), len(ranges)
-    answer = np.inf if sight.free[sight.labels[v, u]] else distance
+    answer = np.inf if is_free else UNKNOWN if reach == UNKNOWN else distance
     half, per_radian = ray[SOLID_ANGLE] * reach / distance, beams / (2 * math.pi)
     half = half if half * half * stride < AT_ORIGIN else math.pi
     middle, half = (angle_of(x, y) + math.pi) * per_radian + 0.5, half * per_radian

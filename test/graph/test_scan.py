@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
@@ -75,17 +76,54 @@ def test_a_lens_that_sees_all_round_leaves_no_beam_out(lens):
     assert (result.scan(~free, pose, camera) < 0.05).all()
 
 
-def test_masked_pixels_and_missing_readings_are_not_seen():
+def without_readings(hole):
+    """Yield depth with each kind of missing reading in a hole."""
+    yield from (np.where(hole, none, DEPTH) for none in (0, -1, np.nan, np.inf))
+    yield from (np.where(hole, none, 1000 * DEPTH).astype(np.uint16) for none in (0, 65535))
+
+
+def test_masked_pixels_are_not_seen():
     is_right = np.indices(DEPTH.shape)[1] >= 160
-    masked, whole = segment(IMAGE, mask=is_right), segment(IMAGE)
-    cases = [(masked, None), (segment(IMAGE, mask=0 * is_right), None)]
-    cases += [(whole, np.where(is_right, DEPTH, none)) for none in (0, -1, np.nan, np.inf)]
-    cases += [(whole, np.where(is_right, 1000, 65535).astype(np.uint16))]
-    for result, depth in cases:
+    for mask, depth in product((is_right, 0 * is_right), (None, DEPTH * is_right)):
+        result = segment(IMAGE, mask=mask)
         ranges = result.scan(np.zeros(result.count, bool), POSE, CAMERA, depth=depth)
-        assert np.isnan(ranges[182:]).all() and np.isfinite(ranges[150:179]).all() == bool(
-            result.count
-        )
+        assert np.isnan(ranges[182:]).all() and np.isfinite(ranges[150:179]).all() == mask.any()
+
+
+def test_a_free_pixel_without_a_reading_clears_no_beam():
+    result = segment(IMAGE)
+    for depth in without_readings(np.indices(DEPTH.shape)[1] < 160):
+        ranges = result.scan(np.ones(result.count, bool), POSE, CAMERA, depth=depth)
+        assert np.isnan(ranges[182:]).all() and np.isposinf(ranges[150:179]).all()
+
+
+def black_thing(rows):
+    """Return a result, which of its regions are free, and the pixels of the rest."""
+    image = np.full_like(IMAGE, 200)
+    image[rows, 130:190] = 0
+    result = segment(image)
+    free = result.regions["mean_g"] > 100
+    return result, free, result.paint(~free)
+
+
+def test_a_thing_without_readings_stands_on_the_ground():
+    result, free, thing = black_thing(slice(10, 180))
+    by_ground = result.scan(free, POSE, CAMERA)
+    assert (by_ground[175:186] < 2).all()
+    for depth in without_readings(thing):
+        found = result.scan(free, POSE, CAMERA, depth=depth)
+        np.testing.assert_allclose(found, by_ground, rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("rows", "height"), [(slice(5, 30), HEIGHT), (slice(10, 180), 0), (slice(10, 180), -1)]
+)
+def test_a_thing_with_neither_readings_nor_ground_leaves_its_beams_unknown(rows, height):
+    (result, free, thing), pose = black_thing(rows), tilted(20)
+    pose[2, 3] = height
+    for depth in without_readings(thing):
+        ranges = result.scan(free, pose, CAMERA, depth=depth)
+        assert np.isnan(ranges[175:186]).all() and np.isposinf(ranges[150:165]).all()
 
 
 def test_depth_is_read_in_the_frames_units():
