@@ -51,6 +51,7 @@ class Superpixels(RegionGraph["MergedSuperpixels"]):
     labels: np.ndarray  # uint16, height × width; 0..N-1, and 65535 where masked
     regions: np.ndarray | None  # row i describes label i; None with `graph=False`
     edges: np.ndarray | None  # one row per adjacent pair; None with `graph=False`
+    past: Past | None = field(default=None, kw_only=True)  # the frame that this one follows
 
     @cached_property
     def count(self) -> int:
@@ -76,6 +77,14 @@ class Superpixels(RegionGraph["MergedSuperpixels"]):
     def paint(self, values: np.ndarray, fill: object = None) -> np.ndarray:
         """Spread a row per region over its pixels. Masked ones get `fill`: by default NaN or 0."""
         return pooling.paint(self.labels, self.count, values, fill)
+
+    def carry(self, values: np.ndarray) -> np.ndarray:
+        """Move a row per region of the last frame, before any merging, to these, as float64.
+
+        Each gets the mean of the values under its pixels, followed back by its `du` and `dv`.
+        NaN is left out, and a region that has no past gets NaN. It needs `temporal`.
+        """
+        return carry(self.labels, self._tables[0], self._of_frame("past"), values, self.wraps)
 
     @property
     def has_classes(self) -> bool:
@@ -218,22 +227,7 @@ class MergedSuperpixels(Superpixels):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class StreamSuperpixels(Superpixels):
-    """The superpixels of a frame that may follow another."""
-
-    past: Past | None = field(default=None, kw_only=True)
-
-    def carry(self, values: np.ndarray) -> np.ndarray:
-        """Move a row per region of the last frame to this one's regions, as float64.
-
-        Each gets the mean of the values under its pixels, followed back by its `du` and `dv`.
-        NaN is left out, and a region that has no past gets NaN. It needs `temporal`.
-        """
-        return carry(self.labels, self._tables[0], self.past, values, self.wraps)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Result(StreamSuperpixels):
+class Result(Superpixels):
     """One segmented frame. It owns its arrays, so it stays valid after the next frame."""
 
     stats: Stats

@@ -25,7 +25,7 @@ from superpixel_ros.io.messages import (
     read_stamp,
     read_table,
 )
-from superpixel_ros.result import Stats, StreamSuperpixels
+from superpixel_ros.result import Stats, Superpixels
 from superpixel_ros.ros.endpoints import POLL_S, Throttle, retire, steady_timer
 from superpixel_ros.ros.pairing import GraphPairer, Record, Waiting, image_fits
 from superpixel_ros.ros.subscription import MatchingSubscription, image_types
@@ -41,7 +41,7 @@ Topics = Mapping[str, tuple[Any, str]]  # a message type and a topic, by a name 
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SuperpixelFrame(StreamSuperpixels):
+class SuperpixelFrame(Superpixels):
     """One frame's superpixels, with the header of the camera's image and what was asked for."""
 
     header: Header

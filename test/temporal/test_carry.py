@@ -24,13 +24,16 @@ def test_a_moving_thing_has_its_own_motion():
     assert abs(du[90:150, 34:94] - 4).mean() < 0.5 and abs(du[:, 130:]).mean() < 0.1
 
 
+@pytest.mark.parametrize("mergers", [(), (200,), (200, 100)])
 @pytest.mark.parametrize("wraps", [False, True])
-def test_carry_is_the_mean_of_the_values_under_the_pixels_moved_back(wraps):
+def test_carry_is_the_mean_of_the_values_under_the_pixels_moved_back(wraps, mergers):
     frames = turned(mosaic(180, 360), 12, 2) if wraps else panned(PICTURE, 5, 40, 2)
     segmenter = Segmenter(temporal=True, projection="equirectangular" if wraps else "planar")
     mask = np.ones(frames[0].shape[:2], bool)
     mask[50:90, 100:160] = False
     before, now = (segmenter(frame, mask=mask) for frame in frames)
+    for count in mergers:
+        now = now.coarsen(count)
     values = np.random.default_rng(0).random((before.count, 2))
     values[::7, 1] = np.nan
 
