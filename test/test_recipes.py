@@ -16,10 +16,10 @@ PAGE = (Path(__file__).parents[1] / "docs/recipes.md").read_text("utf-8")
 HALVES = np.repeat([[[200, 30, 30]] * 48 + [[30, 30, 200]] * 48], 64, axis=0).astype(np.uint8)
 
 
-def follow(heading, blocks=None, **names):
+def follow(heading, blocks=slice(None), **names):
     """Run a recipe's blocks of code with these names, and return all the names that result."""
     section = PAGE.split(f"## {heading}\n")[1].split("\n## ")[0]
-    exec("\n".join(re.findall(r"(?s)```python\n(.*?)```", section)[:blocks]), names)
+    exec("\n".join(re.findall(r"(?s)```python\n(.*?)```", section)[blocks]), names)
     return names
 
 
@@ -33,6 +33,15 @@ def test_scikit_images_cuts_take_the_graph():
     assert len(np.unique(parts)) < names["result"].count
 
 
+def test_scikit_images_cuts_leave_masked_pixels_out():
+    mask = np.indices(HALVES.shape[:2])[0] > 20
+    result = segment(HALVES, mask=mask)
+    names = follow("Coming from scikit-image", slice(1, 2), result=result)
+    for cut in names["patches"], names["parts"]:
+        assert np.array_equal(cut == -1, ~mask)
+        assert not {*cut[21:, :48].flat} & {*cut[21:, 48:].flat}
+
+
 def test_a_count_in_slics_place_is_told_its_name():
     with pytest.raises(ValueError, match="n_segments=400"):
         segment(HALVES, 400)
@@ -40,7 +49,7 @@ def test_a_count_in_slics_place_is_told_its_name():
 
 def test_graphs_have_the_arrays_that_pytorch_geometric_takes():
     samples = [(HALVES, (HALVES[..., 0] == 200).astype(np.uint8))]
-    (graph,) = follow("A PyTorch Geometric dataset", blocks=1, samples=samples)["graphs"]
+    (graph,) = follow("A PyTorch Geometric dataset", blocks=slice(1), samples=samples)["graphs"]
     assert [x.dtype for x in graph.values()] == [np.float32, np.int64, np.float32, np.int64]
     assert len(graph["x"]) == len(graph["y"]) == graph["edge_index"].max() + 1
     source, target = graph["y"][graph["edge_index"]]
