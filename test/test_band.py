@@ -77,3 +77,28 @@ def test_a_frame_with_a_band_is_tracked_replayed_and_drawn():
 def test_merged_regions_have_their_band_s_mean():
     merged = segment(FRAME).coarsen(5)
     np.testing.assert_allclose(merged.regions["band_mean"], merged.pool(BAND), rtol=1e-5)
+
+
+@pytest.mark.parametrize("frame", [FRAME, FRAME * np.uint16(16), FRAME * np.uint8([0, 0, 0, 1])])
+def test_merging_keeps_a_thing_seen_only_in_the_fourth_band(frame):
+    result = segment(frame, n_segments=150)
+    early = segment(frame, n_segments=150, merge_threshold=0.15)
+    for merged in early, result.merge(frame.max() / 8), result.coarsen(2):
+        assert merged.count < 10 and overlap(merged, THING) > 0.95
+    assert result.merge(frame.max() / 8, "contrast").count == 1
+
+
+def test_coarsen_heeds_a_band_in_units_of_its_own():
+    kelvin = np.where(ROWS < 60, np.nan, 290 + BAND / 10)
+    assert overlap(segment(np.dstack([GRASS / 255, kelvin])).coarsen(3), THING) > 0.95
+
+
+def test_a_band_s_noise_does_not_outweigh_colour_in_coarsen():
+    faint = GRASS + np.uint8(20) * THING[..., None]
+    noise = np.random.default_rng(1).normal(40, 2, THING.shape).astype(np.uint8)
+    assert overlap(segment(np.dstack([faint, noise])).coarsen(2), THING) > 0.9
+
+
+def test_merge_threshold_does_not_take_depth_for_a_band():
+    depth = np.where(THING, 1.0, 2.0)
+    assert segment(GRASS, depth=depth, n_segments=150, merge_threshold=0.1).count == 1

@@ -63,24 +63,40 @@ def agglomerate(
 
 
 def appearance(regions: np.ndarray) -> np.ndarray:
-    """Return regions × channels: the grey, or luma and weighted chroma."""
+    """Return regions × channels: the grey, or luma, weighted chroma and any fourth band."""
     means = mean_colours(regions)
     if len(means) < 3:
         return means.T
-    black = BLACK * np.fmax.reduce(means[-3:], None, initial=0)
-    red, green, blue = np.sqrt(np.maximum(means[-3:], 0) + black)  # Shadows count as highlights do.
+    brightest = np.fmax.reduce(means[-3:], None, initial=0)
+    # By their roots, shadows count as highlights do.
+    red, green, blue = np.sqrt(np.maximum(means[-3:], 0) + BLACK * brightest)
     luma = 0.299 * red + 0.587 * green + 0.114 * blue
     looks = [luma, COARSE_CHROMA * 0.564 * (blue - luma), COARSE_CHROMA * 0.713 * (red - luma)]
-    if len(means) > 3:  # a rig's greys
-        looks += [*scaled(means[:-3]) * np.fmax.reduce(luma, initial=0)]
-    return np.transpose(looks)
+    others = [*scaled(means[:-3])] if len(means) > 3 else []  # a rig's greys
+    if "band_mean" in (regions.dtype.names or ()):
+        # It has the colours' units, so that its noise stays small, unless it would outweigh them.
+        band = finite_band(regions)
+        others += [scaled(band - np.fmin.reduce(band, initial=np.inf), least_span=brightest)]
+    return np.transpose(looks + [each * (np.fmax.reduce(luma, initial=0) or 1) for each in others])
 
 
-def scaled(features: np.ndarray) -> np.ndarray:
+def differences(regions: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Return each edge's `contrast`, with a fourth band counted where both ends have one."""
+    if "band_mean" not in (regions.dtype.names or ()):
+        return edges["contrast"]
+    band = finite_band(regions)
+    return np.hypot(edges["contrast"], np.nan_to_num(band[edges["source"]] - band[edges["target"]]))
+
+
+def finite_band(regions: np.ndarray) -> np.ndarray:
+    return np.where(np.isinf(regions["band_mean"]), np.nan, regions["band_mean"].astype(float))
+
+
+def scaled(features: np.ndarray, least_span: float = 0.0) -> np.ndarray:
     """Return a float64 copy with a range of 1, so that the features' unit does not matter."""
     means = np.array(features, float, order="C")
     highest = np.fmax.reduce(means, None, initial=-np.inf)
-    span = highest - np.fmin.reduce(means, None, initial=np.inf)
+    span = max(highest - np.fmin.reduce(means, None, initial=np.inf), least_span)
     return means / span if span > 0 else means
 
 

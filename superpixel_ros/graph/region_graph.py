@@ -15,7 +15,7 @@ from superpixel_ros.classes.features import feature_names, features_of
 from superpixel_ros.graph import ground
 from superpixel_ros.graph.carrying import NEW, Past, origins_of, sources_of
 from superpixel_ros.graph.contraction import contract_edges, contract_regions
-from superpixel_ros.graph.hierarchy import agglomerate, border_lengths
+from superpixel_ros.graph.hierarchy import agglomerate, border_lengths, differences
 from superpixel_ros.graph.pooling import REDUCTIONS, Overlaps, pool_cells
 from superpixel_ros.graph.tables import extended, widened
 from superpixel_ros.regions.union_find import group_regions
@@ -105,7 +105,7 @@ class RegionGraph(ABC, Generic[Merged]):
     ) -> Merged:
         """Return `n` regions, by merging the cheapest pair of neighbours again and again.
 
-        features: a row per region to compare, in place of its mean colour. NaN is left out.
+        features: a row per region to compare, in place of its colour and band. NaN is left out.
         classes: a value per region. Regions of different classes never merge.
         previous: the last frame's merged result, or None in the first frame. Each region then takes
             the `track` of the one that it overlaps most, and `age` counts the frames of that id.
@@ -143,17 +143,19 @@ class RegionGraph(ABC, Generic[Merged]):
     def merge(
         self,
         threshold: float,
-        costs: str | np.ndarray = "contrast",
+        costs: str | np.ndarray | None = None,
         *,
         previous: Merged | EllipsisType | None = ...,
     ) -> Merged:
         """Return new labels and tables, with each edge that costs less than `threshold` contracted.
 
-        `costs` is a field of `edges`, or a number per edge. `previous` is as for `coarsen`.
+        `costs` is a field of `edges`, or a number per edge. By default it is `contrast`, with any
+        `band_mean` as a further channel. `previous` is as for `coarsen`.
         """
         if not is_number(threshold) or np.isnan(threshold):
             raise ValueError(f"threshold must be a number, got {threshold!r}")
-        return self._contracted(self.groups(self._per_edge(costs, "costs") < threshold), previous)
+        costs = differences(*self._tables) if costs is None else self._per_edge(costs, "costs")
+        return self._contracted(self.groups(costs < threshold), previous)
 
     def scan(
         self,
@@ -169,9 +171,10 @@ class RegionGraph(ABC, Generic[Merged]):
         pose: 4×4, from the optical frame, or a rig's frame, to the scan's.
         camera: the frame's `CameraModel`. A panorama, a dual fisheye and a rig need none.
         beams: beam i points at −π + 2πi / beams, from the origin of the scan's frame.
-        depth: aligned readings; for a rig, by camera. Without them, things stand on z = 0.
+        depth: aligned readings; for a rig, by camera. Things that have none stand on z = 0.
 
-        A beam is infinite if all that it sees is free, and NaN if it sees nothing.
+        A beam is infinite if all that it sees is free. It is NaN if it sees nothing or, with
+        `depth`, if no thing in it has either a reading or a place on the ground.
         """
         if (free := self._per_region(free, "free")).dtype != bool or free.ndim != 1:
             raise ValueError(

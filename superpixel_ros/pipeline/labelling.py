@@ -92,7 +92,8 @@ def find_labels(
         count, successors = enforce_connectivity(labels, count, full.wraps)
     if threshold := options.merge_threshold:
         pools = frame.pyramid.buffers, frame.pyramid.threads
-        count, merged = merge_similar(labels, count, full, threshold, *pools)
+        has_band = frame.picture.band is not None
+        count, merged = merge_similar(labels, count, full, threshold, *pools, has_band)
         successors = merged if successors is None else np.append(merged, -1)[successors]
     refined = tuple(levels.passes), levels.finest
     return Segmentation(labels, count, algorithm, factor, coarse, *refined, successors), correction

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import float32, int32, int64, uint8, uint32, uint64
 
-from superpixel_ros.images.level import CHROMA_WEIGHT, Level
+from superpixel_ros.images.level import CHROMA_WEIGHT, COLOUR_PLANES, MOST_PLANES, Level
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.threads import ThreadPool
@@ -19,14 +19,16 @@ FLAT = 0.5  # bits
 FULL_CONTRAST = 128.0  # the colour distance that is a difference of 1, whatever the ratios say
 BINS = 32  # A step's bin is twice its square root, which is finer where steps are small.
 PARTS = 8  # of a row, counted in turn, so that no addition waits for the one before
+ENTROPY = MOST_PLANES  # its place in `looks`
 
 
 class Appearance(NamedTuple):
     """A row for each region."""
 
-    moments: np.ndarray  # of Y, Cb and Cr
+    moments: np.ndarray  # of the level's planes
     steps: np.ndarray  # a histogram of the grey steps along its rows
-    looks: np.ndarray  # the three means, and the entropy of that histogram in bits
+    looks: np.ndarray  # the planes' means, and the entropy of that histogram in bits
+    planes: int  # that are compared; the others' means stay 0
     is_changed: np.ndarray  # since its neighbours were compared with it
 
 
@@ -37,15 +39,18 @@ def merge_similar(
     threshold: float,
     buffers: BufferPool,
     threads: ThreadPool,
+    has_band: bool = False,
 ) -> tuple[int, np.ndarray]:
     """Merge in place, most alike first, until no neighbours differ by less.
 
     A merged region is judged afresh, so a slow gradient does not chain into one region.
+    The fourth plane counts only with a band, as relief alone marks a rim and not a thing.
     Return the new count, and the new label of each old one.
     """
     moments, sides = survey(level.colour, labels, count, level.wraps, buffers, threads)
     steps = step_histograms(labels, level.colour[0], count)
-    regions = Appearance(moments, steps, np.empty((count, 4)), np.ones(count, bool))
+    looks, planes = np.zeros((count, ENTROPY + 1)), MOST_PLANES if has_band else COLOUR_PLANES
+    regions = Appearance(moments, steps, looks, planes, np.ones(count, bool))
     pairs = np.column_stack([(sides >> uint64(shift)).astype(np.uint16) for shift in (48, 32)])
     parents, differences = np.arange(count, dtype=np.int32), np.empty(len(pairs))
     alike = np.empty(0, np.int64)
@@ -92,20 +97,19 @@ def measure_looks(regions: Appearance, label: int) -> None:
     total, weighted = 0, 0.0
     for count in regions.steps[label]:
         total, weighted = total + count, weighted + count * log2(max(count, 1))
-    for plane in range(3):
-        regions.looks[label, plane] = (
-            regions.moments[label].values[plane] / regions.moments[label].area
-        )
-    regions.looks[label, 3] = max(log2(total) - weighted / total, 0.0) if total else 0.0
+    moments, looks = regions.moments[label], regions.looks[label]
+    for plane in range(regions.planes):
+        looks[plane] = moments.values[plane] / moments.area
+    looks[ENTROPY] = max(log2(total) - weighted / total, 0.0) if total else 0.0
 
 
 @inline
 def difference(a: np.ndarray, b: np.ndarray) -> float:
     """Return 1 less the paper's similarity of two `looks`, or their colour distance if more."""
-    grey, blue, red = a[0] - b[0], a[1] - b[1], a[2] - b[2]
+    grey, blue, red, band = a[0] - b[0], a[1] - b[1], a[2] - b[2], a[3] - b[3]
     chroma = CHROMA_WEIGHT * CHROMA_WEIGHT * (blue * blue + red * red)
-    similarity = ratio(a[0], b[0], DARK) + ratio(a[3], b[3], FLAT)
-    return max(1 - similarity / 2, np.sqrt(grey * grey + chroma) / FULL_CONTRAST)
+    similarity = ratio(a[0], b[0], DARK) + ratio(a[ENTROPY], b[ENTROPY], FLAT)
+    return max(1 - similarity / 2, np.sqrt(grey * grey + chroma + band * band) / FULL_CONTRAST)
 
 
 @inline
