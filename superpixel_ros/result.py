@@ -144,32 +144,22 @@ class Superpixels(RegionGraph["MergedSuperpixels"]):
         It needs the frame's `camera` or, for a panorama that is not 2:1, its `vertical_fov_deg`.
         """
         pose, (height, width) = as_pose(pose), self.labels.shape
-        if self.wraps:
-            field = self._vertical_field(vertical_fov_deg)
-            lens = partial(ground.panorama_bearings, width=width, height=height, field=field)
-        elif isinstance(camera, CameraModel):
-            lens = partial(camera.bearings, width=width, height=height)
-        else:
-            raise ValueError(f"camera must be the frame's CameraModel, got {camera!r}")
+        lens = partial(self._lens(camera, vertical_fov_deg).bearings, width=width, height=height)
         return ground.meet_ground(ground.lowest_bearings(self._runs, lens, pose), pose)
 
     def _sights(self, free: np.ndarray, pose: np.ndarray, camera: Any, depth: Any) -> Iterator:
         labels, options = self.labels, self._options
         is_raw = self._of_frame("depth") is None  # A node's frames have theirs in the usual units.
         depth = checked_depth(depth, labels.shape, options.depth_scale * is_raw)
-        if self.wraps:
-            yield ground.Sight(free, labels, self._vertical_field(0), pose, depth)
-        elif "camera" in (self._tables[0].dtype.names or ()):  # Both lenses count as at one place.
+        if "camera" in (self._tables[0].dtype.names or ()):  # Both lenses count as at one place.
             if options is DEFAULTS:
                 raise ValueError("a dual fisheye's scan needs the frame's stats, for its lenses")
             pair = known_lens_pair(path) if (path := options.lens_calibration) else None
             for view in dual_fisheye(labels.shape, options, pair).views.values():
                 own = np.where(view.valid, labels, np.uint16(MASKED))  # type: ignore[arg-type]
                 yield ground.Sight(free, own, view.rays, pose, depth)
-        elif isinstance(camera, CameraModel):
-            yield ground.Sight(free, labels, camera, pose, depth)
         else:
-            raise ValueError(f"camera must be the frame's CameraModel, got {camera!r}")
+            yield ground.Sight(free, labels, self._lens(camera), pose, depth)
 
     @cached_property
     def _runs(self) -> RegionRuns:
@@ -191,9 +181,14 @@ class Superpixels(RegionGraph["MergedSuperpixels"]):
         """The frame's own if it has `stats`, and otherwise the defaults."""
         return stats.work.options if (stats := self._of_frame("stats")) else DEFAULTS
 
-    def _vertical_field(self, degrees: float) -> float:
-        options = DEFAULTS.changed(vertical_fov_deg=degrees) if degrees else self._options
-        return vertical_fov(self.labels.shape[0], self.labels.shape[1], options)
+    def _lens(self, camera: Any, degrees: float = 0.0) -> CameraModel | ground.Panorama:
+        if self.wraps:
+            options = DEFAULTS.changed(vertical_fov_deg=degrees) if degrees else self._options
+            height, width = self.labels.shape
+            return ground.Panorama(vertical_fov(height, width, options))
+        if not isinstance(camera, CameraModel):
+            raise ValueError(f"camera must be the frame's CameraModel, got {camera!r}")
+        return camera
 
     def _frame_size(self) -> tuple[int, ...]:
         return self.labels.shape

@@ -7,7 +7,7 @@ import numpy as np
 from superpixel_ros import CameraModel, Rig, Segmenter
 from superpixel_ros.camera.poses import as_pose
 from superpixel_ros.demo.scenes.lenses import pinhole, pixel_rays
-from superpixel_ros.graph.ground import panorama_bearings
+from superpixel_ros.graph.ground import Panorama
 from superpixel_ros.rigs.views import Mount
 from testbed.rigs import fisheye, ring
 
@@ -102,7 +102,7 @@ def shoot(court, lens, width=640, **options):
         segmenter, pose = Segmenter(projection=projection, **options), tilted(0)
         shape = width, 2 * width
         v, u = np.indices(shape).reshape(2, -1)
-        rays = panorama_bearings(u, v, 2 * width, width, np.pi)
+        rays = Panorama(np.pi).bearings(u, v, 2 * width, width)
         if lens == "dual fisheye":
             front, back = segmenter.lenses(shape).views.values()
             rays = np.where((u < width)[:, None], front.rays(u, v), back.rays(u, v))

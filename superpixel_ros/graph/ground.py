@@ -27,12 +27,22 @@ UNKNOWN = 1e30  # metres; any true range comes before it, and it keeps a beam fr
 HALF_PIXEL = 0.6  # of a square pixel's side; a little more, as few are quite square
 
 
+class Panorama(NamedTuple):
+    field: float  # vertical, in radians
+
+    def bearings(self, u: np.ndarray, v: np.ndarray, width: int, height: int) -> np.ndarray:
+        """Return N × 3 unit vectors, as a `CameraModel` does."""
+        down, right = latitudes(v, height, self.field), longitudes(u, width)
+        level = np.cos(down)
+        return np.column_stack((level * np.sin(right), np.sin(down), level * np.cos(right)))
+
+
 class Sight(NamedTuple):
     """What one lens adds to a scan. Kernels get its `ray_nodes`, and an empty depth for none."""
 
     free: np.ndarray  # a bool per label
     labels: np.ndarray
-    lens: Any  # a CameraModel, a Lens, or a panorama's vertical field in radians
+    lens: Any  # a CameraModel, a Panorama or a Lens
     pose: np.ndarray
     depth: Any  # from `checked_depth`
 
@@ -65,25 +75,15 @@ def lowest_bearings(runs: RegionRuns, lens: Lens, pose: np.ndarray) -> np.ndarra
     return bearings[candidates[np.searchsorted(candidates, firsts)]]
 
 
-def panorama_bearings(
-    u: np.ndarray, v: np.ndarray, width: int, height: int, field: float
-) -> np.ndarray:
-    """Return N × 3 unit vectors for points of a panorama with this vertical field, in radians."""
-    down, right = latitudes(v, height, field), longitudes(u, width)
-    return np.column_stack(
-        (np.cos(down) * np.sin(right), np.sin(down), np.cos(down) * np.cos(right))
-    )
-
-
 @lru_cache(maxsize=16)
-def ray_nodes(lens: CameraModel | Lens | float, height: int, width: int) -> np.ndarray:
+def ray_nodes(lens: CameraModel | Lens | Panorama, height: int, width: int) -> np.ndarray:
     """Return a grid of rays, each with the angle that half a pixel spans there."""
     if isinstance(lens, CameraModel):
         if misfit := lens.misfit(width, height):
             raise ValueError(misfit)
         lens = partial(lens.rays, width=width, height=height)
-    elif isinstance(lens, float):
-        lens = partial(panorama_bearings, width=width, height=height, field=lens)
+    elif isinstance(lens, Panorama):
+        lens = partial(lens.bearings, width=width, height=height)
     nodes = sample_rays(lens, (height, width), SPACING).nodes.astype(float)
     nodes[..., SOLID_ANGLE] = HALF_PIXEL * np.sqrt(abs(nodes[..., SOLID_ANGLE]))
     return nodes

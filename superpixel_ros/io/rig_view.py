@@ -6,7 +6,7 @@ import numpy as np
 
 from superpixel_ros.camera.lenses import normalised
 from superpixel_ros.camera.poses import OPTICAL_TO_BODY
-from superpixel_ros.graph.ground import panorama_bearings
+from superpixel_ros.graph.ground import Panorama
 from superpixel_ros.images.encodings import decode
 from superpixel_ros.images.tone.intensity import IntensityScale
 from superpixel_ros.io.overlay import BORDER_COLOUR, borders, draw_graph, in_8bit_bgr
@@ -73,7 +73,7 @@ def draw_layers(
     # The panorama has z up, unless the rig's frame is itself an optical one.
     down = np.mean([view.rotation[:, 1] for view, _, _ in layers], axis=0)
     is_optical = surface.ground_z is None and down[1] > max(abs(down[2]), 0.5)
-    rays = panorama_bearings(u, v, width, shape[0], np.pi)
+    rays = Panorama(np.pi).bearings(u, v, width, shape[0])
     axes = np.eye(3) if is_optical else OPTICAL_TO_BODY[:3, :3]
     points = surface.points(surface.centre, rays @ axes.T)
 
