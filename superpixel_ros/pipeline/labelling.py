@@ -85,15 +85,13 @@ def find_labels(
     levels.refine_to(1)
 
     labels, count, successors = levels.full_size(), levels.count, None
-    full = frame.pyramid.level(1)
     if rim:
         count = rim.reconnect(labels, count)
     elif is_masked:  # Tracked regions move against the mask, and some may have gone.
-        count, successors = enforce_connectivity(labels, count, full.wraps)
+        count, successors = enforce_connectivity(labels, count, frame.pyramid.level(1).wraps)
     if threshold := options.merge_threshold:
-        pools = frame.pyramid.buffers, frame.pyramid.threads
         has_band = frame.picture.band is not None
-        count, merged = merge_similar(labels, count, full, threshold, *pools, has_band)
+        count, merged = merge_similar(labels, count, frame.pyramid, threshold, has_band)
         successors = merged if successors is None else np.append(merged, -1)[successors]
     refined = tuple(levels.passes), levels.finest
     return Segmentation(labels, count, algorithm, factor, coarse, *refined, successors), correction

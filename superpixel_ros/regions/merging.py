@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numba import float32, int32, int64, uint8, uint32, uint64
 
-from superpixel_ros.images.level import CHROMA_WEIGHT, COLOUR_PLANES, MOST_PLANES, Level
-from superpixel_ros.kernels.buffers import BufferPool
+from superpixel_ros.images.level import CHROMA_WEIGHT, COLOUR_PLANES, MOST_PLANES
+from superpixel_ros.images.pyramid import Pyramid
 from superpixel_ros.kernels.jit import inline, kernel
-from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.regions.moments import absorb
 from superpixel_ros.regions.survey import survey
 from superpixel_ros.regions.union_find import merge_labels, root, unite
@@ -33,13 +32,7 @@ class Appearance(NamedTuple):
 
 
 def merge_similar(
-    labels: np.ndarray,
-    count: int,
-    level: Level,
-    threshold: float,
-    buffers: BufferPool,
-    threads: ThreadPool,
-    has_band: bool = False,
+    labels: np.ndarray, count: int, pyramid: Pyramid, threshold: float, has_band: bool = False
 ) -> tuple[int, np.ndarray]:
     """Merge in place, most alike first, until no neighbours differ by less.
 
@@ -47,6 +40,7 @@ def merge_similar(
     The fourth plane counts only with a band, as relief alone marks a rim and not a thing.
     Return the new count, and the new label of each old one.
     """
+    level, buffers, threads = pyramid.level(1), pyramid.buffers, pyramid.threads
     moments, sides = survey(level.colour, labels, count, level.wraps, buffers, threads)
     steps = step_histograms(labels, level.colour[0], count)
     looks, planes = np.zeros((count, ENTROPY + 1)), MOST_PLANES if has_band else COLOUR_PLANES

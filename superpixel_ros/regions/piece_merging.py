@@ -45,6 +45,7 @@ class PieceSets(NamedTuple):
     roots: np.ndarray  # of the sets that have a neighbour
     queue: np.ndarray  # those, cheapest first
     tally: np.ndarray  # an entry for each grade
+    recent: np.ndarray  # a hash table of pairs
 
 
 def merge_pieces(pieces: Pieces, costs: MergeCosts, most: int) -> tuple[Pieces, np.ndarray]:
@@ -56,27 +57,19 @@ def merge_pieces(pieces: Pieces, costs: MergeCosts, most: int) -> tuple[Pieces, 
     count = len(means)
     parents = np.arange(count, dtype=np.int32)
     roots, queue = np.arange(count, dtype=np.uint32), np.empty(count, np.uint32)
-    forest = PieceSets(
-        parents, means, np.empty(count), roots, queue, np.empty(GRADES + 1, np.int32)
-    )
-    merge_in_rounds(owners, pairs, forest, np.empty(RECENT_PAIRS, np.uint64), costs, most)
+    tally, recent = np.empty(GRADES + 1, np.int32), np.empty(RECENT_PAIRS, np.uint64)
+    forest = PieceSets(parents, means, np.empty(count), roots, queue, tally, recent)
+    merge_in_rounds(pieces, forest, costs, most)
     merged = checked_count(number_sets(parents))
     renumber(owners, parents, means)
     return Pieces(runs, owners, pairs[:0], means[:merged]), parents
 
 
 @kernel
-def merge_in_rounds(
-    owners: np.ndarray,
-    pairs: np.ndarray,
-    forest: PieceSets,
-    recent: np.ndarray,
-    costs: MergeCosts,
-    most: int,
-) -> None:
-    parents, sets = forest.parents, len(forest.roots)
+def merge_in_rounds(pieces: Pieces, forest: PieceSets, costs: MergeCosts, most: int) -> None:
+    owners, pairs, parents, sets = pieces.owners, pieces.pairs, forest.parents, len(forest.roots)
     while True:
-        pairs = pairs[: relist_pairs(pairs, owners, recent)]
+        pairs = pairs[: relist_pairs(pairs, owners, forest.recent)]
         sets = find_partners(pairs, forest, sets, costs)
         if sets > most:
             share = EARLY_SHARE if sets > EARLY * most else SHARE

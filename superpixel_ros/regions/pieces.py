@@ -14,7 +14,7 @@ from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import list_flagged, load_inside
 from superpixel_ros.kernels.lanes import WIDTH
-from superpixel_ros.regions.labels import MASKED, column_list
+from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.regions.padding import cut, grey_sum, inner_shape, paint_run
 from superpixel_ros.regions.union_find import number_sets, unite
 
@@ -23,11 +23,11 @@ PAIR = np.dtype([("one", np.uint32), ("other", np.uint32)])
 FEATURES = "area", "grey", "x", "y", "blue", "red", "relief", "key"
 MEANS = np.dtype([(name, np.float32) for name in FEATURES])
 SUMS = np.dtype([(name, np.int64) for name in FEATURES])
-NO_COLOUR = np.empty((0, 0, 0), np.uint8)
+NO_COLOUR, NO_MEANS = np.empty((0, 0, 0), np.uint8), np.empty(0, MEANS)
 BOX = np.dtype([(name, np.uint16) for name in ("left", "top", "right", "bottom")])
 
-# The lists of a row's columns: where a cell joins the one above, or meets another piece.
-JOINS, MEETS_ABOVE, MEETS_LEFT = range(3)
+# The lists of a row's columns: where a run stops, or a cell joins the one above or meets a piece.
+STOPS, JOINS, MEETS_ABOVE, MEETS_LEFT = range(4)
 
 
 class Pieces(NamedTuple):
@@ -51,8 +51,8 @@ def find_pieces(
     runs = buffers.array("ssce runs", (keys.size,), RUN)
     owners = buffers.array("ssce owners", (keys.size,), np.int32)
     pairs = buffers.array("ssce pairs", (2 * keys.size,), PAIR)
-    places, lists = np.empty((2, width), np.uint16), np.empty((3, width + WIDTH), np.uint16)
-    count, paired = link_runs(keys, wraps, column_list(width), places, lists, runs, owners, pairs)
+    places, lists = np.empty((2, width), np.uint16), np.empty((4, width + WIDTH), np.uint16)
+    count, paired = link_runs(keys, wraps, places, lists, Pieces(runs, owners, pairs, NO_MEANS))
     means = np.empty(number_sets(owners[:count]), MEANS)
     pieces = Pieces(runs[:count], owners[:count], pairs[:paired], means)
     sums = np.zeros((len(means) + 1) * len(FEATURES), np.int64).view(SUMS)
@@ -62,26 +62,19 @@ def find_pieces(
 
 @kernel
 def link_runs(
-    keys: np.ndarray,
-    wraps: bool,
-    stops: np.ndarray,
-    places: np.ndarray,
-    lists: np.ndarray,
-    runs: np.ndarray,
-    parents: np.ndarray,
-    pairs: np.ndarray,
+    keys: np.ndarray, wraps: bool, places: np.ndarray, lists: np.ndarray, room: Pieces
 ) -> tuple[int, int]:
     """List and count the runs and the pairs, and unite the runs of each piece.
 
     `places` has the run of each cell, counted from the row's first, for two rows in turn.
     """
-    height, width = inner_shape(keys)
+    (height, width), (runs, parents, pairs, _) = inner_shape(keys), room
     count = first_above = paired = 0
     for y in range(1, height + 1):
-        cuts, joins, meets_above, meets_left = survey_row(keys, y, stops, places, lists)
+        cuts, joins, meets_above, meets_left = survey_row(keys, y, places, lists)
         first, start = count, 0
-        stops[cuts] = width
-        for stop in stops[: cuts + 1]:
+        lists[STOPS, cuts] = width
+        for stop in lists[STOPS, : cuts + 1]:
             run = runs[uint64(count)]
             run.start, run.stop, run.y = start, stop, y - 1
             is_masked = (keys[y, uint64(start + 1)] == MASKED) | (start == stop)
@@ -108,9 +101,9 @@ def link_runs(
 
 @inline
 def survey_row(
-    keys: np.ndarray, y: int, stops: np.ndarray, places: np.ndarray, lists: np.ndarray
+    keys: np.ndarray, y: int, places: np.ndarray, lists: np.ndarray
 ) -> tuple[int, int, int, int]:
-    """Cut a row into runs and fill the lists. Return the length of all four.
+    """Fill the lists for a row, and return their lengths.
 
     What the other three cells of a 2×2 block already show is left out.
     """
@@ -120,7 +113,7 @@ def survey_row(
         left, own = load_inside(keys, (y, x - 1)), load_inside(keys, (y, x))
         as_left, as_above, shown = own == left, own == above, own != MASKED
         level, upright = corner == above, corner == left
-        cuts = cut(stops, cuts, ~as_left, places, y & 1, x)
+        cuts = cut(lists[STOPS], cuts, ~as_left, places, y & 1, x)
         joins += list_flagged(lists, (JOINS, joins), shown & as_above & ~(as_left & level), x)
         is_new = shown & (above != MASKED) & ~as_above & ~(as_left & (level | upright))
         meets_above += list_flagged(lists, (MEETS_ABOVE, meets_above), is_new, x)

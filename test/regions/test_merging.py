@@ -17,9 +17,9 @@ def tiles(values):
 def merged(image, threshold, labels=None, wraps=False):
     """Return what becomes of each tile's label in a row of tiles."""
     labels = tiles(range(image.shape[1] // SIDE) if labels is None else labels).astype(np.uint16)
-    pyramid = Pyramid(image.astype(np.uint8), False, None, Options())
-    level, count = pyramid.level(1)._replace(wraps=wraps), int(labels[labels != MASKED].max()) + 1
-    count, _ = merge_similar(labels, count, level, threshold, pyramid.buffers, pyramid.threads)
+    options = Options(projection="equirectangular", vertical_fov_deg=90) if wraps else Options()
+    pyramid = Pyramid(image.astype(np.uint8), False, None, options)
+    count, _ = merge_similar(labels, int(labels[labels != MASKED].max()) + 1, pyramid, threshold)
     assert count == len(set(labels.ravel().tolist()) - {MASKED})
     assert np.array_equal(labels, tiles(labels[0, ::SIDE]))
     return labels[0, ::SIDE].tolist()

@@ -36,22 +36,15 @@ KNEE = 0.18  # see `MergeCosts`
 SPECK = 3  # cells; a smaller piece is a dead pixel or noise
 
 
-class Countdown:
-    """Tells whether more work fits before a deadline, judging by the work so far."""
-
-    def __init__(self, deadline_ns: int) -> None:
-        self._deadline_ns, self._started_ns = deadline_ns, time.thread_time_ns()
-
-    def too_late_for(self, share: float) -> bool:
-        """Tell whether this share of the time spent so far is more than is left."""
-        now_ns = time.thread_time_ns()
-        return now_ns + share * (now_ns - self._started_ns) > self._deadline_ns
-
-
 def partition(task: Task) -> Partition:
     """Form between a third of `n_segments` regions, on a flat frame, and all of them."""
-    level, buffers = task.level, task.buffers or BufferPool()
-    countdown = Countdown(task.deadline_ns)
+    level, buffers, started_ns = task.level, task.buffers or BufferPool(), time.thread_time_ns()
+
+    def too_late_for(share: float) -> bool:
+        """Tell whether this share of the time spent so far is more than is left."""
+        now_ns = time.thread_time_ns()
+        return now_ns + share * (now_ns - started_ns) > task.deadline_ns
+
     valid_cells = np.count_nonzero(level.valid) or level.colour[0].size
     most = task.options.n_segments
     area = max(valid_cells / most, 1.0)
@@ -61,7 +54,7 @@ def partition(task: Task) -> Partition:
     else:
         wanted_windows = max(round(WINDOW_SHARE * level.colour[0].size / area), 1)
         grid = windows(*level.colour.shape[1:], min(wanted_windows, MASKED))
-    if not task.max_steps or countdown.too_late_for(0):
+    if not task.max_steps or too_late_for(0):
         return grid_partition(level, grid)
 
     surface = surface_of(level, buffers)
@@ -73,18 +66,18 @@ def partition(task: Task) -> Partition:
         shape, speck = compactness * compactness / area, float32(min(SPECK, area / 8))
         return MergeCosts(float32(area), float32(shape), float32(KNEE / clutter), speck, attention)
 
-    if countdown.too_late_for(2):
+    if too_late_for(2):
         return grid_partition(level, grid)
     across, down = scan_rows(surface, buffers), scan_columns(surface, buffers)
-    if countdown.too_late_for(0.5):
+    if too_late_for(0.5):
         return grid_partition(level, grid)
     keys, luminance = homogeneous_map(surface, across, down, grid, buffers), surface.luminance
     integral = cv2.integral(inner(luminance))
     pieces = find_pieces(keys, integral, buffers)
-    if countdown.too_late_for(0.6):
+    if too_late_for(0.6):
         return grid_partition(level, grid)
     seeds, _ = merge_pieces(pieces, merge_costs(SEEDING), most)
-    if task.max_steps < 2 or countdown.too_late_for(0.6):
+    if task.max_steps < 2 or too_late_for(0.6):
         return Partition(labels_of(seeds, grid.shape), len(seeds.means), 1, "deadline")
 
     cells = EncodedLevel(luminance, across.codes, down.codes, attention)
