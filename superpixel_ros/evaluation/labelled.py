@@ -13,13 +13,14 @@ from superpixel_ros.images.files import image_paths, naming, read_checked, read_
 if TYPE_CHECKING:
     from PIL import Image
 
-UNLABELLED = 1 << 24  # sorts after every colour
+GREY, WHITE = 0x010101, 0xFFFFFF  # A value times GREY is its colour, also beyond white.
+UNLABELLED = 1 << 62  # sorts after every colour
 
 
 def labelled_images(folder: Path) -> dict[Path, list[Path]]:
     """Return each image that has ground truths, in natural order, with their files.
 
-    An image's only ground truth may also be named `labels/<id>.png`.
+    An image's only ground truth may also be named `labels/<id>.png`, and that reading wins.
     """
     layout = "images/<id>.<ext> with ground truths labels/<id>_<n>.png"
     if not ((folder / "images").is_dir() and (folder / "labels").is_dir()):
@@ -28,7 +29,7 @@ def labelled_images(folder: Path) -> dict[Path, list[Path]]:
     truths: dict[str, list[Path]] = {path.stem: [] for path in images}
     for path in image_paths(folder / "labels"):
         name, _, number = path.stem.rpartition("_")
-        owner = name if number.isdecimal() and name in truths else path.stem
+        owner = name if number.isdecimal() and path.stem not in truths else path.stem
         if owner in truths:
             if path.suffix.lower() in (".jpg", ".jpeg"):
                 raise ValueError(f"{path}: JPEG alters ids; save ground truths as PNG")
@@ -53,9 +54,9 @@ def read_truth(path: Path) -> np.ndarray:
 class ClassLabels:
     """A folder's label images, whose values or colours are classes. `files` has each image's.
 
-    If any has a colour outside a palette, or with `by_colour`, each colour is a class, numbered in
-    the order of #rrggbb. Otherwise a pixel's value is its class, but for NO_CLASS. `unlabelled` is
-    a further value or "#rrggbb" that is no class, nor is what is transparent.
+    If any has colour channels, or with `by_colour`, each colour is a class, numbered in the order
+    of #rrggbb. Otherwise a pixel's value is its class, but for NO_CLASS. `unlabelled` is a further
+    value or "#rrggbb" that is no class, nor is what is transparent. Among colours, a value is grey.
     """
 
     def __init__(self, folder: Path, unlabelled: int | str | None, by_colour: bool) -> None:
@@ -65,7 +66,8 @@ class ClassLabels:
                 fault = f"{count} label images" if count else f"no labels/{path.stem}.png"
                 raise ValueError(f"{path} has {fault}; give it one, or move it out of the folder")
         self.files = {path: file for path, (file,) in found.items()}
-        self._in_colour = by_colour or any(has_colour(open_labels(x)) for x in self.files.values())
+        channels = (len(open_labels(file).getbands()) for file in self.files.values())
+        self._in_colour = by_colour or max(channels) >= 3
         firsts: dict[int, Path] = {}
         looks: dict[int, int] = {}  # each class's colour in its first file
         for file in self.files.values():
@@ -78,11 +80,13 @@ class ClassLabels:
             firsts.pop(UNLABELLED, None)
             if self._in_colour and len(firsts) > NO_CLASS:
                 raise ValueError(f"{file} has too many colours; paint without anti-aliasing")
+            if self._in_colour and len(np.unique(read_truth(file))) > len(np.unique(colours)):
+                raise ValueError(f"{file} has colours that 8 bits cannot tell apart; save it grey")
             for key in () if self._in_colour else sorted(firsts.keys() - range(NO_CLASS)):
                 raise ValueError(f"{file} has the class {key}; use 0 to 254, or --unlabelled")
         self._known = np.array(sorted(firsts), int)
         self.classes = np.arange(len(firsts)) if self._in_colour else self._known
-        self.names = [f"#{key:06x}" if self._in_colour else str(key) for key in self._known]
+        self.names = [colour_name(key) if self._in_colour else str(key) for key in self._known]
         self.first_files = [firsts[key] for key in self._known]
         if len(firsts) < 2:
             fault = f"only the class {self.names[0]}" if firsts else "no class"
@@ -100,14 +104,22 @@ class ClassLabels:
     def _keys(self, path: Path) -> tuple[np.ndarray, np.ndarray]:
         """Return what names each pixel's class, or UNLABELLED, and its colour as 0xrrggbb."""
         image, unlabelled = open_labels(path), self._unlabelled
-        rgba = np.array(image.convert("RGBA"))
-        keys = colours = rgba[..., :3] @ np.array([1 << 16, 1 << 8, 1])
-        if not self._in_colour:
-            values = np.atleast_3d(np.array(image))[..., 0].astype(int)
-            keys = np.where(values == NO_CLASS, UNLABELLED, values)
-        is_colour = isinstance(unlabelled, str)
-        is_named = colours == int(str(unlabelled)[1:], 16) if is_colour else keys == unlabelled
-        return np.where(is_named | (rgba[..., 3] == 0), UNLABELLED, keys), colours
+        values = np.atleast_3d(np.array(image))[..., 0].astype(int)
+        if image.mode.startswith("I"):  # Pillow would clip these deep greys.
+            colours, is_void = values * GREY, values == image.info.get("transparency", UNLABELLED)
+        else:
+            rgba = np.array(image.convert("RGBA"))
+            colours, is_void = rgba[..., :3] @ np.array([1 << 16, 1 << 8, 1]), rgba[..., 3] == 0
+        if isinstance(unlabelled, str):
+            is_void |= colours == int(unlabelled[1:], 16)
+        elif unlabelled is not None:
+            is_void |= colours == unlabelled * GREY if self._in_colour else values == unlabelled
+        keys = colours if self._in_colour else np.where(values == NO_CLASS, UNLABELLED, values)
+        return np.where(is_void, UNLABELLED, keys), colours
+
+
+def colour_name(colour: int) -> str:
+    return f"#{colour:06x}" if 0 <= colour <= WHITE else str(colour // GREY)
 
 
 def open_labels(path: Path) -> "Image.Image":
@@ -122,9 +134,3 @@ def open_labels(path: Path) -> "Image.Image":
     if image.mode == "F":
         raise ValueError(f"{path} holds floating-point pixels; labels need whole numbers")
     return image
-
-
-def has_colour(image: "Image.Image") -> bool:
-    """Some tools save grey values in three channels."""
-    pixels = np.atleast_3d(np.array(image))
-    return pixels.shape[2] >= 3 and bool((pixels[..., :3] != pixels[..., :1]).any())
