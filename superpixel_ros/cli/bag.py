@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -21,19 +22,12 @@ from superpixel_ros.bags.rig_job import RigJob
 from superpixel_ros.bags.run import USUAL_NODE, BagRun, CameraPlan
 from superpixel_ros.bags.writer import STORAGES, BagWriter, OverlayVideo, frame_rate
 from superpixel_ros.cli.bag_plan import plan_cameras, plan_join
-from superpixel_ros.cli.flags import (
-    add_flags,
-    add_offline_flags,
-    flag_name,
-    node_name,
-    progress,
-    warn,
-)
+from superpixel_ros.cli.flags import add_option_flags, flag_name, node_name, progress, warn
 from superpixel_ros.io.interruption import Interruption
 from superpixel_ros.io.staging import lies_in
 from superpixel_ros.pipeline.work import version_note
 from superpixel_ros.ros.launching.rig import plan_rig
-from superpixel_ros.settings.topics import SIDE_INPUTS
+from superpixel_ros.settings.topics import SIDE_FILES, SIDE_INPUTS
 from superpixel_ros.stream.processor import NO_KEY_FRAME
 
 PER_CAMERA_SYNTAX: dict[str, Any] = {"action": "append", "default": []}
@@ -46,12 +40,8 @@ INEXACT = {  # why a replay's frames are not, or may not be, those of the node
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-
-    def add_path(*flags: str, metavar: str, help: str) -> None:
-        add(*flags, type=Path, metavar=metavar, help=help)
-
-    add("input", type=Path, metavar="IN", help="A ROS 2 or ROS 1 bag: a folder or a bare file.")
+    add, add_path = parser.add_argument, partial(parser.add_argument, type=Path)
+    add_path("input", metavar="IN", help="A ROS 2 or ROS 1 bag: a folder or a bare file.")
     add_path("-o", "--output", metavar="OUT_BAG", help="The ROS 2 bag to write, a folder.")
     add_path("--check", metavar="GOLDEN", help="Fail at the first frame unlike this bag's.")
     add_path("--video", metavar="FILE", help="Write the overlays as .mp4, .mkv or .avi.")
@@ -69,8 +59,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--node", type=node_name, metavar="NODE", help=prefix, **PER_CAMERA_SYNTAX)
     add("--storage", choices=STORAGES, default="mcap", help="Of OUT_BAG. Default: %(default)s.")
     add("--compress", action="store_true", help="Compress OUT_BAG with zstd.")
-    add_flags(parser, "calibration", "depth_tolerance_ms", "depth_aligned")
-    add_offline_flags(parser, **PER_CAMERA_SYNTAX)
+    add("--overwrite", action="store_true", help="Replace earlier outputs.")
+    node_only = "calibration", "depth_tolerance_ms", "depth_aligned", "overlay_graph"
+    add_option_flags(parser, *node_only, **dict.fromkeys(SIDE_FILES, PER_CAMERA_SYNTAX))
 
 
 def run(arguments: argparse.Namespace) -> int:

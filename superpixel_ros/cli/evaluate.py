@@ -21,14 +21,14 @@ from superpixel_ros.cli.flags import (
     count,
     number,
     progress,
-    value_syntax,
     warn,
 )
 from superpixel_ros.demo.sources import SourceFrame, labelled_frames, with_depth
 from superpixel_ros.evaluation.scores import SCORE_HEADINGS, mean_scores, score_cells
 from superpixel_ros.evaluation.tuning import Trial, draw_sheet, run_trials
 from superpixel_ros.io.staging import as_png, first_stranger, not_ours, write_together
-from superpixel_ros.settings.options import Option
+from superpixel_ros.settings.options import OPTIONS, Option
+from superpixel_ros.settings.topics import SIDE_FILES
 
 FRAMES, MOST_TRIALS, MOST_COLUMNS = 30, 64, 4
 SHEET, RGBD_PARTS = Path("out/evaluate.png"), ("images", "depth")
@@ -43,20 +43,13 @@ class StoreSeveral(argparse.Action):
 
 
 def listing_syntax(option: Option) -> dict[str, Any]:
-    """Let numbers and choices come with commas. Spaces would swallow a source that follows."""
-    if not option.choices and type(option.default) not in (int, float):
-        return value_syntax(option)
+    """Let numbers or choices come with commas. Spaces would swallow a source that follows."""
 
     def values(text: str) -> list[Any]:
-        return [
-            each if option.choices else number(each) for each in map(str.strip, text.split(","))
-        ]
+        return [x.strip() if option.choices else number(x.strip()) for x in text.split(",")]
 
-    return {
-        "action": StoreSeveral,
-        "type": values,
-        "metavar": f"{'|'.join(option.choices) or 'N'},...",
-    }
+    metavar = f"{'|'.join(option.choices) or 'N'},..."
+    return {"action": StoreSeveral, "type": values, "metavar": metavar}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -66,7 +59,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--each", action="store_true", help="Print a row for each frame too.")
     add("--json", action="store_true", help="Print every score, as JSON.")
     add("-o", "--output", type=Path, default=SHEET, metavar="PNG", help="Default: %(default)s.")
-    add_option_flags(parser, listing_syntax)
+    listed = [x for x in OPTIONS.values() if x.choices or type(x.default) in (int, float)]
+    add_option_flags(parser, *SIDE_FILES, **{x.name: listing_syntax(x) for x in listed})
     parser.set_defaults(several={}, rate=None)
     parser.epilog = "A labelled source holds images/<id>.<ext> and labels/<id>_<n>.png."
 

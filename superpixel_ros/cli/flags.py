@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,7 +15,6 @@ from superpixel_ros.settings.parameters import PARAMETERS, check_parameters, wit
 from superpixel_ros.settings.topics import SIDE_FILES, is_ros_name
 
 Item = TypeVar("Item")
-Syntax = Callable[[Option], dict[str, Any]]  # gives the argparse keywords of an option's flag
 
 
 def flag_name(option_name: str) -> str:
@@ -33,17 +32,11 @@ def value_syntax(option: Option) -> dict[str, Any]:
     return {"type": number, "metavar": "N"}
 
 
-def add_flags(parser: Any, *names: str, syntax: Syntax = value_syntax) -> None:
-    """Add a flag for each of these options, or of the node's own parameters."""
-    for option in (OPTIONS.get(name, PARAMETERS[name]) for name in names):
-        unit = f" {option.unit}" if option.unit else ""
-        default = "" if option.default in ((), "") else f" Default: {option.default}{unit}."
-        described = (option.description + default).replace("%", "%%")
-        parser.add_argument(flag_name(option.name), help=described, **syntax(option))
+def add_option_flags(parser: argparse.ArgumentParser, *node_only: str, **syntaxes: Any) -> None:
+    """Add `--preset`, `--params-file`, `--node`, and a flag for each option and each name here.
 
-
-def add_option_flags(parser: argparse.ArgumentParser, syntax: Syntax = value_syntax) -> None:
-    """Add `--preset`, `--params-file`, `--node` and one flag per option."""
+    `syntaxes` has the argparse keywords of those that are not read as usual.
+    """
     group = parser.add_argument_group(
         "options of the segmenter", "A flag wins over the parameter file, and that over the preset."
     )
@@ -52,7 +45,13 @@ def add_option_flags(parser: argparse.ArgumentParser, syntax: Syntax = value_syn
     group.add_argument("--params-file", type=Path, metavar="YAML", help="A ROS 2 parameter file.")
     with suppress(argparse.ArgumentError):  # A command may have a --node that does more.
         group.add_argument("--node", type=node_name, help="Whose sections of those files apply.")
-    add_flags(group, *OPTIONS, syntax=syntax)
+    for name in dict.fromkeys((*OPTIONS, *node_only, *syntaxes)):
+        option = OPTIONS.get(name, PARAMETERS[name])
+        unit = f" {option.unit}" if option.unit else ""
+        default = "" if option.default in ((), "") else f" Default: {option.default}{unit}."
+        described = (option.description + default).replace("%", "%%")
+        syntax = syntaxes.get(name, value_syntax(option))
+        group.add_argument(flag_name(name), help=described, **syntax)
 
 
 def node_parameters(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -104,11 +103,12 @@ def count(text: str) -> int:
     return int(text)
 
 
-def add_offline_flags(parser: argparse.ArgumentParser, **file_syntax: Any) -> None:
+def add_file_flags(parser: argparse.ArgumentParser, *node_only: str) -> None:
+    """Add the flags of a command that reads image files, and the options."""
+    encoding = "What the files hold if not grey or colour, such as bayer_rggb8, or 16UC1 for depth."
+    parser.add_argument("--encoding", help=encoding)
     parser.add_argument("--overwrite", action="store_true", help="Replace earlier outputs.")
-    add_flags(parser, *SIDE_FILES, syntax=lambda _: {"metavar": "IMAGE", **file_syntax})
-    add_flags(parser, "overlay_graph")
-    add_option_flags(parser)
+    add_option_flags(parser, *SIDE_FILES, *node_only)
 
 
 def progress(frames: Iterable[Item], total: int | None = None) -> Iterable[Item]:

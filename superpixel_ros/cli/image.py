@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from superpixel_ros.cli.flags import add_offline_flags, chosen_parameters, progress, warn
+from superpixel_ros.cli.flags import add_file_flags, chosen_parameters, progress, warn
 from superpixel_ros.images.encodings import layout_of
 from superpixel_ros.io.interruption import Interruption
 from superpixel_ros.settings.topics import SIDE_FILES
@@ -17,11 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("input", type=Path, metavar="IN", help="An image, or a folder of images.")
     add("-o", "--output", type=Path, required=True, metavar="OUT_DIR", help="The folder to fill.")
-    encoding = "What the files hold if not grey or colour, such as bayer_rggb8, or 16UC1 for depth."
-    add("--encoding", help=encoding)
     depth = "Aligned depth, in whole millimetres or float metres. In a folder, named as the images."
     add("--depth", type=Path, metavar="IMAGE_OR_FOLDER", help=depth)
-    add_offline_flags(parser)
+    add_file_flags(parser, "overlay_graph")
 
 
 def run(arguments: argparse.Namespace) -> int:

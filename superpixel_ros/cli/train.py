@@ -14,10 +14,10 @@ import numpy as np
 from tqdm import tqdm
 
 from superpixel_ros.classes import NO_CLASS, Classifier
-from superpixel_ros.cli.flags import add_option_flags, chosen_parameters, warn
+from superpixel_ros.cli.flags import add_file_flags, chosen_parameters, warn
 from superpixel_ros.evaluation.labelled import ClassLabels
 from superpixel_ros.evaluation.training import Lessons, fit
-from superpixel_ros.images.encodings import decode
+from superpixel_ros.images.encodings import decode, layout_of
 from superpixel_ros.io.overlay import in_8bit_bgr, tinted
 from superpixel_ros.io.staging import as_png, first_stranger, not_ours, write_together
 from superpixel_ros.settings.model_file import FORMAT, MARK, OF_THE_RUN, is_model
@@ -39,8 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--by-colour", action="store_true", help="Make each colour a class, in any label image.")
     depth = "Aligned depth, named as the images. With use_depth, the default is FOLDER/depth."
     add("--depth", type=Path, metavar="FOLDER", help=depth)
-    add("--overwrite", action="store_true", help="Replace an earlier model and its picture.")
-    add_option_flags(parser)
+    add_file_flags(parser)
 
 
 def value_or_colour(text: str) -> int | str:
@@ -54,7 +53,10 @@ def run(arguments: argparse.Namespace) -> int:
     given = chosen_parameters(arguments)
     depth = arguments.depth or (given.get("use_depth") and arguments.folder / "depth")
     options, paths = Options().changed(**library_options(given)), list(labels.files)
-    lessons = Lessons(labels, depth_files(paths, depth) if depth else {}, vars(options) | given)
+    if arguments.encoding:
+        layout_of(arguments.encoding)
+    depths = depth_files(paths, depth) if depth else {}
+    lessons = Lessons(labels, depths, arguments.encoding, given)
     frames = [[lessons.samples(path)] for path in tqdm(paths, "Reading", disable=None, leave=False)]
     votes = np.concatenate([copies[0].votes for copies in frames])
     check_sizes(votes, labels)

@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from superpixel_ros.classes import frame_kind
 from superpixel_ros.evaluation.labelled import ClassLabels
 from superpixel_ros.images.encodings import decode
+from superpixel_ros.images.stream import read_attention_file
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.result import Result
 from superpixel_ros.stream.processor import Answer, FrameProcessor
@@ -42,22 +43,28 @@ class Lessons:
     kind = ""  # of every frame
     features: tuple[str, ...] = ()
 
-    def __init__(self, labels: ClassLabels, depths: dict[Path, Path], parameters: dict) -> None:
-        self.labels, self._depths, self._random = labels, depths, np.random.default_rng(0)
-        self._processor = FrameProcessor(parameters | PLAIN)
+    def __init__(
+        self, labels: ClassLabels, depths: dict[Path, Path], encoding: str | None, parameters: dict
+    ) -> None:
+        for path in (path for path in labels.files if depths and path not in depths):
+            raise ValueError(f"{path} has no depth; give it some, or move it out of the folder")
+        self.labels, self._depths, self._encoding = labels, depths, encoding
+        self._processor, self._random = FrameProcessor(parameters | PLAIN), np.random.default_rng(0)
+        self._attention = read_attention_file(parameters.get("attention_file", ""))
 
     def read(self, path: Path) -> tuple[Answer, np.ndarray]:
         """Return a frame with its regions, and its classes, or raise a ValueError."""
         self._processor.segmenter.reset()  # The frames are no stream.
         try:
-            frame = self._processor.process_file(path, None, self._depths.get(path))
-            kind = frame_kind(decode(frame.image, frame.encoding), frame.depth is not None)
-            if self.kind not in ("", kind):
-                raise ValueError(f"this frame is {kind}, and the first {self.kind}")
+            frame = self._processor.process_file(path, self._encoding, self._depths.get(path))
         except ValueError as error:
             raise ValueError(f"{error}; mend {path}, or move it out of the folder") from error
+        kind = frame_kind(decode(frame.image, frame.encoding), frame.depth is not None)
+        if self.kind not in ("", kind):
+            kinds = f"{path} is {kind}, and {next(iter(self.labels.files))} {self.kind}"
+            raise ValueError(f"{kinds}; keep frames of one kind in the folder")
         self.kind, self.features = kind, frame.result.feature_names
-        return frame, self.labels.read(path, frame.image.shape)
+        return frame, self.labels.read(path, frame.result.labels.shape)
 
     def samples(self, path: Path) -> Samples:
         frame, classes = self.read(path)
@@ -69,16 +76,18 @@ class Lessons:
     def altered_samples(self, path: Path) -> Iterator[Samples]:
         """Yield the samples of a frame's mirrored, turned, zoomed and re-exposed copies."""
         (frame, classes), segmenter = self.read(path), self._processor.segmenter
-        valid = frame.result.labels != MASKED
+        picture = decode(frame.image, frame.encoding, segmenter.options.yuv_range)
+        pixels, order = picture.values, "rgb" if picture.rgb else None  # No mosaic can be turned.
+        valid, attention = frame.result.labels != MASKED, self._attention
         for _ in range(min(1 + ALL_COPIES // len(self.labels.files), MOST_COPIES)):
             moved = random_motion(valid.shape, segmenter.options.projection, self._random)
-            image = moved(re_exposed(frame.image, valid, self._random), cv2.INTER_LINEAR)
-            if (kind := frame.image.dtype).kind != "f":
+            image = moved(re_exposed(pixels, valid, self._random), cv2.INTER_LINEAR)
+            if (kind := pixels.dtype).kind != "f":
                 image = np.rint(image).clip(np.iinfo(kind).min, np.iinfo(kind).max)
             mask = None if valid.all() else moved(valid * np.uint8(255), cv2.INTER_LINEAR) == 255
             depth = None if frame.depth is None else moved(frame.depth, cv2.INTER_NEAREST)
             segmenter.reset()
-            result = segmenter(image.astype(kind), mask=mask, depth=depth)
+            result = segmenter(image.astype(kind), order, mask, depth=depth, attention=attention)
             yield self._samples(result, moved(classes, cv2.INTER_NEAREST))
 
     def _samples(self, result: Result, classes: np.ndarray) -> Samples:

@@ -141,6 +141,41 @@ def test_depth_teaches_what_colour_cannot():
         answers()
 
 
+@pytest.mark.parametrize("number", [0, 2])
+def test_the_frame_that_lacks_depth_is_named(capsys, number):
+    save("depth", lambda _, classes: classes + np.uint16(900))
+    Path(f"in/depth/frame {number}.png").unlink()
+    assert train("--depth=in/depth") == 1
+    assert f"in/images/frame {number}.png has no depth" in capsys.readouterr().err
+
+
+def as_mosaic(image):
+    v, u = np.indices(image.shape[:2])
+    return image[v, u, 2 - v % 2 - u % 2]
+
+
+def as_nv12(image):
+    luma, chroma = np.split(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), [len(image)])
+    return np.vstack((luma, chroma.reshape(2, -1).T.reshape(chroma.shape)))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "convert"),
+    [("bayer_rggb8", as_mosaic), ("nv12", as_nv12), ("rgb8", lambda x: x[..., ::-1].copy())],
+)
+def test_a_model_of_encoded_files_serves_that_camera(encoding, convert):
+    save("images", lambda image, _: convert(image))
+    assert train(f"--encoding={encoding}") == 0
+    assert np.equal(*answers(convert, encoding=encoding)).mean() > 0.93
+
+
+def test_what_the_mask_file_hides_teaches_nothing(capsys):
+    save("labels", lambda _, classes: np.where(np.arange(80) < 60, classes, np.uint8(7)))
+    cv2.imwrite("mask.png", np.uint8([[255, 255, 255, 0]]))
+    assert train("--mask-file=mask.png") == 0
+    assert "class 7: 0.000" in capsys.readouterr().out and 7 not in answers()[0]
+
+
 def speck(classes):
     classes[30, 70] = 5
     return classes
@@ -170,7 +205,7 @@ def speck(classes):
         (lambda: Path("in/labels/frame 2.png").write_text("text"), "cannot read in/labels/frame 2"),
         (
             lambda: cv2.imwrite("in/images/frame 2.png", scene(2)[0][..., 0]),
-            "is uint8 grey, and the first uint8 colour; mend in/images/frame 2.png",
+            "frame 2.png is uint8 grey, and in/images/frame 0.png uint8 colour",
         ),
     ],
 )
