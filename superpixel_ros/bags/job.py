@@ -18,6 +18,7 @@ from superpixel_ros.settings.parameters import DEPTH_TOLERANCE_MS
 from superpixel_ros.settings.topics import SIDE_FILES, SIDE_INPUTS
 from superpixel_ros.stream.camera import Stream
 from superpixel_ros.stream.processor import (
+    IN_COLOUR,
     NO_KEY_FRAME,
     RECORDED_SETTINGS,
     Answer,
@@ -63,13 +64,18 @@ class Job:
         self._warned: set[str] = set()
         if topics["depth"]:
             self.processor.transforms.add(static_transforms(bag))
+            if not run:
+                self._check_alignment()
+        elif parameters.get("use_depth"):
+            line = f"found no depth for {self.image}, so it is {IN_COLOUR}; see --depth-topic"
+            warnings.warn(line, stacklevel=1)
         if run:  # What the user has not overruled follows each frame's record.
             began = {**run.first, "classifier": run.first_work.options.classifier}
             given = {name: parameters[name] for name in FOLLOWED}
             self._followed = {x: given[x] for x in given if given[x] in ("", began.get(x))}
             run.find_frames(bag, self.image)
 
-    def check_alignment(self) -> None:
+    def _check_alignment(self) -> None:
         """Raise a ValueError if the first depth is not this camera's."""
         image, topic = self.image, self.topics["depth"]
         if topic == image:

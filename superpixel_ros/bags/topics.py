@@ -17,26 +17,30 @@ TRANSFORMS = "tf2_msgs/msg/TFMessage"
 OUTPUTS = ("labels", "overlay", "regions", "edges", "stats", "classes")
 
 
-def camera_topics(bag: Bag, image: str | None = None, **given: str | None) -> dict[str, str]:
+def camera_topics(
+    bag: Bag, image: str | None = None, seeks_depth: bool = False, **given: str | None
+) -> dict[str, str]:
     """Return the topics of a camera's `Stream`, with "" for one it lacks, or raise a ValueError.
 
     Keywords name the topics of side inputs. Those that are None are sought beside the image and
-    then in the namespaces above it, never in another camera's. Depth is not sought.
+    then in the namespaces above it, never in another camera's. Depth is sought only if asked for.
     """
-    image, sides = image_topic(bag, image, given.values()), {}
+    taken = [*given.values(), *(depth_topics(bag) if seeks_depth else ())]
+    image = named(bag, image, IMAGE_TYPES) if image else only_camera(bag, taken)
+    topics = {"image": image}
     for name in SIDE_INPUTS:
-        if (topic := given.get(name)) is None:
-            sides[name] = own_side_topic(bag, image, side_topics(bag, name))
-        else:
+        if (topic := given.get(name)) is not None:
             types = [CAMERA_INFO] if name == "camera_info" else IMAGE_TYPES
-            sides[name] = topic and named(bag, topic, types)
-    return {"image": image, **sides}
+            topics[name] = topic and named(bag, topic, types)
+        elif name == "depth":
+            topics[name] = own_depth_topic(bag, image) if seeks_depth else ""
+        else:
+            topics[name] = own_side_topic(bag, image, side_topics(bag, name))
+    return topics
 
 
-def image_topic(bag: Bag, given: str | None, sides: Iterable[str | None]) -> str:
-    """Return the topic that is given, or else the only camera that is none of these `sides`."""
-    if given:
-        return named(bag, given, IMAGE_TYPES)
+def only_camera(bag: Bag, sides: Iterable[str | None]) -> str:
+    """Return the one image topic that is none of these."""
     taken = {topic.strip("/") for topic in sides if topic}
     others = [
         name

@@ -12,22 +12,14 @@ from superpixel_ros.bags.reader import Bag
 from superpixel_ros.bags.replay import RecordedRun, stats_topic
 from superpixel_ros.bags.rig_job import RigJob
 from superpixel_ros.bags.run import USUAL_NODE, CameraPlan
-from superpixel_ros.bags.topics import (
-    IMAGE_TYPES,
-    camera_topics,
-    depth_topics,
-    image_topic,
-    named,
-    own_depth_topic,
-    unclaimed_side_topics,
-)
+from superpixel_ros.bags.topics import IMAGE_TYPES, camera_topics, named, unclaimed_side_topics
 from superpixel_ros.cli.flags import chosen_parameters, flag_name, warn
 from superpixel_ros.pipeline.work import version_note
 from superpixel_ros.rigs.views import naming_camera
 from superpixel_ros.ros.launching.rig import RigPlan, topic_of
 from superpixel_ros.settings.options import OPTIONS
 from superpixel_ros.settings.topics import SIDE_FILES, SIDE_INPUTS, without_transport
-from superpixel_ros.stream.processor import IN_COLOUR, FrameProcessor
+from superpixel_ros.stream.processor import FrameProcessor
 
 # Flags that come once for each camera. The parser lists the values of each.
 PER_CAMERA = ("topic", "node", *SIDE_TOPICS, "stats_topic", *SIDE_FILES)
@@ -111,13 +103,13 @@ def plan_camera(
     """Lay the flags over a replayed run's settings, and those over the golden bag's."""
     node, given = flags.node or USUAL_NODE, chosen_parameters(flags)
     given |= {name: vars(flags)[name] for name in SIDE_TOPICS if vars(flags)[name] is not None}
-    seeks_depth = given.get("use_depth") and "depth_topic" not in given
-    sides = [*map(given.get, SIDE_TOPICS), *(depth_topics(bag) if seeks_depth else ())]
-    image = image_topic(bag, flags.topic, sides)
-    if seeks_depth and (depth := own_depth_topic(bag, image)):
-        given["depth_topic"] = depth
+    seeks_depth = given.get("use_depth", False) and "depth_topic" not in given
+    sides = {name: given.get(f"{name}_topic") for name in SIDE_INPUTS}
+    found = camera_topics(bag, flags.topic, seeks_depth, **sides)
+    if seeks_depth and found["depth"]:
+        given["depth_topic"] = found["depth"]
 
-    earlier, golden = {}, None
+    image, earlier, golden = found["image"], {}, None
     if golden_bag:
         golden = golden_bag.node_for(image, node, is_named=flags.names_node)
         # A file is a whole configuration, in which a missing line counts.
@@ -135,15 +127,12 @@ def plan_camera(
             origin["depth_topic"] = named(bag, used, IMAGE_TYPES)
 
     topics = camera_topics(bag, image, **{name: origin[f"{name}_topic"] for name in SIDE_INPUTS})
-    if seeks_depth and not topics["depth"]:
-        warn(f"found no depth for {image}, so it is {IN_COLOUR}; see --depth-topic")
     for name, spare in unclaimed_side_topics(bag).items():
         if origin[f"{name}_topic"] is None and not topics[name]:
             cure = f"if {' or '.join(spare)} is this camera's, give {flag_name(name)}-topic"
             warn(f"{image} has no {name} beside it; {cure}")
-    job = Job(bag, topics, {x: chosen[x] for x in (*OPTIONS, *SETTINGS) if x in chosen}, run)
-    if topics["depth"] and not run:
-        job.check_alignment()
+    parameters = {name: chosen[name] for name in (*OPTIONS, *SETTINGS) if name in chosen}
+    job = Job(bag, topics, parameters | {"use_depth": seeks_depth}, run)
     segmenter = job.processor.segmenter
     record = segmenter.options.to_record() | {"threads": 1}  # They change no output.
     origin["model_checksum"] = segmenter.classifier and segmenter.classifier.checksum

@@ -4,11 +4,13 @@ import argparse
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from superpixel_ros.camera.calibration import read_camera_info
-from superpixel_ros.cli.flags import count, node_parameters, positive
+from superpixel_ros.cli.flags import count, positive
 from superpixel_ros.demo.scenes import SCENES
 from superpixel_ros.demo.sources import (
     SourceFrame,
@@ -23,6 +25,7 @@ from superpixel_ros.io.staging import is_same_file
 from superpixel_ros.ros.transport import mark_segments
 
 SMALLEST_SIDE = 16  # pixels
+DEPTH_SETTINGS = ("use_depth", "depth_aligned", "depth_tolerance_ms")  # for reading a bag
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,6 +51,9 @@ def add_source_arguments(parser: argparse.ArgumentParser) -> None:
     add("--size", type=size_in_pixels, default=(), metavar="WxH", help="Of a scene or a device.")
     add("--topic", help="The image topic to play, if a bag has several.")
     add("--depth-topic", metavar="TOPIC", help="A bag's aligned depth, to play on depth.")
+    switch = partial(add, action="store_true", default=None)  # which leaves it to a preset
+    switch("--use-depth", help="Find a bag's depth, as --preset rgbd does.")
+    switch("--depth-aligned", help="Take depth as aligned, whatever its frame_id says.")
 
 
 def size_in_pixels(text: str) -> tuple[int, int]:
@@ -61,24 +67,23 @@ def size_in_pixels(text: str) -> tuple[int, int]:
     return int(sides[1]), int(sides[2])
 
 
-def chosen_frames(arguments: argparse.Namespace, loop: bool) -> Iterator[SourceFrame]:
+def chosen_frames(
+    arguments: argparse.Namespace, parameters: dict[str, Any], loop: bool
+) -> Iterator[SourceFrame]:
+    """Return the source's frames. Without one, `scene` is set to the one that suits the preset."""
     if arguments.source and arguments.scene:
         raise ValueError("give a source or a --scene, not both")
     if arguments.source:
-        topics = arguments.topic, arguments.depth_topic
-        return source_frames(arguments.source, loop, arguments.size, *topics)
+        of_bag = {x: parameters[x] for x in DEPTH_SETTINGS if parameters.get(x) is not None}
+        of_bag |= {"topic": arguments.topic, "depth_topic": arguments.depth_topic}
+        return source_frames(arguments.source, loop, arguments.size, **of_bag)
     if arguments.depth_topic:
         raise ValueError("--depth-topic names a bag's topic; --scene rgbd draws depth")
     if arguments.topic:
         raise ValueError("--topic names a bag's topic; to rename ours: --ros-args -r image:=NAME")
-    return scene_frames(arguments.scene or "soccer", arguments.size, arguments.rate)
-
-
-def choose_scene(arguments: argparse.Namespace) -> None:
-    """Without a source, draw the scene that suits the preset."""
-    preset = node_parameters(arguments).get("preset")
-    if not (arguments.source or arguments.scene) and preset in SCENES:
-        arguments.scene = preset
+    preset = parameters.get("preset")
+    arguments.scene = arguments.scene or (preset if preset in SCENES else "soccer")
+    return scene_frames(arguments.scene, arguments.size, arguments.rate)
 
 
 def check_picture(arguments: argparse.Namespace, *suffixes: str) -> None:
@@ -95,7 +100,7 @@ def run(arguments: argparse.Namespace) -> int:
     if info and not arguments.size and (not arguments.source or arguments.source.is_char_device()):
         arguments.size = calibrated_size(info)
         check_size(*calibrated_size(info), "a calibration of")
-    frames = chosen_frames(arguments, arguments.loop)
+    frames = chosen_frames(arguments, vars(arguments), arguments.loop)
     if info:
         frames = calibrated(frames, info)
     first = next(frames)  # A bad source is refused before ROS starts.

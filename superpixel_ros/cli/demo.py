@@ -5,12 +5,7 @@ from pathlib import Path
 
 import cv2
 
-from superpixel_ros.cli.camera import (
-    add_source_arguments,
-    check_picture,
-    choose_scene,
-    chosen_frames,
-)
+from superpixel_ros.cli.camera import add_source_arguments, check_picture, chosen_frames
 from superpixel_ros.cli.flags import add_option_flags, flag_name, node_parameters, positive
 from superpixel_ros.demo.processes import Children
 from superpixel_ros.demo.report import report
@@ -44,9 +39,8 @@ def run(arguments: argparse.Namespace) -> int:
     if not parameters.get("graph", True):
         raise ValueError("the demo shows the graph, so it needs graph to be true")
     arguments.rate = arguments.rate or (RING_RATE if is_ring else RATE)
-    choose_scene(arguments)
     check_picture(arguments, ".png", ".jpg", ".jpeg")
-    next(chosen_frames(arguments, loop=False))
+    next(chosen_frames(arguments, parameters, loop=False))
     arguments.output.parent.mkdir(parents=True, exist_ok=True)
     # Without ROS, fail before anything starts.
     from superpixel_ros.demo.watcher import Watcher
@@ -58,7 +52,8 @@ def run(arguments: argparse.Namespace) -> int:
         else:
             plan = NodePlan("", {}, parameters, parameters)
             children.start_node("node", "superpixel_ros.ros.node", plan)
-            children.start("camera", "superpixel_ros", *camera_words(arguments, children.namespace))
+            words = camera_words(arguments, parameters, children.namespace)
+            children.start("camera", "superpixel_ros", *words)
         with ros_session():
             watcher = Watcher(children, is_ring)
             mark_segments()
@@ -69,10 +64,11 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def camera_words(arguments: argparse.Namespace, namespace: str) -> list[str]:
-    flags = vars(arguments) | {"size": "x".join(map(str, arguments.size))}
-    names = [name for name in ("rate", "scene", "size", "topic", "depth_topic") if flags[name]]
-    words = [f"{flag_name(name)}={flags[name]}" for name in names]
+def camera_words(arguments: argparse.Namespace, parameters: dict, namespace: str) -> list[str]:
+    flags = vars(arguments) | {"size": "x".join(map(str, arguments.size)) or None}
+    names = "rate", "scene", "size", "topic", "depth_topic"
+    words = [f"{flag_name(name)}={flags[name]}" for name in names if flags[name] is not None]
+    words += [flag_name(name) for name in ("use_depth", "depth_aligned") if parameters.get(name)]
     words += [str(arguments.source.absolute())] if arguments.source else []
     words += ["--loop", "--restamp", "--wait=inf", "--ros-args", "-r", f"__ns:={namespace}"]
     return ["camera", *words]

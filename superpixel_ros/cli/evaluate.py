@@ -9,12 +9,7 @@ from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
-from superpixel_ros.cli.camera import (
-    add_source_arguments,
-    check_picture,
-    choose_scene,
-    chosen_frames,
-)
+from superpixel_ros.cli.camera import add_source_arguments, check_picture, chosen_frames
 from superpixel_ros.cli.flags import (
     add_option_flags,
     chosen_parameters,
@@ -72,7 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
     given = chosen_parameters(arguments)
     trials = [Trial(given, dict(zip(varied, x, strict=True))) for x in product(*varied.values())]
     check_sheet(arguments)
-    frames, folder = frames_of(arguments), arguments.source
+    frames, folder = frames_of(arguments, given), arguments.source
     if given.get("use_depth") and folder and all((folder / x).is_dir() for x in RGBD_PARTS):
         frames = with_depth(frames, folder)
     run_trials(trials, progress(frames), given)
@@ -99,14 +94,13 @@ def check_sheet(arguments: argparse.Namespace) -> None:
         raise ValueError(not_ours(arguments.output))
 
 
-def frames_of(arguments: argparse.Namespace) -> Iterator[SourceFrame]:
-    choose_scene(arguments)
+def frames_of(arguments: argparse.Namespace, given: dict[str, Any]) -> Iterator[SourceFrame]:
     if arguments.source and (arguments.source / "images").is_dir():
         if (arguments.source / "labels").is_dir():
             yield from islice(labelled_frames(arguments.source), arguments.frames)
             return
         arguments.source /= "images"
-    frames = islice(chosen_frames(arguments, loop=False), arguments.frames or FRAMES)
+    frames = islice(chosen_frames(arguments, given, loop=False), arguments.frames or FRAMES)
     yield next(frames)
     try:
         yield from frames

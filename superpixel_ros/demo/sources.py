@@ -60,11 +60,7 @@ def scene_frames(name: str, size: tuple[int, ...], rate: float | None) -> Iterat
 
 
 def source_frames(
-    source: Path,
-    loop: bool,
-    size: tuple[int, ...] = (),
-    topic: str | None = None,
-    depth_topic: str | None = None,
+    source: Path, loop: bool, size: tuple[int, ...] = (), **of_bag: Any
 ) -> Iterator[SourceFrame]:
     """Yield a source's frames, or raise a ValueError if it has none. A lone image repeats."""
     if not source.exists():
@@ -75,9 +71,9 @@ def source_frames(
     kept: dict[Path, SourceFrame | None] = {}
     while True:
         if is_bag(source):
-            frames = bag_frames(source, topic, depth_topic)
-        elif topic or depth_topic:
-            flag = "--topic" if topic else "--depth-topic"
+            frames = bag_frames(source, **of_bag)
+        elif of_bag.get("topic") or of_bag.get("depth_topic"):
+            flag = "--topic" if of_bag.get("topic") else "--depth-topic"
             raise ValueError(f"{flag} chooses among a bag's topics, and {source} is no bag")
         elif is_still:
             frames = itertools.repeat(SourceFrame(*read_image(source)))
@@ -151,16 +147,18 @@ def video_frames(source: Path, size: tuple[int, ...]) -> Iterator[SourceFrame]:
         capture.release()
 
 
-def bag_frames(source: Path, topic: str | None, depth_topic: str | None) -> Iterator[SourceFrame]:
-    """Yield the frames of a bag's image topic, decoded, with the gaps that were recorded."""
+def bag_frames(
+    source: Path, topic: str | None = None, depth_topic: str | None = None, **settings: Any
+) -> Iterator[SourceFrame]:
+    """Yield a bag's frames, decoded, with the recorded gaps. `settings` are the node's."""
     from superpixel_ros.bags.job import Job  # These need the [bags] extra.
     from superpixel_ros.bags.reader import Bag
     from superpixel_ros.bags.topics import camera_topics
 
     with Bag(source) as bag:
-        topics, before = camera_topics(bag, image=topic, depth=depth_topic), None
-        rectified = is_rectified(topics["image"])
-        for paired in Job(bag, topics, {}, None).frames():
+        topics = camera_topics(bag, topic, settings.get("use_depth", False), depth=depth_topic)
+        rectified, before = is_rectified(topics["image"]), None
+        for paired in Job(bag, topics, settings, None).frames():
             try:
                 began = time.perf_counter()
                 image, encoding = read_frame(paired.message)

@@ -1,6 +1,7 @@
 """Try several settings on the same frames: their time, their quality and a sheet of overlays."""
 
 import math
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from superpixel_ros.images.stream import Calibration, StreamMask, read_attention
 from superpixel_ros.io.overlay import draw_overlay
 from superpixel_ros.segmenter import Segmenter
 from superpixel_ros.settings.parameters import library_options
+from superpixel_ros.stream.processor import IN_COLOUR
 
 PUBLISHING_MS, PUBLISHING_MS_PER_PIXEL = 1.0, 1e-6  # the node's own share of a budget
 HEADROOM = 2.0  # A plan keeps a third of its time back, and more after a slow frame.
@@ -76,16 +78,18 @@ class Trial:
         return tile
 
 
-def run_trials(trials: Sequence[Trial], frames: Iterable[Any], files: Mapping[str, str]) -> None:
-    """Give each of a source's frames to every trial, under the node's mask and attention `files`.
+def run_trials(trials: Sequence[Trial], frames: Iterable[Any], given: Mapping[str, Any]) -> None:
+    """Give each of a source's frames to every trial, under the node's `given` parameters.
 
     Taking turns shares any load fairly. The scoring in between cools the caches, as a camera's
     pauses do.
     """
-    mask, calibration = StreamMask(files.get("mask_file", "")), Calibration()
-    attention = read_attention_file(files.get("attention_file", ""))
+    mask, calibration = StreamMask(given.get("mask_file", "")), Calibration()
+    attention = read_attention_file(given.get("attention_file", ""))
     for number, frame in enumerate(frames):
         name = frame.name or f"frame {number}"
+        if given.get("use_depth") and frame.planes.get("depth") is None:
+            warnings.warn(f"some frames have no depth, so they are {IN_COLOUR}", stacklevel=1)
         try:
             size = frame_size(frame.image, frame.encoding)
             inputs = {"attention": attention, **frame.planes}

@@ -1,5 +1,6 @@
 """Depth and attention in `superpixels bag` and `superpixels image`."""
 
+import json
 from pathlib import Path
 
 import cv2
@@ -125,8 +126,30 @@ def test_attention_comes_from_the_file_until_its_topic_begins(run, read):
 
 
 def test_the_camera_plays_a_bags_depth():
-    frames = list(source_frames(rgbd_bag(), False, (), COLOUR, ALIGNED))
+    frames = list(source_frames(rgbd_bag(), False, topic=COLOUR, depth_topic=ALIGNED))
     assert np.array_equal([each.planes["depth"] for each in frames], [DEPTH] * len(STAMPS))
+
+
+def test_evaluate_finds_depth_as_bag_does(capsys):
+    def scores(*words):
+        assert main(["evaluate", "in", "--json", "--n-segments=60", *words]) == 0
+        printed = capsys.readouterr()
+        return json.loads(printed.out)["mean"], "colour alone" in printed.err
+
+    rgbd_bag()
+    Path("strict.yaml").write_text("use_depth: true\ndepth_tolerance_ms: 6.0")
+    named, plain = scores("--topic", COLOUR, "--depth-topic", ALIGNED), scores("--topic", COLOUR)
+    assert scores("--preset=rgbd") == scores("--preset=rgbd", "--topic", COLOUR) == named != plain
+    assert scores("--params-file=strict.yaml") == (plain[0], True)
+
+
+@pytest.mark.parametrize("command", ["evaluate", "camera", "demo"])
+def test_found_depth_that_is_not_aligned_is_refused_by_every_command(capsys, command):
+    depth = image_entry("/depth/image", 5, DEPTH, "16UC1")
+    depth.message.header.frame_id = "twin"
+    write_bag(Path("in"), [image_entry(COLOUR, 5, IMAGE), depth])
+    assert main([command, "in", "--use-depth"]) == 1
+    assert "--depth-aligned" in capsys.readouterr().err
 
 
 def test_images_take_the_depth_of_their_name(capsys):

@@ -12,9 +12,10 @@ import pytest
 
 from superpixel_ros.cli.main import main
 from superpixel_ros.demo.processes import confine_to_loopback
+from superpixel_ros.demo.scenes.garden import Garden
 from superpixel_ros.io.overlay import BORDER_COLOUR, EDGE_COLOUR
 from superpixel_ros.settings.parameters import READY
-from testbed.camera_bag import write_camera_bag
+from testbed.camera_bag import STAMPS, image_entry, write_bag, write_camera_bag
 from testbed.process import Process
 from testbed.session import COMPILE_TIMEOUT_S, Session
 
@@ -61,6 +62,15 @@ def test_a_bag_is_looped_and_its_latency_is_of_the_present(start, tmp_path):
     assert demo.popen.wait(COMPILE_TIMEOUT_S) == 0, demo.log
     assert int(re.search(r"(\d+) frames of 64x48", demo.log)[1]) > 6
     assert 0 < float(re.search(r"Latency +p50 (\S+) ms", demo.log)[1]) < 60_000
+
+
+def test_the_rgbd_preset_finds_a_bags_depth(start, tmp_path):
+    image, depth = Garden(160, 120).draw_with_depth(0)
+    parts = ("/rgb", image, "bgr8"), ("/stereo", depth, "16UC1")
+    entries = [image_entry(topic, stamp, *frame) for stamp in STAMPS for topic, *frame in parts]
+    demo = start(write_bag(tmp_path / "bag", entries), "--preset=rgbd")
+    assert demo.popen.wait(COMPILE_TIMEOUT_S) == 0, demo.log
+    assert "frames of 160x120" in demo.log and "found no depth" not in demo.log
 
 
 def test_a_node_that_cannot_start_ends_the_demo_with_its_reason(start, tmp_path):
