@@ -19,29 +19,24 @@ from superpixel_ros.bags.unpacking import ZSTD_START, RefusedError, unpack_file
 FORMATS = (McapFile, SqliteFile, Ros1File)
 
 
-class Bag:
+class Bag(ExitStack):
     """A ROS 1 or ROS 2 bag, as a folder or a bare file. Use it in a `with` statement.
 
     A damaged file yields the messages that are whole, and adds a line to `damage`.
     """
 
     def __init__(self, path: str | Path) -> None:
+        super().__init__()
         self.path = Path(path)
         self.damage: list[str] = []
         self._failed: set[Path] = set()
-        with ExitStack() as self._scratch:
+        with ExitStack() as self._scratch:  # which cleans up at once if this fails
             self._files = list(filter(None, map(self._open, storage_files(self.path))))
             self.topics = summed(each for file in self._files for each in file.topics.items())
             self._check_counts()
             if self.damage and not self.topics:
                 raise ValueError(f"{self.damage[0]}, and no message can be read")
-            self._scratch = self._scratch.pop_all()
-
-    def __enter__(self) -> "Bag":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._scratch.close()
+            self.push(self._scratch.pop_all())
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
         """Yield these topics' messages in the order of recording. Each call reads for itself."""

@@ -73,9 +73,10 @@ def main(words: Sequence[str] | None = None) -> int:
         return 128 + signal.SIGINT
     except ModuleNotFoundError as error:
         missing = str(error.name).partition(".")[0]
-        return fail(f"the Python module {missing} is missing; {cure_for_missing(missing)}")
+        warn(f"the Python module {missing} is missing; {cure_for_missing(missing)}")
     except (ValueError, OSError) as error:
-        return fail(str(error))
+        warn(" ".join(line.strip() for line in str(error).splitlines()))
+    return 1
 
 
 def parser_for(words: Sequence[str]) -> argparse.ArgumentParser:
@@ -99,8 +100,3 @@ def cure_for_missing(module: str) -> str:
         return ROS_CURE
     extra = EXTRAS.get(module)
     return f"install this package with its [{extra}] extra" if extra else "install it"
-
-
-def fail(reason: str) -> int:
-    warn(" ".join(line.strip() for line in reason.splitlines()))
-    return 1
