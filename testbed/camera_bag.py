@@ -74,7 +74,7 @@ def write_bag(
     path: Path, entries: Iterable[Entry], storage: str = "mcap", compress: bool = False
 ) -> Path:
     """Write a ROS 2 bag folder."""
-    with BagWriter(path, storage, compress) as bag:
+    with BagWriter(path, storage, compress, overwrite=False, origins={}) as bag:
         for entry in entries:
             bag.write(*entry)
     return path

@@ -4,7 +4,6 @@ import json
 import re
 import sqlite3
 from collections import deque
-from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import islice
@@ -49,12 +48,7 @@ class BagWriter(Output):
     """A new bag folder. With the `origins` of its nodes' topics, it carries our mark."""
 
     def __init__(
-        self,
-        path: Path,
-        storage: str = "mcap",
-        compress: bool = False,
-        overwrite: bool = False,
-        origins: Mapping[str, Origin] | None = None,
+        self, path: Path, storage: str, compress: bool, overwrite: bool, origins: dict[str, Origin]
     ) -> None:
         super().__init__(path, overwrite)
         utf8_path(self._target if storage == "sqlite3" else self._target.name)
@@ -122,7 +116,7 @@ class BagWriter(Output):
 class OverlayVideo(Output):
     """Takes its size from the first picture, and scales later ones to it."""
 
-    def __init__(self, path: Path, rate: float, overwrite: bool = False) -> None:
+    def __init__(self, path: Path, rate: float, overwrite: bool) -> None:
         self._suffix = path.suffix.lower()
         if self._suffix not in CONTAINERS:
             raise ValueError(f"the video {path} must end in one of {', '.join(CONTAINERS)}")

@@ -16,7 +16,7 @@ from superpixel_ros.demo.scenes import SCENES
 from superpixel_ros.demo.scenes.garden import Garden
 from superpixel_ros.evaluation.labelled import labelled_images, read_truth
 from superpixel_ros.images.attention import checked_attention
-from superpixel_ros.images.encodings import checked_depth, frame_size
+from superpixel_ros.images.encodings import checked_depth, encoding_of, frame_size
 from superpixel_ros.images.files import SUFFIXES, image_paths, naming, read_image
 from superpixel_ros.images.stream import fit_depth, read_depth_message, read_frame
 from superpixel_ros.settings.topics import is_rectified
@@ -51,12 +51,12 @@ def scene_frames(name: str, size: tuple[int, ...], rate: float | None) -> Iterat
     scene = SCENES[name](*size)
     pinhole = getattr(scene, "pinhole", ())
     for index in itertools.count():
-        seconds = index / (rate or USUAL_RATE)
+        seconds, planes = index / (rate or USUAL_RATE), {}
         if isinstance(scene, Garden):
-            image, depth = scene.draw_with_depth(seconds)
-            yield SourceFrame(image, scene.encoding, planes={"depth": depth}, pinhole=pinhole)
+            image, planes["depth"] = scene.draw_with_depth(seconds)
         else:
-            yield SourceFrame(scene.draw(seconds), scene.encoding, pinhole=pinhole)
+            image = scene.draw(seconds)
+        yield SourceFrame(image, encoding_of(image), planes=planes, pinhole=pinhole)
 
 
 def source_frames(

@@ -3,15 +3,11 @@
 import warnings
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from superpixel_ros.classes import NO_CLASS
 from superpixel_ros.images.files import image_paths, naming, read_checked, read_image
-
-if TYPE_CHECKING:
-    from PIL import Image
 
 GREY, WHITE = 0x010101, 0xFFFFFF  # A value times GREY is its colour, also beyond white.
 UNLABELLED = 1 << 62  # sorts after every colour
@@ -66,7 +62,7 @@ class ClassLabels:
                 fault = f"{count} label images" if count else f"no labels/{path.stem}.png"
                 raise ValueError(f"{path} has {fault}; give it one, or move it out of the folder")
         self.files = {path: file for path, (file,) in found.items()}
-        channels = (len(open_labels(file).getbands()) for file in self.files.values())
+        channels = (read_label_file(file)[0].shape[2] for file in self.files.values())
         self._in_colour = by_colour or max(channels) >= 3
         firsts: dict[int, Path] = {}
         looks: dict[int, int] = {}  # each class's colour in its first file
@@ -103,13 +99,8 @@ class ClassLabels:
 
     def _keys(self, path: Path) -> tuple[np.ndarray, np.ndarray]:
         """Return what names each pixel's class, or UNLABELLED, and its colour as 0xrrggbb."""
-        image, unlabelled = open_labels(path), self._unlabelled
-        values = np.atleast_3d(np.array(image))[..., 0].astype(int)
-        if image.mode.startswith("I"):  # Pillow would clip these deep greys.
-            colours, is_void = values * GREY, values == image.info.get("transparency", UNLABELLED)
-        else:
-            rgba = np.array(image.convert("RGBA"))
-            colours, is_void = rgba[..., :3] @ np.array([1 << 16, 1 << 8, 1]), rgba[..., 3] == 0
+        (pixels, colours, is_void), unlabelled = read_label_file(path), self._unlabelled
+        values = pixels[..., 0].astype(int)
         if isinstance(unlabelled, str):
             is_void |= colours == int(unlabelled[1:], 16)
         elif unlabelled is not None:
@@ -122,7 +113,8 @@ def colour_name(colour: int) -> str:
     return f"#{colour:06x}" if 0 <= colour <= WHITE else str(colour // GREY)
 
 
-def open_labels(path: Path) -> "Image.Image":
+def read_label_file(path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each pixel's stored channels, its colour as 0xrrggbb, and whether it is clear."""
     from PIL import Image  # OpenCV cannot give a palette's indices.
 
     with naming(path):
@@ -133,4 +125,9 @@ def open_labels(path: Path) -> "Image.Image":
             raise ValueError(error) from error
     if image.mode == "F":
         raise ValueError(f"{path} holds floating-point pixels; labels need whole numbers")
-    return image
+    pixels = np.atleast_3d(np.array(image))
+    if image.mode.startswith("I"):  # Pillow would clip these deep greys.
+        greys = pixels[..., 0].astype(int)
+        return pixels, greys * GREY, greys == image.info.get("transparency", UNLABELLED)
+    rgba = np.array(image.convert("RGBA"))
+    return pixels, rgba[..., :3] @ np.array([1 << 16, 1 << 8, 1]), rgba[..., 3] == 0

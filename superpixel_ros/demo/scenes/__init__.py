@@ -9,8 +9,8 @@ from superpixel_ros.demo.scenes.panorama import Panorama
 from superpixel_ros.demo.scenes.soccer import Soccer
 from superpixel_ros.demo.scenes.thermal import Thermal
 
-# Each takes a width and a height, and has a usual size of its own. A scene has an `encoding`, and
-# `draw(seconds)` gives a picture that moves without a cut, for as long as it is asked.
+# Each takes a width and a height, and has a usual size of its own. A scene's `draw(seconds)`
+# gives a grey or BGR picture that moves without a cut, for as long as it is asked.
 SCENES: dict[str, Callable[..., Any]] = {
     "soccer": Soccer,
     "thermal": Thermal,

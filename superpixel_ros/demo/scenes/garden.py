@@ -15,8 +15,6 @@ ROLLING = 0.45, 1.9, 0.14, 0.14, -0.4
 class Garden:
     """An ideal pinhole camera, whose centre is the picture's."""
 
-    encoding = "bgr8"
-
     def __init__(self, width: int = 640, height: int = 480) -> None:
         self.focal = 0.82 * max(width, height)  # pixels
         self.pinhole = self.focal, (width - 1) / 2, (height - 1) / 2

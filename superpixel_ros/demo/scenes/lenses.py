@@ -13,8 +13,6 @@ LENS_FOV_DEG = 195.0  # as in the dual_fisheye preset
 class FisheyePair:
     """The town square through two equidistant lenses, back to back."""
 
-    encoding = "bgr8"
-
     def __init__(self, width: int = 1280, height: int = 640) -> None:
         self._panorama = Panorama()
         v, u = np.indices((height, width)) + 0.5

@@ -12,8 +12,6 @@ FACADES = ((96, 128, 214), (150, 206, 236), (188, 160, 112), (206, 216, 222), (1
 
 
 class Panorama:
-    encoding = "bgr8"
-
     def __init__(self, width: int = 1024, height: int = 512) -> None:
         random = np.random.default_rng(3)
         self._square = draw_sky_and_ground(random, width, height)
@@ -35,13 +33,9 @@ def on_wall(image: np.ndarray, corners: np.ndarray, ahead: float = HALF_SQUARE) 
     height, width = image.shape[:2]
     sides = np.linspace(corners, np.roll(corners, -1, axis=0), 8, endpoint=False, axis=1)
     right, up = sides.reshape(-1, 2).T
-    longitude, latitude = (
-        np.arctan2(right, ahead),
-        np.arctan2(up - EYE_HEIGHT, np.hypot(right, ahead)),
-    )
-    return np.column_stack(
-        (width * (0.5 + longitude / math.tau), height * (0.5 - latitude / np.pi))
-    )
+    u = width * (0.5 + np.arctan2(right, ahead) / math.tau)
+    v = height * (0.5 - np.arctan2(up - EYE_HEIGHT, np.hypot(right, ahead)) / np.pi)
+    return np.column_stack((u, v))
 
 
 def draw_sky_and_ground(random: np.random.Generator, width: int, height: int) -> np.ndarray:

@@ -65,8 +65,6 @@ class Viewpoint:
 
 
 class Soccer:
-    encoding = "bgr8"
-
     def __init__(self, width: int = 640, height: int = 480) -> None:
         span = width + width // 4
         self._width = width

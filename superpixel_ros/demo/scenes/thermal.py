@@ -13,8 +13,6 @@ NOISE = 4  # centikelvin; that of a good uncooled sensor
 
 
 class Thermal:
-    encoding = "mono16"
-
     def __init__(self, width: int = 640, height: int = 512) -> None:
         random = np.random.default_rng(11)
         self._width = width

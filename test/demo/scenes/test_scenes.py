@@ -13,12 +13,12 @@ def change(before, after):
 
 @each_scene
 @pytest.mark.parametrize(("width", "height"), [(16, 16), (161, 121), (40, 900), (1920, 64)])
-def test_a_scene_has_the_size_asked_for_and_the_encoding_it_names(name, width, height):
+def test_a_scene_has_the_size_asked_for_and_its_encoding(name, width, height):
     scene = SCENES[name](width, height)
     for seconds in (0, 2.3, 6.7, 1e6):
         image = scene.draw(seconds)
         assert image.shape[:2] == (height, width)
-        assert encoding_of(image) == scene.encoding
+        assert encoding_of(image) == ("mono16" if name == "thermal" else "bgr8")
 
 
 @each_scene
