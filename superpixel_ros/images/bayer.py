@@ -18,8 +18,6 @@ REACH = 2  # pixels from the middle of the filters to their ends
 SAMPLED_ROWS = 32
 BIAS = 4096  # in 16ths; above the filters' deepest undershoot, as lanes shift without a sign
 
-Taps = tuple[Lanes, ...]  # a sample, and the sums of those around it that the filters weigh alike
-
 
 class Mosaic(NamedTuple):
     raw: np.ndarray
@@ -50,88 +48,64 @@ def demosaic(mosaic: np.ndarray, pattern: str) -> np.ndarray:
     height, width = mosaic.shape
     # Mirroring about the outermost pixels continues the pattern.
     padded = cv2.copyMakeBorder(mosaic, REACH, REACH, REACH, REACH + PIXELS, cv2.BORDER_REFLECT101)
+    # An overshoot would make 10 or 12 bits look like more.
+    white = 255 if mosaic.dtype == np.uint8 else int(mosaic.max())
     bgr = np.empty((height, width, 3), mosaic.dtype)
-    phase = pattern.index("g"), pattern.index("r") // 2
-    if mosaic.dtype == np.uint8:
-        interpolate_bytes(padded, phase, bgr.reshape(height, -1))
-    else:  # An overshoot would make 10 or 12 bits look like more.
-        interpolate_words(padded, phase, int(mosaic.max()), bgr.reshape(height, -1))
+    interpolate(padded, pattern.index("g"), pattern.index("r") // 2, white, bgr.reshape(height, -1))
     return bgr
 
 
 @kernel
-def interpolate_bytes(padded: np.ndarray, phase: tuple[int, int], bgr: np.ndarray) -> None:
-    for y in range(len(bgr)):
-        for x in range(0, bgr.shape[1] // 3, PIXELS):
-            even, odd = estimates(padded, y, x, 0, phase)
-            store_pixel_pairs(bgr, (y, 3 * x), to_bytes(even), to_bytes(odd))
-
-
-@kernel
-def interpolate_words(
-    padded: np.ndarray, phase: tuple[int, int], white: int, bgr: np.ndarray
+def interpolate(
+    padded: np.ndarray, green_column: int, red_row: int, white: int, bgr: np.ndarray
 ) -> None:
-    """The filters are linear, so high and low bytes pass through them apart, and fit the lanes."""
     for y in range(len(bgr)):
         for x in range(0, bgr.shape[1] // 3, PIXELS):
-            high, low = estimates(padded, y, x, 8, phase), estimates(padded, y, x, 0, phase)
-            even, odd = to_words(high[0], low[0], white), to_words(high[1], low[1], white)
+            if (y + green_column) % 2:
+                even = colours(padded, y, x, 0, white, is_green=False)
+                odd = colours(padded, y, x, 1, white, is_green=True)
+            else:
+                even = colours(padded, y, x, 0, white, is_green=True)
+                odd = colours(padded, y, x, 1, white, is_green=False)
+            if y % 2 == red_row:
+                even, odd = even[::-1], odd[::-1]
             store_pixel_pairs(bgr, (y, 3 * x), even, odd)
 
 
 @inline
-def estimates(
-    padded: np.ndarray, y: int, x: int, shift: int, phase: tuple[int, int]
-) -> tuple[Triple, Triple]:
-    """Return the even and the odd pixels as BGR in 16ths, from the samples' byte at `shift`.
+def colours(padded: np.ndarray, y: int, x: int, parity: int, white: int, is_green: bool) -> Triple:
+    """Return this row's colour, green and the next row's, at the even or the odd pixels.
 
-    `phase` is the first green column of row 0, and the first row with red.
+    The filters are linear, so high and low bytes pass through them apart, and fit the lanes.
     """
-    even, odd = taps(padded, y, x, shift, 0), taps(padded, y, x, shift, 1)
-    if (y + phase[0]) & 1:
-        one, other = at_red_or_blue(even), at_green(odd)
-    else:
-        one, other = at_green(even), at_red_or_blue(odd)
-    return (one[::-1], other[::-1]) if y & 1 == phase[1] else (one, other)
+    low = estimates(padded, y, x, parity, is_green, 0)
+    if padded.itemsize == 1:
+        return to_byte(low[0]), to_byte(low[1]), to_byte(low[2])
+    high = estimates(padded, y, x, parity, is_green, 8)
+    of_row, green = to_word(high[0], low[0], white), to_word(high[1], low[1], white)
+    return of_row, green, to_word(high[2], low[2], white)
 
 
 @inline
-def taps(padded: np.ndarray, y: int, x: int, shift: int, parity: int) -> Taps:
-    def at(down: int, right: int) -> Lanes:
-        pair, place = divmod(REACH + parity + right, 2)
-        return (load_pairs_inside(padded, (y + REACH + down, x + 2 * pair))[place] >> shift) & 255
+def estimates(
+    padded: np.ndarray, y: int, x: int, parity: int, is_green: bool, shift: int
+) -> Triple:
+    """Return the three in 16ths, from the byte of each sample that starts at `shift`."""
 
+    def at(down: int, right: int) -> Lanes:
+        pair, side = divmod(REACH + parity + right, 2)  # Neighbours then share a load.
+        return (load_pairs_inside(padded, (y + REACH + down, x + 2 * pair))[side] >> shift) & 255
+
+    own = at(0, 0)
     across, far_across = at(0, -1) + at(0, 1), at(0, -2) + at(0, 2)
     upright, far_upright = at(-1, 0) + at(1, 0), at(-2, 0) + at(2, 0)
-    corners = at(-1, -1) + at(-1, 1) + at(1, -1) + at(1, 1)
-    return at(0, 0), across, far_across, upright, far_upright, corners
-
-
-@inline
-def at_green(around: Taps) -> Triple:
-    """Return the other colour of the pixel's row, green, and the other colour of the next row."""
-    own, across, far_across, upright, far_upright, corners = around
-    common = own * 10 - corners * 2
-    of_row = common + across * 8 - far_across * 2 + far_upright
-    return of_row, own * 16, common + upright * 8 - far_upright * 2 + far_across
-
-
-@inline
-def at_red_or_blue(around: Taps) -> Triple:
-    own, across, far_across, upright, far_upright, corners = around
-    far = far_across + far_upright
-    return own * 16, own * 8 + (across + upright) * 4 - far * 2, own * 12 + corners * 4 - far * 3
-
-
-@inline
-def to_bytes(bgr: Triple) -> Triple:
-    return to_byte(bgr[0]), to_byte(bgr[1]), to_byte(bgr[2])
-
-
-@inline
-def to_words(high: Triple, low: Triple, white: int) -> Triple:
-    blue, green = to_word(high[0], low[0], white), to_word(high[1], low[1], white)
-    return blue, green, to_word(high[2], low[2], white)
+    corners, far = at(-1, -1) + at(-1, 1) + at(1, -1) + at(1, 1), far_across + far_upright
+    if is_green:
+        of_row = own * 10 + across * 8 - (corners + far_across) * 2 + far_upright
+        of_next_row = own * 10 + upright * 8 - (corners + far_upright) * 2 + far_across
+        return of_row, own * 16, of_next_row
+    green = own * 8 + (across + upright) * 4 - far * 2
+    return own * 16, green, own * 12 + corners * 4 - far * 3
 
 
 @inline
