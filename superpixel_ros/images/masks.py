@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numba import uint16
 
 from superpixel_ros.images.compressed import unpack
 from superpixel_ros.images.files import naming, read_checked
@@ -16,9 +17,6 @@ from superpixel_ros.images.level import UNKNOWN_ROWS
 from superpixel_ros.images.picture import Picture
 from superpixel_ros.kernels.buffers import BufferPool
 from superpixel_ros.kernels.jit import kernel, read_only
-from superpixel_ros.kernels.lane_memory import prefetch_at, store_pairs
-from superpixel_ros.kernels.lanes import lesser, total
-from superpixel_ros.kernels.wide_lanes import WIDTH, load, load_pairs
 from superpixel_ros.settings.options import Options
 from superpixel_ros.settings.user_text import user_path
 
@@ -43,10 +41,8 @@ def valid_pixels(
     height, width = shape = picture.shape[:2]
     valid = Valid(None, height * width)
     for condition in conditions_to_count(picture, mask, lens, options):
-        pixels, rows = (
-            buffers.array("valid", shape, np.uint8),
-            buffers.array("whole", (height,), bool),
-        )
+        pixels = buffers.array("valid", shape, np.uint8)
+        rows = buffers.array("whole", (height,), bool)
         narrows = valid.pixels is not None
         area = apply_condition(read_only(condition).view(np.uint8), narrows, pixels, rows)
         if area < valid.area:
@@ -59,20 +55,13 @@ def apply_condition(
     condition: np.ndarray, narrows: bool, valid: np.ndarray, whole_rows: np.ndarray
 ) -> int:
     """Set `valid` where a condition holds or, if it `narrows`, clear it elsewhere. Count it."""
-    (height, width), area = valid.shape, 0
-    for y in range(height):
-        counts = load(condition, (y, 0)) * 0
-        for x in range(0, width, 2 * WIDTH):
-            prefetch_at(condition, (y + 2, x))
-            prefetch_at(valid, (y + 2, x))
-            even, odd = load_pairs(condition, (y, x))
-            even, odd = lesser(even, 1), lesser(odd, 1)
-            if narrows:
-                before = load_pairs(valid, (y, x))
-                even, odd = even & before[0], odd & before[1]
-            store_pairs(valid, (y, x), even, odd)
-            counts = counts + even + odd
-        area, whole_rows[y] = area + total(counts), total(counts) == width
+    area = 0
+    for y in range(len(valid)):
+        given, row, count = condition[y], valid[y], uint16(0)
+        for x in range(len(row)):
+            row[x] = (given[x] != 0) & (row[x] if narrows else 1)
+            count = uint16(count + row[x])  # A wider sum would take fewer pixels at once.
+        area, whole_rows[y] = area + count, count == len(row)
     return area
 
 
@@ -82,7 +71,7 @@ def conditions_to_count(
     """Yield bools or uint8."""
     height, width = picture.shape[:2]
     if mask is not None:
-        yield mask if is_plain(mask, (height, width)) else checked_mask(mask, (height, width))
+        yield checked_mask(mask, (height, width))
     if lens is not None:
         yield lens
     if picture.dtype.kind == "f" and not (finite := fits_float32(picture.values)).all():
@@ -94,12 +83,9 @@ def conditions_to_count(
         yield inside_circles(options.image_circles, height, width)
 
 
-def is_plain(mask: object, shape: tuple[int, int]) -> bool:
-    return isinstance(mask, np.ndarray) and mask.dtype.char in "?B" and mask.shape == shape
-
-
 def checked_mask(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    given = nonzero(mask)
+    is_plain = isinstance(mask, np.ndarray) and mask.dtype.char in "?B" and mask.shape == shape
+    given = mask if is_plain else nonzero(mask)
     if given.shape != shape:
         raise ValueError(f"mask must have the shape {shape}, got {given.shape}")
     return given
