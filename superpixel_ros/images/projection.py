@@ -1,7 +1,5 @@
 """Where a panorama's pixels lie on the sphere, how wide they really are, and if a frame is one."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from superpixel_ros.images.level import EQUATOR
@@ -26,18 +24,10 @@ def row_scales(height: int, width: int, factor: int, options: Options) -> np.nda
 
     Each is from 1 to WIDEST, and proportional to the solid angle of a cell in that row.
     """
-    is_flat = options.projection != "equirectangular"
-    return scales_of(
-        height, width, factor, 0.0 if is_flat else vertical_fov(height, width, options)
-    )
-
-
-@lru_cache(maxsize=64)
-def scales_of(height: int, width: int, factor: int, field: float) -> np.ndarray:
-    """A `field` of 0 is a flat frame. The other options may change with every frame."""
     tops = np.arange(0, height, factor)
-    if not field:
+    if options.projection != "equirectangular":
         return np.full(len(tops), EQUATOR, np.int32)
+    field = vertical_fov(height, width, options)
     centres = (tops + np.minimum(tops + factor, height) - 1) / 2
     aspect = (2 * np.pi / width) / (field / height)
     # Rounding to integers hides the last bit of the cosine, which differs between CPUs.
