@@ -63,21 +63,17 @@ def png_sizes(stored: Stored) -> Sizes:
 def tiff_sizes(stored: Stored) -> Sizes:
     """Read the first directory. BigTIFF has the same one with wider numbers."""
     order = "<" if stored[:2] == b"II" else ">"
-
-    def number(code: str, position: int) -> int:
-        return int(struct.unpack_from(order + code, stored, position)[0])
-
-    word, count = ("Q", "Q") if number("H", 2) == 43 else ("I", "H")
+    word, count = ("Q", "Q") if b"+" in stored[2:4] else ("I", "H")
     word_size = struct.calcsize(order + word)
-    directory, entry_size = number(word, word_size), 4 + 2 * word_size
-    first, entries = directory + struct.calcsize(order + count), number(count, directory)
+    (directory,) = struct.unpack_from(order + word, stored, word_size)
+    (entries,) = struct.unpack_from(order + count, stored, directory)
+    first, entry_size = directory + struct.calcsize(order + count), 4 + 2 * word_size
+    listed = stored[first : first + min(entries, 2**16) * entry_size]
     tags: dict[int, int] = {}
-    for entry in range(first, first + min(entries, 2**16) * entry_size, entry_size):
-        if (tag := number("H", entry)) in sum(TIFF_SIZE_TAGS, ()):
-            code, place = TIFF_INTEGERS[number("H", entry + 2)], entry + 4 + word_size
-            if struct.calcsize(order + code) > word_size:
-                place = number(word, place)
-            tags[tag] = max(tags.get(tag, 0), number(code, place))
+    for tag, kind, _, value in struct.iter_unpack(f"{order}HH{word}{word_size}s", listed):
+        if tag in sum(TIFF_SIZE_TAGS, ()):
+            (size,) = struct.unpack_from(order + TIFF_INTEGERS[kind], value)
+            tags[tag] = max(tags.get(tag, 0), size)
     image, tile = TIFF_SIZE_TAGS
     yield tags[image[0]], tags[image[1]]
     yield tags.get(tile[0]) or 1, tags.get(tile[1]) or 1
