@@ -11,7 +11,8 @@ from superpixel_ros.images.headers import PNG_START, check_header, file_format
 
 CODECS = ("JPEG", "PNG", "TIFF")
 DEPTH_PREFIX = struct.Struct("<iff")  # a format, and a and b of: metres = a / (sample − b)
-AS_STORED = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
+TIFF_ALPHA, TIFF_BAND = (338, 3, 1, 2), (338, 3, 1, 0)  # ExtraSamples: tag, type, count and value
+NO_ALPHA = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
 
 
 def decompress(data: Any, format: str) -> tuple[np.ndarray, str]:
@@ -31,7 +32,8 @@ def decompress(data: Any, format: str) -> tuple[np.ndarray, str]:
             "publish one of those, or raw images"
         )
     check_header(payload)
-    image = unpack(payload, AS_STORED | cv2.IMREAD_IGNORE_ORIENTATION)
+    channels = cv2.IMREAD_UNCHANGED if original.endswith("C4") else NO_ALPHA
+    image = unpack(payload, channels | cv2.IMREAD_IGNORE_ORIENTATION)
     if has_prefix or "compresseddepth" in words:
         if original == "32FC1" and has_prefix:
             return in_metres(image, *DEPTH_PREFIX.unpack_from(stored)[1:]), original
@@ -46,6 +48,8 @@ def decompress(data: Any, format: str) -> tuple[np.ndarray, str]:
 
 def encoding_after_transport(image: np.ndarray, original: str, codec: str, stored_as: str) -> str:
     encoding = encoding_of(image)
+    if encoding.startswith("bgra"):  # Alpha was not read, so this is a band.
+        return encoding.removeprefix("bgra") + "UC4"
     if encoding == "mono16" and original in ("16UC1", "16UC"):
         return "16UC1"
     if encoding.startswith("mono") and original.startswith("bayer"):
@@ -69,6 +73,10 @@ def in_metres(inverse_depth: np.ndarray, a: float, b: float) -> np.ndarray:
 
 def unpack(stored: bytes, flags: int) -> np.ndarray:
     """Decode an image file's bytes, which have passed `check_header`."""
+    if flags == cv2.IMREAD_UNCHANGED and file_format(stored) == "TIFF":
+        # OpenCV would multiply 8-bit colours by a fourth channel that is tagged as alpha.
+        for entry in map(struct.Struct, ("<HHIH", ">HHIH", "<HHQH", ">HHQH")):
+            stored = stored.replace(entry.pack(*TIFF_ALPHA), entry.pack(*TIFF_BAND))
     try:
         image = cv2.imdecode(np.frombuffer(stored, np.uint8), flags)
     except cv2.error:

@@ -6,21 +6,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import cv2
 import numpy as np
 
-from superpixel_ros.images.compressed import AS_STORED, unpack
-from superpixel_ros.images.encodings import encoding_of
+from superpixel_ros.images.compressed import NO_ALPHA, unpack
+from superpixel_ros.images.encodings import encoding_of, layout_of
 from superpixel_ros.images.headers import check_header
 from superpixel_ros.settings.user_text import natural_order
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".pfm")
 
 
-def read_image(path: str | Path) -> tuple[np.ndarray, str]:
-    """Return a file's pixels and encoding: upright, at full depth and without alpha."""
+def read_image(path: str | Path, encoding: str | None = None) -> tuple[np.ndarray, str]:
+    """Return a file's pixels, at full depth, and the given encoding or else their usual one.
+
+    They are upright and without alpha. For an encoding of four channels, they are as stored.
+    """
+    flags = cv2.IMREAD_UNCHANGED if encoding and layout_of(encoding).channels == 4 else NO_ALPHA
     with naming(path):
-        image = unpack(read_checked(Path(path)), AS_STORED)
-        return image, encoding_of(image)
+        image = unpack(read_checked(Path(path)), flags)
+        return image, encoding or encoding_of(image)
 
 
 def read_checked(path: Path) -> bytes:

@@ -167,9 +167,8 @@ class FrameProcessor:
     ) -> Answer:
         """Segment an image file, of this encoding if one is given, or raise a ValueError."""
         try:
-            image, usual = read_image(path)
-            encoding, depth = encoding or usual, None
-            size = frame_size(image, encoding)
+            image, encoding = read_image(path, encoding)
+            size, depth = frame_size(image, encoding), None
             if depth_path:
                 stored = read_image(depth_path)
                 with naming(depth_path):

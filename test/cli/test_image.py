@@ -55,6 +55,24 @@ def test_an_encoding_and_a_mask_file_apply():
     assert "mean_r" in Path("out/deep_regions.csv").read_text()
 
 
+@pytest.mark.parametrize(
+    ("name", "encoding", "kind"),
+    [
+        ("band.tiff", "8UC4", "u1"),
+        ("band.tiff", "16UC4", "u2"),
+        ("band.tiff", "32FC4", "f4"),
+        ("band.png", "16UC4", "u2"),
+        ("band.png", "bgra8", "u1"),
+    ],
+)
+def test_a_file_keeps_the_fourth_channel_that_its_encoding_has(name, encoding, kind):
+    image = np.dstack([COLOUR, COLOUR[::-1, ::-1, 1]]).astype(kind)
+    cv2.imwrite(name, image)
+    assert main(["image", name, "-o", "out", f"--encoding={encoding}"]) == 0
+    assert np.array_equal(labels_in("out/band"), segment(image, encoding).labels)
+    assert ("band_mean" in Path("out/band_regions.csv").read_text()) == ("C4" in encoding)
+
+
 def test_a_bad_image_is_skipped_and_fails_the_run(capsys):
     Path("in/broken.jpg").write_bytes(cv2.imencode(".jpg", COLOUR)[1][:-50].tobytes())
     assert main(["image", "in", "-o", "out"]) == 1

@@ -31,6 +31,14 @@ def test_a_file_keeps_its_depth_and_channels(tmp_path, suffix, image, encoding):
     np.testing.assert_array_equal(pixels, image)
 
 
+@pytest.mark.parametrize("big_tiff", [False, True])
+def test_a_band_that_a_tiff_calls_alpha_does_not_darken_its_colours(tmp_path, big_tiff):
+    rgba = np.dstack((GREY + 200, GREY + 100, GREY, GREY * 5))
+    pytest.importorskip("PIL.Image").fromarray(rgba).save(tmp_path / "a.tif", big_tiff=big_tiff)
+    pixels, _ = read_image(tmp_path / "a.tif", "8UC4")
+    np.testing.assert_array_equal(pixels, rgba[..., [2, 1, 0, 3]])
+
+
 def test_a_photograph_is_turned_upright(tmp_path):
     exif = b"Exif\0\0MM" + struct.pack(">HIHHHIHHI", 42, 8, 1, 0x112, 3, 1, 6, 0, 0)
     jpeg = cv2.imencode(".jpg", GREY)[1].tobytes()
