@@ -1,31 +1,14 @@
 """The fields that depth adds to the two tables."""
 
 import numpy as np
-from numba import int64
 
 from superpixel_ros.camera.model import CameraModel
-from superpixel_ros.camera.ray_grid import pitch_at, ray_grid
-from superpixel_ros.depth.planes import (
-    MOST_SAMPLES,
-    SAMPLE,
-    SURFACE,
-    fit_surface,
-    samples_wanted,
-    slide_point,
-    take_samples,
-)
-from superpixel_ros.depth.readings import (
-    NO_READING,
-    Readings,
-    count_below,
-    gather_readings,
-    median_reading,
-    new_readings,
-    pick_readings,
-)
+from superpixel_ros.camera.ray_grid import ray_grid
+from superpixel_ros.depth.planes import MOST_SAMPLES, SAMPLE, SURFACE, fit_regions
+from superpixel_ros.depth.readings import new_readings
 from superpixel_ros.depth.steps import measure_depth_steps
 from superpixel_ros.kernels.buffers import BufferPool
-from superpixel_ros.kernels.jit import kernel, read_only
+from superpixel_ros.kernels.jit import read_only
 from superpixel_ros.regions.labels import column_list
 
 DEPTH_FIELDS = ("depth", "depth_share")
@@ -47,7 +30,8 @@ def describe_depth(
     `depth` is uint16 millimetres or float32 metres. `regions` has the boxes of the flat frame.
     """
     rays = ray_grid(camera, *labels.shape)
-    surfaces, samples = np.empty(len(regions), SURFACE), np.empty(MOST_SAMPLES, SAMPLE)
+    rows = np.full((len(regions), SURFACE.itemsize // 8), np.nan)
+    surfaces, samples = rows.view(SURFACE).ravel(), np.empty(MOST_SAMPLES, SAMPLE)
     tiles = regions["v_min"] >> BAND_BITS << 8 | regions["u_min"] >> 4 & 255  # 16 bits sort quickly
     labels, order = read_only(labels), tiles.argsort(kind="stable")
     readings, picks = new_readings(depth, buffers), np.empty(MOST_SAMPLES, np.uint32)
@@ -58,29 +42,4 @@ def describe_depth(
     if camera is not None and len(camera.rectification):
         for name in "point", "normal":
             surfaces[name] = surfaces[name] @ np.reshape(camera.rectification, (3, 3))
-    return surfaces.view(np.float64).reshape(-1, SURFACE.itemsize // 8), steps
-
-
-@kernel
-def fit_regions(
-    readings: Readings,
-    labels: np.ndarray,
-    regions: np.ndarray,
-    order: np.ndarray,
-    rays: np.ndarray,
-    picks: np.ndarray,
-    samples: np.ndarray,
-    surfaces: np.ndarray,
-) -> None:
-    for label in order:
-        region, surface = regions[label], surfaces[label]
-        box = int64(region.u_min), int64(region.v_min), int64(region.u_max), int64(region.v_max)
-        keys = readings.keys[: gather_readings(readings, labels, label, box)]
-        area, known = int64(region.area), count_below(keys, NO_READING)
-        surface.depth, surface.share = median_reading(readings, keys, known), known / area
-        picked = picks[: pick_readings(keys, samples_wanted(area, labels.size) / known, picks)]
-        size, u, v = take_samples(readings, picked, labels, area, rays, samples)
-        fit_surface(samples[:size], surface)
-        if size == len(picked) and known == area:  # The exact centroid shows the samples' bias.
-            across, down = pitch_at(rays, int(region.u), int(region.v))
-            slide_point(surface, (region.u - u) * across, (region.v - v) * down)
+    return rows, steps

@@ -7,9 +7,18 @@ residuals are in the unit in which a stereo or structured-light sensor's noise i
 import numpy as np
 from numba import int64, uint64
 
-from superpixel_ros.camera.ray_grid import ray_at
-from superpixel_ros.depth.readings import Readings, place_of, reading_at
-from superpixel_ros.kernels.jit import inline
+from superpixel_ros.camera.ray_grid import pitch_at, ray_at
+from superpixel_ros.depth.readings import (
+    NO_READING,
+    Readings,
+    count_below,
+    gather_readings,
+    median_reading,
+    pick_readings,
+    place_of,
+    reading_at,
+)
+from superpixel_ros.kernels.jit import inline, kernel
 
 SAMPLES_PER_SIDE, FEWEST_SAMPLES = 1.5, 16  # A side is the square root of a region's area.
 MOST_SAMPLES = 512
@@ -33,6 +42,32 @@ SURFACE = np.dtype(
         for name in ("depth", "share", "point", "normal", "error", "plane", "least", "most")
     ]
 )
+
+
+@kernel
+def fit_regions(
+    readings: Readings,
+    labels: np.ndarray,
+    regions: np.ndarray,
+    order: np.ndarray,
+    rays: np.ndarray,
+    picks: np.ndarray,
+    samples: np.ndarray,
+    surfaces: np.ndarray,
+) -> None:
+    """Fill in `surfaces`, which start as NaN."""
+    for label in order:
+        region, surface = regions[label], surfaces[label]
+        box = int64(region.u_min), int64(region.v_min), int64(region.u_max), int64(region.v_max)
+        keys = readings.keys[: gather_readings(readings, labels, label, box)]
+        area, known = int64(region.area), count_below(keys, NO_READING)
+        surface.depth, surface.share = median_reading(readings, keys, known), known / area
+        picked = picks[: pick_readings(keys, samples_wanted(area, labels.size) / known, picks)]
+        size, u, v = take_samples(readings, picked, labels, area, rays, samples)
+        fit_surface(samples[:size], surface)
+        if size == len(picked) and known == area:  # The exact centroid shows the samples' bias.
+            across, down = pitch_at(rays, int(region.u), int(region.v))
+            slide_point(surface, (region.u - u) * across, (region.v - v) * down)
 
 
 @inline
@@ -81,9 +116,6 @@ def fit_surface(samples: np.ndarray, surface: np.record) -> None:
     """
     surface.plane[0], surface.plane[1], surface.plane[2] = 0.0, 0.0, 1 / surface.depth
     surface.least = surface.most = 1 / surface.depth
-    surface.error = np.nan
-    for axis in range(3):
-        surface.point[axis] = surface.normal[axis] = np.nan
     if not len(samples):
         return
     choose_inliers(samples, surface)
