@@ -25,12 +25,10 @@ class ToneCurve(NamedTuple):
         grey = np.empty(pixels.shape, np.uint8)
         flat, table = read_only(pixels).ravel(), np.empty(TABLE_SIZE, np.uint8)
         if pixels.dtype == np.uint16:
-            fill_table(self.values, self.levels, 0.0, 1.0, table)
+            fill_table(self, 0.0, 1.0, table)
             look_up(flat, table, grey.ravel())
         else:
-            map_floats(
-                flat, self.values, self.levels, table, np.empty(BLOCK, np.uint16), grey.ravel()
-            )
+            map_floats(flat, self, table, np.empty(BLOCK, np.uint16), grey.ravel())
         return grey
 
 
@@ -46,14 +44,34 @@ def apply_span(
 
 
 @inline
-def level_at(values: np.ndarray, levels: np.ndarray, value: float) -> tuple[float, int]:
-    """Return a value's level and the knot that starts its line."""
+def knot_before(curve: ToneCurve, value: float) -> int:
+    """Return the knot that starts a value's line."""
     knot = 0
-    while knot < values.size - 2 and value > values[knot + 1]:
+    while knot < curve.values.size - 2 and value > curve.values[knot + 1]:
         knot += 1
+    return knot
+
+
+@inline
+def level_at(curve: ToneCurve, value: float) -> float:
+    (values, levels), knot = curve, knot_before(curve, value)
     share = (value - values[knot]) / (values[knot + 1] - values[knot])
     share = min(share, 1.0) if share > 0 else 0.0
-    return levels[knot] + share * (levels[knot + 1] - levels[knot]), knot
+    return levels[knot] + share * (levels[knot + 1] - levels[knot])
+
+
+@inline
+def merge_knots(one: np.ndarray, other: np.ndarray, merged: np.ndarray) -> int:
+    """Write the distinct values of two sorted arrays in order, and count them."""
+    count = first = second = 0
+    while first < one.size or second < other.size:
+        if second == other.size or (first < one.size and one[first] <= other[second]):
+            value, first = one[first], first + 1
+        else:
+            value, second = other[second], second + 1
+        if not count or value > merged[count - 1]:
+            merged[count], count = value, count + 1
+    return count
 
 
 @inline
@@ -84,10 +102,9 @@ def drop_knots(values: np.ndarray, levels: np.ndarray, tolerance: float) -> int:
 
 
 @kernel
-def fill_table(
-    values: np.ndarray, levels: np.ndarray, origin: float, step: float, table: np.ndarray
-) -> None:
+def fill_table(curve: ToneCurve, origin: float, step: float, table: np.ndarray) -> None:
     """Give entry i the grey of the value origin + i × step, a run of equal greys at a time."""
+    values, levels = curve
     start, grey = 0, min(int(levels[0]), 255)
     for knot in range(values.size - 1):
         run, rise = values[knot + 1] - values[knot], levels[knot + 1] - levels[knot]
@@ -109,23 +126,19 @@ def look_up(indices: np.ndarray, table: np.ndarray, grey: np.ndarray) -> None:
 
 @kernel
 def map_floats(
-    pixels: np.ndarray,
-    values: np.ndarray,
-    levels: np.ndarray,
-    table: np.ndarray,
-    indices: np.ndarray,
-    grey: np.ndarray,
+    pixels: np.ndarray, curve: ToneCurve, table: np.ndarray, indices: np.ndarray, grey: np.ndarray
 ) -> None:
     """Go through a table, unless its steps would skip levels, as beside a no-data value of 1e30."""
+    values, levels = curve
     step = (values[-1] - values[0]) / (table.size - 1)
     fine = 1e-30 < step < 1e30
     for knot in range(values.size - 1):
         fine &= step * (levels[knot + 1] - levels[knot]) <= values[knot + 1] - values[knot]
     if not fine:
         for index in range(pixels.size):
-            grey[index] = int(min(level_at(values, levels, np.float64(pixels[index]))[0], 255))
+            grey[index] = int(min(level_at(curve, np.float64(pixels[index])), 255))
         return
-    fill_table(values, levels, values[0] + step / 2, step, table)
+    fill_table(curve, values[0] + step / 2, step, table)
     origin, scale, top = np.float32(values[0]), np.float32(1 / step), np.float32(table.size - 1)
     for start in range(0, pixels.size, BLOCK):
         block = pixels[start : start + BLOCK]

@@ -5,10 +5,12 @@ values that few pixels take gets levels by their number, not by its width, so a 
 them all. An empty stretch between two surfaces, a *gap*, gets enough to keep them apart.
 """
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
-from superpixel_ros.images.tone.curve import ToneCurve, drop_knots
+from superpixel_ros.images.tone.curve import ToneCurve, drop_knots, merge_knots
 from superpixel_ros.kernels.jit import inline, kernel
 
 # Grey levels.
@@ -35,6 +37,16 @@ TAIL = ((0.5, 0.5), (2.5, 0.85), (16.0, 1.0))
 MOST_GAPS = 200
 MOST_KNOTS = QUANTILES.size + 2 * MOST_GAPS + 2 * len(TAIL)
 
+Gaps = tuple[np.ndarray, np.ndarray]  # both ends of each, and the levels that it gets
+
+
+class Scene(NamedTuple):
+    """What a frame's samples say of it."""
+
+    ordered: np.ndarray
+    quantiles: np.ndarray  # its values at QUANTILES
+    most_gain: float
+
 
 def lossless_curve(
     pixels: np.ndarray, valid: np.ndarray | None, ordered: np.ndarray, most_gain: float
@@ -58,13 +70,13 @@ def fit_curve(ordered: np.ndarray, triangles: np.ndarray, most_gain: float) -> T
 
     Gains are in levels per unit of the sensor.
     """
-    surfaces = np.empty(triangles.shape[1] + 2, np.float32)
-    gain, count = find_surfaces(
-        ordered, triangles, most_gain, np.empty((3, QUANTILES.size)), surfaces
-    )
-    surfaces[:count].sort()
+    quantiles = ordered[(QUANTILES * (ordered.size - 1)).astype(int)]
+    scene = Scene(ordered, quantiles, most_gain)
     knots, scratch = np.empty((2, MOST_KNOTS)), np.empty((6, MOST_KNOTS))
-    count = share_levels(ordered, surfaces[:count], gain, most_gain, scratch, knots)
+    surfaces = np.empty(triangles.shape[1] + 2, np.float32)
+    gain, count = find_surfaces(scene, triangles, scratch, surfaces)
+    surfaces[:count].sort()
+    count = share_levels(scene, surfaces[:count], gain, scratch, knots)
     return ToneCurve(knots[0, :count], knots[1, :count])
 
 
@@ -83,14 +95,11 @@ def sensor_step(ordered: np.ndarray) -> float:
 
 @kernel
 def find_surfaces(
-    ordered: np.ndarray,
-    triangles: np.ndarray,
-    most_gain: float,
-    scratch: np.ndarray,
-    surfaces: np.ndarray,
+    scene: Scene, triangles: np.ndarray, scratch: np.ndarray, surfaces: np.ndarray
 ) -> tuple[float, int]:
     """List the extremes and the samples that lie on no edge. Return a first gain, and the count."""
-    knots = scratch[0, : place_knots(ordered, scratch[0, :0], scratch[0])]
+    ordered, quantiles, most_gain = scene
+    knots = scratch[0, : merge_knots(quantiles, quantiles[:0], scratch[0])]
     widths, limits = scratch[1, : knots.size - 1], scratch[2, : knots.size - 1]
     measure_stretches(ordered, knots, widths, limits)
     gain = min(SPARSE * water_level(widths, limits, (BRIGHT - DARK - GAP) / SPARSE), most_gain)
@@ -103,25 +112,20 @@ def find_surfaces(
 
 @kernel
 def share_levels(
-    ordered: np.ndarray,
-    surfaces: np.ndarray,
-    first_gain: float,
-    most_gain: float,
-    scratch: np.ndarray,
-    curve: np.ndarray,
+    scene: Scene, surfaces: np.ndarray, first_gain: float, scratch: np.ndarray, curve: np.ndarray
 ) -> int:
     """Write the values and levels of the curve's knots in two rows, and return their count."""
     count = find_gaps(surfaces, first_gain, scratch[0], scratch[1])
-    ends, gap_levels = scratch[0, : 2 * count], scratch[1, :count]
-    count = place_knots(ordered, ends, curve[0, len(TAIL) :])
+    gaps = scratch[0, : 2 * count], scratch[1, :count]
+    count = merge_knots(scene.quantiles, gaps[0], curve[0, len(TAIL) :])
     values, levels = curve[0, : count + 2 * len(TAIL)], curve[1, : count + 2 * len(TAIL)]
     knots = values[len(TAIL) : -len(TAIL)]
     widths, shares = scratch[2, : count - 1], scratch[3, : count - 1]
     limits, rises = scratch[4, : count - 1], scratch[5, : count - 1]
-    measure_stretches(ordered, knots, widths, shares)
-    limit_levels(knots, shares, first_gain, ends, gap_levels, ordered, limits)
+    measure_stretches(scene.ordered, knots, widths, shares)
+    limit_levels(scene, knots, shares, first_gain, gaps, limits)
 
-    gain = min(water_level(widths, limits, BRIGHT - DARK), most_gain)
+    gain = min(water_level(widths, limits, BRIGHT - DARK), scene.most_gain)
     for index in range(rises.size):
         rises[index] = gain * widths[index]
     spare, total = min(water_level(limits, rises, BRIGHT - DARK), SPARE), 0.0
@@ -133,26 +137,6 @@ def share_levels(
         levels[len(TAIL) + index + 1] = levels[len(TAIL) + index] + rises[index]
     add_tails(values, levels, gain)
     return drop_knots(values, levels, TOLERANCE)
-
-
-@inline
-def quantile_at(ordered: np.ndarray, index: int) -> float:
-    return np.float64(ordered[int(QUANTILES[index] * (ordered.size - 1))])
-
-
-@inline
-def place_knots(ordered: np.ndarray, ends: np.ndarray, knots: np.ndarray) -> int:
-    """Merge the quantiles with the rising ends of gaps, and return the count of distinct knots."""
-    count = rank = end = 0
-    while rank < QUANTILES.size or end < ends.size:
-        value = quantile_at(ordered, rank) if rank < QUANTILES.size else np.inf
-        if end < ends.size and ends[end] < value:
-            value, end = ends[end], end + 1
-        else:
-            rank += 1
-        if not count or value > knots[count - 1]:
-            knots[count], count = value, count + 1
-    return count
 
 
 @inline
@@ -236,17 +220,11 @@ def find_gaps(surfaces: np.ndarray, gain: float, ends: np.ndarray, levels: np.nd
 
 @inline
 def limit_levels(
-    knots: np.ndarray,
-    shares: np.ndarray,
-    gain: float,
-    ends: np.ndarray,
-    gap_levels: np.ndarray,
-    ordered: np.ndarray,
-    limits: np.ndarray,
+    scene: Scene, knots: np.ndarray, shares: np.ndarray, gain: float, gaps: Gaps, limits: np.ndarray
 ) -> None:
     """Write the most levels that each stretch between two knots may get."""
-    gap, peak = 0, quantile_at(ordered, -2)
-    peak_gain = min(PEAK / (knots[-1] - peak), gain_at(knots[-1], np.inf, ordered))
+    (ends, gap_levels), gap, peak = gaps, 0, scene.quantiles[-2]
+    peak_gain = min(PEAK / (knots[-1] - peak), gain_at(knots[-1], np.inf, scene.ordered))
     for index in range(limits.size):
         width = knots[index + 1] - knots[index]
         excess = width * gain / (WIDE * shares[index])

@@ -14,12 +14,7 @@ import numpy as np
 from superpixel_ros.images.tone.curve import ToneCurve, apply_span
 from superpixel_ros.images.tone.fitting import fit_curve, lossless_curve
 from superpixel_ros.images.tone.following import followed
-from superpixel_ros.images.tone.sampling import (
-    quantile,
-    sample_runs,
-    sample_triangles,
-    sorted_known,
-)
+from superpixel_ros.images.tone.sampling import sample_runs, sample_triangles
 
 Span = tuple[float, float]
 
@@ -59,12 +54,6 @@ class IntensityScale:
         self._curve: ToneCurve | None = None
         self._white = self._width = self._warmest = 0.0
         self._values = np.empty(0)
-
-    def __copy__(self) -> "IntensityScale":
-        """Every frame makes a copy, and the default way is several times slower."""
-        twin = object.__new__(IntensityScale)
-        vars(twin).update(vars(self))
-        return twin
 
     def measure(
         self, pixels: np.ndarray, valid: np.ndarray | None, intensity_range: tuple[float, ...]
@@ -173,6 +162,17 @@ def is_intensity(record: tuple[float, ...]) -> bool:
         and all(map(operator.lt, values, values[1:]))
         and all(map(operator.le, (0, *levels), (*levels, 256)))
     )
+
+
+def sorted_known(values: np.ndarray) -> np.ndarray:
+    """Return the values in order, without NaN."""
+    ordered = values.copy()
+    ordered.sort()
+    return ordered if ordered[-1] == ordered[-1] else ordered[~np.isnan(ordered)]
+
+
+def quantile(ordered: np.ndarray, share: float) -> float:
+    return float(ordered[int(share * ordered.size)])
 
 
 def grey_noise(roughness: np.ndarray) -> float:

@@ -18,7 +18,7 @@ def sample_runs(pixels: np.ndarray, valid: np.ndarray | None, count: int) -> np.
     mask, places = mask_and_places(pixels, valid, count)
     samples = np.empty((2, count))
     rows = read_only(pixels).reshape(pixels.shape[0] * pixels.shape[1], -1)
-    read_runs(rows, mask, places, samples[0], samples[1])
+    read_runs(rows, mask, places, samples)
     return samples
 
 
@@ -53,31 +53,15 @@ def spread_places(height: int, width: int, count: int) -> np.ndarray:
     return index * height // count * width + (index * 40503 % 65536) * width // 65536
 
 
-def sorted_known(values: np.ndarray) -> np.ndarray:
-    """Return the values in order, without NaN."""
-    ordered = values.copy()
-    ordered.sort()
-    return ordered if ordered[-1] == ordered[-1] else ordered[~np.isnan(ordered)]
-
-
-def quantile(ordered: np.ndarray, share: float) -> float:
-    return float(ordered[int(share * ordered.size)])
-
-
 @kernel
 def read_runs(
-    pixels: np.ndarray,
-    valid: np.ndarray,
-    places: np.ndarray,
-    values: np.ndarray,
-    roughness: np.ndarray,
+    pixels: np.ndarray, valid: np.ndarray, places: np.ndarray, samples: np.ndarray
 ) -> None:
     """Read one channel at each place, and the mean step between the pixels that follow it."""
     for index, place in enumerate(places):
         prefetch_at(pixels, (places[min(index + AHEAD, len(places) - 1)], 0))
         channel = index % 3 if pixels.shape[1] == 3 else 0
-        values[index] = np.nan
-        total, length, last = 0.0, 0, 0.0
+        total, length, first, last = 0.0, 0, np.nan, 0.0
         for at in range(place, min(place + RUN, len(pixels))):
             value = np.float64(pixels[at, channel])
             if not np.isfinite(value) or (valid.size and not valid[at]):
@@ -85,10 +69,11 @@ def read_runs(
             if length:
                 total += abs(value - last)
             else:
-                values[index] = value
+                first = value
             last = value
             length += 1
-        roughness[index] = total / max(length - 1, 1) if length else np.nan
+        samples[0, index] = first
+        samples[1, index] = total / max(length - 1, 1) if length else np.nan
 
 
 @kernel
