@@ -15,7 +15,7 @@ import numpy as np
 
 from superpixel_ros.camera.model import CalibrationWarning
 from superpixel_ros.camera.poses import states_axes
-from superpixel_ros.images.encodings import frame_size
+from superpixel_ros.images.encodings import as_array, frame_size
 from superpixel_ros.kernels.threads import ThreadPool
 from superpixel_ros.result import Result, Stats
 from superpixel_ros.rigs.calibration import cameras_in
@@ -174,11 +174,10 @@ class Rig:
             if images[name] is None:
                 continue
             frame = keywords | {key: value.get(name) for key, value in by_camera.items()}
-            image = frame["image"] = np.asarray(images[name])
+            image, encoding = as_array(images[name], frame["encoding"])
+            frame |= {"image": image, "encoding": encoding}
             with naming_camera(name):
-                if image.ndim not in (2, 3) or not image.size:
-                    raise ValueError(f"an image must be height × width, got {image.shape}")
-                shape = frame_size(image, frame["encoding"] or "mono8")
+                shape = frame_size(image, encoding)
             # The join measures bearings itself, so only a lens's mask and depth need the camera.
             if self.joiner.view(name, shape).valid is not None or frame.get("depth") is not None:
                 frame["camera"] = camera

@@ -324,6 +324,11 @@ def test_a_faulty_camera_is_named(back, keywords, cause):
         Rig({"back": back, "front": front}, **keywords)
 
 
+def test_a_pil_image_has_its_own_colours():
+    red = pytest.importorskip("PIL.Image").new("RGB", (240, 180), (200, 0, 0))
+    assert set(Rig(two_cameras(60))({"a": red, "b": red}).regions["mean_r"]) == {200}
+
+
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize(
     "images, keywords, cause",

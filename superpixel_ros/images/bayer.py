@@ -11,7 +11,7 @@ import numpy as np
 
 from superpixel_ros.kernels.jit import inline, kernel
 from superpixel_ros.kernels.lane_memory import Triple
-from superpixel_ros.kernels.lanes import Lanes, where
+from superpixel_ros.kernels.lanes import Lanes, greater, lesser, where
 from superpixel_ros.kernels.wide_lanes import PIXELS, load_pairs_inside, store_pixel_pairs
 
 REACH = 2  # pixels from the middle of the filters to their ends
@@ -35,12 +35,6 @@ class Mosaic(NamedTuple):
         blocks = blocks[:: max(rows // SAMPLED_ROWS, 1)]
         places = (divmod(self.pattern.index(colour), 2) for colour in "bgr")
         return np.dstack([blocks[:, row, :, column] for row, column in places])
-
-
-def as_mosaic(image: np.ndarray, pattern: str) -> Mosaic:
-    if min(image.shape) <= REACH:
-        raise ValueError("a Bayer frame needs at least 3x3 pixels")
-    return Mosaic(image, pattern)
 
 
 def demosaic(mosaic: np.ndarray, pattern: str) -> np.ndarray:
@@ -78,23 +72,24 @@ def colours(padded: np.ndarray, y: int, x: int, parity: int, white: int, is_gree
 
     The filters are linear, so high and low bytes pass through them apart, and fit the lanes.
     """
-    low = estimates(padded, y, x, parity, is_green, 0)
+    own = load_pairs_inside(padded, (y + REACH, x + REACH))[parity]
+    low = estimates(padded, y, x + parity, is_green, 0)
     if padded.itemsize == 1:
-        return to_byte(low[0]), to_byte(low[1]), to_byte(low[2])
-    high = estimates(padded, y, x, parity, is_green, 8)
-    of_row, green = to_word(high[0], low[0], white), to_word(high[1], low[1], white)
-    return of_row, green, to_word(high[2], low[2], white)
+        one, other = to_byte(low[0]), to_byte(low[1])
+    else:
+        high = estimates(padded, y, x + parity, is_green, 8)
+        one, other = to_word(high[0], low[0], white), to_word(high[1], low[1], white)
+    return (one, own, other) if is_green else (own, one, other)
 
 
 @inline
-def estimates(
-    padded: np.ndarray, y: int, x: int, parity: int, is_green: bool, shift: int
-) -> Triple:
-    """Return the three in 16ths, from the byte of each sample that starts at `shift`."""
+def estimates(padded: np.ndarray, y: int, x: int, is_green: bool, shift: int) -> tuple[Lanes, ...]:
+    """Return the two that a pixel lacks in 16ths, from the samples' byte that starts at `shift`."""
 
     def at(down: int, right: int) -> Lanes:
-        pair, side = divmod(REACH + parity + right, 2)  # Neighbours then share a load.
-        return (load_pairs_inside(padded, (y + REACH + down, x + 2 * pair))[side] >> shift) & 255
+        column = x + REACH + right
+        pairs = load_pairs_inside(padded, (y + REACH + down, column & ~1))  # which neighbours share
+        return (pairs[column & 1] >> shift) & 255
 
     own = at(0, 0)
     across, far_across = at(0, -1) + at(0, 1), at(0, -2) + at(0, 2)
@@ -102,16 +97,13 @@ def estimates(
     corners, far = at(-1, -1) + at(-1, 1) + at(1, -1) + at(1, 1), far_across + far_upright
     if is_green:
         of_row = own * 10 + across * 8 - (corners + far_across) * 2 + far_upright
-        of_next_row = own * 10 + upright * 8 - (corners + far_upright) * 2 + far_across
-        return of_row, own * 16, of_next_row
-    green = own * 8 + (across + upright) * 4 - far * 2
-    return own * 16, green, own * 12 + corners * 4 - far * 3
+        return of_row, own * 10 + upright * 8 - (corners + far_upright) * 2 + far_across
+    return own * 8 + (across + upright) * 4 - far * 2, own * 12 + corners * 4 - far * 3
 
 
 @inline
 def to_byte(sixteenths: Lanes) -> Lanes:
-    level = (where(sixteenths < 0, 0, sixteenths) + 8) >> 4
-    return where(level > 255, 255, level)
+    return lesser((greater(sixteenths, 0) + 8) >> 4, 255)
 
 
 @inline

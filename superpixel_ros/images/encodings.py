@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from superpixel_ros.images.bayer import Mosaic, as_mosaic
+from superpixel_ros.images.bayer import REACH, Mosaic
 from superpixel_ros.images.level import MAX_SIDE
 from superpixel_ros.images.picture import PIXEL_TYPES, SIGN_BIT, Picture
 from superpixel_ros.images.yuv import MATRICES, NV12, NV21, NV24, UYVY, YUYV, Yuv, as_yuv
@@ -58,9 +58,8 @@ def known_layouts() -> dict[str, Layout]:
             layouts[f"{order}{bits}"] = Layout(dtype, 3, rgb=order == "rgb")
             layouts[f"{order}a{bits}"] = Layout(dtype, 4, first_three, rgb=order == "rgb")
         for pattern in ("rggb", "bggr", "gbrg", "grbg"):
-            layouts[f"bayer_{pattern}{bits}"] = Layout(
-                dtype, 1, partial(as_mosaic, pattern=pattern)
-            )
+            as_mosaic = partial(Mosaic, pattern=pattern)
+            layouts[f"bayer_{pattern}{bits}"] = Layout(dtype, 1, as_mosaic)
     for depth, name in GENERIC_DEPTHS.items():
         layouts[f"{depth}C1"] = layouts[f"{depth}C"] = Layout(np.dtype(name), 1)
         layouts[f"{depth}C3"] = Layout(np.dtype(name), 3)
@@ -121,24 +120,27 @@ def decode(image: np.ndarray, encoding: str | None = None, yuv_range: str = "lim
     """
     if yuv_range not in MATRICES:
         raise ValueError(f"yuv_range must be {' or '.join(MATRICES)}, got {yuv_range!r}")
-    if hasattr(image, "getbands"):
-        image, encoding = from_pil(image, encoding)
-    image = np.asarray(image)
-    if not isinstance(encoding, str) and encoding is not None:
-        layout_of(encoding)  # which refuses it
-    layout, zero = checked_layout(image.shape, image.dtype, encoding)
-    image = native(image[..., 0] if image.shape[2:] == (1,) else image)
+    image, encoding = as_array(image, encoding)
+    layout = array_layout(image, encoding)
+    image = image[..., 0] if image.shape[2:] == (1,) else image
+    if not (image.dtype.isnative and image.flags.c_contiguous and image.flags.aligned):
+        image = image.astype(image.dtype.newbyteorder("="), order="C")
     samples = layout.convert(image) if layout.convert else image
     band = image[..., 3] if layout.has_band else None
+    zero = float(SIGN_BIT if image.dtype.char == "b" else 0)
     return Picture(samples, layout.rgb, zero, layout.no_reading, yuv_range, band)
 
 
+def array_layout(image: np.ndarray, encoding: str | None) -> Layout:
+    """Return how an array is read, or raise a ValueError."""
+    if not isinstance(encoding, str | None):
+        layout_of(encoding)  # which refuses it, where the cache could not hash it
+    return checked_layout(image.shape, image.dtype, encoding)
+
+
 @lru_cache(maxsize=64)
-def checked_layout(
-    shape: tuple[int, ...], dtype: np.dtype, encoding: str | None
-) -> tuple[Layout, float]:
-    """Return how such an array is read, and the `zero` of its picture."""
-    found = got(shape, dtype)
+def checked_layout(shape: tuple[int, ...], dtype: np.dtype, encoding: str | None) -> Layout:
+    found = f"got {dtype} of shape {shape}"
     if len(shape) not in (2, 3) or dtype.kind not in "buif":
         raise ValueError(f"an image must be height × width (× channels) of numbers, {found}")
     rows, width, channels = (*shape, 1)[:3]
@@ -160,19 +162,20 @@ def checked_layout(
         if rows % layout.rows:
             raise ValueError(f"encoding {encoding} needs {layout.rows} × height rows, {found}")
     check_frame(width, int(rows / layout.rows), encoding or "image", layout)
-    return layout, float(SIGN_BIT if dtype == np.int8 else 0)
+    return layout
 
 
-def from_pil(image: Any, encoding: str | None) -> tuple[np.ndarray, str | None]:
-    """Return a PIL image's pixels and encoding. Palettes, CMYK and the like become colours."""
-    if encoding is not None or image.mode in PIL_GREYS:
+def as_array(image: Any, encoding: str | None) -> tuple[np.ndarray, str | None]:
+    """Return an image's pixels and encoding. PIL's palettes, CMYK and the like become colours."""
+    if not hasattr(image, "getbands") or encoding is not None or image.mode in PIL_GREYS:
         return np.asarray(image), encoding
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB")), "rgb"
 
 
-def frame_size(image: np.ndarray, encoding: str) -> tuple[int, int]:
-    """Return the height and width that the array decodes to."""
-    return int(image.shape[0] / layout_of(encoding).rows), image.shape[1]
+def frame_size(image: np.ndarray, encoding: str | None) -> tuple[int, int]:
+    """Return the height and width that the array decodes to, or raise a ValueError."""
+    rows = array_layout(image, encoding).rows
+    return int(len(image) / rows), image.shape[1]
 
 
 def encoding_of(image: np.ndarray) -> str:
@@ -182,7 +185,7 @@ def encoding_of(image: np.ndarray) -> str:
         plain = re.match(r"mono|bgr|\d+[USF]C\d", name)
         if plain and (layout.dtype, layout.channels) == (image.dtype, channels):
             return name
-    raise ValueError(f"no image encoding fits the pixels, {got(image.shape, image.dtype)}")
+    raise ValueError(f"no image encoding fits the pixels, got {image.dtype} of shape {image.shape}")
 
 
 def layout_of(encoding: str) -> Layout:
@@ -207,21 +210,12 @@ def check_size(width: int, height: int, kind: str) -> None:
 
 def check_frame(width: int, height: int, kind: str, layout: Layout) -> None:
     check_size(width, height, kind)
+    if kind.startswith("bayer") and min(width, height) <= REACH:
+        raise ValueError("a Bayer frame needs at least 3x3 pixels")
     across, down = layout.cell
     if width % across or height % down:
         sides = "width and height" if down > 1 else "width"
         raise ValueError(f"{kind} {width}x{height} needs an even {sides}")
-
-
-def native(image: np.ndarray) -> np.ndarray:
-    """Return the image contiguous, aligned and in this CPU's byte order."""
-    if image.dtype.isnative and image.flags.c_contiguous and image.flags.aligned:
-        return image
-    return image.astype(image.dtype.newbyteorder("="), order="C")
-
-
-def got(shape: tuple[int, ...], dtype: np.dtype) -> str:
-    return f"got {dtype} of shape {shape}"
 
 
 def checked_depth(
