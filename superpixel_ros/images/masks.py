@@ -20,8 +20,6 @@ from superpixel_ros.kernels.jit import kernel, read_only
 from superpixel_ros.settings.options import Options
 from superpixel_ros.settings.user_text import user_path
 
-LARGEST = np.finfo(np.float32).max
-
 
 class Valid(NamedTuple):
     """The pixels that count. The arrays are borrowed."""
@@ -74,7 +72,8 @@ def conditions_to_count(
         yield checked_mask(mask, (height, width))
     if lens is not None:
         yield lens
-    if picture.dtype.kind == "f" and not (finite := fits_float32(picture.values)).all():
+    has_floats = picture.dtype.kind == "f" and picture.values.dtype.kind == "f"
+    if has_floats and not (finite := np.isfinite(picture.pixels)).all():
         yield ~in_any_channel(~finite)
     invalid = picture.no_reading if math.isnan(options.invalid_value) else options.invalid_value
     if math.isfinite(invalid) and (stored := as_type(invalid, picture.values.dtype)) is not None:
@@ -89,12 +88,6 @@ def checked_mask(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     if given.shape != shape:
         raise ValueError(f"mask must have the shape {shape}, got {given.shape}")
     return given
-
-
-def fits_float32(values: np.ndarray) -> np.ndarray:
-    if values.dtype.kind == "f" and values.itemsize > LARGEST.itemsize:
-        return (values >= -LARGEST) & (values <= LARGEST)
-    return np.isfinite(values)
 
 
 def as_type(value: float, dtype: np.dtype) -> np.generic | None:

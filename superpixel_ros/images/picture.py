@@ -35,12 +35,10 @@ class Picture:
     @property
     def dtype(self) -> np.dtype:
         """That of `pixels`, one of PIXEL_TYPES."""
-        samples = self.samples
-        if isinstance(samples, np.ndarray):
-            if samples.dtype in PIXEL_TYPES:
-                return samples.dtype
-            return BYTE if samples.dtype == np.int8 else FLOAT
-        return samples.raw.dtype if isinstance(samples, Mosaic) else BYTE
+        samples = self.samples.raw if isinstance(self.samples, Mosaic) else self.samples
+        if isinstance(samples, Yuv) or samples.dtype == np.int8:
+            return BYTE
+        return samples.dtype if samples.dtype in PIXEL_TYPES else FLOAT
 
     @property
     def values(self) -> np.ndarray:
