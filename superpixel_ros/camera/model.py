@@ -112,13 +112,9 @@ class CameraModel:
         if k[0] == 0 and not (rectified and p[0]):
             return None
         roi, distortion = info.roi, tuple(info.d)
+        size = roi.width or info.width, roi.height or info.height
         sensor: dict[str, Any] = {
-            "window": (
-                roi.x_offset,
-                roi.y_offset,
-                roi.width or info.width,
-                roi.height or info.height,
-            ),
+            "window": (roi.x_offset, roi.y_offset, *size),
             "binning": (info.binning_x or 1, info.binning_y or 1),
         }
         has_k, has_p = not is_placeholder(k[0], k[4]), not is_placeholder(p[0], p[5])

@@ -18,6 +18,8 @@ FEWEST_CELLS = 4  # per region; denser weights than that are spread over the res
 STEPS = 256  # A density is a whole number of 1 / STEPS, so that sums of it are exact in float64.
 NO_ATTENTION = read_only(np.empty((0, 0), np.float32))  # for kernels, which cannot take None
 
+Ratio = tuple[int, int]
+
 
 class Attention(NamedTuple):
     """Weights that have been checked and scaled to a frame."""
@@ -41,9 +43,9 @@ class Attention(NamedTuple):
         return read_only(self.densities[key])  # A copy of the stream has made it writable.
 
     def _density(self, level: Level, regions: int) -> np.ndarray:
-        weights = self.grid
+        weights, ratio = self.grid, (level.factor, self.factor)
         if level.factor != self.factor:
-            weights = resampled(weights, level.colour.shape[1:], (level.factor, self.factor))
+            weights = resampled(weights, level.colour.shape[1:], ratio, ratio)
         whole, cells = np.rint(weights).astype(np.int32), weights.size
         area = weights.shape[1] * int(level.row_scale.sum())
         if level.valid.size:
@@ -73,9 +75,8 @@ def limit_weights(
     for y in range(len(weights)):
         row, total = weights[y], 0
         for x in range(len(row)):
-            row[x] = min(max(row[x], int32(low)), int32(high)) * (
-                not valid.size or valid[y, x] != 0
-            )
+            is_valid = not valid.size or valid[y, x] != 0
+            row[x] = min(max(row[x], int32(low)), int32(high)) * is_valid
             total += row[x]
         sums[y] = total
 
@@ -148,18 +149,12 @@ def checked_attention(weights: np.ndarray) -> np.ndarray:
     return weights.astype(np.uint8 if is_bytes else np.float32, copy=False)
 
 
-def resampled(
-    plane: np.ndarray,
-    shape: tuple[int, ...],
-    down: tuple[int, int],
-    across: tuple[int, int] | None = None,
-) -> np.ndarray:
+def resampled(plane: np.ndarray, shape: tuple[int, ...], down: Ratio, across: Ratio) -> np.ndarray:
     """Return a plane in cells whose height and width, in its own pixels, are these fractions.
 
     A cell that holds a negative pixel is NaN.
     """
-    rows = spans(shape[0], *down, plane.shape[0])
-    columns = spans(shape[1], *(across or down), plane.shape[1])
+    rows, columns = spans(shape[0], *down, len(plane)), spans(shape[1], *across, plane.shape[1])
     means = np.empty(shape, np.float32)
     average_boxes(read_only(plane), rows, columns, np.empty(plane.shape[1]), means)
     return means

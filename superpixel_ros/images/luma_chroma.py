@@ -31,7 +31,7 @@ def split_colours(
                     prefetch_at(rows, (y + 2, 3 * x + ahead))
                 even, odd = load_pixel_pairs(rows, (y, 3 * x))
                 if rgb:
-                    even, odd = (even[2], even[1], even[0]), (odd[2], odd[1], odd[0])
+                    even, odd = even[::-1], odd[::-1]
                 even, odd = from_bgr(even), from_bgr(odd)
             store_cells(level, y, x, even, odd)
         if halves:
@@ -73,10 +73,8 @@ def split_yuv(level: Level, half: Level, frame: Yuv, halves: bool, top: int, bot
                 odd_cb, odd_cr = lifted_chroma(odd[1], odd_luma), lifted_chroma(odd[2], odd_luma)
             else:
                 shared = luma + odd_luma >> 1
-                cb, cr = odd_cb, odd_cr = (
-                    lifted_chroma(even[1], shared),
-                    lifted_chroma(even[2], shared),
-                )
+                cb = odd_cb = lifted_chroma(even[1], shared)
+                cr = odd_cr = lifted_chroma(even[2], shared)
             store_cells(level, y, x, (luma, cb, cr), (odd_luma, odd_cb, odd_cr))
         if halves:
             halve_while_cached(level, half, y)

@@ -7,7 +7,7 @@ import numpy as np
 from superpixel_ros.kernels.buffers import CACHE_LINE
 from superpixel_ros.kernels.jit import inline, kernel, read_only
 from superpixel_ros.kernels.lane_memory import Triple, prefetch_at
-from superpixel_ros.kernels.lanes import Lanes, clipped, where
+from superpixel_ros.kernels.lanes import Lanes, clipped, greater
 from superpixel_ros.kernels.wide_lanes import WIDTH, load_pairs, load_quads, store_pixel_pairs
 
 YUYV, UYVY, NV12, NV21, NV24 = range(5)
@@ -116,8 +116,7 @@ def tint_of(yuv: Triple, matrix: Matrix) -> Triple:
 
 @inline
 def tinted(luma: Lanes, tint: Triple, matrix: Matrix) -> Triple:
-    luma = luma - matrix.black
-    grey = (where(luma > 0, luma, 0) * matrix.twice_luma) >> 1
+    grey = (greater(luma - matrix.black, 0) * matrix.twice_luma) >> 1
     return to_byte(grey + tint[0]), to_byte(grey + tint[1]), to_byte(grey + tint[2])
 
 

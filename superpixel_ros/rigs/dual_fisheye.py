@@ -57,16 +57,14 @@ class DualFisheye:
         allowed = inside_circles(circles, *shape).copy() if circles else np.ones(shape, bool)
         allowed[:, :-1] &= in_second[:, :-1] == in_second[:, 1:]  # No region may span both lenses.
         allowed[:-1] &= in_second[:-1] == in_second[1:]
-        surveys = []
+        surveys, seen = [], np.zeros(shape, bool)
         for (name, view), own in zip(self.views.items(), (~in_second, in_second), strict=True):
             view.valid = allowed & own & (view.image_circle(half_angle) if pair else True)
+            seen |= view.valid
             with naming_camera(name):
                 surveys.append(survey_view(view, math.ceil(n_segments / 2)))
         first, second = surveys
-        self.valid = read_only(
-            np.logical_or.reduce(np.array([x.valid for x in self.views.values()]))
-        )
-        self._grids = first.grid, second.grid
+        self.valid, self._grids = read_only(seen), (first.grid, second.grid)
         middle = (first.view.origin + second.view.origin) / 2
         self._seam = find_seam(first, second, MatchingSurface(middle))
 
