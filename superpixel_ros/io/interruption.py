@@ -1,12 +1,13 @@
 """Ctrl-C, SIGTERM and a closed terminal, held back while they could leave work half done."""
 
 import signal
+from contextlib import ExitStack
 from threading import Event
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-class Interruption:
+class Interruption(ExitStack):
     """From its creation a signal sets `stopping`, and raises KeyboardInterrupt unless `is_held`.
 
     Only the first signal raises, since a second would break into the clean-up. At the end of a
@@ -14,19 +15,12 @@ class Interruption:
     """
 
     def __init__(self, is_held: bool = False) -> None:
+        super().__init__()
         self.is_held, self.stopping = is_held, Event()
         self.status = 0  # the exit status that the signal calls for
-        self._earlier = {number: signal.getsignal(number) for number in SIGNALS}
-        for number, handler in self._earlier.items():
-            if (number, handler) != (signal.SIGHUP, signal.SIG_IGN):  # as under nohup
-                signal.signal(number, self._handle)
-
-    def __enter__(self) -> "Interruption":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        for number, handler in self._earlier.items():
-            signal.signal(number, handler)
+        for number in SIGNALS:
+            if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN):  # under nohup
+                self.callback(signal.signal, number, signal.signal(number, self._handle))
 
     def ignore(self) -> None:
         """Ignore signals from now on, even while Python ends and drops its own handlers."""

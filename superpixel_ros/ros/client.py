@@ -102,7 +102,7 @@ class Delivery:
             # Nothing tells a user's messages of one stamp apart, so the newest stands for them.
             if waiting in self._others.values() and waiting.items and waiting.items[-1][0] == stamp:
                 waiting.items.pop()
-            with self._throttle.ignoring_bad_messages(waiting.topic):
+            with self._throttle.catching(waiting.topic):
                 waiting.add(stamp, read(message) if read else message)
             self._release()
 
@@ -145,7 +145,7 @@ class Delivery:
 
     def _take_image(self, stamp: int, frame: SuperpixelFrame, images: Waiting) -> dict[str, Any]:
         for message in images.of_stamp(stamp):
-            with self._throttle.ignoring_bad_messages(images.topic):
+            with self._throttle.catching(images.topic):
                 image, encoding = read_frame(message)
                 if images.stamps_rise or image_fits(frame, image, encoding):
                     images.take(message)
@@ -234,7 +234,7 @@ class SuperpixelClient(Delivery):
 
     def _receive(self, name: str, read: Callable[[Any], Any], message: Any) -> None:
         stamp, whole = read_stamp(message), None
-        with self._throttle.ignoring_bad_messages(f"{self._source}/{name}"):
+        with self._throttle.catching(f"{self._source}/{name}"):
             whole = self._graph.add(name.removesuffix("/compressed"), stamp, read(message))
         if sum(each.take_lost() for each in self._graph.parts.values()):
             cause = "a frame's labels, regions and edges did not all come"
@@ -298,7 +298,7 @@ class SuperpixelClient(Delivery):
         depth, size = None, frame.labels.shape
         if message and self._depths:
             self._depths.skip_to(message)  # It stays, as the next frame may have had it too.
-            with self._throttle.ignoring_bad_messages(self._depths.topic):
+            with self._throttle.catching(self._depths.topic):
                 fitted = fit_depth(*read_frame(message), *size)
                 depth = checked_depth(fitted, size, record.stats.work.options.depth_scale)
         return replace(frame, stats=record.stats, depth=depth)

@@ -63,23 +63,28 @@ class Throttle:
 
     def __init__(self, logger: Any) -> None:
         self._logger = logger
-        self._quiet_until: dict[tuple[str, str], float] = {}
+        self._quiet_until: dict[object, float] = {}
 
-    def warn(self, topic: str, cause: object, consequence: str) -> None:
+    def is_due(self, kind: object) -> bool:
+        """Tell whether this kind of line may be logged now, and if so hold back the next."""
         now = time.monotonic()
         self._quiet_until = {key: end for key, end in self._quiet_until.items() if end > now}
+        if is_due := kind not in self._quiet_until and len(self._quiet_until) < MOST_CAUSES:
+            self._quiet_until[kind] = now + PERIOD_S
+        return is_due
+
+    def warn(self, topic: str, cause: object, consequence: str) -> None:
         line = cause_line(cause)
-        key = topic, re.sub(r"\d+", "", line)
-        if key not in self._quiet_until and len(self._quiet_until) < MOST_CAUSES:
-            self._quiet_until[key] = now + PERIOD_S
+        if self.is_due((topic, re.sub(r"\d+", "", line))):
             self._logger.warning(f"{topic}: {line}; {consequence}")
 
     @contextmanager
-    def ignoring_bad_messages(self, topic: str) -> Iterator[None]:
+    def catching(self, topic: str, consequence: str = "message ignored") -> Iterator[None]:
+        """Turn any error into a warning, since one message is never worth the node."""
         try:
             yield
-        except (KeyError, ValueError) as error:
-            self.warn(topic, error, "message ignored")
+        except Exception as error:
+            self.warn(topic, error, consequence)
 
 
 def to_image(header: Header, image: np.ndarray, encoding: str) -> Image:

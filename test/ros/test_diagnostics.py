@@ -15,7 +15,8 @@ from testbed.session import IS_FAST_DDS, IS_NUMBERED, frame
 
 def test_no_publisher_is_logged_once_with_the_cameras_that_exist(session, report_saying, capfd):
     session.probe.create_publisher(Image, "/a_camera", 1)
-    session.probe.create_publisher(Image, "superpixels_2/labels", 1)
+    for output in "labels", "classes":
+        session.probe.create_publisher(Image, f"superpixels_2/{output}", 1)
     session.node()
     for _ in range(3):
         (status,) = report_saying(f"no publisher on {session.namespace}/image").status

@@ -60,7 +60,7 @@ class CameraLoop:
         self._processor = self._stream.processor
         self._outputs = Publishers(node, settings, self._throttle)
         warm_up(self._processor.segmenter.warmup, node.get_logger(), stopping or Event())
-        self._diagnostics = Diagnostics(node, settings, self._outputs.topics, self._processor)
+        self._diagnostics = Diagnostics(node, settings, self._stream)
         self._priority = ThreadPriority(settings["thread_priority"])
         self._priority.claim()  # only now, or compiling would starve the robot's other work
         self._diagnostics.refusal = self._priority.refusal
@@ -151,7 +151,6 @@ class CameraLoop:
 
     def _is_wanted(self) -> bool:
         self._processor.counts["arrived"] += 1
-        self._diagnostics.arrived_at = time.monotonic()
         if self._is_replay:  # It skips nothing, as each frame leaves state for the next.
             return True
         if not self._has_listeners():
@@ -236,7 +235,6 @@ class CameraLoop:
             if self._inputs["image"].is_closed:
                 self._look_for_publishers()
             idle_reason = "" if self._has_listeners() else NO_LISTENERS
-            self._diagnostics.is_holding = self._stream.is_waiting or self._stream.is_ready
             self._diagnostics.report(
                 self._inputs["image"], idle_reason if self._is_active else INACTIVE
             )

@@ -14,13 +14,14 @@ from std_msgs.msg import Header
 
 from superpixel_ros.io.messages import ERROR, OK, WARN, status_fields
 from superpixel_ros.pipeline.work import USUAL_DEGRADED
-from superpixel_ros.ros.endpoints import PERIOD_S, diagnostics_message, retire
+from superpixel_ros.ros.endpoints import Throttle, diagnostics_message, retire
 from superpixel_ros.ros.subscription import MatchingSubscription, type_name
 from superpixel_ros.ros.transport import transport_cure
 from superpixel_ros.settings.parameters import is_replay
 from superpixel_ros.settings.topics import without_transport
 from superpixel_ros.settings.user_text import one_line
-from superpixel_ros.stream.processor import IN_COLOUR, FrameProcessor
+from superpixel_ros.stream.camera import Stream
+from superpixel_ros.stream.processor import IN_COLOUR
 
 REPORT_S = 1.0
 SILENCE_S = 2.5  # without a frame, before that is a fault
@@ -35,6 +36,7 @@ TOTALS = ("overruns", "degraded_frames", "bad_frames", "frames_without_depth")
 MORE_TIME = "raise budget_ms or send smaller frames"
 WAITING = "frames wait for the CPU for {:.0%} of their time; {}"
 SLOWER = "play the bag more slowly, or raise queue_mb and queue_depth"
+CHECK_THE_CAMERA = "check that the camera is streaming; if it is, its frames are lost on the way"
 UNCALIBRATED = "the camera is not calibrated, so bearings are NaN"
 NO_LISTENERS = "nobody listens to any output"
 INACTIVE = "inactive"
@@ -44,35 +46,28 @@ ALL_MASKED = (
 )
 IMAGE_TYPES = {type_name(Image), type_name(CompressedImage)}
 MOST_SUGGESTIONS = 5
-NO_CAMERAS = ("/labels", "/overlay", "/mask")  # such as those of a rig's other nodes
+NO_CAMERAS = ("/labels", "/classes", "/overlay", "/mask")  # of this node, or of another
 
 
 class Diagnostics:
-    """Reports the processor's counts, and what the loop notes in the public attributes."""
+    """Reports the stream's counts, and what the loop notes in the public attributes."""
 
-    def __init__(
-        self,
-        node: Node,
-        settings: Mapping[str, Any],
-        own_topics: list[str],
-        processor: FrameProcessor,
-    ) -> None:
+    def __init__(self, node: Node, settings: Mapping[str, Any], stream: Stream) -> None:
         self.times_ms: deque[float] = deque(maxlen=TIMED_FRAMES)
         self.stamps: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=TIMED_FRAMES))
         self.taken: tuple[int, Any] | None = None  # the last frame's stamp, and the node's time
         self.refusal = ""  # of `thread_priority`
-        self.is_holding = False  # Frames wait in the stream.
         self.busy_ns = 0  # with frames, since the last report
-        self.arrived_at = self._reported_at = self._started_at = time.monotonic()
-        self._node, self._settings, self._own_topics = node, settings, own_topics
-        self._total, self._causes = processor.counts, processor.causes
-        self._calibration = processor.calibration
+        self._node, self._settings, self._stream = node, settings, stream
+        self._arrived_at = self._reported_at = self._started_at = time.monotonic()
+        self._total, self._causes = stream.processor.counts, stream.processor.causes
+        self._calibration = stream.processor.calibration
         self._reported: Counter[str] = Counter()
         self._recent: Counter[str] = Counter()  # between the last two reports
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self._logged_fault = self._logged_end = ""
+        self._summary = ""  # of the last report
         self._warnings: dict[str, str] = {}  # by kind, as of the last report that had answers
-        self._warned_at: dict[str, float] = {}
+        self._throttle = Throttle(node.get_logger())
         self._logged_losses, self._has_said_uncalibrated = 0, False
 
     def report(self, image: MatchingSubscription, idle_reason: str) -> None:
@@ -80,22 +75,22 @@ class Diagnostics:
         now = time.monotonic()
         self._total["unreceived"] += image.take_skipped()
         self._recent, self._reported = self._total - self._reported, self._total.copy()
-        if image.is_closed or not image.publishers:
-            self.arrived_at = now
-        if not lost_frames(self._recent) or self._is_due("losses"):
+        if self._recent["arrived"] or image.is_closed or not image.publishers:
+            self._arrived_at = now
+        if not lost_frames(self._recent) or self._throttle.is_due("losses"):
             self._log_losses(image)
         if self._recent["answered"]:
             self._update_warnings(image, now - self._reported_at)
         fault = "" if idle_reason == INACTIVE else self._input_fault(image, now)
-        if fault and fault != self._logged_fault:
+        if fault and fault != self._summary:
             self._node.get_logger().warning(fault)
-        self._logged_fault = fault
         level, summary = (ERROR, fault) if fault else self._condition(image, idle_reason)
         name = f"{self._node.get_fully_qualified_name().lstrip('/')}: frames"
         fields = status_fields(name, level, summary, self._values(image, now - self._reported_at))
         header = Header(stamp=self._node.get_clock().now().to_msg())
         self._publisher.publish(diagnostics_message(header, {**fields, "hardware_id": image.topic}))
-        self._reported_at, self.busy_ns, self.taken = now, 0, None
+        self._reported_at, self._summary = now, summary
+        self.busy_ns, self.taken = 0, None
 
     def close(self, image: MatchingSubscription) -> None:
         self._total["unreceived"] += image.take_skipped()
@@ -108,14 +103,6 @@ class Diagnostics:
             self._logged_losses, least = total, "" if image.is_counting else "at least "
             line = f"{image.topic}: {least}{total} frames were lost in all; {SLOWER}"
             self._node.get_logger().warning(line)
-
-    def _is_due(self, kind: str) -> bool:
-        """Tell whether this kind of line may be logged now, and if so hold back the next."""
-        now = time.monotonic()
-        if now - self._warned_at.get(kind, -PERIOD_S) < PERIOD_S:
-            return False
-        self._warned_at[kind] = now
-        return True
 
     def _update_warnings(self, image: MatchingSubscription, seconds: float) -> None:
         recent, causes, found = self._recent, self._causes, {}
@@ -137,7 +124,7 @@ class Diagnostics:
         if self.busy_ns < seconds * 1e9 / 2 and (arrivals := self._arrivals_if_few(image)):
             found["loss"] = f"frames are lost on the way ({arrivals}): {cure_for_loss(image)}"
         for kind in found.keys() - self._warnings.keys() - {"late"}:
-            if self._is_due(kind):
+            if self._throttle.is_due(kind):
                 self._node.get_logger().warning(found[kind])
         self._warnings = found
         if self._calibration.state == "uncalibrated" and not self._has_said_uncalibrated:
@@ -173,19 +160,20 @@ class Diagnostics:
             if self._total["arrived"]:
                 cure = "it has stopped, so its bag has ended or its driver needs a restart"
             else:
-                cure = cure_for_absence(self._node, image, self._own_topics, start)
+                cure = cure_for_absence(self._node, image, start)
             return f"no publisher on {image.topic}; {cure}"
-        if now - self.arrived_at <= SILENCE_S:
+        if now - self._arrived_at <= SILENCE_S:
             return ""
         # A player is silent during its delay, when paused, and where the bag has a gap.
-        cure = mismatch(image) or ("" if replays else cure_for_silence(image))
+        if not (cure := mismatch(image)) and not replays:
+            cure = f"{CHECK_THE_CAMERA}: {cure_for_loss(image)}"
         return cure and f"{image.topic} has a publisher, but no frame arrives; {cure}"
 
     def _condition(self, image: MatchingSubscription, idle_reason: str) -> tuple[int, str]:
         if idle_reason == INACTIVE:
             return OK, idle_reason
-        recent = self._recent
-        goes_on = recent["arrived"] or recent["answered"] or image.publishers or self.is_holding
+        recent, is_holding = self._recent, self._stream.is_waiting or self._stream.is_ready
+        goes_on = recent["arrived"] or recent["answered"] or image.publishers or is_holding
         if self._total["arrived"] and not goes_on:
             return self._end_of_replay(image)
         if idle_reason:
@@ -202,21 +190,17 @@ class Diagnostics:
         return OK, f"running, but {waiting}" if (waiting := self._waiting()) else "running"
 
     def _end_of_replay(self, image: MatchingSubscription) -> tuple[int, str]:
-        answered, known = (
-            self._total["answered"],
-            self._total["arrived"] + self._total["unreceived"],
-        )
-        if (listed := self._settings["replay_frames"]) or image.is_counting:
-            known = max(known, listed)
+        answered, listed = self._total["answered"], self._settings["replay_frames"]
+        known = max(self._total["arrived"] + self._total["unreceived"], listed)
+        if listed or image.is_counting:
             outcome = f"{answered} of {known} frames were answered"
         else:
             outcome = f"{answered} frames were answered, and how many were sent is unknown"
-        if (summary := f"the replay has ended; {outcome}") != self._logged_end:
-            self._logged_end, logger = summary, self._node.get_logger()
+        if (summary := f"the replay has ended; {outcome}") != self._summary:
             if answered < known:
-                logger.warning(f"{summary}; {SLOWER}")
+                self._node.get_logger().warning(f"{summary}; {SLOWER}")
             else:
-                logger.info(summary)
+                self._node.get_logger().info(summary)
         return OK if answered == known else WARN, summary
 
     def _values(self, image: MatchingSubscription, seconds: float) -> dict[str, str]:
@@ -259,14 +243,13 @@ def losses_by_stamps(frames: Sequence[int], infos: Sequence[int]) -> tuple[int, 
     return len(recent), sent - len(recent)
 
 
-def cure_for_absence(node: Node, image: MatchingSubscription, own: list[str], start: str) -> str:
+def cure_for_absence(node: Node, image: MatchingSubscription, start: str) -> str:
     """Name the image topics that do have a publisher. `start` says how this one would get one."""
     base = without_transport(image.topic)
     found = [
         topic
         for topic, types in node.get_topic_names_and_types()
         if IMAGE_TYPES & set(types)
-        and topic not in own
         and not without_transport(topic).endswith(NO_CAMERAS)
         and node.count_publishers(topic)
     ]
@@ -291,13 +274,6 @@ def mismatch(image: MatchingSubscription) -> str:
         if compatibility == QoSCompatibility.ERROR:
             return f"its QoS does not match the overrides: {one_line(reason)}"
     return ""
-
-
-def cure_for_silence(image: MatchingSubscription) -> str:
-    """Name the likeliest reason why nothing comes from publishers that match."""
-    if image.qos.reliability == ReliabilityPolicy.RELIABLE:
-        return f"check that the camera is streaming; if it is, {cure_for_loss(image)}"
-    return f"if the camera is streaming, its frames are lost on the way: {cure_for_loss(image)}"
 
 
 def cure_for_loss(image: MatchingSubscription) -> str:

@@ -1,7 +1,7 @@
 """The output topics. Each message is built only while someone subscribes to it."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
@@ -67,16 +67,13 @@ class Publishers:
             self._publishers[name] = BoundedPublisher(
                 node, message_type, f"~/{name}", depth, most_bytes
             )
-        self._compressors = {name: NewestJob() for name in CODECS}
+        self._threads = {name: ThreadPoolExecutor(1) for name in CODECS}  # Each starts when used.
+        self._last_jobs = {name: Future[None]() for name in CODECS}
         self._undrawn: Answer | None = None
         self._overtaken = False
         self._drawn_at = 0.0
         # The executor serves waiting subscriptions before a guard condition.
         self._idle = node.create_guard_condition(self._draw_unless_overtaken)
-
-    @property
-    def topics(self) -> list[str]:
-        return [each.publisher.topic_name for each in self._publishers.values()]
 
     def has_subscribers(self, *names: str) -> bool:
         """Tell whether any of these outputs, or else any at all, has a subscriber."""
@@ -113,8 +110,8 @@ class Publishers:
 
     def close(self) -> None:
         """Finish the compression that is under way, and take the topics off the node."""
-        for each in self._compressors.values():
-            each.close()
+        for thread in self._threads.values():
+            thread.shutdown()
         self._undrawn = None
         retire(self._idle, self._node.destroy_guard_condition)
         for output in self._publishers.values():
@@ -122,17 +119,16 @@ class Publishers:
 
     def _compress(self, name: str, header: Header, image: np.ndarray) -> None:
         def publish() -> None:
-            try:
+            with self._throttle.catching(f"~/{name}", "not published"):
                 self._publish(name, compressed_message(header, image, name))
-            except Exception as error:  # On its own thread nobody else would report it.
-                self._throttle.warn(f"~/{name}", error, "not published")
 
         if not self.has_subscribers(name):
             return
         if self._is_replay:
             publish()
         else:
-            self._compressors[name].submit(publish)
+            self._last_jobs[name].cancel()  # One that has not begun gives way to the newer.
+            self._last_jobs[name] = self._threads[name].submit(publish)
 
     def _draw_unless_overtaken(self) -> None:
         if self._overtaken and time.monotonic() < self._drawn_at + VIEW_PATIENCE_S:
@@ -150,43 +146,20 @@ class Publishers:
         output.publisher.publish(message)
 
     def _draw(self, frame: Answer) -> None:
-        for names, draw in (OVERLAYS, self._draw_overlay), (("markers",), self._draw_markers):
-            try:
-                if self.has_subscribers(*names):
-                    draw(frame)
-            except Exception as error:  # A view is never worth the node, or the other view.
-                topic = self._publishers[names[0]].publisher.topic_name
-                self._throttle.warn(topic, error, "not drawn")
-
-    def _draw_overlay(self, frame: Answer) -> None:
-        canvas = frame.overlay(self._settings["overlay_graph"])
-        self._compress("overlay/compressed", frame.header, canvas)
-        if self.has_subscribers("overlay"):
-            self._publish("overlay", to_image(frame.header, canvas, "bgr8"))
-
-    def _draw_markers(self, frame: Answer) -> None:
-        header, result = frame.header, frame.result
-        if result.regions is not None and result.edges is not None:
-            drawn = graph_markers(header, result.regions, result.edges, *result.labels.shape)
-            points = sum(len(marker.points) for marker in drawn.markers)
-            self._publish("markers", drawn, points * POINT_BYTES)
+        header, regions, edges = frame.header, frame.result.regions, frame.result.edges
+        if self.has_subscribers(*OVERLAYS):
+            with self._throttle.catching("~/overlay", "not drawn"):
+                canvas = frame.overlay(self._settings["overlay_graph"])
+                self._compress("overlay/compressed", header, canvas)
+                if self.has_subscribers("overlay"):
+                    self._publish("overlay", to_image(header, canvas, "bgr8"))
+        if self.has_subscribers("markers") and regions is not None and edges is not None:
+            with self._throttle.catching("~/markers", "not drawn"):
+                drawn = graph_markers(header, regions, edges, *frame.result.labels.shape)
+                points = sum(len(marker.points) for marker in drawn.markers)
+                self._publish("markers", drawn, points * POINT_BYTES)
 
 
 def compressed_message(header: Header, image: np.ndarray, name: str) -> CompressedImage:
     format, suffix, flags = CODECS[name]
     return with_data(CompressedImage, header, cv2.imencode(suffix, image, flags)[1], format=format)
-
-
-class NewestJob:
-    """A thread for jobs that release the GIL. A job that has not begun gives way to a newer one."""
-
-    def __init__(self) -> None:
-        self._thread = ThreadPoolExecutor(1)  # It starts with the first job.
-        self._last: Future[None] = Future()
-
-    def submit(self, job: Callable[[], None]) -> None:
-        self._last.cancel()
-        self._last = self._thread.submit(job)
-
-    def close(self) -> None:
-        self._thread.shutdown()
