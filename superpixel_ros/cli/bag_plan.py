@@ -72,8 +72,8 @@ def rig_flags(arguments: Namespace, rig: RigPlan, bag: Bag) -> list[dict[str, An
         if vars(arguments)[name]:
             raise ValueError(f"the rig file sets each camera; leave out {flag_name(name)}")
     cameras, absences = [], []
-    for plan, entry in zip(rig.cameras, rig.entries, strict=True):
-        own = {f"{name}_topic": topic_of(plan, name) for name in SIDE_INPUTS if entry.get(name)}
+    for plan in rig.cameras:
+        own = {f"{name}_topic": topic_of(plan, name) for name in plan.named_sides}
         own |= {"name": plan.namespace, "node": f"/{plan.namespace}{USUAL_NODE}"}
         try:
             own["topic"] = named(bag, topic_of(plan, "image"), IMAGE_TYPES)

@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -18,13 +19,7 @@ from superpixel_ros.camera.model import CameraModel
 from superpixel_ros.graph.carrying import Past, frames_apart
 from superpixel_ros.images.encodings import checked_depth
 from superpixel_ros.images.stream import Calibration, fit_depth, read_frame
-from superpixel_ros.io.messages import (
-    checksum,
-    message_checksum,
-    read_labels,
-    read_stamp,
-    read_table,
-)
+from superpixel_ros.io.messages import checksum, message_checksum, read_stamp, read_table
 from superpixel_ros.result import Stats, Superpixels
 from superpixel_ros.ros.endpoints import POLL_S, Throttle, retire, steady_timer
 from superpixel_ros.ros.pairing import GraphPairer, Record, Waiting, image_fits
@@ -53,7 +48,7 @@ class SuperpixelFrame(Superpixels):
     stats: Stats | None = None
 
 
-def read_compressed_labels(message: CompressedImage) -> np.ndarray:
+def checked_labels(message: Image | CompressedImage) -> np.ndarray:
     labels, encoding = read_frame(message)
     if labels.dtype != np.uint16 or labels.ndim != 2:
         raise ValueError(f"labels must be 16UC1, got {encoding}")
@@ -78,6 +73,7 @@ class Delivery:
         self._node, self._callback, self._queue_depth = node, callback, queue_depth
         self._throttle = Throttle(node.get_logger())
         self._frames = Waiting(queue_depth)
+        self._closing, self._is_closed = ExitStack(), False
         self._inputs: list[MatchingSubscription] = []
         self._awaited = ""  # the topic that a frame last had to wait for
         self._last: tuple[np.ndarray, np.ndarray] | None = None  # the callback's labels and regions
@@ -85,11 +81,9 @@ class Delivery:
         self._others = {name: self._listen(topic, [kind]) for name, (kind, topic) in topics.items()}
 
     def close(self) -> None:
-        self._frames.items.clear()
-        if self._inputs:
-            retire(self._timer, self._node.destroy_timer)
-        while self._inputs:
-            self._inputs.pop().close()
+        """Stop for good, and take off the node all that this has put on it."""
+        self._is_closed = True  # The executor may have taken a message already.
+        self._closing.close()
 
     def _listen(
         self, topic: str, types: Sequence[Any] = (), read: Any = None, latched: bool = False
@@ -107,20 +101,23 @@ class Delivery:
             self._release()
 
         if not self._inputs:
-            self._timer = steady_timer(self._node, POLL_S, self._poll)
+            timer = steady_timer(self._node, POLL_S, self._poll)
+            self._closing.callback(retire, timer, self._node.destroy_timer)
         types, depth = types or image_types(waiting.topic), self._queue_depth
         subscription = MatchingSubscription(self._node, types, topic, store, depth, latched=latched)
         self._inputs.append(subscription)
+        self._closing.callback(subscription.close)
         return waiting
 
     def _poll(self) -> None:
         for each in self._inputs:
             each.follow()
+        self._release()
 
     def _release(self) -> None:
         awaited = self._awaited
         for stamp, frame in list(self._frames.items):
-            if self._frames.items and (whole := self._completed(stamp, frame)) is not None:
+            if not self._is_closed and (whole := self._completed(stamp, frame)) is not None:
                 self._frames.take(frame)
                 self._callback(whole)
         if self._frames.take_lost():
@@ -214,32 +211,21 @@ class SuperpixelClient(Delivery):
         self._records = None
         if stats:  # before the graph, since the node sends only what it knows to be wanted
             self._records = self._listen(f"{self._source}/stats", [DiagnosticArray], Record.read)
-        labels: Any = Image, read_labels, "labels"
-        if compressed:
-            labels = CompressedImage, read_compressed_labels, "labels/compressed"
-        tables = [(PointCloud2, read_table, name) for name in ("regions", "edges")]
-        self._subscriptions = [
-            node.create_subscription(
-                kind, f"{self._source}/{name}", partial(self._receive, name, read), qos or depth
-            )
-            for kind, read, name in (labels, *tables)
-        ]
+        labels = ("labels/compressed", CompressedImage) if compressed else ("labels", Image)
+        for name, kind in labels, ("regions", PointCloud2), ("edges", PointCloud2):
+            receive = partial(self._receive, name)
+            reader = node.create_subscription(kind, f"{self._source}/{name}", receive, qos or depth)
+            self._closing.callback(retire, reader, node.destroy_subscription)
 
-    def close(self) -> None:
-        """Unsubscribe. A superpixel node with no other reader then idles."""
-        super().close()
-        self._held.clear()
-        while self._subscriptions:
-            retire(self._subscriptions.pop(), self._node.destroy_subscription)
-
-    def _receive(self, name: str, read: Callable[[Any], Any], message: Any) -> None:
+    def _receive(self, name: str, message: Any) -> None:
         stamp, whole = read_stamp(message), None
         with self._throttle.catching(f"{self._source}/{name}"):
-            whole = self._graph.add(name.removesuffix("/compressed"), stamp, read(message))
+            array = checked_labels(message) if "labels" in name else read_table(message)
+            whole = self._graph.add(name.removesuffix("/compressed"), stamp, array)
         if sum(each.take_lost() for each in self._graph.parts.values()):
             cause = "a frame's labels, regions and edges did not all come"
             self._throttle.warn(self._source, cause, "frame skipped (raise depth; is graph true?)")
-        if whole is None or not self._subscriptions:  # The executor may have had it before `close`.
+        if whole is None:
             return
         frame = SuperpixelFrame(*whole, message.header, camera=self._camera(stamp, *whole[0].shape))
         if self._records:
@@ -248,12 +234,8 @@ class SuperpixelClient(Delivery):
             self._frames.add(stamp, frame)
         self._release()
 
-    def _poll(self) -> None:
-        super()._poll()
-        self._release()
-
     def _release(self) -> None:
-        while self._held:
+        while self._held and not self._is_closed:
             record, depth, lacking = self._look_up(self._held[0])
             if lacking and self._node.count_publishers(lacking.topic):
                 if self._may_wait_for(lacking):

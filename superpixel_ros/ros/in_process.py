@@ -41,7 +41,7 @@ class InProcessSegmenter(Delivery):
         with ExitStack() as closing:  # A segmenter that fails to start leaves the node free, too.
             closing.callback(undeclare, node)
             super().__init__(node, callback, depth, topics)
-            closing.callback(super().close)
+            closing.enter_context(self._closing)
             self._loop = CameraLoop(node, settings, sys.argv, named, self._deliver)
             closing.callback(self._loop.close)
             self._closing = closing.pop_all()
@@ -50,10 +50,6 @@ class InProcessSegmenter(Delivery):
     def set_active(self, is_active: bool) -> None:
         """Pause or resume, as the superpixel node does when it is deactivated or activated."""
         self._loop.set_active(is_active)
-
-    def close(self) -> None:
-        """Stop for good, and leave the node free for another `InProcessSegmenter`."""
-        self._closing.close()
 
     def _deliver(self, answer: Answer, stats: Stats) -> None:
         result, scale = answer.result, stats.work.options.depth_scale

@@ -10,9 +10,8 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, PointCloud2
+from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
-from visualization_msgs.msg import MarkerArray
 
 from superpixel_ros.io.messages import ERROR, OK, WARN, status_fields
 from superpixel_ros.ros.client import SuperpixelClient, SuperpixelFrame
@@ -20,6 +19,7 @@ from superpixel_ros.ros.endpoints import POLL_S, diagnostics_message, steady_tim
 from superpixel_ros.ros.launching.rig import RIG_FILE, plan_rig
 from superpixel_ros.ros.node.diagnostics import REPORT_S
 from superpixel_ros.ros.node.markers import graph_markers
+from superpixel_ros.ros.node.outputs import MESSAGE_TYPES
 from superpixel_ros.ros.process import run_node, warm_up
 from superpixel_ros.ros.subscription import MatchingSubscription, subscribe_to_transforms
 from superpixel_ros.segmenter import Segmenter
@@ -27,12 +27,7 @@ from superpixel_ros.settings.join import JOIN_OPTIONS, JoinSettings
 from superpixel_ros.stream.rig import JoinedFrame, RigStream
 
 JOINING = "ready to join"
-RIG_TYPES = {
-    "regions": PointCloud2,
-    "edges": PointCloud2,
-    "stats": DiagnosticArray,
-    "markers": MarkerArray,
-}
+RIG_TYPES = {name: MESSAGE_TYPES[name] for name in ("regions", "edges", "stats", "markers")}
 QUEUE_DEPTH = 32  # messages; the frames that waited for a stopped camera leave all at once
 MARKER_SHARE = 0.1  # of the time, at most, since a rig's markers take long to build
 

@@ -48,10 +48,7 @@ def node_action(
         namespace=plan.namespace or None,
         remappings=list(plan.remappings.items()),
         parameters=[parameters] if parameters else None,
-        additional_env={
-            **transport_environment(context.environment),
-            "RCUTILS_LOGGING_USE_STDOUT": "0",  # A pipe would hold back lines on stdout.
-        },
+        additional_env=transport_environment(context.environment),
         output="screen",
         **keywords,
     )

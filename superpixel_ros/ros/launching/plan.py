@@ -3,8 +3,7 @@
 import difflib
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from superpixel_ros.settings.model_file import with_model
 from superpixel_ros.settings.options import Option
@@ -26,14 +25,14 @@ SIM_TIME = Option("use_sim_time", False, "Take the time from /clock.")
 NODE_ARGUMENTS = {**{each.name: each for each in WIRING}, **PARAMETERS, SIM_TIME.name: SIM_TIME}
 
 
-@dataclass(frozen=True)
-class NodePlan:
+class NodePlan(NamedTuple):
     """All that starts one node."""
 
     namespace: str
     remappings: dict[str, str]
     parameters: dict[str, Any]
     in_force: dict[str, Any]  # every parameter as the node will have it
+    named_sides: tuple[str, ...] = ()  # the side inputs whose topics were given
 
 
 def plan_node(given: Mapping[str, Any], preferred: Mapping[str, Any] | None = None) -> NodePlan:
@@ -67,7 +66,8 @@ def plan_node(given: Mapping[str, Any], preferred: Mapping[str, Any] | None = No
     if not wiring["depth"]:  # Any rule for it would make the node read depth.
         del remappings["depth"]
     defaults = {name: option.default for name, option in NODE_ARGUMENTS.items()}
-    return NodePlan(namespace, remappings, parameters, defaults | merged)
+    named_sides = tuple(name for name in SIDE_INPUTS if given.get(name))
+    return NodePlan(namespace, remappings, parameters, defaults | merged, named_sides)
 
 
 def checked(name: str, value: Any) -> Any:

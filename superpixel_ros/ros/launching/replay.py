@@ -8,11 +8,10 @@ import sys
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from pathlib import Path
 from posixpath import basename
 from tempfile import mkdtemp
-from typing import Any
+from typing import Any, NamedTuple
 
 import rclpy
 import yaml
@@ -43,8 +42,7 @@ SLEEP_S = 0.05  # between looks for the node
 Listed = Mapping[str, tuple[str, int]]  # each topic's type and number of messages
 
 
-@dataclass(frozen=True)
-class ReplayPlan:
+class ReplayPlan(NamedTuple):
     node: NodePlan
     player: list[str]  # the command's words
     await_node: list[str]  # a command that ends when the node is ready for the player
@@ -74,23 +72,21 @@ def plan_replay(given: Mapping[str, Any], scratch: Path) -> ReplayPlan:
     playable, listed = with_metadata(bag, scratch)
     if listed:
         check_topics(bag, listed, topics[0], named + further)
-        node = replace(node, parameters=node.parameters | {"replay_frames": listed[topics[0]][1]})
-    command = play_command(playable, player, topics, scratch)
+        node = node._replace(parameters=node.parameters | {"replay_frames": listed[topics[0]][1]})
+    play = play_command(playable, player["delay"], topics, scratch)
     prelude = []
     if STATIC_TRANSFORMS in topics and STATIC_TRANSFORMS in listed:
         # They may have been recorded after the first frames, which need them too.
-        prelude = play_command(playable, player | {"rate": TOP_RATE}, topics, scratch)
-        prelude += ["--topics", STATIC_TRANSFORMS]
+        prelude = [*play, "--rate", str(TOP_RATE), "--topics", STATIC_TRANSFORMS]
+    command = [*play, "--rate", str(player["rate"])]
     command += ["--clock"] if node.in_force["use_sim_time"] else []
     command += ["--topics", *topics, *further]
     waiter = [sys.executable, "-m", "superpixel_ros.ros.launching.replay", topics[0]]
     waiter += [full_name(node.namespace)] if node.namespace else []
-    return ReplayPlan(replace(node, remappings=inputs), command, waiter, prelude)
+    return ReplayPlan(node._replace(remappings=inputs), command, waiter, prelude)
 
 
-def play_command(
-    bag: Path, player: Mapping[str, Any], topics: list[str], scratch: Path
-) -> list[str]:
+def play_command(bag: Path, delay_s: float, topics: list[str], scratch: Path) -> list[str]:
     # The player repeats the recorded QoS, and cameras are often best effort.
     lossless = {topic: {"reliability": "reliable", "history": "keep_all"} for topic in topics}
     if STATIC_TRANSFORMS in lossless:  # Its other readers ask for this.
@@ -98,10 +94,8 @@ def play_command(
     qos_file = scratch / "qos.yaml"
     qos_file.write_text(yaml.safe_dump(lossless), encoding="utf-8")
     command = ["ros2", "bag", "play", str(bag), "--disable-keyboard-controls"]
-    command += ["--rate", str(player["rate"]), "--delay", str(player["delay"])]
-    command += ["--qos-profile-overrides-path", str(qos_file)]
-    command += ["--wait-for-all-acked", str(ACKNOWLEDGE_MS)]
-    return command
+    command += ["--delay", str(delay_s), "--qos-profile-overrides-path", str(qos_file)]
+    return [*command, "--wait-for-all-acked", str(ACKNOWLEDGE_MS)]
 
 
 def with_metadata(bag: Path, scratch: Path) -> tuple[Path, Listed]:

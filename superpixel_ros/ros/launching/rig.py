@@ -1,8 +1,6 @@
 """A rig file, which lists cameras: one node for each, and one that joins their graphs."""
 
-import math
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from posixpath import join
 from typing import Any, NamedTuple
@@ -29,7 +27,6 @@ class RigPlan(NamedTuple):
 
     path: Path
     cameras: list[NodePlan]
-    entries: list[dict[str, Any]]  # what the file gives each camera, with the defaults
     join: JoinSettings | None
 
     def joining_node(self) -> NodePlan:
@@ -40,15 +37,12 @@ class RigPlan(NamedTuple):
 
     def only(self, names: str) -> "RigPlan":
         """Return the part that is named, for a rig whose nodes run on several hosts."""
-        wanted = [name.strip("/") for name in names.replace(",", " ").split()]
         known = [plan.namespace for plan in self.cameras] + ["join"] * bool(self.join)
+        wanted = [name.strip("/") for name in names.replace(",", " ").split()] or known
         for name in (name for name in wanted if name not in known):
             raise ValueError(f"only: {self.path} has no {name}; choose among {', '.join(known)}")
-        if not wanted:
-            return self
-        kept = [index for index, plan in enumerate(self.cameras) if plan.namespace in wanted]
-        cameras, entries = [self.cameras[i] for i in kept], [self.entries[i] for i in kept]
-        return RigPlan(self.path, cameras, entries, self.join if "join" in wanted else None)
+        cameras = [plan for plan in self.cameras if plan.namespace in wanted]
+        return RigPlan(self.path, cameras, self.join if "join" in wanted else None)
 
 
 def plan_rig(path: str | Path) -> RigPlan:
@@ -62,7 +56,7 @@ def plan_rig(path: str | Path) -> RigPlan:
         raise ValueError(f"{path} must list cameras, each beginning `- namespace: NAME`")
     file = user_path(path).absolute()
     plans: list[NodePlan] = []
-    entries, members = [], []
+    members = []
     for number, camera in enumerate(cameras, 1):
         try:
             entry = anchored({**defaults, **mapping(camera, "it")}, file.parent)
@@ -75,14 +69,13 @@ def plan_rig(path: str | Path) -> RigPlan:
         except ValueError as error:
             raise ValueError(f"{path}, camera {number}: {error}") from error
         plans.append(plan)
-        entries.append(entry)
     try:
         settings = None if joining is False else join_settings(joining, members, file.parent)
     except ValueError as error:
         raise ValueError(f"{path}, join: {error}") from error
     if settings and settings.calibration_file:
         plans = [with_filed_lens(plan, settings) for plan in plans]
-    return RigPlan(file, plans, entries, settings)
+    return RigPlan(file, plans, settings)
 
 
 def with_filed_lens(plan: NodePlan, settings: JoinSettings) -> NodePlan:
@@ -92,7 +85,7 @@ def with_filed_lens(plan: NodePlan, settings: JoinSettings) -> NodePlan:
             file = open_calibration(settings.calibration_file)
             if file.has_lens_of(each):
                 lens = {"calibration_file": file.path, "calibrated_as": file.name_of(each)}
-                return replace(plan, parameters=plan.parameters | lens)
+                return plan._replace(parameters=plan.parameters | lens)
     return plan
 
 
@@ -141,8 +134,6 @@ def join_settings(given: Any, members: list[RigMember], folder: Path) -> JoinSet
         raise ValueError(f"it may hold {', '.join(JOIN_OPTIONS)}, but not {key}")
     if not members:
         raise ValueError("every camera has `join: false`, so there is nothing to join")
-    if given.get("distance") == "inf":  # YAML spells it .inf.
-        given["distance"] = math.inf
     values = {
         name: option.checked(option.default if given.get(name) is None else given[name])
         for name, option in JOIN_OPTIONS.items()
