@@ -21,7 +21,7 @@ from superpixel_ros.ros.node.diagnostics import REPORT_S
 from superpixel_ros.ros.node.markers import graph_markers
 from superpixel_ros.ros.node.outputs import MESSAGE_TYPES
 from superpixel_ros.ros.process import run_node, warm_up
-from superpixel_ros.ros.subscription import MatchingSubscription, subscribe_to_transforms
+from superpixel_ros.ros.subscription import MatchingSubscription, transforms_input
 from superpixel_ros.segmenter import Segmenter
 from superpixel_ros.settings.join import JOIN_OPTIONS, JoinSettings
 from superpixel_ros.stream.rig import JoinedFrame, RigStream
@@ -75,7 +75,7 @@ class RigNode(Node):
         try:
             if cameras:
                 store = self._stream.mounts.add_transforms
-                self._inputs.append(subscribe_to_transforms(self, topic, store))
+                self._inputs.append(transforms_input(self, topic, store))
         except ModuleNotFoundError as error:
             raise ValueError(
                 f"camera {cameras[0]}: it has no pose in the rig file, and reading {topic} needs "

@@ -10,7 +10,13 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 from sensor_msgs.msg import CompressedImage, Image
 
-from superpixel_ros.ros.endpoints import NO_SUBSCRIPTION_EVENTS, qos_overrides, retire
+from superpixel_ros.ros.endpoints import (
+    NO_SUBSCRIPTION_EVENTS,
+    POLL_S,
+    qos_overrides,
+    retire,
+    steady_timer,
+)
 from superpixel_ros.settings.topics import without_transport
 
 HAS_DETAILS = hasattr(Subscription, "CallbackType")  # From Iron on, a callback may ask for them.
@@ -199,10 +205,13 @@ def in_order_of_sending(
             yield heads.pop(min(heads.values())[1])
 
 
-def subscribe_to_transforms(
-    node: Node, topic: str, store: Callable[[Any], object]
-) -> MatchingSubscription:
+def subscribe_to_transforms(node: Node, topic: str, store: Callable[[Any], object]) -> None:
     """Give `store` the transforms of each message, or raise if tf2_msgs is not installed."""
+    steady_timer(node, POLL_S, transforms_input(node, topic, store).follow)
+
+
+def transforms_input(node: Node, topic: str, store: Callable[[Any], Any]) -> MatchingSubscription:
+    """Do the same for a caller that calls `follow` itself."""
     from tf2_msgs.msg import TFMessage
 
     def receive(message: Any) -> None:

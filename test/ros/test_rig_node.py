@@ -138,7 +138,7 @@ def messages(monkeypatch):
         kinds, receive = [TransformStamped], lambda link: store([link])
         return MatchingSubscription(node, kinds, topic, receive, 100, latched=True)
 
-    monkeypatch.setattr(rig_node, "subscribe_to_transforms", subscribe)
+    monkeypatch.setattr(rig_node, "transforms_input", subscribe)
     return links()
 
 

@@ -1,9 +1,14 @@
+import sys
+from types import SimpleNamespace
+
 import cv2
 import pytest
-from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import CompressedImage, Image
+from geometry_msgs.msg import Transform
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CompressedImage, Image, MultiDOFJointState
 
 from superpixel_ros.ros.endpoints import with_data
+from superpixel_ros.ros.subscription import subscribe_to_transforms
 from testbed.session import Session, frame, header
 
 RELIABLE, BEST_EFFORT = ReliabilityPolicy.RELIABLE, ReliabilityPolicy.BEST_EFFORT
@@ -102,3 +107,15 @@ def test_a_topic_may_change_its_type_between_cameras(session, picture):
 def test_a_transport_that_the_topic_names_is_not_added_again(session):
     session.node("-r", "image:=rgb/compressed", image_transport="compressed")
     assert session.publisher("rgb/compressed", CompressedImage).get_subscription_count() == 1
+
+
+def test_latched_transforms_come_though_their_broadcaster_is_discovered_late(session, monkeypatch):
+    # The ROS wheels have no tf2_msgs, and this type has `transforms` too.
+    monkeypatch.setitem(sys.modules, "tf2_msgs.msg", SimpleNamespace(TFMessage=MultiDOFJointState))
+    latching, stored = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL), []
+    broadcaster = session.probe.create_publisher(MultiDOFJointState, "tf_static", latching)
+    broadcaster.publish(MultiDOFJointState(transforms=[Transform()]))
+    with monkeypatch.context() as undiscovered:
+        undiscovered.setattr(session.probe, "get_publishers_info_by_topic", lambda _topic: [])
+        subscribe_to_transforms(session.probe, "tf_static", stored.extend)
+    assert session.wait_for(lambda: stored) == [Transform()]

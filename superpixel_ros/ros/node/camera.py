@@ -22,7 +22,7 @@ from superpixel_ros.ros.subscription import (
     MatchingSubscription,
     Sent,
     in_order_of_sending,
-    subscribe_to_transforms,
+    transforms_input,
 )
 from superpixel_ros.settings.parameters import READY, is_replay
 from superpixel_ros.settings.topics import STATIC_TRANSFORMS
@@ -74,7 +74,7 @@ class CameraLoop:
         if "depth" in self._topics:
             with suppress(ModuleNotFoundError):  # Without tf2_msgs, nobody here publishes any.
                 store = self._processor.transforms.add
-                self._inputs["transforms"] = subscribe_to_transforms(node, STATIC_TRANSFORMS, store)
+                self._inputs["transforms"] = transforms_input(node, STATIC_TRANSFORMS, store)
         for name in self._topics:
             self._subscribe(name)
         self._stop_watching_parameters = on_change(node, self._apply)
