@@ -62,14 +62,14 @@ class MatchingSubscription:
         self.qos = QoSProfile(depth=queue_depth)  # the profile in force, after any overrides
         self.is_closed = False
         self.sent_ns = 0  # when the last message was published; 0 if rclpy did not say
-        self.is_counting = True  # The last message showed how many before it went untaken.
+        self.skipped = 0  # messages known to have gone untaken just before the last
+        self.is_counting = True  # The last message had a number, which shows that.
         self._node, self._name, self._receive = node, topic, receive
         self._queue_depth, self._reliability, self._latched = queue_depth, reliability, latched
         self._subscription: Any = None
         self._policies: dict[str, Any] = {}
         self._senders: list[Any] = []  # the ids of the last publishers that there were
         self._last_number: int | None = None
-        self._skipped = 0
         self.follow()
 
     def follow(self) -> None:
@@ -114,11 +114,6 @@ class MatchingSubscription:
             self._queue_depth = queue_depth
             self._unsubscribe()
             self.follow()
-
-    def take_skipped(self) -> int:
-        """Return how many messages are known to have gone untaken since the last call."""
-        skipped, self._skipped = self._skipped, 0
-        return skipped
 
     def _subscribe(self) -> None:
         # A process gives a topic one type, and the executor may still hold the old reader.
@@ -170,8 +165,7 @@ class MatchingSubscription:
         # itself, so gaps mean something only while there is one.
         self.sent_ns = details.get("source_timestamp", 0)
         number = details.get("publication_sequence_number") if len(self._senders) <= 1 else None
-        if number and self._last_number:
-            self._skipped += max(number - self._last_number - 1, 0)
+        self.skipped = max(number - self._last_number - 1, 0) if number and self._last_number else 0
         self._last_number, self.is_counting = number, bool(number)
 
 

@@ -4,12 +4,15 @@ import time
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CompressedImage, Image
+from visualization_msgs.msg import MarkerArray
 
 from superpixel_ros.io.messages import read_stamp, read_values
-from superpixel_ros.ros.node import diagnostics
+from superpixel_ros.ros.in_process import InProcessSegmenter
+from superpixel_ros.ros.node import diagnostics, outputs
 from testbed.session import IS_FAST_DDS, IS_NUMBERED, frame
 
 
@@ -175,6 +178,32 @@ def test_frames_that_do_not_reach_an_idle_node_are_a_warning(session, report_say
         session.spin(0.01)
 
     assert report_saying("lost on the way", send).status[0].level == DiagnosticStatus.WARN
+
+
+@pytest.mark.parametrize("slow", ["callback", "markers"])
+def test_frames_that_a_slow_callback_or_view_skips_are_not_said_to_be_lost(
+    session, report_saying, picture, monkeypatch, capfd, slow
+):
+    def dawdle(*_arguments):
+        time.sleep(0.3)
+        return MarkerArray()
+
+    if slow == "callback":
+        node = session.add(Node("user", namespace=session.namespace, context=session.context))
+        session.callback(InProcessSegmenter(node, dawdle, parameters={"budget_ms": 0}).close)
+    else:
+        monkeypatch.setattr(outputs, "graph_markers", dawdle)
+        monkeypatch.setattr(outputs, "VIEW_PATIENCE_S", 0)
+        session.node(budget_ms=0), session.output("markers")
+    camera, stamps = session.publisher(), itertools.count(10**9, 33 * 10**6)
+
+    def send():  # as many as a camera would meanwhile
+        for stamp in itertools.islice(stamps, 9):
+            camera.publish(frame(picture(0, 16, 16), stamp))
+
+    for _ in range(4):
+        report_saying("running", send)
+    assert "lost on the way" not in capfd.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -22,12 +22,16 @@ class BoundedPublisher:
         self._node, self._type, self._topic = node, message_type, topic
         self._depth, self._most_bytes = max(depth, LIVE_DEPTH), most_bytes
         self._unacknowledged = 0  # bytes
-        self.is_deep, self.publisher = depth > LIVE_DEPTH, self._advertise()
+        self.publisher = self._advertise()
 
-    def make_room(self, size: int) -> None:
-        """Call this before publishing a message of about `size` bytes, if the publisher is deep."""
-        if self._depth == LIVE_DEPTH or self._depth * size <= self._most_bytes:
-            return
+    def publish(self, message: Any, size: int = 0) -> None:
+        """`size` is about how many bytes a message has that has no `data`."""
+        size = size or len(getattr(message, "data", ""))
+        if self._depth > LIVE_DEPTH and self._depth * size > self._most_bytes:
+            self._make_room(size)
+        self.publisher.publish(message)
+
+    def _make_room(self, size: int) -> None:
         is_full = self._unacknowledged + size > self._most_bytes
         if self.publisher.wait_for_all_acked(Duration(seconds=ACKNOWLEDGE_S if is_full else 0)):
             self._unacknowledged = 0

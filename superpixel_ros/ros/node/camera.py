@@ -114,28 +114,29 @@ class CameraLoop:
         with self._lock:
             if self._is_closed:
                 return
-            began = time.monotonic_ns()
+            began, answered = time.monotonic_ns(), None
             self._collect(received)
-            answered = None
             if frame := next(self._stream.paired(began), None):
                 answered = self._answer(frame)
                 if self._settings["queue_depth"] > 1:
                     self._collect()  # or the executor would take some, out of their order
-                self._diagnostics.busy_ns += time.monotonic_ns() - began
-            if self._stream.is_ready:
+            if not received:
+                self._outputs.draw_if_due(is_idle=frame is None)
+            if self._stream.is_ready or self._outputs.undrawn:
                 self._next_turn.trigger()
             if self._stream.is_waiting == self._wait_timer.is_canceled():
                 (self._wait_timer.reset if self._stream.is_waiting else self._wait_timer.cancel)()
         if answered and self._listener:
             self._listener(*answered)
+        self._processor.counts["busy_ns"] += time.monotonic_ns() - began
 
     def _collect(self, received: Sequence[Sent] = ()) -> None:
         """Give the stream all that has come, in the order of sending, so that it bounds memory."""
-        deep = (
-            self._topics if self._settings["queue_depth"] > 1 else self._topics.keys() & {"depth"}
-        )
+        # The executor has served the shallow queues already, if it has just given us a message.
+        is_served = received and self._settings["queue_depth"] == 1
+        inputs = {x: self._inputs[x] for x in self._topics if x == "depth" or not is_served}
         has_looked = not self._settings["pair_by_stamp"]
-        for _, name, message in in_order_of_sending({x: self._inputs[x] for x in deep}, received):
+        for _, name, message in in_order_of_sending(inputs, received):
             self._diagnostics.stamps[name].append(read_stamp(message))
             if name == "image" and not self._is_wanted():
                 continue
@@ -151,6 +152,7 @@ class CameraLoop:
 
     def _is_wanted(self) -> bool:
         self._processor.counts["arrived"] += 1
+        self._processor.counts["unreceived"] += self._inputs["image"].skipped
         if self._is_replay:  # It skips nothing, as each frame leaves state for the next.
             return True
         if not self._has_listeners():
@@ -180,7 +182,7 @@ class CameraLoop:
         self._processor.counts["hurried"] += stats.overran or stats.stopped_by == "deadline"
         if self._outputs.has_subscribers("stats"):
             self._outputs.publish_stats(answer.header, stats, self._processor.inputs(answer, topic))
-        self._outputs.offer_views(answer, is_overtaken=self._stream.is_ready)
+        self._outputs.offer_views(answer)
         for fault in answer.faults:
             self._throttle.warn(*fault)
         return answer, stats

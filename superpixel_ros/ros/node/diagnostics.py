@@ -57,7 +57,6 @@ class Diagnostics:
         self.stamps: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=TIMED_FRAMES))
         self.taken: tuple[int, Any] | None = None  # the last frame's stamp, and the node's time
         self.refusal = ""  # of `thread_priority`
-        self.busy_ns = 0  # with frames, since the last report
         self._node, self._settings, self._stream = node, settings, stream
         self._arrived_at = self._reported_at = self._started_at = time.monotonic()
         self._total, self._causes = stream.processor.counts, stream.processor.causes
@@ -73,7 +72,6 @@ class Diagnostics:
     def report(self, image: MatchingSubscription, idle_reason: str) -> None:
         """Publish one status."""
         now = time.monotonic()
-        self._total["unreceived"] += image.take_skipped()
         self._recent, self._reported = self._total - self._reported, self._total.copy()
         if self._recent["arrived"] or image.is_closed or not image.publishers:
             self._arrived_at = now
@@ -89,11 +87,9 @@ class Diagnostics:
         fields = status_fields(name, level, summary, self._values(image, now - self._reported_at))
         header = Header(stamp=self._node.get_clock().now().to_msg())
         self._publisher.publish(diagnostics_message(header, {**fields, "hardware_id": image.topic}))
-        self._reported_at, self._summary = now, summary
-        self.busy_ns, self.taken = 0, None
+        self._reported_at, self._summary, self.taken = now, summary, None
 
     def close(self, image: MatchingSubscription) -> None:
-        self._total["unreceived"] += image.take_skipped()
         self._log_losses(image)
         retire(self._publisher, self._node.destroy_publisher)
 
@@ -121,7 +117,7 @@ class Diagnostics:
                 f"no depth, so frames are {IN_COLOUR}: {causes['frames_without_depth']}"
             )
         # A busy node skips frames by design.
-        if self.busy_ns < seconds * 1e9 / 2 and (arrivals := self._arrivals_if_few(image)):
+        if recent["busy_ns"] < seconds * 1e9 / 2 and (arrivals := self._arrivals_if_few(image)):
             found["loss"] = f"frames are lost on the way ({arrivals}): {cure_for_loss(image)}"
         for kind in found.keys() - self._warnings.keys() - {"late"}:
             if self._throttle.is_due(kind):

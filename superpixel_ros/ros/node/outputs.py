@@ -59,25 +59,20 @@ class Publishers:
     def __init__(self, node: Node, settings: Mapping[str, Any], throttle: Throttle) -> None:
         self._node, self._settings, self._throttle = node, settings, throttle
         # Labels and overlay are the large ones, and leave half for the rest.
-        most_bytes, self._publishers = queue_bytes(settings) // 4, {}
+        most_bytes, self._outputs = queue_bytes(settings) // 4, {}
         self._is_replay = is_replay(settings)
-        for name, message_type in MESSAGE_TYPES.items():
+        for name, kind in MESSAGE_TYPES.items():
             # A shallow publisher never replaces itself, so another thread may use it.
             depth = 1 if name in CODECS and not self._is_replay else settings["queue_depth"]
-            self._publishers[name] = BoundedPublisher(
-                node, message_type, f"~/{name}", depth, most_bytes
-            )
+            self._outputs[name] = BoundedPublisher(node, kind, f"~/{name}", depth, most_bytes)
         self._threads = {name: ThreadPoolExecutor(1) for name in CODECS}  # Each starts when used.
         self._last_jobs = {name: Future[None]() for name in CODECS}
-        self._undrawn: Answer | None = None
-        self._overtaken = False
+        self.undrawn: Answer | None = None
         self._drawn_at = 0.0
-        # The executor serves waiting subscriptions before a guard condition.
-        self._idle = node.create_guard_condition(self._draw_unless_overtaken)
 
     def has_subscribers(self, *names: str) -> bool:
         """Tell whether any of these outputs, or else any at all, has a subscriber."""
-        outputs = (self._publishers[name] for name in names or MESSAGE_TYPES)
+        outputs = (self._outputs[name] for name in names or MESSAGE_TYPES)
         return any(each.publisher.get_subscription_count() for each in outputs)
 
     def has_graph_subscribers(self) -> bool:
@@ -89,38 +84,41 @@ class Publishers:
 
     def publish_result(self, header: Header, result: Result) -> None:
         if self.has_subscribers("labels"):
-            self._publish("labels", to_image(header, result.labels, LABELS_ENCODING))
+            self._outputs["labels"].publish(to_image(header, result.labels, LABELS_ENCODING))
         for name, table in ("regions", result.regions), ("edges", result.edges):
             if table is not None and self.has_subscribers(name):
-                self._publish(name, to_cloud(header, table))
+                self._outputs[name].publish(to_cloud(header, table))
         if result.has_classes and self.has_subscribers("classes"):
-            self._publish("classes", to_image(header, result.class_image(), "mono8"))
+            self._outputs["classes"].publish(to_image(header, result.class_image(), "mono8"))
 
     def publish_stats(self, header: Header, stats: Stats, inputs: Mapping[str, str]) -> None:
-        self._publish("stats", diagnostics_message(header, stats_fields(stats, inputs)))
+        self._outputs["stats"].publish(diagnostics_message(header, stats_fields(stats, inputs)))
 
-    def offer_views(self, frame: Answer, is_overtaken: bool) -> None:
+    def offer_views(self, frame: Answer) -> None:
         """Draw this frame, unless a newer one takes its place first. A replay draws them all."""
         self._compress("labels/compressed", frame.header, frame.result.labels)
         if self._is_replay:
             self._draw(frame)
         elif self.has_subscribers(*VIEWS):
-            self._overtaken, self._undrawn = is_overtaken or self._undrawn is not None, frame
-            self._idle.trigger()
+            self.undrawn = frame
+
+    def draw_if_due(self, is_idle: bool) -> None:
+        """Call this between frames, for as long as one is `undrawn`."""
+        if self.undrawn and (is_idle or time.monotonic() >= self._drawn_at + VIEW_PATIENCE_S):
+            self._draw(self.undrawn)
+            self.undrawn, self._drawn_at = None, time.monotonic()
 
     def close(self) -> None:
         """Finish the compression that is under way, and take the topics off the node."""
         for thread in self._threads.values():
             thread.shutdown()
-        self._undrawn = None
-        retire(self._idle, self._node.destroy_guard_condition)
-        for output in self._publishers.values():
+        for output in self._outputs.values():
             retire(output.publisher, self._node.destroy_publisher)
 
     def _compress(self, name: str, header: Header, image: np.ndarray) -> None:
         def publish() -> None:
             with self._throttle.catching(f"~/{name}", "not published"):
-                self._publish(name, compressed_message(header, image, name))
+                self._outputs[name].publish(compressed_message(header, image, name))
 
         if not self.has_subscribers(name):
             return
@@ -130,21 +128,6 @@ class Publishers:
             self._last_jobs[name].cancel()  # One that has not begun gives way to the newer.
             self._last_jobs[name] = self._threads[name].submit(publish)
 
-    def _draw_unless_overtaken(self) -> None:
-        if self._overtaken and time.monotonic() < self._drawn_at + VIEW_PATIENCE_S:
-            self._overtaken = False
-            self._idle.trigger()
-        elif self._undrawn is not None:
-            frame, self._undrawn, self._overtaken = self._undrawn, None, False
-            self._draw(frame)
-            self._drawn_at = time.monotonic()
-
-    def _publish(self, name: str, message: Any, size: int = 0) -> None:
-        """`size` is about how many bytes a message has that has no `data`."""
-        if (output := self._publishers[name]).is_deep:
-            output.make_room(size or len(getattr(message, "data", "")))
-        output.publisher.publish(message)
-
     def _draw(self, frame: Answer) -> None:
         header, regions, edges = frame.header, frame.result.regions, frame.result.edges
         if self.has_subscribers(*OVERLAYS):
@@ -152,12 +135,12 @@ class Publishers:
                 canvas = frame.overlay(self._settings["overlay_graph"])
                 self._compress("overlay/compressed", header, canvas)
                 if self.has_subscribers("overlay"):
-                    self._publish("overlay", to_image(header, canvas, "bgr8"))
+                    self._outputs["overlay"].publish(to_image(header, canvas, "bgr8"))
         if self.has_subscribers("markers") and regions is not None and edges is not None:
             with self._throttle.catching("~/markers", "not drawn"):
                 drawn = graph_markers(header, regions, edges, *frame.result.labels.shape)
                 points = sum(len(marker.points) for marker in drawn.markers)
-                self._publish("markers", drawn, points * POINT_BYTES)
+                self._outputs["markers"].publish(drawn, points * POINT_BYTES)
 
 
 def compressed_message(header: Header, image: np.ndarray, name: str) -> CompressedImage:
