@@ -64,7 +64,7 @@ def draw_overlay(
     cv2.copyTo(filled(canvas, BORDER_COLOUR), borders(labels, wraps).view("u1"), canvas)
     if graph and result.regions is not None and result.edges is not None:
         draw_graph(canvas, result.regions, result.edges, wraps)
-    if (stats := getattr(result, "stats", None)) and stats.degraded:
+    if (stats := result._of_frame("stats")) and stats.degraded:
         scale = min(labels.shape) / 240
         cv2.rectangle(canvas, (0, 0), (labels.shape[1], round(20 * scale)), WARNING_COLOUR, -1)
         cv2.putText(

@@ -93,8 +93,9 @@ def test_only_a_degraded_frame_has_a_banner_and_a_warning(stopped_by, steps, is_
     result = segment(SCENE, n_segments=40)
     work = replace(result.stats.work, steps=steps)
     result = replace(result, stats=replace(result.stats, stopped_by=stopped_by, work=work))
-    red = has(superpixel_ros.overlay(SCENE, result), WARNING_COLOUR)
-    assert red[0].all() == is_degraded and not red[10:].any()
+    for each in result, result.coarsen(5), result.coarsen(5).coarsen(2):
+        red = has(superpixel_ros.overlay(SCENE, each), WARNING_COLOUR)
+        assert red[0].all() == is_degraded and not red[10:].any()
     status = stats_fields(result.stats)
     assert status["level"] == (WARN if is_degraded else OK)
     assert status["message"].startswith("degraded: time for only 4") == is_degraded
