@@ -1,12 +1,21 @@
 """The node with a classifier."""
 
+import json
+
 import numpy as np
+import pytest
 from rclpy.parameter import Parameter
 
-from superpixel_ros import overlay, segment
+from superpixel_ros import Segmenter, overlay, segment
+from superpixel_ros.bags.reader import Bag
+from superpixel_ros.cli.flags import flag_name
+from superpixel_ros.cli.main import main
 from superpixel_ros.demo.scenes import SCENES
+from superpixel_ros.io.messages import read_labels
 from superpixel_ros.ros.client import SuperpixelClient
-from testbed.models import MODEL
+from superpixel_ros.ros.launching.plan import plan_node
+from testbed.camera_bag import image_entry, write_bag
+from testbed.models import MODEL, altered_model
 from testbed.session import frame
 
 IMAGE = SCENES["soccer"](320, 240).draw(2)
@@ -40,6 +49,39 @@ def test_a_later_model_replaces_an_earlier_ones_options_but_no_chosen_default(se
         assert node.set_parameters([Parameter("classifier", value=path)])[0].successful
         assert node.get_parameter("line_width").value == line_width
         assert node.get_parameter("n_segments").value == 400
+
+
+@pytest.mark.parametrize(
+    ("chosen", "n_segments"),
+    [({}, 700), ({"preset": "soccer"}, 1000), ({"preset": "soccer", "n_segments": 400}, 400)],
+)
+def test_the_library_a_bag_and_the_node_agree_on_whose_option_wins(
+    session, tmp_path, chosen, n_segments
+):
+    recorded = json.loads(MODEL.read_text())["options"] | {"n_segments": 700}
+    model = str(altered_model(tmp_path / "field.json", options=recorded))
+    given = chosen | {"classifier": model}
+    assert Segmenter(**given).options.n_segments == n_segments
+
+    write_bag(tmp_path / "in", [image_entry("/image", 1, IMAGE, "bgr8")])
+    flags = [f"{flag_name(name)}={value}" for name, value in given.items()]
+    assert main(["bag", str(tmp_path / "in"), "-o", str(tmp_path / "out"), *flags]) == 0
+    with Bag(tmp_path / "out") as bag:
+        (record,) = bag.records(["/superpixels/labels"])
+    assert np.array_equal(read_labels(record.message()), segment(IMAGE, **given).labels)
+
+    launched = session.node(**plan_node(given).parameters)
+    assert launched.get_parameter("n_segments").value == n_segments
+    later = session.node("-r", "__node:=later", **chosen)
+    assert later.set_parameters([Parameter("classifier", value=model)])[0].successful
+    assert later.get_parameter("n_segments").value == n_segments
+
+
+def test_an_empty_list_at_launch_does_not_make_a_models_options_the_users(session):
+    planned = plan_node({"classifier": str(MODEL), "intensity_range": []}).parameters
+    node = session.node(**planned | {"intensity_range": "[]"})  # as launch passes it
+    assert node.set_parameters([Parameter("classifier", value="")])[0].successful
+    assert node.get_parameter("line_width").value == 0
 
 
 def test_a_model_leaves_the_node_its_deadline(session):

@@ -100,6 +100,14 @@ def test_one_camera_takes_its_arguments_and_our_profile_and_stops_cleanly(
     assert launched.stop() == 0 and launched.lines_with("process has finished cleanly")
 
 
+def test_an_empty_list_clears_a_presets(session, launch, tmp_path):
+    (preset := tmp_path / "hot.yaml").write_text("{intensity_range: [0, 9], n_segments: 9}")
+    launched = launch("superpixels", namespace=session.namespace, preset=preset, intensity_range=[])
+    session.wait_for(lambda: launched.has_said(READY), COMPILE_TIMEOUT_S)
+    used = options_used(session, "superpixels", "image", SCENES["soccer"](96, 64).draw(0))
+    assert (used.n_segments, used.intensity_range) == (9, ())
+
+
 def test_a_users_profile_stays_and_a_compressed_topic_is_read_as_such(session, launch, tmp_path):
     own = {VARIABLE: shutil.copy(CONFIG / PROFILE, tmp_path / "own.xml")}
     launched = launch("superpixels", own, image=f"{session.namespace}/rgb/compressed")

@@ -36,11 +36,7 @@ def node_action(
     name: str = NODE_NAME,
     **keywords: Any,
 ) -> Node:
-    # launch_ros would read text as YAML.
-    parameters = {
-        key: ParameterValue(value, value_type=str) if isinstance(value, str) else value
-        for key, value in plan.parameters.items()
-    }
+    parameters = {name: launchable(value) for name, value in plan.parameters.items()}
     return Node(
         package="superpixel_ros",
         executable=executable,
@@ -52,6 +48,12 @@ def node_action(
         output="screen",
         **keywords,
     )
+
+
+def launchable(value: Any) -> Any:
+    """launch_ros would read text as YAML, and it refuses an empty list unless that is text."""
+    value = "[]" if value in ((), []) else value
+    return ParameterValue(value, value_type=str) if isinstance(value, str) else value
 
 
 def command_action(

@@ -38,7 +38,7 @@ class NodePlan(NamedTuple):
 def plan_node(given: Mapping[str, Any], preferred: Mapping[str, Any] | None = None) -> NodePlan:
     """Check the values of some `NODE_ARGUMENTS`, or raise a ValueError.
 
-    A given parameter wins over `preferred`, that over the parameter file, and that over the preset.
+    The order of precedence is `given`, `preferred`, the parameter file, the preset and the model.
     """
     parameters = {name: checked(name, value) for name, value in given.items()}
     wiring = {each.name: parameters.pop(each.name, each.default) for each in WIRING}
@@ -57,10 +57,6 @@ def plan_node(given: Mapping[str, Any], preferred: Mapping[str, Any] | None = No
     if image != without_transport(image) and "image_transport" in merged:
         # The topic is named in full, so the node must not add a transport to it.
         parameters["image_transport"] = merged["image_transport"] = "auto"
-    if any(value in ((), []) for value in parameters.values()):
-        # Launch cannot pass an empty list, so the preset that it might clear is applied here.
-        parameters = {name: value for name, value in merged.items() if value not in ((), [])}
-        parameters.pop("preset", None)
     remappings = {name: wiring[name] for name in ("image", *SIDE_INPUTS)}
     remappings["camera_info"] = wiring["camera_info"] or beside(image, "camera_info")
     if not wiring["depth"]:  # Any rule for it would make the node read depth.

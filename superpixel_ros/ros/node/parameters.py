@@ -63,9 +63,7 @@ def declare_parameters(node: Node, explicit: Mapping[str, Any]) -> dict[str, Any
     """
     chosen = with_preset(explicit, node.get_fully_qualified_name())
     given, left = with_model(chosen), OPTIONS.keys() - {*chosen, *OF_THE_RUN}
-    values = {
-        name: option.checked(given.get(name, option.default)) for name, option in PARAMETERS.items()
-    }
+    values = {name: from_text(given.get(name, x.default), x) for name, x in PARAMETERS.items()}
     for name, value in values.items():
         node.declare_parameter(name, value, descriptor(PARAMETERS[name]), ignore_override=True)
         if value == ():

@@ -112,9 +112,11 @@ def test_an_argument_wins_over_a_parameter_file_that_knows_no_namespace(tmp_path
     assert (plan.namespace, plan.parameters) == ("left", {"n_segments": 50, "budget_ms": 3.0})
 
 
-def test_an_empty_list_clears_a_presets_though_launch_cannot_pass_one(tmp_path):
+def test_an_empty_list_clears_a_presets(tmp_path):
     preset = written(tmp_path / "lens.yaml", "{image_circles: [0.5, 0.5, 0.5], n_segments: 9}")
-    assert plan_node({"preset": preset, "image_circles": []}).parameters == {"n_segments": 9}
+    plan = plan_node({"preset": preset, "image_circles": []})
+    assert plan.parameters == {"preset": preset, "image_circles": ()}
+    assert (plan.in_force["n_segments"], plan.in_force["image_circles"]) == (9, ())
 
 
 def test_each_namespace_takes_its_own_section_of_a_shared_parameter_file(tmp_path):
