@@ -82,6 +82,19 @@ def test_waiting_frames_go_before_the_overlay_while_its_patience_lasts(
     assert (len(overlays) == 1) if patience_s else (len(overlays) > 5)
 
 
+def test_a_frame_that_waits_in_dds_goes_before_the_overlay_too(session, picture, monkeypatch):
+    def send_the_next(_self, header, _result):
+        if (stamp := header.stamp.nanosec) < 9:
+            camera.publish(frame(picture(), stamp + 1))
+
+    monkeypatch.setattr(outputs, "VIEW_PATIENCE_S", 1e12)
+    monkeypatch.setattr(outputs.Publishers, "publish_result", send_the_next)
+    session.node()
+    overlays, camera = session.output("overlay"), session.publisher()
+    assert read_stamp(session.ask(camera, frame(picture(), 0), overlays)) == 9
+    assert len(overlays) == 1
+
+
 def test_the_rviz_displays_name_outputs_that_exist():
     displays = yaml.safe_load((CONFIG / "superpixels.rviz").read_text())
     displays = displays["Visualization Manager"]["Displays"]
