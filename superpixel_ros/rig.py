@@ -22,10 +22,11 @@ from superpixel_ros.rigs.calibration import cameras_in
 from superpixel_ros.rigs.joiner import Joiner
 from superpixel_ros.rigs.mounts import WRITTEN_CURE, skyward
 from superpixel_ros.rigs.result import RigGraph
-from superpixel_ros.rigs.views import as_mount, naming_camera
+from superpixel_ros.rigs.views import as_mount
 from superpixel_ros.segmenter import Segmenter, check_times
 from superpixel_ros.settings.join import open_calibration
 from superpixel_ros.settings.options import Options
+from superpixel_ros.settings.user_text import concerning
 
 RIG_OPTIONS = ("budget_ms", "threads")
 JOIN_GUESS_NS = 300_000  # for each camera, until a join has been timed
@@ -80,7 +81,7 @@ class Rig:
         self._segmenters: dict[str, Segmenter] = {}
         mounts = {}
         for name, given in cameras.items():
-            with naming_camera(name):
+            with concerning(f"camera {name}"):
                 mounts[name] = as_mount(given)
                 own = given[2] if given[2:] else {}
                 self._segmenters[name] = Segmenter(preset, **options)
@@ -176,7 +177,7 @@ class Rig:
             frame = keywords | {key: value.get(name) for key, value in by_camera.items()}
             image, encoding = as_array(images[name], frame["encoding"])
             frame |= {"image": image, "encoding": encoding}
-            with naming_camera(name):
+            with concerning(f"camera {name}"):
                 shape = frame_size(image, encoding)
             # The join measures bearings itself, so only a lens's mask and depth need the camera.
             if self.joiner.view(name, shape).valid is not None or frame.get("depth") is not None:
@@ -201,7 +202,7 @@ class Rig:
                 spent_ns = budget_ns - round(share * (cpu_deadline_ns - time.thread_time_ns()))
                 if budget_ns:
                     frames[name] |= {"started_ns": now_ns - gone_ns, "spent_ns": spent_ns}
-                with naming_camera(name):
+                with concerning(f"camera {name}"):
                     result = self._segmenters[name](**frames[name])
                 if budget_ns:
                     own = replace(result.stats, elapsed_ms=(time.monotonic_ns() - now_ns) / 1e6)

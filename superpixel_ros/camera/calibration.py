@@ -7,6 +7,7 @@ import numpy as np
 
 from superpixel_ros.camera.model import SHAPE_NAMES, CameraModel, lens_keywords, whole_pixels
 from superpixel_ros.camera.poses import numbers
+from superpixel_ros.settings.user_text import concerning
 from superpixel_ros.settings.yaml_files import mapping, read_yaml
 
 SHAPE_KEYS = ("xi", "alpha", "beta")
@@ -42,7 +43,7 @@ def listed_lens(entry: dict[str, Any]) -> CameraModel:
 def read_camera_info(path: str) -> SimpleNamespace:
     """Return a `CameraInfo`'s fields from camera_calibration's file, or raise a ValueError."""
     entry, info = read_yaml(path.removeprefix("file://")), SimpleNamespace()
-    try:
+    with concerning(f"{path}, read as camera_calibration's file"):
         info.width, info.height = size_in(entry, "image_width", "image_height")
         info.k = matrix(entry, "camera_matrix", None, 9)
         info.d = matrix(entry, "distortion_coefficients", ())
@@ -51,8 +52,6 @@ def read_camera_info(path: str) -> SimpleNamespace:
         info.binning_x, info.binning_y = (pixels_in(entry, f"binning_{axis}") for axis in "xy")
         roi = mapping(entry.get("roi"), "roi")
         box = {name: pixels_in(roi, name) for name in ("x_offset", "y_offset", "width", "height")}
-    except ValueError as error:
-        raise ValueError(f"{path}, read as camera_calibration's file: {error}") from error
     info.roi = SimpleNamespace(do_rectify=bool(roi.get("do_rectify")), **box)
     usual = "rational_polynomial" if info.d[5:] else "plumb_bob"
     info.distortion_model = str(entry.get("distortion_model") or usual)

@@ -15,10 +15,10 @@ from superpixel_ros.bags.run import USUAL_NODE, CameraPlan
 from superpixel_ros.bags.topics import IMAGE_TYPES, camera_topics, named, unclaimed_side_topics
 from superpixel_ros.cli.flags import chosen_parameters, flag_name, warn
 from superpixel_ros.pipeline.work import version_note
-from superpixel_ros.rigs.views import naming_camera
 from superpixel_ros.ros.launching.rig import RigPlan, topic_of
 from superpixel_ros.settings.options import OPTIONS
 from superpixel_ros.settings.topics import SIDE_FILES, SIDE_INPUTS, without_transport
+from superpixel_ros.settings.user_text import concerning
 from superpixel_ros.stream.processor import FrameProcessor
 
 # Flags that come once for each camera. The parser lists the values of each.
@@ -33,7 +33,7 @@ def plan_cameras(
     for own in rig_flags(arguments, rig, bag) if rig else split_flags(arguments, bag, golden):
         flags = Namespace(**vars(arguments) | dict.fromkeys(PER_CAMERA) | own)
         flags.names_node = bool(arguments.node or rig)
-        with naming_camera(own["name"]) if rig else nullcontext():
+        with concerning(f"camera {own['name']}") if rig else nullcontext():
             if rig and golden and flags.node not in golden.nodes:
                 raise ValueError(f"{golden.bag.path} has no {flags.node}/labels")
             cameras.append(plan_camera(flags, bag, golden, stats))

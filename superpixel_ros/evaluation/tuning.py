@@ -16,6 +16,7 @@ from superpixel_ros.images.stream import Calibration, StreamMask, read_attention
 from superpixel_ros.io.overlay import draw_overlay
 from superpixel_ros.segmenter import Segmenter
 from superpixel_ros.settings.parameters import library_options
+from superpixel_ros.settings.user_text import concerning
 from superpixel_ros.stream.processor import IN_COLOUR
 
 PUBLISHING_MS, PUBLISHING_MS_PER_PIXEL = 1.0, 1e-6  # the node's own share of a budget
@@ -90,15 +91,13 @@ def run_trials(trials: Sequence[Trial], frames: Iterable[Any], given: Mapping[st
         name = frame.name or f"frame {number}"
         if given.get("use_depth") and frame.planes.get("depth") is None:
             warnings.warn(f"some frames have no depth, so they are {IN_COLOUR}", stacklevel=1)
-        try:
+        with concerning(name):
             size = frame_size(frame.image, frame.encoding)
             inputs = {"attention": attention, **frame.planes}
             inputs["mask"] = mask.fitted(inputs.get("mask"), *size)
             inputs["camera"] = calibration.fitted(frame.camera_info, frame.is_rectified, *size)
             for trial in trials:
                 trial.add(name, frame, inputs)
-        except ValueError as error:
-            raise ValueError(f"{name}: {error}") from error
 
 
 def draw_sheet(trials: Sequence[Trial], columns: int) -> np.ndarray:

@@ -11,8 +11,9 @@ from superpixel_ros.camera.calibration import SHAPE_KEYS, kalibr_lens, listed_le
 from superpixel_ros.camera.model import CameraModel
 from superpixel_ros.camera.poses import POSE_KEYS, as_pose, numbers, turn_degrees
 from superpixel_ros.rigs.dual_fisheye import LensPair
-from superpixel_ros.rigs.views import Mount, naming_camera
+from superpixel_ros.rigs.views import Mount
 from superpixel_ros.settings.join import RigCalibration, open_calibration
+from superpixel_ros.settings.user_text import concerning
 
 LENS_KEYS = ("model", "K", "D", *SHAPE_KEYS, "width", "height", "x_offset", "y_offset")
 # How far two of a camchain's poses for one camera may differ. Valid files agree within 0.5°.
@@ -25,7 +26,7 @@ def read_lens(path: str | Path, name: str) -> CameraModel:
     if name not in file.entries:
         known = ", ".join(file.entries)
         raise ValueError(f"{path} has no camera {name!r}; set calibrated_as to one of {known}")
-    with naming_camera(f"{name} of {path}"):
+    with concerning(f"camera {name} of {path}"):
         return (kalibr_lens if file.is_chain else listed_lens)(file.entries[name])
 
 
@@ -33,7 +34,7 @@ def cameras_in(file: RigCalibration) -> dict[str, tuple[CameraModel, Any]]:
     """Return each lens with its pose as a user would write it, or raise a ValueError."""
     cameras, chained = {}, chain_poses(file) if file.is_chain else {}
     for name, entry in file.entries.items():
-        with naming_camera(f"{name} of {file.path}"):
+        with concerning(f"camera {name} of {file.path}"):
             pose = {"matrix": chained[name], "axes": "optical"} if chained else listed_pose(entry)
             as_pose(pose)  # so that a fault names the file
             cameras[name] = kalibr_lens(entry) if chained else listed_lens(entry), pose
@@ -59,7 +60,7 @@ def read_lens_pair(path: str | Path) -> LensPair:
     corners = []
     for index, (name, entry) in enumerate(entries.items()):
         usual = 0 if has_offsets or share_frame else index * width
-        with naming_camera(f"{name} of {path}"):
+        with concerning(f"camera {name} of {path}"):
             x, y = numbers([entry.get("x_offset", usual), entry.get("y_offset", 0)], "offsets", 2)
         corners.append((x, y))
     if corners[0] == corners[1] and not share_frame:
@@ -71,7 +72,7 @@ def chain_poses(file: RigCalibration) -> dict[str, np.ndarray]:
     """The rig's frame is the IMU's, or else the first camera's. Kalibr's matrices point away."""
     on_imu = {}
     for name, entry in file.entries.items():
-        with naming_camera(f"{name} of {file.path}"):
+        with concerning(f"camera {name} of {file.path}"):
             if "T_cam_imu" in entry:
                 on_imu[name] = np.linalg.inv(matrix_pose(entry, "T_cam_imu"))
             if "T_imu_cam" in entry:  # as OpenVINS writes it
@@ -84,7 +85,7 @@ def chain_poses(file: RigCalibration) -> dict[str, np.ndarray]:
         is_next = int(name[3:]) == int(before[3:]) + 1
         if has_imu and not (is_next and "T_cn_cnm1" in entry):
             continue
-        with naming_camera(f"{name} of {file.path}"):
+        with concerning(f"camera {name} of {file.path}"):
             if not is_next:
                 raise ValueError(f"its T_cn_cnm1 is from {follows}, which is missing; restore it")
             step = np.linalg.inv(matrix_pose(entry, "T_cn_cnm1"))
@@ -98,10 +99,8 @@ def chain_poses(file: RigCalibration) -> dict[str, np.ndarray]:
 
 def matrix_pose(entry: dict[str, Any], key: str) -> np.ndarray:
     given = required(entry, key)
-    try:
+    with concerning(key):
         return as_pose(given)
-    except ValueError as error:
-        raise ValueError(f"{key}: {error}") from error
 
 
 def require_agreement(one: np.ndarray, other: np.ndarray, keys: str) -> None:

@@ -12,8 +12,9 @@ from superpixel_ros.kernels.jit import read_only
 from superpixel_ros.rigs import tables
 from superpixel_ros.rigs.links import Side, find_links
 from superpixel_ros.rigs.seams import find_seam, survey_view
-from superpixel_ros.rigs.views import MatchingSurface, Mount, Tile, View, naming_camera
+from superpixel_ros.rigs.views import MatchingSurface, Mount, Tile, View
 from superpixel_ros.settings.options import Options
+from superpixel_ros.settings.user_text import concerning
 
 BACK_TO_BACK = np.eye(4), np.diag([-1.0, 1, -1, 1])
 SIDE_BY_SIDE, STACKED = (0.25, 0.5, 0.5, 0.75, 0.5, 0.5), (0.5, 0.25, 0.25, 0.5, 0.75, 0.25)
@@ -61,7 +62,7 @@ class DualFisheye:
         for (name, view), own in zip(self.views.items(), (~in_second, in_second), strict=True):
             view.valid = allowed & own & (view.image_circle(half_angle) if pair else True)
             seen |= view.valid
-            with naming_camera(name):
+            with concerning(f"camera {name}"):
                 surveys.append(survey_view(view, math.ceil(n_segments / 2)))
         first, second = surveys
         self.valid, self._grids = read_only(seen), (first.grid, second.grid)

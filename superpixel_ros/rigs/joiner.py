@@ -12,7 +12,8 @@ from superpixel_ros.rigs import tables
 from superpixel_ros.rigs.links import Side, find_links
 from superpixel_ros.rigs.result import RigGraph
 from superpixel_ros.rigs.seams import Seam, Survey, find_seam, survey_view
-from superpixel_ros.rigs.views import Mount, View, naming_camera, surface_around, whole_view
+from superpixel_ros.rigs.views import Mount, View, surface_around, whole_view
+from superpixel_ros.settings.user_text import concerning
 
 
 class Joiner:
@@ -43,7 +44,7 @@ class Joiner:
         known = self._surveys.get(name)
         if known and known.view.shape == shape:
             return known.view
-        with naming_camera(name):
+        with concerning(f"camera {name}"):
             if known and not all(self.mounts[name].camera.window[2:]):
                 height, width = known.view.shape
                 raise ValueError(

@@ -10,8 +10,9 @@ import numpy as np
 from superpixel_ros.camera.model import CameraModel
 from superpixel_ros.camera.poses import OPTICAL_TO_BODY, TransformTree, as_pose, states_axes
 from superpixel_ros.rigs.calibration import cameras_in
-from superpixel_ros.rigs.views import CLEAR_HEIGHT, Mount, naming_camera
+from superpixel_ros.rigs.views import CLEAR_HEIGHT, Mount
 from superpixel_ros.settings.join import JoinSettings, open_calibration
+from superpixel_ros.settings.user_text import concerning
 
 USUAL_FRAME = "base_link"
 WRITTEN_CURE = "give its pose `axes: body`, or `axes: optical` if it does look up"
@@ -38,7 +39,7 @@ class RigMounts:
         file = open_calibration(settings.calibration_file) if settings.calibration_file else None
         filed, takers = cameras_in(file) if file else {}, dict[str, str]()
         for name, member in self._members.items():
-            with naming_camera(name):
+            with concerning(f"camera {name}"):
                 written = member.pose
                 if file:
                     lens, pose = filed[key := file.name_of(member)]

@@ -13,7 +13,8 @@ from superpixel_ros.graph.tables import BOX
 from superpixel_ros.images.encodings import checked_depth
 from superpixel_ros.regions.labels import MASKED
 from superpixel_ros.rigs.tables import contrasts
-from superpixel_ros.rigs.views import Mount, as_mount, naming_camera
+from superpixel_ros.rigs.views import Mount, as_mount
+from superpixel_ros.settings.user_text import concerning
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,7 +39,7 @@ class RigGraph(RegionGraph["RigGraph"]):
             raise ValueError(f"values must map each of {', '.join(self.labels)} to an array")
         pooled = []
         for name, labels in self.labels.items():
-            with naming_camera(name):
+            with concerning(f"camera {name}"):
                 if values.get(name) is None:
                     raise ValueError("it has no values; give an array for each camera")
                 count = len(self.regions[self.rows[name]])
@@ -64,7 +65,7 @@ class RigGraph(RegionGraph["RigGraph"]):
             if not (given is None or (isinstance(given, Mapping) and {*given} <= {*self.cameras})):
                 raise ValueError(f"camera and depth must be dicts by name, of {self.cameras}")
         for name, labels in self.labels.items():
-            with naming_camera(name):
+            with concerning(f"camera {name}"):
                 own = (camera or self.mounts).get(name)
                 lens, mount = as_mount(own[:2] if isinstance(own, tuple | list) else own)
                 stats = self._of_frame("stats")

@@ -1,8 +1,7 @@
 """What one lens sees, as directions in the rig's frame, and the surface on which views meet."""
 
 import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -129,15 +128,6 @@ def as_mount(given: Any) -> Mount:
     if not isinstance(given[0], CameraModel):
         raise ValueError(f"it needs a calibration as a CameraModel, got {type(given[0]).__name__}")
     return Mount(given[0], as_pose(given[1]))
-
-
-@contextmanager
-def naming_camera(name: object) -> Iterator[None]:
-    """Say which camera a ValueError is about."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"camera {name}: {error}") from error
 
 
 @dataclass(frozen=True)

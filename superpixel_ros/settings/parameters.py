@@ -9,6 +9,7 @@ from typing import Any
 from superpixel_ros.settings.options import OPTIONS, Option, Options
 from superpixel_ros.settings.parameter_files import read_preset
 from superpixel_ros.settings.topics import SIDE_FILES, TRANSPORTS
+from superpixel_ros.settings.user_text import concerning
 
 # Over half a period at 30 Hz, for sensors that are not triggered together.
 DEPTH_TOLERANCE_MS = 20.0
@@ -174,10 +175,8 @@ def with_preset(explicit: Mapping[str, Any], node: str = "") -> dict[str, Any]:
     if not preset:
         return dict(explicit)
     values = read_preset(preset, node)
-    try:
+    with concerning(f"preset {preset}"):
         Options().changed(**library_options(values))
-    except ValueError as error:
-        raise ValueError(f"preset {preset}: {error}") from error
     return {**values, **explicit}
 
 

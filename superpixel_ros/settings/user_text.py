@@ -3,6 +3,8 @@
 import errno
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 LONGEST_LINE = 400  # characters; a message's own strings can be of any length
@@ -40,6 +42,15 @@ def utf8_path(path: str | Path) -> str:
         return str(path).encode().decode()
     except UnicodeError as error:
         raise ValueError(f"the path {str(path)!a} is not valid UTF-8; rename it") from error
+
+
+@contextmanager
+def concerning(subject: str) -> Iterator[None]:
+    """Begin a ValueError's text with what it is about."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{subject}: {error}") from error
 
 
 def cause_line(cause: object) -> str:

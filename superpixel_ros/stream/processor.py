@@ -34,7 +34,7 @@ from superpixel_ros.rigs.calibration import read_lens
 from superpixel_ros.segmenter import Segmenter
 from superpixel_ros.settings.parameters import NODE_OPTIONS, library_options
 from superpixel_ros.settings.topics import SIDE_FILES, SIDE_INPUTS, is_rectified
-from superpixel_ros.settings.user_text import cause_line
+from superpixel_ros.settings.user_text import cause_line, concerning
 from superpixel_ros.temporal.tracker import MissingPredecessorError
 
 IN_COLOUR, NO_BEARINGS = "segmented in colour alone", "bearings are NaN"
@@ -132,10 +132,8 @@ class FrameProcessor:
         settings = {name: changes.get(name, value) for name, value in self.settings.items()}
 
         def opened(name: str, read: Callable[[str], Any], old: Any) -> Any:
-            try:
+            with concerning(name):
                 return read(settings[name]) if name in changes else old
-            except ValueError as error:
-                raise ValueError(f"{name}: {error}") from error
 
         mask = opened("mask_file", StreamMask, self._mask)
         attention = opened("attention_file", read_attention_file, self._attention)

@@ -10,7 +10,7 @@ from superpixel_ros.settings.join import JOIN_OPTIONS, JoinSettings, RigMember, 
 from superpixel_ros.settings.options import Option
 from superpixel_ros.settings.parameter_files import NODE_NAME, preset_names
 from superpixel_ros.settings.topics import is_rectified, is_ros_name
-from superpixel_ros.settings.user_text import user_path
+from superpixel_ros.settings.user_text import concerning, user_path
 from superpixel_ros.settings.yaml_files import mapping, read_yaml
 
 RIG_FILE = Option("rig", "", "A YAML file that lists cameras, as config/rig.yaml.")
@@ -58,7 +58,7 @@ def plan_rig(path: str | Path) -> RigPlan:
     plans: list[NodePlan] = []
     members = []
     for number, camera in enumerate(cameras, 1):
-        try:
+        with concerning(f"{path}, camera {number}"):
             entry = anchored({**defaults, **mapping(camera, "it")}, file.parent)
             for_join = *MEMBER_KEYS, *["calibrated_as"] * ("calibration_file" not in entry)
             plan = plan_node({key: entry[key] for key in entry if key not in for_join})
@@ -66,13 +66,9 @@ def plan_rig(path: str | Path) -> RigPlan:
                 raise ValueError("it needs a namespace of its own")
             if joining is not False and Option("join", True, "").checked(entry.get("join", True)):
                 members.append(member(plan, entry))
-        except ValueError as error:
-            raise ValueError(f"{path}, camera {number}: {error}") from error
         plans.append(plan)
-    try:
+    with concerning(f"{path}, join"):
         settings = None if joining is False else join_settings(joining, members, file.parent)
-    except ValueError as error:
-        raise ValueError(f"{path}, join: {error}") from error
     if settings and settings.calibration_file:
         plans = [with_filed_lens(plan, settings) for plan in plans]
     return RigPlan(file, plans, settings)
