@@ -182,7 +182,7 @@ def test_frames_that_do_not_reach_an_idle_node_are_a_warning(session, report_say
 
 @pytest.mark.parametrize("slow", ["callback", "markers"])
 def test_frames_that_a_slow_callback_or_view_skips_are_not_said_to_be_lost(
-    session, report_saying, picture, monkeypatch, capfd, slow
+    session, report_saying, picture, monkeypatch, slow
 ):
     def dawdle(*_arguments):
         time.sleep(0.3)
@@ -201,9 +201,19 @@ def test_frames_that_a_slow_callback_or_view_skips_are_not_said_to_be_lost(
         for stamp in itertools.islice(stamps, 9):
             camera.publish(frame(picture(0, 16, 16), stamp))
 
+    # A report that falls between a burst and the slow step after it may see a true loss.
     for _ in range(4):
-        report_saying("running", send)
-    assert "lost on the way" not in capfd.readouterr().err
+        assert report_saying("running", send).status[0].level == DiagnosticStatus.OK
+
+
+@pytest.mark.parametrize(
+    ("arrived", "busy_s", "is_loss"), [(18, 0.02, True), (18, 0.4, False), (4, 0.4, True)]
+)
+def test_a_stall_explains_only_its_share_of_30_frames(session, arrived, busy_s, is_loss):
+    loop = session.node()._loop
+    health = loop._diagnostics
+    health._recent.update(arrived=arrived, unreceived=30 - arrived, busy_ns=int(busy_s * 1e9))
+    assert bool(health._arrivals_if_few(loop._inputs["image"], 1.0)) == is_loss
 
 
 @pytest.mark.parametrize(

@@ -116,8 +116,7 @@ class Diagnostics:
             found["depth"] = (
                 f"no depth, so frames are {IN_COLOUR}: {causes['frames_without_depth']}"
             )
-        # A busy node skips frames by design.
-        if recent["busy_ns"] < seconds * 1e9 / 2 and (arrivals := self._arrivals_if_few(image)):
+        if arrivals := self._arrivals_if_few(image, seconds):
             found["loss"] = f"frames are lost on the way ({arrivals}): {cure_for_loss(image)}"
         for kind in found.keys() - self._warnings.keys() - {"late"}:
             if self._throttle.is_due(kind):
@@ -136,12 +135,13 @@ class Diagnostics:
         cure = "raise thread_priority" if has_priority else "set thread_priority, to 20 say"
         return WAITING.format(share, f"{cure}, or give the node a core of its own")
 
-    def _arrivals_if_few(self, image: MatchingSubscription) -> str:
+    def _arrivals_if_few(self, image: MatchingSubscription, seconds: float) -> str:
         if image.is_counting:
             got, lost = self._recent["arrived"], self._recent["unreceived"]
         else:
             got, lost = losses_by_stamps(self.stamps["image"], self.stamps["camera_info"])
-        if is_replay(self._settings) or lost < max(FEWEST_LOSSES, USUAL_LOSS * (got + lost)):
+        usual = USUAL_LOSS + self._recent["busy_ns"] / 1e9 / seconds  # A busy node skips by design.
+        if is_replay(self._settings) or lost < max(FEWEST_LOSSES, usual * (got + lost)):
             return ""
         return f"{got} of {got + lost} came{'' if image.is_counting else ', to judge by stamps'}"
 
