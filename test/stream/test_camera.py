@@ -182,7 +182,7 @@ def test_faults_come_back_as_values_and_the_next_frame_is_answered(recwarn):
 
 def test_any_error_of_a_frame_is_a_fault(tmp_path, monkeypatch):
     for reader in "read_frame", "read_image":
-        monkeypatch.setattr(processor, reader, lambda _: [][0])
+        monkeypatch.setattr(processor, reader, lambda *_: [][0])
     stream = stream_with()
     stream.add("image", message(1), 0)
     assert next(stream.ready(0)).cause == "IndexError: list index out of range"
