@@ -79,7 +79,7 @@ def test_merged_regions_have_their_band_s_mean():
     np.testing.assert_allclose(merged.regions["band_mean"], merged.pool(BAND), rtol=1e-5)
 
 
-@pytest.mark.parametrize("frame", [FRAME, FRAME * np.uint16(16), FRAME * np.uint8([0, 0, 0, 1])])
+@pytest.mark.parametrize("frame", [FRAME, FRAME.astype("u2") * 16, FRAME * np.uint8([0, 0, 0, 1])])
 def test_merging_keeps_a_thing_seen_only_in_the_fourth_band(frame):
     result = segment(frame, n_segments=150)
     early = segment(frame, n_segments=150, merge_threshold=0.15)
