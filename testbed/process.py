@@ -35,6 +35,10 @@ class Process:
         file = self._output.fileno()
         return os.pread(file, os.fstat(file).st_size, 0).decode(errors="replace")
 
+    def own_lines(self) -> list[str]:
+        """Return the lines, without the one that Cyclone prints for any node kept to loopback."""
+        return [line for line in self.log.splitlines() if "is not multicast-capable" not in line]
+
     def lines_with(self, text: str) -> list[str]:
         return [line for line in self.log.splitlines() if text in line]
 

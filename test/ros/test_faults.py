@@ -168,7 +168,7 @@ def test_a_view_that_fails_costs_only_itself(
 def test_a_bad_configuration_stops_start_up_with_one_line(session, parameters, cause):
     process = session.start(**parameters)
     assert process.popen.wait(60) == 1
-    (line,) = process.log.splitlines()
+    (line,) = process.own_lines()
     assert cause in line
 
 

@@ -178,7 +178,7 @@ def test_poses_come_from_transforms_that_were_latched_before_the_node_began(
 def test_a_faulty_rig_ends_the_node_with_one_line(session, tmp_path, rig, cause):
     node = session.start(RIG_NODE, rig=write_rig(tmp_path, **rig))
     assert node.popen.wait(60) == 1
-    (line,) = node.log.splitlines()
+    (line,) = node.own_lines()
     assert cause in line
 
 
