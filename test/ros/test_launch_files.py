@@ -94,9 +94,8 @@ def test_one_camera_takes_its_arguments_and_our_profile_and_stops_cleanly(
     assert (used.n_segments, used.compactness, used.intensity_range) == (30, 20, (0, 9))
     assert used.budget_ms == read_preset("soccer")["budget_ms"]
     assert session.probe.count_subscribers(f"{session.namespace}/eye/camera_info") == 1
-    assert (
-        node_environment(launched)[VARIABLE] == transport_environment(session.environment)[VARIABLE]
-    )
+    ours = Path(transport_environment(session.environment)[VARIABLE])  # the checkout's copy
+    assert Path(node_environment(launched)[VARIABLE]).read_text() == ours.read_text()
     assert launched.stop() == 0 and launched.lines_with("process has finished cleanly")
 
 
