@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -19,13 +19,12 @@ from superpixel_ros.images.encodings import checked_depth, decode
 from superpixel_ros.images.projection import vertical_fov
 from superpixel_ros.pipeline.work import Work, degradation
 from superpixel_ros.regions.labels import MASKED, RegionRuns, region_runs
-from superpixel_ros.rigs.calibration import read_lens_pair
+from superpixel_ros.rigs.calibration import current_lens_pair
 from superpixel_ros.rigs.dual_fisheye import dual_fisheye
 from superpixel_ros.rigs.result import place_in_cameras
 from superpixel_ros.settings.options import Options, is_number
 
 DEFAULTS = Options()
-known_lens_pair = lru_cache(maxsize=2)(read_lens_pair)
 
 
 @dataclass(frozen=True)
@@ -154,7 +153,7 @@ class Superpixels(RegionGraph["MergedSuperpixels"]):
         if "camera" in (self._tables[0].dtype.names or ()):  # Both lenses count as at one place.
             if options is DEFAULTS:
                 raise ValueError("a dual fisheye's scan needs the frame's stats, for its lenses")
-            pair = known_lens_pair(path) if (path := options.lens_calibration) else None
+            pair = current_lens_pair(path) if (path := options.lens_calibration) else None
             for view in dual_fisheye(labels.shape, options, pair).views.values():
                 own = np.where(view.valid, labels, np.uint16(MASKED))  # type: ignore[arg-type]
                 yield ground.Sight(free, own, view.rays, pose, depth)

@@ -1,6 +1,7 @@
 """A rig's calibration file: a Kalibr camchain, or a list of cameras with their poses."""
 
 import difflib
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from superpixel_ros.camera.poses import POSE_KEYS, as_pose, numbers, turn_degree
 from superpixel_ros.rigs.dual_fisheye import LensPair
 from superpixel_ros.rigs.views import Mount
 from superpixel_ros.settings.join import RigCalibration, open_calibration
-from superpixel_ros.settings.user_text import concerning
+from superpixel_ros.settings.user_text import concerning, user_path
 
 LENS_KEYS = ("model", "K", "D", *SHAPE_KEYS, "width", "height", "x_offset", "y_offset")
 # How far two of a camchain's poses for one camera may differ. Valid files agree within 0.5°.
@@ -66,6 +67,17 @@ def read_lens_pair(path: str | Path) -> LensPair:
     if corners[0] == corners[1] and not share_frame:
         raise ValueError(f"{path} puts both lenses in one place; check x_offset")
     return LensPair(mounts, tuple(corners))
+
+
+def current_lens_pair(path: str) -> LensPair:
+    """Return `read_lens_pair`, which runs again only when the file has changed."""
+    file = user_path(path)
+    return cached_lens_pair(path, file.stat().st_mtime_ns if file.exists() else 0)
+
+
+@lru_cache(maxsize=2)
+def cached_lens_pair(path: str, _modified_ns: int) -> LensPair:
+    return read_lens_pair(path)
 
 
 def chain_poses(file: RigCalibration) -> dict[str, np.ndarray]:

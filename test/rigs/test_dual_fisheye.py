@@ -113,6 +113,22 @@ def test_bearings_are_in_the_first_lenss_frame_whatever_the_files_is(tmp_path):
     assert np.isfinite(on_ground[result.regions["v"] > 0.6 * SIDE]).all()
 
 
+def test_a_scan_follows_a_calibration_that_was_written_again(tmp_path):
+    def scanned(path, fov_deg):
+        focal, centre = float(SIDE / np.radians(fov_deg)), (SIDE - 1) / 2
+        lens = {"model": "equidistant", "K": [focal, 0, centre, 0, focal, centre, 0, 0, 1]}
+        lens |= {"width": SIDE, "height": SIDE, "axes": "body"}
+        cameras = {"a": lens | {"rpy_deg": [0, 0, 0]}, "b": lens | {"rpy_deg": [0, 0, 180]}}
+        path.write_text(yaml.safe_dump({"cameras": cameras}))
+        result = segment(circles()[0], preset="dual_fisheye", lens_calibration=str(path))
+        pose = {"translation": [0, 0, 1], "axes": "body"}
+        return result.scan(result.regions["v"] > 0.7 * SIDE, pose)
+
+    before, after = (scanned(tmp_path / "lenses.yaml", fov_deg) for fov_deg in (195, 170))
+    assert not np.array_equal(before, after, equal_nan=True)
+    np.testing.assert_array_equal(after, scanned(tmp_path / "fresh.yaml", 170))
+
+
 def test_masks_tracking_and_merging_work_across_the_lenses():
     image, _ = circles()
     segmenter, mask = Segmenter("dual_fisheye", temporal=True), np.indices(image.shape[:2])[0] < 200
