@@ -100,14 +100,18 @@ def test_a_camchain_of_another_size_calibrates_the_lenses(tmp_path, whole_frame)
     assert segmenter.options.lens_calibration == str(path)
 
 
-def test_bearings_are_in_the_first_lenss_frame_whatever_the_files_is(tmp_path):
-    focal, centre = float(SIDE / np.radians(195)), (SIDE - 1) / 2
+def segment_with_listed_lenses(path, image, fov_deg=195):
+    focal, centre = float(SIDE / np.radians(fov_deg)), (SIDE - 1) / 2
     lens = {"model": "equidistant", "K": [focal, 0, centre, 0, focal, centre, 0, 0, 1]}
     lens |= {"width": SIDE, "height": SIDE, "axes": "body", "translation": [0, 0, 1]}
     cameras = {"a": lens, "b": lens | {"rpy_deg": [0, 0, 180]}}
-    (path := tmp_path / "lenses.yaml").write_text(yaml.safe_dump({"cameras": cameras}))
+    path.write_text(yaml.safe_dump({"cameras": cameras}))
+    return segment(image, preset="dual_fisheye", lens_calibration=str(path))
+
+
+def test_bearings_are_in_the_first_lenss_frame_whatever_the_files_is(tmp_path):
     image, rays = circles()
-    result = segment(image, preset="dual_fisheye", lens_calibration=str(path))
+    result = segment_with_listed_lenses(tmp_path / "lenses.yaml", image)
     assert_is_one_true_graph(result, rays)
     on_ground = result.ground_points({"translation": [0, 0, 1], "axes": "body"})
     assert np.isfinite(on_ground[result.regions["v"] > 0.6 * SIDE]).all()
@@ -115,12 +119,7 @@ def test_bearings_are_in_the_first_lenss_frame_whatever_the_files_is(tmp_path):
 
 def test_a_scan_follows_a_calibration_that_was_written_again(tmp_path):
     def scanned(path, fov_deg):
-        focal, centre = float(SIDE / np.radians(fov_deg)), (SIDE - 1) / 2
-        lens = {"model": "equidistant", "K": [focal, 0, centre, 0, focal, centre, 0, 0, 1]}
-        lens |= {"width": SIDE, "height": SIDE, "axes": "body"}
-        cameras = {"a": lens | {"rpy_deg": [0, 0, 0]}, "b": lens | {"rpy_deg": [0, 0, 180]}}
-        path.write_text(yaml.safe_dump({"cameras": cameras}))
-        result = segment(circles()[0], preset="dual_fisheye", lens_calibration=str(path))
+        result = segment_with_listed_lenses(path, circles()[0], fov_deg)
         pose = {"translation": [0, 0, 1], "axes": "body"}
         return result.scan(result.regions["v"] > 0.7 * SIDE, pose)
 
